@@ -1,0 +1,2 @@
+// Package elementary writes the elementary functions in the kernel IR.
+package elementary

@@ -1,0 +1,70 @@
+package kernel
+
+import "unsafe"
+
+const (
+	// MaxOperands is the most operands that a loop has, its output included.
+	MaxOperands = 24
+	// MaxStreams is the most operands that may vary along a row, the output
+	// included. Generated code keeps a register for each.
+	MaxStreams = 9
+)
+
+// Access tells how a loop steps through an operand. Code is generated for
+// these classes and not for sizes.
+type Access uint8
+
+// The classes of access.
+const (
+	Stream Access = iota // Adjacent elements along each row.
+	Shared               // A Stream that is the same for every row.
+	PerRow               // One element for each row.
+	Scalar               // One element for the whole tile.
+)
+
+// Streams reports whether the operand varies along a row.
+func (a Access) Streams() bool { return a <= Shared }
+
+// Loop applies a program to every element of a [Tile].
+//
+// Operand 0 is the output, and operand i+1 is the program's input i. Without a
+// fold the output is a Stream, and may be the very elements of an input. With
+// a fold, each result is combined into the output, whose type is then a wide
+// number: a Stream output takes one value from each row, and a PerRow output
+// takes its whole row.
+type Loop struct {
+	Program *Program
+	Fold    Fold
+	Access  [MaxOperands]Access
+}
+
+// Operand locates one operand of a tile. Strides count bytes. ColStride follows
+// from the operand's [Access], except in loops over strings, where it is free.
+type Operand struct {
+	Ptr                  unsafe.Pointer
+	RowStride, ColStride int
+}
+
+// Tile is the block of elements for one call of a [Kernel]. It is never empty.
+type Tile struct {
+	Rows, Cols int
+	Operands   [MaxOperands]Operand
+}
+
+// WorkSize is the size in bytes of a frame's work area.
+const WorkSize = 32 << 10
+
+// Frame is the memory through which one goroutine calls kernels.
+type Frame struct {
+	Tile
+	_ [1024 - unsafe.Sizeof(Tile{})]byte // Puts Work on a cache line.
+	// Work is the kernel's own while it runs.
+	Work [WorkSize]byte
+}
+
+// Kernel is an executable [Loop].
+type Kernel interface {
+	// Run processes f.Tile and leaves it unchanged. Generated code cannot be
+	// preempted, so callers keep tiles small.
+	Run(f *Frame) error
+}
