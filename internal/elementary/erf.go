@@ -37,15 +37,14 @@ func liftedErfc(x kernel.Value) kernel.Value {
 
 // Erf returns the error function.
 func Erf(x kernel.Value) kernel.Value {
-	a := x.Abs()
 	if !isSingle(x) {
+		a := x.Abs()
 		return withSign(a.Lt(1).Select(erfNear.odd(a), liftedErfc(x).FMA(-unlift, 1)), x)
 	}
-	// The odds erf/erfc need less precision the larger they are, so one
-	// polynomial covers the whole range.
-	a = atMost(a, 8)
-	odds := a.FMA(erfNear.at(a), a)
-	return withSign(odds.Div(odds.Add(1)), x)
+	// The larger u is, the less its error matters, so one polynomial covers the
+	// whole range. By the clamp it has outgrown the 1, and the quotient is ±1.
+	u := erfNear.odd(clamp(x, -5, 5))
+	return u.Div(u.FMA(u, 1).Sqrt())
 }
 
 // Erfc returns 1 - erf x.
@@ -56,7 +55,7 @@ func Erfc(x kernel.Value) kernel.Value {
 // Gelu returns x·Φ(x), where Φ is the standard normal distribution function.
 func Gelu(x kernel.Value) kernel.Value {
 	// This is max(x, 0) - |x|·Φ(-|x|), which cancels on neither side.
-	a := atMost(x.Abs(), gaussianEnd(x, 0.5, -1.13))
-	u := a.Div(a.FMA(0.75, 1.5))
+	a := atMost(x.Abs(), gaussianEnd(x, 0.5, -1.2))
+	u := a.Div(a.FMA(21.0/32, 2))
 	return gaussian(u, a, 0.5, geluLog.at(u)).FMA(-unlift, atLeast(x, math.Copysign(0, -1)))
 }

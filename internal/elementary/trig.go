@@ -8,11 +8,12 @@ import (
 
 // π in three parts. All are positive, which keeps the sign of a zero argument.
 var piParts = table{
-	single: []float64{0x1.921fb4p+1, 0x1.4442d0p-23, 0x1.846988p-47},
+	single: []float64{0x1.921fb4p+1, 0x1.4442d0p-23, 0x1.84698ap-47},
 	double: []float64{0x1.921fb54442d18p+1, 0x1.1a62633145c06p-53, 0x1.c1cd129024e09p-106},
 }
 
-// A Padé approximant: tan r = (r + r·p(r²)) / q(r²) for |r| ≤ π/4. Errors 1.3e-8 and 1e-18.
+// A Padé approximant: tan r = (r + r·p(r²)) / q(r²) for |r| ≤ π/4.
+// Errors 1.4e-8 and 1e-18.
 var (
 	tanNumerator = table{
 		single: []float64{0, -1.0 / 9, 1.0 / 945},
@@ -39,7 +40,8 @@ func reduced(f kernel.Routine, x, y kernel.Value) kernel.Value {
 
 // sineFrom returns sin(x - nπ), negated if the low bit of turns is set.
 func sineFrom(x, n, turns kernel.Value) kernel.Value {
-	return sinOdd.odd(minusPi(x, n, 1)).Xor(fromBits(turns.Shl(x.Type().Bits() - 1)))
+	sine := clamp(sinOdd.odd(minusPi(x, n, 1)), -1, 1) // Rounding can overshoot the peak.
+	return sine.Xor(fromBits(turns.Shl(x.Type().Bits() - 1)))
 }
 
 // Sin returns the sine.

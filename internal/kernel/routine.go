@@ -54,9 +54,9 @@ func (f Routine) Eval(t dtype.Type, x, y uint64) (uint64, error) {
 func (f Routine) onFloats(x, y float64) float64 {
 	switch f {
 	case Sine:
-		return math.Sin(x)
+		return sine(x, 0)
 	case Cosine:
-		return math.Cos(x)
+		return sine(math.Abs(x), 1)
 	default:
 		return math.Mod(x, y)
 	}
