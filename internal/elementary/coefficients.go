@@ -2,7 +2,8 @@ package elementary
 
 // Each table is a minimax fit, whose coefficients were rounded one at a time
 // with the later ones fitted again. The two errors, for single and double, are
-// relative to the function and leave out the rounding of the arithmetic.
+// relative to the function and leave out the rounding of the arithmetic. Both
+// precisions of powExp and powLog are evaluated in float64.
 
 // e^r = p(r) for |r| ≤ ln 2. Errors 1.5e-8 and 4.2e-16.
 var expWide = table{

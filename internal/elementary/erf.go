@@ -6,14 +6,15 @@ import (
 	"github.com/weft/weft/internal/kernel"
 )
 
-// gaussian's result is scaled by 2^lift, which keeps it normal until the true
-// value has underflowed.
-const lift = 64
+// The result of [gaussian] is scaled by 2^lift, which keeps it normal until the
+// true value has underflowed.
+const (
+	lift   = 64
+	unlift = 1.0 / (1 << lift)
+)
 
-var unlift = math.Ldexp(1, -lift)
-
-// gaussianEnd returns the a at which e^(-k·a² + rest) is 2^-lift times the
-// power of two whose exponent field is 0, so that [gaussian] gives exactly 0.
+// gaussianEnd returns the a at which the power of two in [gaussian] is exactly
+// 0, given the value of rest there to within ½ ln 2.
 func gaussianEnd(x kernel.Value, k, rest float64) float64 {
 	return math.Sqrt((float64(exponentBias(x)+lift)*math.Ln2 + rest) / k)
 }

@@ -12,7 +12,8 @@ func Hypot(x, y kernel.Value) kernel.Value {
 	return a.Eq(inf).Or(b.Eq(inf)).Select(inf, p.FMA(p, q.Mul(q)).Sqrt().Mul(factor(1/shift)))
 }
 
-// NextAfter returns the float of x's wide type that follows x toward y.
+// NextAfter returns the float32 or float64 that follows x toward y. The step is
+// too small to serve a half float.
 func NextAfter(x, y kernel.Value) kernel.Value {
 	bits := toBits(x)
 	inward := x.Lt(y).Xor(x.Gt(0))

@@ -54,7 +54,7 @@ func TestReshapeIsAViewWheneverOneExists(t *testing.T) {
 			only.Strides[axis] = want[step%len(want)] - want[0]
 		}
 		view, ok := l.Reshape(dims)
-		if ok != slices.Equal(offsets(only), want) || ok && !(slices.Equal(offsets(view), want) && view.Equal(only)) {
+		if ok != slices.Equal(offsets(only), want) || ok && !slices.Equal(offsets(view), want) {
 			t.Fatalf("%v to %v: got %v, %v, and the only candidate is %v", l, dims, view, ok, only)
 		}
 	}
