@@ -1,0 +1,172 @@
+package cpu
+
+import (
+	"unsafe"
+
+	"github.com/weft/weft/internal/kernel"
+)
+
+// stagedTile is the most elements in a tile that has an operand to stage. It
+// keeps the staged copies in the first-level cache.
+const stagedTile = 4096
+
+// loop runs a program over two-dimensional tiles with any strides.
+//
+// Kernels read and write only adjacent or repeated elements. Any other operand
+// is staged: copied to a dense buffer before the call, or from one after it.
+type loop struct {
+	kernels  *kernels
+	kernel   kernel.Kernel
+	operands int
+	rows     int // The most that a tile has.
+	size     [kernel.MaxOperands]uint8
+	row, col strides
+	staged   uint32 // A bit for each operand.
+	// flat says that a tile is given to the kernel as one long row, which fills
+	// its vectors however short the true rows are.
+	flat bool
+}
+
+// plan sets up the loop for tiles along rows and cols. With a fold, the output
+// must be dense or repeated along cols.
+func (l *loop) plan(k *kernels, p *kernel.Program, fold kernel.Fold, rows, cols *axis) {
+	*l = loop{kernels: k, operands: len(p.Inputs) + 1, rows: rows.size, row: rows.stride, col: cols.stride}
+	l.size[0] = uint8(p.Output.Size())
+	for i, t := range p.Inputs {
+		l.size[i+1] = uint8(t.Size())
+	}
+	if cols.size == 1 && fold == kernel.NoFold {
+		l.col[0] = int(l.size[0])
+	}
+	text := p.HasStrings()
+	l.flat = !text && fold == kernel.NoFold && l.worthFlattening(rows.size, cols.size)
+	spec := kernel.Loop{Program: p, Fold: fold}
+	for i := range l.operands {
+		row, col := l.row[i], l.col[i]
+		switch {
+		case i > 0 && row == 0 && col == 0:
+			spec.Access[i] = kernel.Scalar
+		case l.flat && !l.runsOn(i, cols.size):
+			l.staged |= 1 << i
+		case col == 0:
+			spec.Access[i] = kernel.PerRow
+		case col != int(l.size[i]) && !text:
+			l.staged |= 1 << i
+		case i > 0 && row == 0 && rows.size > 1 && spec.Access[0] == kernel.PerRow:
+			spec.Access[i] = kernel.Shared
+		}
+	}
+	l.kernel = k.loop(&spec)
+}
+
+// runsOn reports whether each row of operand i starts where the last one ends.
+func (l *loop) runsOn(i, cols int) bool {
+	return l.col[i] == int(l.size[i]) && l.row[i] == cols*l.col[i]
+}
+
+func (l *loop) worthFlattening(rows, cols int) bool {
+	if rows < 16 || cols >= 64 || cols%32 == 0 {
+		return false
+	}
+	// A row that repeats is staged once for many tiles. Anything else costs about
+	// a cycle an element, which pays only where most lanes would be idle.
+	for i := range l.operands {
+		if l.row[i] != 0 && !l.runsOn(i, cols) {
+			return cols <= 4
+		}
+	}
+	return true
+}
+
+// cost estimates the nanoseconds that one element takes.
+func (l *loop) cost(p *kernel.Program) float64 {
+	cost := float64(p.Cost()) * l.kernels.instructionTime
+	for i := range l.operands {
+		if l.row[i] != 0 && l.staged>>i&1 != 0 {
+			cost += 0.2
+		}
+		if l.col[i] != 0 {
+			cost += 0.012 * float64(l.size[i])
+		}
+	}
+	return cost
+}
+
+// run processes one tile, which has at most stagedTile elements if any operand
+// is staged.
+func (l *loop) run(w *worker, at []unsafe.Pointer, rows, cols int) error {
+	f := w.frame
+	for i, p := range at {
+		f.Operands[i] = kernel.Operand{Ptr: p, RowStride: l.row[i], ColStride: l.col[i]}
+	}
+	f.Rows, f.Cols = rows, cols
+	if l.flat {
+		f.Rows, f.Cols = 1, rows*cols
+	}
+	if l.staged == 0 {
+		return l.kernel.Run(f)
+	}
+	return l.runStaged(w, rows, cols)
+}
+
+func (l *loop) runStaged(w *worker, rows, cols int) error {
+	if w.holder != l {
+		w.holder = l
+		clear(w.holding[:])
+	}
+	f := w.frame
+	out := f.Operands[0]
+	for i := range l.operands {
+		if l.staged>>i&1 == 0 {
+			continue
+		}
+		size, source := int(l.size[i]), f.Operands[i]
+		dense := kernel.Operand{Ptr: w.staging[i].reserve(stagedTile * size), RowStride: cols * size, ColStride: size}
+		switch {
+		case i == 0:
+		case source.RowStride != 0:
+			l.kernels.move(f, size, dense, source, rows, cols)
+		case !l.flat:
+			l.kernels.move(f, size, dense, source, 1, cols)
+			dense.RowStride = 0
+		case w.holding[i] != source.Ptr:
+			w.holding[i] = source.Ptr
+			l.kernels.move(f, size, dense, source, 1, cols)
+			repeat(bytesAt(dense.Ptr, min(stagedTile, l.rows*cols)*size), cols*size)
+		}
+		f.Operands[i] = dense
+	}
+	err := l.kernel.Run(f)
+	if l.staged&1 != 0 {
+		l.kernels.move(f, int(l.size[0]), out, f.Operands[0], rows, cols)
+	}
+	return err
+}
+
+// repeat fills b with copies of its first n bytes.
+func repeat(b []byte, n int) {
+	for n < len(b) {
+		n += copy(b[n:], b[:n])
+	}
+}
+
+// cover is run for a block of any size. If the loop is flat, the block spans its rows.
+func (l *loop) cover(w *worker, at []unsafe.Pointer, rows, cols int) error {
+	if l.staged == 0 || rows*cols <= stagedTile {
+		return l.run(w, at, rows, cols)
+	}
+	width := min(cols, stagedTile/min(rows, 16))
+	height := stagedTile / width
+	var tile pointers
+	for row := 0; row < rows; row += height {
+		for col := 0; col < cols; col += width {
+			for i, p := range at {
+				tile[i] = unsafe.Add(p, row*l.row[i]+col*l.col[i])
+			}
+			if err := l.run(w, tile[:len(at)], min(height, rows-row), min(width, cols-col)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,75 @@
+// Package device is the contract between the engine and the things that
+// compute: a few kinds of [Task], and the [Device] that runs them.
+package device
+
+import (
+	"context"
+
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/shape"
+)
+
+// Device owns memory and runs tasks. It is safe for concurrent use.
+type Device interface {
+	// Name is what the device was opened by, such as "cpu" or "cuda:1".
+	Name() string
+	// Describe tells people what the device is, with its instruction set.
+	Describe() string
+	// Admit returns an error if the device could never hold n elements.
+	Admit(t dtype.Type, n int) error
+	// Alloc returns uncleared memory for n elements.
+	Alloc(t dtype.Type, n int) (array.Storage, error)
+	// Do runs a task once, on the storage that its operands carry.
+	Do(ctx context.Context, t *Task) error
+	// Prepare readies a task to run many times. It ignores the operands' storage.
+	Prepare(t *Task) (Runner, error)
+}
+
+// Remote is a device whose memory is not the host's.
+type Remote interface {
+	Device
+	// Upload copies a dense host array to the device.
+	Upload(a array.Array) (array.Array, error)
+	// Download copies a dense array of the device to the host.
+	Download(a array.Array) (array.Array, error)
+}
+
+// Runner is a prepared task. It is safe for concurrent use.
+type Runner interface {
+	// Run takes the storage of each operand, in the task's order.
+	Run(ctx context.Context, data []array.Storage) error
+}
+
+// New returns a dense, uncleared array on d.
+func New(d Device, t dtype.Type, dims []int) (array.Array, error) {
+	storage, err := d.Alloc(t, shape.Size(dims))
+	return array.Array{DType: t, Layout: shape.Dense(dims), Storage: storage}, err
+}
+
+// Copy returns the task that broadcasts and casts src into dst.
+func Copy(dst, src array.Array) *Task {
+	return &Task{
+		Kind:     Map,
+		Program:  kernel.Copy(src.DType, dst.DType),
+		Operands: []array.Array{dst, src.View(src.BroadcastTo(dst.Shape))},
+	}
+}
+
+// Clone returns a dense copy of an array of d.
+func Clone(d Device, a array.Array) (array.Array, error) {
+	clone, err := New(d, a.DType, a.Shape)
+	if err != nil {
+		return clone, err
+	}
+	return clone, d.Do(context.Background(), Copy(clone, a))
+}
+
+// Dense returns an array of d as it is if it is dense, and otherwise a copy.
+func Dense(d Device, a array.Array) (array.Array, error) {
+	if a.IsDense() {
+		return a, nil
+	}
+	return Clone(d, a)
+}

@@ -1,0 +1,110 @@
+package device
+
+import (
+	"context"
+
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/kernel"
+)
+
+// Kind is what a task does.
+type Kind uint8
+
+// The kinds of task. Operand 0 is always the output. Any operand may have any
+// strides, unless its kind says otherwise.
+const (
+	// Map stores Program's result for each element. All operands have one shape.
+	// The output may be the very elements of an input.
+	Map Kind = iota
+
+	// Reduce folds Program's results. The inputs have one shape, and the output
+	// has that shape with size 1 on the axes that are folded. Program's output
+	// type is a wide number, and the result is cast from it.
+	Reduce
+
+	// MatMul multiplies operands 1 and 2, of shapes [batch..., M, K] and
+	// [batch..., K, N], into an output [batch..., M, N]. The types are all
+	// float32, all float64, or int16 into int32.
+	MatMul
+
+	// Conv correlates operand 1, [batch, channels, space...], with the filters of
+	// operand 2, [outputs, channels/groups, window...], as Window describes. The
+	// types are all float32 or all float64.
+	Conv
+
+	// Gather reads operand 1 at the int64s of operand 2. All three have one
+	// shape, and operand 1's layout addresses index 0 of the axis Indexed.
+	Gather
+
+	// Scatter writes operand 1 to the output at the int64s of operand 2, in
+	// row-major order, or folds it in if there is a Fold. All three have one
+	// shape, and the output's layout addresses index 0 of the axis Indexed.
+	Scatter
+
+	// Routine calls Go code on dense host arrays.
+	Routine
+)
+
+// Task is one pass over memory.
+type Task struct {
+	Kind     Kind
+	Operands []array.Array
+
+	// Program is the work of a Map or a Reduce, over the operands from 1 on.
+	//
+	// On a MatMul or a Conv it is optional, and turns the product into the
+	// output. Its input 0 is the product, and its other inputs are the operands
+	// from 3 on, which have the output's shape.
+	Program *kernel.Program
+	Fold    kernel.Fold
+
+	// Weights, if set, stands for the storage of operand 2 of a MatMul or a Conv,
+	// which is then not passed to Run.
+	Weights Constant
+	Window  *Window
+	Indexed Axis
+	Routine func(x Executor, operands []array.Array) error
+}
+
+// Window is the geometry of a convolution, with one entry for each spatial axis.
+type Window struct {
+	Strides, Dilations []int
+	Before, After      []int // Padding with zeros.
+	Groups             int
+}
+
+// Axis is the axis that a Gather or a Scatter indexes. An index counts from the
+// end if it is negative, and one outside the axis is an error.
+type Axis struct{ Size, Stride int }
+
+// Constant is data that is the same in every run, and that is computed only
+// when something is derived from it.
+type Constant interface {
+	// Derive returns what derive makes of the data, which is a host buffer. The
+	// result is shared by all who ask with an equal key.
+	Derive(key any, derive func(array.Storage) (any, error)) (any, error)
+}
+
+// Executor is what a routine may use of the host that it runs on.
+type Executor interface {
+	Context() context.Context
+	// For covers [0, n) with calls of body, in parallel where that pays. cost is
+	// the rough time of one item in nanoseconds. It stops at the first error and
+	// when the context ends.
+	For(n, cost int, body func(lo, hi int) error) error
+}
+
+// IndexError is the error for an index from data that lies outside its axis.
+func IndexError(index int64, size int) error {
+	return fault.New(fault.Index, "index %d is out of range for an axis of size %d", index, size)
+}
+
+// Accumulator returns the type in which a reduction to type t is carried out.
+func Accumulator(t dtype.Type) dtype.Type {
+	if t == dtype.Bool {
+		return dtype.Int32
+	}
+	return t.Wide()
+}

@@ -1,0 +1,218 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/shape"
+)
+
+// Of applies an op that has one result. See [Op.Bind] for the arguments.
+func (o *Op) Of(args ...any) *Value { return o.All(args...)[0] }
+
+// All applies an op and returns its results. On failure there is just one, which
+// carries the error; [Results] evens that out.
+func (o *Op) All(args ...any) []*Value {
+	c, err := o.Bind(args...)
+	switch {
+	case NeedsData(err):
+		return o.postpone(slices.Clone(args))
+	case err == nil:
+		return c.Apply()
+	case FirstError(c.In) != nil:
+		return []*Value{Carry(FirstError(c.In))}
+	default:
+		return []*Value{Failed(o.Name, err)}
+	}
+}
+
+// Results returns values as they are, or n times the error that one carries.
+func Results(values []*Value, n int) []*Value {
+	if err := FirstError(values); err != nil {
+		return slices.Repeat([]*Value{Carry(err)}, n)
+	}
+	return values
+}
+
+// postpone records a call with a plain argument that is a tracer, as a composite
+// op that reads the argument when there is data.
+func (o *Op) postpone(args []any) []*Value {
+	var in []*Value
+	replaceValues(args, func(v *Value) *Value {
+		in = append(in, Operand(v))
+		return v
+	})
+	if t, _ := join(in); t == nil || t.mode != recording {
+		return []*Value{Failed(o.Name, ErrNeedsData)}
+	}
+	late := &Op{Name: o.Name, Concrete: true, Results: o.Results}
+	if o.View != nil {
+		late.Results = []Type{{DType: in[0].DType(), Unranked: true}}
+	}
+	late.ComposeAll = func(c *Call) []*Value {
+		next := 0
+		bound, err := o.Bind(replaceValues(args, func(*Value) *Value {
+			next++
+			return c.In[next-1]
+		})...)
+		if err != nil {
+			return []*Value{Carry(err)}
+		}
+		return bound.Apply()
+	}
+	return (&Call{Op: late, In: in}).Apply()
+}
+
+func replaceValues(args []any, replace func(*Value) *Value) []any {
+	replaced := slices.Clone(args)
+	for i, arg := range args {
+		switch x := arg.(type) {
+		case *Value:
+			replaced[i] = replace(x)
+		case []any:
+			replaced[i] = replaceValues(x, replace)
+		case []*Value:
+			list := make([]*Value, len(x))
+			for j, v := range x {
+				list[j] = replace(v)
+			}
+			replaced[i] = list
+		}
+	}
+	return replaced
+}
+
+// Apply carries out the call, as the trace of its operands directs. It takes
+// over c.In.
+func (c *Call) Apply() []*Value {
+	if err := FirstError(c.In); err != nil {
+		return []*Value{Carry(err)}
+	}
+	t, err := join(c.In)
+	var out []*Value
+	switch {
+	case err != nil:
+	case t != nil && t.mode == recording:
+		out, err = t.record(c)
+	case c.Op.Composite():
+		out, err = c.compose()
+	default:
+		out = make([]*Value, 1)
+		out[0], err = c.primitive(t)
+	}
+	if err != nil {
+		if c.Op.Name == "" {
+			return []*Value{Carry(err)} // A nameless op only wraps others, whose errors stand.
+		}
+		return []*Value{Failed(c.Op.Name, err)}
+	}
+	return out
+}
+
+func (c *Call) compose() ([]*Value, error) {
+	if err := c.checkType(); err != nil {
+		return nil, err
+	}
+	var out []*Value
+	if c.Op.Compose != nil {
+		out = []*Value{c.Op.Compose(c)}
+	} else {
+		out = c.Op.ComposeAll(c)
+	}
+	return out, FirstError(out)
+}
+
+func (c *Call) primitive(t *Trace) (*Value, error) {
+	if slices.ContainsFunc(c.In, func(v *Value) bool { return v.items != nil }) {
+		return nil, errSequence
+	}
+	allBare := c.Op.Element != nil && !slices.ContainsFunc(c.In, func(v *Value) bool { return !v.Bare() })
+	typ, sig, err := c.infer()
+	if err != nil {
+		return nil, err
+	}
+	if err := c.settle(typ, sig); err != nil {
+		return nil, err
+	}
+	if t != nil && t.mode != taping {
+		y := tracer(typ)
+		t.link(*c, y).Signature = sig
+		return y, nil
+	}
+	if t != nil {
+		if err := t.capture(c.In); err != nil {
+			return nil, err
+		}
+	}
+	y, err := c.compute(typ, sig)
+	switch {
+	case err != nil:
+		return nil, err
+	case t != nil:
+		t.link(*c, y).Signature = sig
+	case allBare:
+		y.flags |= bare | frozen
+	}
+	return y, nil
+}
+
+// settle gives the bare operands of a primitive their types.
+func (c *Call) settle(result Type, sig Signature) error {
+	for i, v := range c.In {
+		switch {
+		case c.Op.Element != nil:
+			c.In[i] = v.As(sig.Operands[i])
+		case c.Op.Parts != nil:
+			c.In[i] = v.As(result.DType)
+		default:
+			c.In[i] = v.As(v.DType())
+		}
+	}
+	return FirstError(c.In)
+}
+
+func (c *Call) checkType() error {
+	if len(c.In) == 0 {
+		return nil
+	}
+	return c.Op.Allow(c.In[0].DType())
+}
+
+// Allow returns an error unless the op is defined on elements of type t.
+func (o *Op) Allow(t dtype.Type) error {
+	if o.Types == 0 || o.Types.Has(t) {
+		return nil
+	}
+	return fault.New(fault.DType, "not defined for %s, only for %s", t, o.Types)
+}
+
+// infer runs the shape rule. The signature is only for an elementwise op.
+func (c *Call) infer() (typ Type, sig Signature, err error) {
+	if c.Op.Element == nil {
+		if err = c.checkType(); err == nil {
+			typ, err = c.Op.Infer(c)
+		}
+	} else if sig, err = c.Op.Element.Promote(c); err == nil {
+		typ.DType = sig.Result
+		typ.Shape, err = Broadcast(c.In...)
+	}
+	if err == nil {
+		err = shape.CheckLimits(typ.Shape)
+	}
+	return typ, sig, err
+}
+
+// Broadcast returns the shape that the values stretch to.
+func Broadcast(values ...*Value) ([]int, error) {
+	shapes := make([][]int, 0, 4)
+	for _, v := range values {
+		if v.Rank() > 0 && (len(shapes) == 0 || !slices.Equal(shapes[0], v.Shape())) {
+			shapes = append(shapes, v.Shape())
+		}
+	}
+	if len(shapes) == 1 {
+		return shapes[0], nil
+	}
+	return shape.Broadcast(shapes...)
+}

@@ -1,0 +1,138 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/cache"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/shape"
+)
+
+// compute runs a primitive on operands that have data. Unless the result is a
+// view, it is dense.
+func (c *Call) compute(typ Type, sig Signature) (*Value, error) {
+	placed, err := DeviceOf(c.In)
+	if err != nil {
+		return nil, err
+	}
+	if c.Op.View != nil {
+		return c.view(typ)
+	}
+	d := OrDefault(placed)
+	operands := make([]array.Array, 1+len(c.In))
+	for i, v := range c.In {
+		if operands[i+1], err = v.ArrayOn(d); err == nil && c.Op.Routine != nil {
+			operands[i+1], err = device.Dense(d, operands[i+1])
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if operands[0], err = device.New(d, typ.DType, typ.Shape); err != nil {
+		return nil, err
+	}
+	y := OnDevice(operands[0], placed)
+	if c.Op.Element != nil {
+		return y, d.Do(c.Context(), c.mapTask(sig, operands))
+	}
+	for _, task := range c.Tasks(operands[0], operands[1:]) {
+		if err := d.Do(c.Context(), task); err != nil {
+			return nil, err
+		}
+	}
+	return y, nil
+}
+
+func (c *Call) view(typ Type) (*Value, error) {
+	x := c.In[0]
+	y := &Value{arr: x.arr, flags: x.flags, device: x.device}
+	l, ok := c.Op.View(c, x.arr.Layout, typ.Shape)
+	if !ok {
+		var err error
+		if y.arr, err = device.Clone(OrDefault(x.device), x.arr); err != nil {
+			return nil, err
+		}
+		l, _ = c.Op.View(c, y.arr.Layout, typ.Shape)
+		y.flags |= readOnly
+	}
+	// A part of a view with repeated cells no longer shows that they repeat.
+	if x.arr.Stretched() || l.Size() > x.arr.Size() {
+		y.flags |= readOnly
+	}
+	y.arr.Layout = l
+	return y, nil
+}
+
+type programKey struct {
+	element *Element
+	from    [3]dtype.Type
+	sig     Signature
+}
+
+var programs = cache.New[programKey, *kernel.Program](4096)
+
+func (c *Call) mapTask(sig Signature, operands []array.Array) *device.Task {
+	key := programKey{element: c.Op.Element, sig: sig}
+	for i := range c.In {
+		in := &operands[i+1]
+		key.from[i], in.Layout = in.DType, in.BroadcastTo(operands[0].Shape)
+	}
+	program, _ := programs.GetOrMake(key, func() (*kernel.Program, error) {
+		var b kernel.Builder
+		x := make([]kernel.Value, len(c.In))
+		for i := range x {
+			x[i] = b.Input(key.from[i])
+		}
+		return b.Finish(key.element.Emit(sig, key.from, x), sig.Result), nil
+	})
+	return &device.Task{Kind: device.Map, Program: program, Operands: operands}
+}
+
+// Tasks returns the work of a primitive that is neither elementwise nor a view.
+// A task that only copies or folds an operand has it as its single input.
+func (c *Call) Tasks(out array.Array, in []array.Array) []*device.Task {
+	switch o := c.Op; {
+	case out.Size() == 0:
+		return nil
+	case o.Fold != kernel.NoFold:
+		kept, _ := c.Folded(true) // The shape rule has accepted the axes.
+		l, _ := out.Reshape(kept)
+		return []*device.Task{{
+			Kind: device.Reduce, Fold: o.Fold,
+			Program:  kernel.Copy(in[0].DType, device.Accumulator(out.DType)),
+			Operands: []array.Array{out.View(l), in[0]},
+		}}
+	case o.Parts != nil:
+		var tasks []*device.Task
+		for _, part := range o.Parts(c, out.Layout) {
+			if part.Window.Size() > 0 {
+				tasks = append(tasks, device.Copy(out.View(part.Window), in[part.In]))
+			}
+		}
+		return tasks
+	case o.Tasks != nil:
+		return o.Tasks(c, out, in)
+	default:
+		routine := func(x device.Executor, operands []array.Array) error {
+			return o.Routine(c, x, operands[0], operands[1:])
+		}
+		return []*device.Task{{Kind: device.Routine, Routine: routine, Operands: append([]array.Array{out}, in...)}}
+	}
+}
+
+// Folded returns the shape of operand 0 after a reduction over the parameter "axis".
+func (c *Call) Folded(keepDims bool) ([]int, error) {
+	axes, err := shape.Axes(c.Ints("axis"), c.In[0].Rank())
+	dims := make([]int, 0, c.In[0].Rank())
+	for axis, n := range c.In[0].Shape() {
+		if !slices.Contains(axes, axis) {
+			dims = append(dims, n)
+		} else if keepDims {
+			dims = append(dims, 1)
+		}
+	}
+	return dims, err
+}

@@ -1,0 +1,142 @@
+package graph
+
+import (
+	"context"
+
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/cpu"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/shape"
+)
+
+// DeviceOf returns the device that the values were placed on, or nil if none was.
+func DeviceOf(values []*Value) (device.Device, error) {
+	var d device.Device
+	for _, v := range values {
+		switch {
+		case v.device == nil || v.device == d:
+		case d == nil:
+			d = v.device
+		case v.device.Name() != d.Name():
+			return nil, fault.New(fault.Device, "the operands are on different devices, %s and %s: move one with To", d.Name(), v.device.Name())
+		}
+	}
+	return d, nil
+}
+
+// OrDefault returns d, or the default device if d is nil.
+func OrDefault(d device.Device) device.Device {
+	if d == nil {
+		return cpu.Default()
+	}
+	return d
+}
+
+// hostOf returns the device that works on host copies of d's data.
+func hostOf(d device.Device) device.Device {
+	if _, remote := d.(device.Remote); remote {
+		return cpu.Default()
+	}
+	return OrDefault(d)
+}
+
+func download(a array.Array, d device.Device) (array.Array, error) {
+	if remote, ok := d.(device.Remote); ok {
+		return transfer(a, d, remote.Download)
+	}
+	return a, nil
+}
+
+// transfer copies an array of the device from, leaving broadcast axes as they are.
+func transfer(a array.Array, from device.Device, move func(array.Array) (array.Array, error)) (array.Array, error) {
+	compact, err := device.Dense(from, a.View(a.Compact()))
+	if err != nil {
+		return a, err
+	}
+	moved, err := move(compact)
+	if err != nil {
+		return a, err
+	}
+	return moved.View(moved.BroadcastTo(a.Shape)), nil
+}
+
+// ArrayOn returns the data of a value that has some, where d can use it.
+func (v *Value) ArrayOn(d device.Device) (array.Array, error) {
+	if v.device != nil && v.device.Name() == d.Name() {
+		return v.arr, nil
+	}
+	a, err := download(v.arr, v.device)
+	if remote, ok := d.(device.Remote); ok && err == nil {
+		return transfer(a, hostOf(v.device), remote.Upload)
+	}
+	return a, err
+}
+
+// To returns v placed on d. Host devices share the data. A tracer has no place
+// of its own, and is returned as it is.
+func (v *Value) To(d device.Device) *Value {
+	if v.err != nil || v.flags&hasData == 0 {
+		return v
+	}
+	if v.trace.escaped() {
+		return Failed("to", errEscaped)
+	}
+	a, err := v.ArrayOn(d)
+	if err != nil {
+		return Failed("to", err)
+	}
+	moved := &Value{arr: a, flags: hasData, device: d}
+	if a.Storage == v.arr.Storage {
+		moved.flags = v.flags &^ bare
+	}
+	if v.trace != nil {
+		v.trace.link(Call{Op: Identity, In: []*Value{v}}, moved)
+	}
+	return moved
+}
+
+// Writable returns an error unless v's elements may be overwritten.
+func (v *Value) Writable() error {
+	switch {
+	case v.err != nil:
+		return v.err
+	case v.trace != nil:
+		return fault.New(fault.Trace, "a traced tensor cannot be written; With is the pure form")
+	case v.arr.Stretched():
+		return fault.New(fault.ReadOnly, "the destination %s is a broadcast view, whose cells repeat", shape.Format(v.Shape()))
+	case v.flags&readOnly != 0:
+		return fault.New(fault.ReadOnly, "the destination is a constant, a view with repeated cells, or a reshape that had to copy, so the write would be lost")
+	}
+	return nil
+}
+
+// Assign overwrites v's elements with src, broadcast and cast. If they overlap,
+// it acts as if src had been copied first.
+func (v *Value) Assign(ctx context.Context, src *Value) error {
+	if err := v.Writable(); err != nil {
+		return err
+	}
+	if src = src.As(v.DType()); src.err != nil {
+		return src.err
+	}
+	if src.trace != nil {
+		return fault.New(fault.Trace, "a traced tensor cannot be assigned to one that is not; With is the pure form")
+	}
+	if _, err := dtype.Promote(v.DType(), src.DType()); err != nil {
+		return err
+	}
+	if err := shape.CheckStretch(src.Shape(), v.Shape()); err != nil {
+		return err
+	}
+	d := OrDefault(v.device)
+	from, err := src.ArrayOn(d)
+	if err == nil && from.Overlaps(v.arr) {
+		from, err = device.Clone(d, from.View(from.Compact()))
+	}
+	if err != nil {
+		return err
+	}
+	return d.Do(ctx, device.Copy(v.arr, from))
+}

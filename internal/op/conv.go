@@ -1,0 +1,70 @@
+package op
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/shape"
+)
+
+// Correlate is the primitive behind convolution, a [device.Conv] over any number
+// of spatial axes. Each of its lists has one entry for each of those.
+var Correlate graph.Op
+
+func init() {
+	define(&Correlate, definition{
+		Name: "correlate", Types: 1<<dtype.Float32 | 1<<dtype.Float64,
+		Params: params(graph.Tensor("x"), graph.Tensor("weight"), graph.Ints("strides"), graph.Ints("dilations"),
+			graph.Ints("before"), graph.Ints("after"), graph.Int("groups")),
+		Infer: correlationType,
+		Tasks: func(c *call, out array.Array, in []array.Array) []*device.Task {
+			return []*device.Task{{Kind: device.Conv, Window: windowOf(c), Operands: []array.Array{out, in[0], in[1]}}}
+		},
+	})
+}
+
+func windowOf(c *call) *device.Window {
+	return &device.Window{
+		Strides: c.Ints("strides"), Dilations: c.Ints("dilations"),
+		Before: c.Ints("before"), After: c.Ints("after"), Groups: c.Int("groups"),
+	}
+}
+
+func correlationType(c *call) (graph.Type, error) {
+	x, filters, w := c.In[0].Shape(), c.In[1].Shape(), windowOf(c)
+	space := len(x) - 2
+	fail := func(kind error, format string, args ...any) (graph.Type, error) {
+		return graph.Type{}, fault.New(kind, "input %s and weight %s: "+format, append([]any{shape.Format(x), shape.Format(filters)}, args...)...)
+	}
+	switch {
+	case space < 1 || len(filters) != len(x):
+		return fail(fault.Shape, "both need the same rank, of at least 3")
+	case c.In[0].DType() != c.In[1].DType():
+		return fail(fault.DType, "their types differ")
+	case slices.ContainsFunc([][]int{w.Strides, w.Dilations, w.Before, w.After}, func(list []int) bool { return len(list) != space }):
+		return fail(fault.Argument, "strides, dilations and padding need an entry for each of the %d spatial axes", space)
+	case min(slices.Min(w.Before), slices.Min(w.After)) < 0 || max(slices.Max(w.Before), slices.Max(w.After)) > shape.MaxElements:
+		return fail(fault.Argument, "the padding %v, %v is negative or huge", w.Before, w.After)
+	case w.Groups < 1 || filters[0] >= 0 && filters[0]%w.Groups != 0:
+		return fail(fault.Shape, "the filters do not divide into %d groups", w.Groups)
+	case x[1] >= 0 && filters[1] >= 0 && (x[1]%w.Groups != 0 || x[1]/w.Groups != filters[1]):
+		return fail(fault.Shape, "the input has %d channels, and %d groups of %d are needed", x[1], w.Groups, filters[1])
+	}
+	dims := []int{x[0], filters[0]}
+	for i := range space {
+		n, size := x[2+i], filters[2+i]
+		if size < 0 {
+			n, size = shape.Unknown, 1
+		}
+		count, err := countWindows(n, w.Before[i]+w.After[i], size, w.Strides[i], w.Dilations[i])
+		if err != nil {
+			return graph.Type{}, fault.New(fault.Shape, "axis %d of %s: %w", 2+i, shape.Format(x), err)
+		}
+		dims = append(dims, count)
+	}
+	return shaped(c.In[0], dims, nil)
+}

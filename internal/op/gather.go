@@ -1,0 +1,140 @@
+package op
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/shape"
+)
+
+// Gather and Scatter are the primitives behind all indexing by tensors.
+//
+// Their int64 indices have the rank of x, and on every axis but the indexed one
+// they broadcast against x. Scatter returns a copy of x with updates, which have
+// x's type and broadcast to what Gather would give, written in row-major order
+// or combined by a [kernel.Fold].
+var Gather, Scatter graph.Op
+
+func init() {
+	define(&Gather, definition{
+		Name: "gather", Params: params(graph.Tensor("x"), graph.Tensor("indices"), graph.Int("axis")),
+		Infer: gatheredType,
+		Tasks: func(c *call, out array.Array, in []array.Array) []*device.Task {
+			x, axis := atIndexZero(c, in[0], out.Shape)
+			return []*device.Task{{Kind: device.Gather, Indexed: axis, Operands: []array.Array{out, x, in[1].View(in[1].BroadcastTo(out.Shape))}}}
+		},
+		Grad: func(c *call, _, g *value, _ int) *value {
+			axis, _ := shape.Axis(c.Int("axis"), g.Rank())
+			dims := sizes(g)
+			dims[axis] = c.In[0].Shape()[axis]
+			t := g.DType().Wide()
+			return Scatter.Of(ZerosOf(t, dims), c.In[1], As(g, t), axis, kernel.Sum)
+		},
+	})
+	define(&Scatter, definition{
+		Name:   "scatter",
+		Params: params(graph.Tensor("x"), graph.Tensor("indices"), graph.Tensor("updates"), graph.Int("axis"), graph.Opaque("fold").Or(kernel.NoFold)),
+		Infer:  scatteredType, Tasks: scatterTasks, Grad: scatterGrad,
+	})
+}
+
+func gatheredType(c *call) (graph.Type, error) {
+	x, indices := c.In[0], c.In[1]
+	if indices.DType() != dtype.Int64 {
+		return graph.Type{}, fault.New(fault.DType, "indices must be integers, not %s", indices.DType())
+	}
+	if indices.Rank() != x.Rank() {
+		return graph.Type{}, fault.New(fault.Shape, "indices %s must have the rank of %s", shape.Format(indices.Shape()), shape.Format(x.Shape()))
+	}
+	axis, err := shape.Axis(c.Int("axis"), x.Rank())
+	if err != nil {
+		return graph.Type{}, err
+	}
+	others := sizes(x)
+	others[axis] = 1
+	dims, err := shape.Broadcast(others, indices.Shape())
+	return shaped(x, dims, err)
+}
+
+// atIndexZero returns x's first position on the indexed axis, stretched to dims.
+func atIndexZero(c *call, x array.Array, dims []int) (array.Array, device.Axis) {
+	axis, _ := shape.Axis(c.Int("axis"), len(dims))
+	first := x.Narrow(axis, 0, 1)
+	first.Strides = slices.Clone(first.Strides)
+	first.Strides[axis] = 0
+	return x.View(first.BroadcastTo(dims)), device.Axis{Size: x.Shape[axis], Stride: x.Strides[axis]}
+}
+
+func scatteredType(c *call) (graph.Type, error) {
+	x, updates := c.In[0], c.In[2]
+	cells, err := gatheredType(c)
+	switch {
+	case err != nil:
+	case updates.DType() != x.DType() || x.DType() == dtype.String && c.Attr("fold") != kernel.NoFold:
+		err = fault.New(fault.DType, "cannot update %s with %s in this way", x.DType(), updates.DType())
+	default:
+		err = shape.CheckStretch(updates.Shape(), cells.Shape)
+	}
+	return x.Type(), err
+}
+
+func scatterTasks(c *call, out array.Array, in []array.Array) []*device.Task {
+	cells, _ := gatheredType(c)
+	target, axis := atIndexZero(c, out, cells.Shape)
+	return []*device.Task{device.Copy(out, in[0]), {
+		Kind: device.Scatter, Indexed: axis, Fold: c.Attr("fold").(kernel.Fold),
+		Operands: []array.Array{target, in[2].View(in[2].BroadcastTo(cells.Shape)), in[1].View(in[1].BroadcastTo(cells.Shape))},
+	}}
+}
+
+func scatterGrad(c *call, y, g *value, i int) *value {
+	x, indices, updates, axis := c.In[0], c.In[1], c.In[2], c.Int("axis")
+	gather := func(v *value) *value { return Gather.Of(v, indices, axis) }
+	zeros, zero := ZerosOf(g.DType(), x.Shape()), ZerosOf(g.DType(), nil)
+	switch fold := c.Attr("fold").(kernel.Fold); {
+	case fold == kernel.Sum && i == 0:
+		return g
+	case fold == kernel.Sum:
+		return gather(g)
+	case fold == kernel.NoFold && i == 0:
+		return Scatter.Of(g, indices, zero, axis)
+	case fold == kernel.NoFold:
+		// Of the updates for one cell, only the last has an effect.
+		cells, _ := gatheredType(c)
+		order := Reshape.Of(Iota(shape.Size(cells.Shape)), cells.Shape)
+		last := Scatter.Of(ZerosOf(dtype.Int64, x.Shape()), indices, order, axis)
+		return Where.Of(Equal.Of(gather(last), order), gather(g), 0)
+	case fold == kernel.Product && i == 0:
+		return Scatter.Of(g, indices, updates, axis, fold)
+	case fold == kernel.Product:
+		vanishes := Equal.Of(updates, 0)
+		nonzero := Where.Of(vanishes, 1, updates)
+		count := Scatter.Of(zeros, indices, As(vanishes, g.DType()), axis, kernel.Sum)
+		others := Div.Of(gather(Mul.Of(g, Scatter.Of(x, indices, nonzero, axis, fold))), nonzero)
+		return Where.Of(Equal.Of(gather(count), vanishes), others, 0)
+	default:
+		kept, chosen := As(Equal.Of(x, y), g.DType()), As(Equal.Of(updates, gather(y)), g.DType())
+		share := Div.Of(g, Scatter.Of(kept, indices, chosen, axis, kernel.Sum))
+		if i == 0 {
+			return Mul.Of(kept, share)
+		}
+		return Mul.Of(chosen, gather(share))
+	}
+}
+
+// Iota returns the int64 vector 0, 1, ..., n-1.
+func Iota(n int) *graph.Value {
+	if err := graph.Admit(dtype.Int64, []int{n}); err != nil {
+		return graph.Carry(err)
+	}
+	positions := make([]int64, n)
+	for i := range positions {
+		positions[i] = int64(i)
+	}
+	return graph.FromArray(array.Wrap(positions, []int{n}))
+}

@@ -1,0 +1,158 @@
+package op
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/shape"
+)
+
+// StopGradient is the identity with a gradient of zero.
+var StopGradient graph.Op
+
+func init() {
+	define(&StopGradient, definition{
+		Name: "stop_gradient", Synonyms: synonyms("detach"), Doc: "x itself, through which no gradient flows.",
+		Params: params(graph.Tensor("x")), Infer: graph.SameType, View: graph.SameView,
+		Grad: func(*call, *value, *value, int) *value { return nil },
+	})
+}
+
+// Pullback returns the gradient, for each of the leaves of a [graph.Tape], of the
+// sum of the outputs weighted by their cotangents. A nil cotangent stands for
+// ones. The gradient of a leaf that is not a float is zero.
+func Pullback(leaves, outputs, cotangents []*graph.Value) ([]*graph.Value, error) {
+	weights := make([]*value, len(outputs))
+	for i, y := range outputs {
+		if weights[i] = cotangents[i]; weights[i] == nil {
+			weights[i] = graph.Operand(1)
+		}
+		if err := graph.FirstError([]*value{y, weights[i]}); err != nil {
+			return nil, err
+		}
+	}
+	if graph.Recorded(slices.Concat(leaves, outputs, weights)) {
+		return recordPullback(leaves, outputs, weights)
+	}
+	return backward(leaves, outputs, weights)
+}
+
+// recordPullback adds one node for the whole backward pass. Gradient rules need
+// known sizes, since only those tell which axes were broadcast.
+func recordPullback(leaves, outputs, weights []*value) ([]*value, error) {
+	forward, used, err := graph.Extract(leaves, outputs)
+	if err != nil {
+		return nil, err
+	}
+	inputs := len(forward.Inputs)
+	pullback := &graph.Op{Name: "gradient", Concrete: true, Declared: true}
+	for _, leaf := range leaves {
+		pullback.Results = append(pullback.Results, leaf.Type())
+	}
+	pullback.ComposeAll = func(c *call) []*value {
+		tape, err := graph.Watch(c.In[:len(leaves)], c.In[len(leaves):])
+		if err != nil {
+			return []*value{graph.Carry(err)}
+		}
+		// The compiler shares this forward pass with the one that was recorded.
+		results, err := forward.Call(c.Env, slices.Concat(tape.Leaves, c.In[len(leaves):inputs]))
+		if err == nil {
+			results, err = Pullback(tape.Leaves, results, c.In[inputs:])
+		}
+		if tape.Close(results); err != nil {
+			return []*value{graph.Carry(err)}
+		}
+		return results
+	}
+	grads := (&call{Op: pullback, In: slices.Concat(leaves, used, weights)}).Apply()
+	return grads, graph.FirstError(grads)
+}
+
+func backward(leaves, outputs, weights []*value) ([]*value, error) {
+	nodes, depends := graph.Dependents(leaves, outputs)
+	wanted := func(x *value) bool { return depends[x] && x.DType().IsFloat() }
+	grads := map[*value]*value{}
+	add := func(x, g *value) error {
+		if g = fit(g, x); grads[x] != nil {
+			g = Add.Of(grads[x], g)
+		}
+		grads[x] = g
+		return g.Err()
+	}
+	for i, y := range outputs {
+		if err := shape.CheckStretch(weights[i].Shape(), y.Shape()); err != nil {
+			return nil, fault.New(fault.Shape, "a cotangent does not fit its output: %w", err)
+		}
+		if wanted(y) {
+			if err := add(y, weights[i]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, n := range slices.Backward(nodes) {
+		g := grads[n.Out[0]]
+		if g == nil {
+			continue
+		}
+		delete(grads, n.Out[0])
+		partials, err := partialsOf(n, g, wanted)
+		for i := 0; err == nil && i < len(partials); i++ {
+			if partials[i] != nil && wanted(n.In[i]) {
+				err = add(n.In[i], partials[i])
+			}
+		}
+		if err != nil {
+			return nil, graph.Blame("gradient of "+n.Op.Name, err)
+		}
+	}
+	result := make([]*value, len(leaves))
+	for i, leaf := range leaves {
+		if result[i] = grads[leaf]; result[i] == nil {
+			result[i] = ZerosOf(leaf.DType(), leaf.Shape())
+		}
+	}
+	return result, nil
+}
+
+func partialsOf(n *graph.Node, g *value, wanted func(*value) bool) ([]*value, error) {
+	if n.Op.Grads != nil {
+		return n.Op.Grads(&n.Call, n.Out[0], g), nil
+	}
+	partials := make([]*value, len(n.In))
+	for i, x := range n.In {
+		if !wanted(x) {
+			continue
+		}
+		if n.Op.Grad == nil {
+			return nil, fault.New(fault.Unsupported, "the op has no gradient; give it one, or use StopGradient on its operands")
+		}
+		partials[i] = n.Op.Grad(&n.Call, n.Out[0], g, i)
+	}
+	return partials, nil
+}
+
+// fit gives a gradient the shape and the type of the value that it is for, by
+// summing the axes along which that value was broadcast.
+func fit(g, x *value) *value {
+	if g.Err() != nil {
+		return g
+	}
+	full, err := graph.Broadcast(g, x)
+	if err != nil {
+		return graph.Carry(err)
+	}
+	if !slices.Equal(full, g.Shape()) {
+		g = BroadcastTo.Of(As(g, x.DType()), full)
+	}
+	if !slices.Equal(full, x.Shape()) {
+		var axes []int
+		for axis, n := range full {
+			if own := axis - (len(full) - x.Rank()); own < 0 || x.Shape()[own] != n {
+				axes = append(axes, axis)
+			}
+		}
+		g = Reshape.Of(Sum.Of(g, axes, true), x.Shape())
+	}
+	return As(g, x.DType())
+}

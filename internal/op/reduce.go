@@ -1,0 +1,108 @@
+package op
+
+import (
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/shape"
+)
+
+// The primitive reductions, and Count, the number of elements that one folds.
+var Sum, Prod, Max, Min, Count graph.Op
+
+// reduction returns the parameters of an op that folds axes, with any others.
+func reduction(others ...graph.Param) []graph.Param {
+	return append(params(graph.Tensor("x"), graph.Ints("axis").Or(nil), graph.Bool("keepdims").Or(false)), others...)
+}
+
+func init() {
+	define(&Sum, definition{
+		Name: "sum", Synonyms: synonyms("reduce_sum"), Doc: "The sum over axes, or over all. Integers give 64-bit sums.",
+		Params: reduction(graph.DType("dtype").Or(nil)), Types: dtype.Numeric, Fold: kernel.Sum, Infer: totalType,
+		Grad: func(c *call, _, g *value, _ int) *value { return BroadcastTo.Of(unfolded(c, g), c.In[0].Shape()) },
+	})
+	define(&Prod, definition{
+		Name: "prod", Synonyms: synonyms("reduce_prod", "product"), Doc: "The product over axes, or over all. Integers give 64-bit products.",
+		Params: reduction(graph.DType("dtype").Or(nil)), Types: dtype.Numeric, Fold: kernel.Product, Infer: totalType, Grad: prodGrad,
+	})
+	define(&Max, definition{
+		Name: "max", Synonyms: synonyms("amax", "reduce_max"), Doc: "The greatest element over axes, or over all; NaN if any is.",
+		Params: reduction(), Types: dtype.Numeric, Fold: kernel.Greatest, Infer: extremeType, Grad: extremeGrad,
+	})
+	define(&Min, definition{
+		Name: "min", Synonyms: synonyms("amin", "reduce_min"), Doc: "The least element over axes, or over all; NaN if any is.",
+		Params: reduction(), Types: dtype.Numeric, Fold: kernel.Least, Infer: extremeType, Grad: extremeGrad,
+	})
+	define(&Count, definition{
+		Name: "size", Synonyms: synonyms("numel"), Doc: "The number of elements along axes of x, or in all, as a scalar.",
+		Params:   params(graph.Tensor("x"), graph.Ints("axis").Or(nil), graph.DType("dtype").Or(dtype.Int64)),
+		Concrete: true,
+		Infer: func(c *call) (graph.Type, error) {
+			_, err := c.Folded(false)
+			if err == nil {
+				_, err = dtype.Promote(c.DType("dtype"), dtype.Int64)
+			}
+			return graph.Type{DType: c.DType("dtype")}, err
+		},
+		Compose: func(c *call) *value {
+			if _, err := c.Op.Infer(c); err != nil {
+				return graph.Carry(err)
+			}
+			return graph.FromArray(array.Scalar(c.DType("dtype"), int64(folds(c))))
+		},
+	})
+}
+
+// folds returns how many elements of operand 0 go into each result, or a
+// negative size if that is not known.
+func folds(c *call) int {
+	axes, _ := shape.Axes(c.Ints("axis"), c.In[0].Rank())
+	return shape.Size(shape.Pick(c.In[0].Shape(), axes))
+}
+
+func totalType(c *call) (graph.Type, error) {
+	t := c.In[0].DType().Total()
+	if c.Has("dtype") {
+		t = c.DType("dtype")
+	}
+	dims, err := c.Folded(c.Bool("keepdims"))
+	if err == nil {
+		err = c.Op.Allow(t)
+	}
+	return graph.Type{DType: t, Shape: dims}, err
+}
+
+func extremeType(c *call) (graph.Type, error) {
+	dims, err := c.Folded(c.Bool("keepdims"))
+	if err == nil && folds(c) == 0 {
+		err = fault.New(fault.Shape, "there is no element to choose along an empty axis of %s", shape.Format(c.In[0].Shape()))
+	}
+	return shaped(c.In[0], dims, err)
+}
+
+// unfolded gives the result of a reduction back its axes, with size 1.
+func unfolded(c *call, y *value) *value {
+	dims, _ := c.Folded(true)
+	return Reshape.Of(y, dims)
+}
+
+func extremeGrad(c *call, y, g *value, _ int) *value {
+	x := c.In[0]
+	chosen := Or.Of(Equal.Of(x, unfolded(c, y)), IsNaN.Of(x))
+	ties := Sum.Of(chosen, c.Attr("axis"), true, x.DType().Wide())
+	return Where.Of(chosen, Div.Of(unfolded(c, g), ties), 0)
+}
+
+// prodGrad gives each element the product of the others. Zeros are set aside, so
+// that nothing divides by them, and come back as factors that can be
+// differentiated again.
+func prodGrad(c *call, y, g *value, _ int) *value {
+	x, axis := As(c.In[0], y.DType()), c.Attr("axis")
+	zero := Equal.Of(x, 0)
+	nonzero, zeros := Where.Of(zero, 1, x), Where.Of(zero, x, 0)
+	otherZeros := Sub.Of(Sum.Of(zero, axis, true), zero)
+	vanishing := Where.Of(Equal.Of(otherZeros, 1), Sub.Of(Sum.Of(zeros, axis, true), zeros), Equal.Of(otherZeros, 0))
+	return Mul.Of(unfolded(c, g), Mul.Of(Div.Of(Prod.Of(nonzero, axis, true), nonzero), vanishing))
+}

@@ -1,0 +1,59 @@
+// Package op is the registry of ops: one definition of each, from which the Go
+// methods, the expression language, the importers and the reference all draw.
+//
+// Each file declares the ops of one family and defines them in its init
+// function, which lets a gradient rule name the op that it belongs to.
+package op
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/weft/weft/internal/graph"
+)
+
+type (
+	value      = graph.Value
+	call       = graph.Call
+	definition = graph.Op
+)
+
+var (
+	byName = map[string]*graph.Op{}
+	listed []*graph.Op
+)
+
+func init() { define(graph.Identity, *graph.Identity) }
+
+// define gives an op its definition and enters it in the registry.
+func define(o *graph.Op, d definition) {
+	*o = d
+	listed = append(listed, o)
+	if o.Doc == "" {
+		return
+	}
+	for _, name := range append([]string{o.Name}, o.Synonyms...) {
+		if other := byName[canonical(name)]; other != nil && other != o {
+			panic("op: " + name + " names both " + other.Name + " and " + o.Name)
+		}
+		byName[canonical(name)] = o
+	}
+}
+
+func canonical(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
+
+// Lookup returns the op with a name or synonym, in any letter case and with or
+// without underscores. It does not find internal ops.
+func Lookup(name string) (*graph.Op, bool) {
+	o, ok := byName[canonical(name)]
+	return o, ok
+}
+
+// Registered returns every op, internal ones too, in order of name.
+func Registered() []*graph.Op {
+	return slices.SortedFunc(slices.Values(listed), func(a, b *graph.Op) int { return strings.Compare(a.Name, b.Name) })
+}
+
+func params(list ...graph.Param) []graph.Param { return list }
+
+func synonyms(names ...string) []string { return names }
