@@ -1,0 +1,74 @@
+package format
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/memory"
+)
+
+var hostIsBigEndian = binary.NativeEndian.Uint16([]byte{0, 1}) == 1
+
+// ReadAll reads to the end of r, unless that lies beyond a quarter of the
+// memory: the bytes are held twice as they are gathered, and then decoded.
+func ReadAll(r io.Reader) ([]byte, error) {
+	limit := memory.Available() / 4
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if int64(len(data)) > limit {
+		return nil, fault.New(fault.Limit, "the input is larger than %s, which is all that can be held in memory while it is decoded", memory.Format(limit))
+	}
+	return data, err
+}
+
+// ReadFull fills data from r. Ending early is a fault of the file.
+func ReadFull(r io.Reader, data []byte) error {
+	_, err := io.ReadFull(r, data)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return fault.New(fault.Format, "the file is truncated")
+	}
+	return err
+}
+
+// ReadRaw reads numeric elements straight into a new array. The caller has
+// checked that r has that many bytes.
+func ReadRaw(r io.Reader, t dtype.Type, dims []int, bigEndian bool) (array.Array, error) {
+	a, err := Alloc(t, dims)
+	if err != nil {
+		return a, err
+	}
+	data := a.Bytes()
+	if err := ReadFull(r, data); err != nil {
+		return a, err
+	}
+	switch {
+	case t == dtype.Bool:
+		for i, b := range data {
+			data[i] = min(b, 1) // Kernels rely on a bool being 0 or 1.
+		}
+	case bigEndian != hostIsBigEndian:
+		swap(data, t.Size())
+	}
+	return a, nil
+}
+
+// WriteRaw writes the elements of a dense numeric array, little-endian.
+func WriteRaw(w io.Writer, a array.Array) error {
+	data := a.Bytes()
+	if hostIsBigEndian {
+		data = slices.Clone(data)
+		swap(data, a.DType.Size())
+	}
+	_, err := w.Write(data)
+	return err
+}
+
+func swap(data []byte, size int) {
+	for element := range slices.Chunk(data, size) {
+		slices.Reverse(element)
+	}
+}

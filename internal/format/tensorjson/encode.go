@@ -1,0 +1,83 @@
+package tensorjson
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/format"
+)
+
+// Encode writes a host array in the typed form, on one line that it does not end.
+func Encode(w io.Writer, a array.Array) error {
+	b := bufio.NewWriter(w)
+	fmt.Fprintf(b, `{"dtype": "%s", "shape": %s, "data": [`, a.DType, strings.ReplaceAll(fmt.Sprint(a.Shape), " ", ", "))
+	separator := ""
+	for offset := range a.Offsets() {
+		text, err := appendElement(append(b.AvailableBuffer(), separator...), a, offset)
+		if err == nil {
+			_, err = b.Write(text)
+		}
+		if err != nil {
+			return err
+		}
+		separator = ", "
+	}
+	b.WriteString("]}")
+	return b.Flush()
+}
+
+// EncodeAll writes a document: a lone tensor without a name as it is, and
+// anything else as an object.
+func EncodeAll(w io.Writer, tensors []format.Tensor) error {
+	if len(tensors) == 1 && tensors[0].Name == "" {
+		if err := Encode(w, tensors[0].Array); err != nil {
+			return err
+		}
+		_, err := io.WriteString(w, "\n")
+		return err
+	}
+	b := bufio.NewWriter(w)
+	b.WriteString("{")
+	for i, t := range tensors {
+		if i > 0 {
+			b.WriteString(",\n ")
+		}
+		key, err := appendString(nil, t.Name)
+		if err == nil {
+			fmt.Fprintf(b, "%s: ", key)
+			err = Encode(b, t.Array)
+		}
+		if err != nil {
+			return format.In(t.Name, err)
+		}
+	}
+	b.WriteString("}\n")
+	return b.Flush()
+}
+
+func appendElement(dst []byte, a array.Array, offset int) ([]byte, error) {
+	switch {
+	case a.DType == dtype.String:
+		return appendString(dst, a.Get(offset).(string))
+	case a.DType.IsFloat() && !(math.Abs(a.Float(offset)) <= math.MaxFloat64):
+		return append(format.Append(append(dst, '"'), a, offset), '"'), nil
+	default:
+		return format.Append(dst, a, offset), nil
+	}
+}
+
+func appendString(dst []byte, s string) ([]byte, error) {
+	if !utf8.ValidString(s) {
+		return nil, fault.New(fault.Unsupported, "JSON cannot hold the string %s, which is not UTF-8", format.Quote(s))
+	}
+	quoted, err := json.Marshal(s)
+	return append(dst, quoted...), err
+}

@@ -1,0 +1,136 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fault"
+)
+
+// Text returns r as UTF-8, as its byte order mark directs if it has one.
+func Text(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// Parse stores a decimal number, "true" or "false" at an offset of a numeric
+// array. Floats are rounded; any other value that does not fit is an error.
+func Parse(a array.Array, offset int, text string) error {
+	number := text
+	switch text {
+	case "true":
+		number = "1"
+	case "false":
+		number = "0"
+	}
+	parse := parseInteger
+	if a.DType.IsFloat() {
+		parse = parseFloat
+	}
+	if !parse(a, offset, number) {
+		return fault.New(fault.DType, "%s does not fit %s", Quote(text), a.DType)
+	}
+	return nil
+}
+
+func parseFloat(a array.Array, offset int, text string) bool {
+	bits := 64
+	if a.DType == dtype.Float32 {
+		bits = 32
+	}
+	f, err := strconv.ParseFloat(text, bits)
+	if math.IsNaN(f) {
+		f = math.Float64frombits(0x7ff8 << 48) // Go's own NaN has a payload.
+	}
+	a.Set(offset, f)
+	return err == nil && math.IsInf(a.Float(offset), 0) == math.IsInf(f, 0)
+}
+
+func parseInteger(a array.Array, offset int, text string) bool {
+	digits, negative := strings.CutPrefix(text, "-")
+	n, ok := magnitude(digits)
+	least, greatest := int64(0), uint64(1)
+	if a.DType != dtype.Bool {
+		least, greatest = a.DType.Range()
+	}
+	if negative {
+		a.Set(offset, -n)
+		return ok && n <= -uint64(least)
+	}
+	a.Set(offset, n)
+	return ok && n <= greatest
+}
+
+// magnitude reads a whole number exactly, even one spelled 3.0 or 1e3.
+func magnitude(text string) (uint64, bool) {
+	const longest = 70 // This many digits fit the precision below.
+	n, err := strconv.ParseUint(text, 10, 64)
+	if !errors.Is(err, strconv.ErrSyntax) && !strings.ContainsAny(text, "eE") || len(text) > longest {
+		return n, err == nil
+	}
+	f, _, err := big.ParseFloat(text, 10, 256, big.ToZero)
+	if err != nil || f.Acc() != big.Exact || !f.IsInt() {
+		return 0, false
+	}
+	n, accuracy := f.Uint64()
+	return n, accuracy == big.Exact
+}
+
+// Append appends the bool or number at an offset in the fewest digits that
+// [Parse] reads back. A finite float always has a point or an exponent, and the
+// others are nan, inf and -inf.
+func Append(dst []byte, a array.Array, offset int) []byte {
+	switch t := a.DType; {
+	case t == dtype.Bool:
+		return strconv.AppendBool(dst, a.Int(offset) != 0)
+	case t.IsSigned():
+		return strconv.AppendInt(dst, a.Int(offset), 10)
+	case t.IsUnsigned():
+		return strconv.AppendUint(dst, uint64(a.Int(offset)), 10)
+	default:
+		return appendFloat(dst, a.Float(offset), t)
+	}
+}
+
+func appendFloat(dst []byte, f float64, t dtype.Type) []byte {
+	bits := t.Bits()
+	switch {
+	case math.IsNaN(f):
+		return append(dst, "nan"...)
+	case math.IsInf(f, 1):
+		return append(dst, "inf"...)
+	case math.IsInf(f, -1):
+		return append(dst, "-inf"...)
+	case t.IsHalf():
+		f, bits = shortestHalf(f, t), 64
+	}
+	if size := math.Abs(f); size != 0 && (size < 1e-4 || size >= 1e16) {
+		return strconv.AppendFloat(dst, f, 'e', -1, bits)
+	}
+	start := len(dst)
+	dst = strconv.AppendFloat(dst, f, 'f', -1, bits)
+	if bytes.IndexByte(dst[start:], '.') < 0 {
+		dst = append(dst, ".0"...)
+	}
+	return dst
+}
+
+// shortestHalf returns f cut to the fewest digits that round to the same half float.
+func shortestHalf(f float64, t dtype.Type) float64 {
+	want := dtype.HalfFromFloat64(t, f)
+	for decimals := 0; ; decimals++ {
+		short, _ := strconv.ParseFloat(strconv.FormatFloat(f, 'e', decimals, 64), 64)
+		if dtype.HalfFromFloat64(t, short) == want {
+			return short
+		}
+	}
+}
