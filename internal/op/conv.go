@@ -20,7 +20,7 @@ func init() {
 		Name: "correlate", Types: 1<<dtype.Float32 | 1<<dtype.Float64,
 		Params: params(graph.Tensor("x"), graph.Tensor("weight"), graph.Ints("strides"), graph.Ints("dilations"),
 			graph.Ints("before"), graph.Ints("after"), graph.Int("groups")),
-		Infer: correlationType,
+		Infer: correlationType, Grad: correlationGrad,
 		Tasks: func(c *call, out array.Array, in []array.Array) []*device.Task {
 			return []*device.Task{{Kind: device.Conv, Window: windowOf(c), Operands: []array.Array{out, in[0], in[1]}}}
 		},
@@ -34,11 +34,17 @@ func windowOf(c *call) *device.Window {
 	}
 }
 
+// weightFault returns an error about the input and the weight of a layer.
+func weightFault(c *call, kind error, format string, args ...any) error {
+	shapes := []any{shape.Format(c.In[0].Shape()), shape.Format(c.In[1].Shape())}
+	return fault.New(kind, "input %s and weight %s: "+format, append(shapes, args...)...)
+}
+
 func correlationType(c *call) (graph.Type, error) {
 	x, filters, w := c.In[0].Shape(), c.In[1].Shape(), windowOf(c)
 	space := len(x) - 2
 	fail := func(kind error, format string, args ...any) (graph.Type, error) {
-		return graph.Type{}, fault.New(kind, "input %s and weight %s: "+format, append([]any{shape.Format(x), shape.Format(filters)}, args...)...)
+		return graph.Type{}, weightFault(c, kind, format, args...)
 	}
 	switch {
 	case space < 1 || len(filters) != len(x):
@@ -67,4 +73,27 @@ func correlationType(c *call) (graph.Type, error) {
 		dims = append(dims, count)
 	}
 	return shaped(c.In[0], dims, nil)
+}
+
+func correlationGrad(c *call, _, g *value, i int) *value {
+	x, filters, w := c.In[0], c.In[1], windowOf(c)
+	if shape.Size(x.Shape()) == 0 || shape.Size(filters.Shape()) == 0 {
+		return nil
+	}
+	window := filters.Shape()[2:]
+	if i == 0 {
+		unseen := make([]int, len(window)) // The cells past the last window.
+		for axis, size := range window {
+			unseen[axis] = (x.Shape()[2+axis] + w.Before[axis] + w.After[axis] - 1 - (size-1)*w.Dilations[axis]) % w.Strides[axis]
+		}
+		return ConvTranspose.Of(g, filters, nil, w.Strides, slices.Concat(w.Before, w.After), w.Dilations, w.Groups, unseen)
+	}
+	// One product for each group sums over the batch and the positions together.
+	axes := shape.Iota(x.Rank() + len(window))
+	positions, taps := axes[2:x.Rank()], axes[x.Rank():]
+	byGroup := func(v *value, order ...[]int) *value {
+		return Reshape.Of(Transpose.Of(v, slices.Concat(order...)), []int{w.Groups, -1, shape.Size(g.Shape()) / g.Shape()[1]})
+	}
+	seen := byGroup(patches(x, 0, window, w), []int{1}, taps, []int{0}, positions)
+	return Reshape.Of(MatMul.Of(byGroup(g, []int{1, 0}, positions), MatrixTranspose.Of(seen)), filters.Shape())
 }
