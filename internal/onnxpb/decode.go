@@ -35,11 +35,14 @@ func DecodeModel(data []byte) (*Model, error) {
 // DecodeTensor reads a tensor file. Its raw data shares data.
 func DecodeTensor(data []byte) (*Tensor, error) { return decodeFile[Tensor](data, "tensor") }
 
+// IsLFSPointer reports whether data is the text that Git LFS leaves in place of a file.
+func IsLFSPointer(data []byte) bool { return bytes.HasPrefix(data, []byte("version https://git-lfs")) }
+
 func decodeFile[M any](data []byte, what string) (*M, error) {
 	if len(data) == 0 {
 		return nil, fault.New(fault.Format, "not an ONNX %s: the file is empty", what)
 	}
-	if bytes.HasPrefix(data, []byte("version https://git-lfs")) {
+	if IsLFSPointer(data) {
 		return nil, fault.New(fault.Format, "the file is a Git LFS pointer, not an ONNX %s: fetch it with git lfs pull", what)
 	}
 	m := new(M)
