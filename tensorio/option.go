@@ -1,0 +1,53 @@
+package tensorio
+
+import (
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/format"
+)
+
+// ReadOption configures [Load], [LoadTensor] and [Read].
+type ReadOption struct{ apply func(*reading) }
+
+type reading struct {
+	format.Request
+	order *[]string
+}
+
+// Select reads only the tensor with this name, and returns it under that name.
+// In CSV and TSV it picks a column, as a vector: by its heading or, if none
+// matches, by its position from 0. The empty key selects everything.
+func Select(key string) ReadOption {
+	return ReadOption{func(r *reading) { r.Key = key }}
+}
+
+// ParseAs gives the element type of data that states none: CSV, TSV and plain
+// JSON lists. It applies to the named tensors, or without names to all others.
+// Integers are exact and floats are rounded; a value that does not fit is an
+// error. Data that states its type keeps it.
+func ParseAs(t weft.DType, names ...string) ReadOption {
+	if len(names) == 0 {
+		names = []string{Unnamed}
+	}
+	return ReadOption{func(r *reading) {
+		for _, name := range names {
+			r.Types[name] = dtype.Type(t)
+		}
+	}}
+}
+
+// RecordOrder stores the names of the tensors that are read, in the file's order.
+func RecordOrder(names *[]string) ReadOption {
+	return ReadOption{func(r *reading) { r.order = names }}
+}
+
+// WriteOption configures [Save] and [Write].
+type WriteOption struct{ apply func(*writing) }
+
+type writing struct{ order []string }
+
+// InOrder writes the tensors with these names first, in this order. All others
+// are sorted by name.
+func InOrder(names ...string) WriteOption {
+	return WriteOption{func(w *writing) { w.order = names }}
+}
