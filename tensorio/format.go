@@ -9,7 +9,12 @@ import (
 
 	"github.com/weft/weft/internal/fault"
 	"github.com/weft/weft/internal/format"
+	"github.com/weft/weft/internal/format/npy"
+	"github.com/weft/weft/internal/format/picture"
+	"github.com/weft/weft/internal/format/safetensors"
+	"github.com/weft/weft/internal/format/table"
 	"github.com/weft/weft/internal/format/tensorjson"
+	"github.com/weft/weft/internal/format/tensorproto"
 )
 
 // Unnamed is the key of a tensor to which its file gives no name.
@@ -50,7 +55,15 @@ type codec struct {
 }
 
 var codecs = map[Format]codec{
-	JSON: {tensorjson.Read, tensorjson.EncodeAll},
+	NPY:         {npy.Read, npy.Write},
+	NPZ:         {npy.ReadArchive, npy.WriteArchive},
+	Safetensors: {safetensors.Read, safetensors.Write},
+	CSV:         {table.CSV.Read, table.CSV.Write},
+	TSV:         {table.TSV.Read, table.TSV.Write},
+	JSON:        {tensorjson.Read, tensorjson.EncodeAll},
+	TensorProto: {tensorproto.Read, tensorproto.Write},
+	PNG:         {picture.Read, nil},
+	JPEG:        {picture.Read, nil},
 }
 
 func (f Format) codec() (codec, error) {

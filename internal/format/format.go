@@ -22,6 +22,29 @@ type Tensor struct {
 	array.Array
 }
 
+// Only returns the tensor for a format that holds just one.
+func Only(tensors []Tensor) (Tensor, error) {
+	if len(tensors) != 1 {
+		return Tensor{}, fault.New(fault.Argument, "this format holds one tensor, not %d: use .npz, .safetensors or .json", len(tensors))
+	}
+	return tensors[0], nil
+}
+
+// Named returns a copy of tensors for a format that needs names. One without a
+// name becomes arr_0, as in NumPy, or the next such name that is free.
+func Named(tensors []Tensor) []Tensor {
+	named := slices.Clone(tensors)
+	for i := range named {
+		for n := 0; named[i].Name == ""; n++ {
+			name := fmt.Sprint("arr_", n)
+			if !slices.ContainsFunc(named, func(t Tensor) bool { return t.Name == name }) {
+				named[i].Name = name
+			}
+		}
+	}
+	return named
+}
+
 // Request is what a caller wants of a file. The zero value asks for all of it.
 type Request struct {
 	// Key picks one tensor or column.

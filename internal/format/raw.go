@@ -12,6 +12,9 @@ import (
 	"github.com/weft/weft/internal/memory"
 )
 
+// MaxInflation is the most bytes that one byte of a deflate stream stands for.
+const MaxInflation = 1032
+
 var hostIsBigEndian = binary.NativeEndian.Uint16([]byte{0, 1}) == 1
 
 // ReadAll reads to the end of r, unless that lies beyond a quarter of the

@@ -1,0 +1,130 @@
+package table
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/format"
+)
+
+// survey is what one pass finds out about a table.
+type survey struct {
+	layout
+	height  int
+	columns []kinds
+}
+
+var totalLabel = regexp.MustCompile(`(?i)^(?:(?:grand |sub)?totals?|sum):?$`)
+
+func (l layout) survey() (survey, error) {
+	s := survey{layout: l, columns: make([]kinds, l.width)}
+	var last row
+	footer := -1 // The column where the latest row has the first text below numbers.
+	for r, err := range l.body() {
+		if err != nil {
+			return s, err
+		}
+		footer = -1
+		for i, cell := range r.cells {
+			k := classify(cell)
+			if k == text && s.columns[i]&text == 0 && s.columns[i]&numbers != 0 {
+				footer = i
+			}
+			s.columns[i] |= k
+		}
+		last.line, last.cells = r.line, append(last.cells[:0], r.cells...)
+		s.height++
+	}
+	if s.height > 1 && last.kinds()&numbers != 0 && totalLabel.MatchString(last.cells[0]) {
+		footer = 0
+	}
+	// Left in, such a row would pass for data in the other columns.
+	if footer == 0 && l.width > 1 {
+		return s, fault.New(fault.Format, "line %d starts with %s, and looks like a total or a note rather than a row: remove it", last.line, format.Quote(last.cells[0]))
+	}
+	return s, nil
+}
+
+// all returns the columns of the matrix. It leaves out the margins that a
+// spreadsheet saves around a table: columns with neither a heading nor a value.
+func (s survey) all() ([]int, error) {
+	var picked []int
+	for i, seen := range s.columns {
+		switch {
+		case s.headings == nil || s.headings[i] != "":
+			picked = append(picked, i)
+		case seen&^empty != 0:
+			return nil, fault.New(fault.Format, "line %d: column %d has no heading, so it may be row labels rather than data: name it, remove it, or pick a column", s.top, i)
+		}
+	}
+	for s.headings == nil && s.columns[picked[len(picked)-1]] == empty {
+		picked = picked[:len(picked)-1]
+	}
+	return picked, nil
+}
+
+// elementType returns the type of the picked columns, which is as unless that is
+// Invalid. It refuses cells that would be misread as that type.
+func (s survey) elementType(picked []int, as dtype.Type) (dtype.Type, error) {
+	var seen, anywhere kinds
+	for _, i := range picked {
+		seen |= s.columns[i]
+	}
+	for _, k := range s.columns {
+		anywhere |= k
+	}
+	// A mark that may group thousands is a decimal one if other numbers show that,
+	// or if none says otherwise and the separator goes with it.
+	isDecimal := func(mark, other kinds, usual bool) bool {
+		return seen&mark != 0 || anywhere&other == 0 && (usual || anywhere&mark != 0)
+	}
+	const doubt = "may have a decimal mark or a thousands separator: save the file with commas between cells, decimal points and no thousands separators"
+	switch {
+	case as == dtype.String || as == dtype.Invalid && seen&text != 0 && seen&numbers == 0:
+		return dtype.String, nil
+	case seen&text != 0 && len(picked) > 1:
+		return as, s.blame(picked, text, "is not a number: correct it, or pick one column")
+	case seen&text != 0:
+		return as, s.blame(picked, text, "is not a number")
+	case seen&formatted != 0:
+		return as, s.blame(picked, formatted, "is not a plain number: save it without thousands separators, units or other formatting")
+	case seen&points != 0 && seen&commas != 0:
+		return as, s.blame(picked, commas, "has a comma, and other numbers have a point: save them with one decimal mark and no thousands separators")
+	case seen&pointOrGroup != 0 && !isDecimal(point, comma, s.separator != ';'):
+		return as, s.blame(picked, pointOrGroup, doubt)
+	case seen&commaOrGroup != 0 && !isDecimal(comma, point, s.separator == ';'):
+		return as, s.blame(picked, commaOrGroup, doubt)
+	case as != dtype.Invalid:
+		return as, nil
+	case seen == boolean:
+		return dtype.Bool, nil
+	case seen&^boolean == integer:
+		return dtype.Int64, nil
+	default:
+		return dtype.Float64, nil
+	}
+}
+
+// blame returns an error about the first picked cell of one of these kinds.
+func (s survey) blame(picked []int, of kinds, complaint string) error {
+	for r, err := range s.body() {
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(picked, func(i int) bool { return classify(r.cells[i])&of != 0 }); i >= 0 {
+			return s.at(r, picked[i], fault.New(fault.Format, "%s %s", format.Quote(r.cells[picked[i]]), complaint))
+		}
+	}
+	return fault.New(fault.Format, "a cell %s", complaint)
+}
+
+// at adds the place of a cell to an error.
+func (l layout) at(r row, column int, err error) error {
+	if heading := l.heading(column); heading != "" {
+		return fmt.Errorf("line %d, column %s: %w", r.line, format.Quote(heading), err)
+	}
+	return fmt.Errorf("line %d, column %d: %w", r.line, column, err)
+}

@@ -1,0 +1,47 @@
+// Package tensorproto reads and writes files that hold one ONNX TensorProto.
+package tensorproto
+
+import (
+	"io"
+
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/format"
+	"github.com/weft/weft/internal/onnxpb"
+)
+
+// maxSize is the limit of a protocol buffer.
+const maxSize = 1<<31 - 1
+
+// Read reads a tensor and its name.
+func Read(r *io.SectionReader, req format.Request) ([]format.Tensor, error) {
+	if r.Size() > maxSize {
+		return nil, errTooLarge
+	}
+	file, err := format.ReadRaw(r, dtype.Uint8, []int{int(r.Size())}, false)
+	if err != nil {
+		return nil, err
+	}
+	t, err := onnxpb.DecodeTensor(file.Bytes())
+	if err != nil {
+		return nil, err
+	}
+	return req.Collect([]string{t.Name}, func(int) (array.Array, error) { return t.Array() })
+}
+
+// Write writes a tensor and its name.
+func Write(w io.Writer, tensors []format.Tensor) error {
+	t, err := format.Only(tensors)
+	if err != nil {
+		return err
+	}
+	data := onnxpb.FromArray(t.Name, t.Array).Encode()
+	if int64(len(data)) > maxSize {
+		return errTooLarge
+	}
+	_, err = w.Write(data)
+	return err
+}
+
+var errTooLarge = fault.New(fault.Limit, "an ONNX tensor file is limited to 2 GiB: use .npy or .safetensors")

@@ -1,0 +1,7 @@
+//go:build !linux && !darwin && !windows
+
+package memory
+
+func installed() int64 { return assumed }
+
+func processLimit() int64 { return unlimited }
