@@ -1,0 +1,189 @@
+package op
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/shape"
+)
+
+// The running totals and their inverse. RunningSum and RunningProd are the
+// primitives, on 64-bit integers, float32 and float64, with an axis counted from 0.
+var CumSum, CumProd, Diff, RunningSum, RunningProd graph.Op
+
+func init() {
+	defineCumulative(&CumSum, &RunningSum, 0, definition{
+		Name: "cumulative_sum", Synonyms: synonyms("cumsum"), Doc: "The running sums along an axis, or of all elements. Integers give 64-bit sums.",
+	})
+	defineCumulative(&CumProd, &RunningProd, 1, definition{
+		Name: "cumulative_prod", Synonyms: synonyms("cumprod"), Doc: "The running products along an axis, or of all elements. Integers give 64-bit products.",
+	})
+	defineRunning(&RunningSum, "running_sum", map[dtype.Type]scan{
+		dtype.Int64: scanning(addUp[int64, int64]), dtype.Uint64: scanning(addUp[uint64, uint64]),
+		dtype.Float32: scanning(addUp[float32, float64]), dtype.Float64: scanning(addUpCompensated),
+	}, func(c *call, _, g *value, _ int) *value {
+		axis := c.Int("axis")
+		return Flip.Of(RunningSum.Of(Flip.Of(g, axis), axis), axis)
+	})
+	defineRunning(&RunningProd, "running_prod", map[dtype.Type]scan{
+		dtype.Int64: scanning(multiplyUp[int64]), dtype.Uint64: scanning(multiplyUp[uint64]),
+		dtype.Float32: scanning(multiplyUp[float32]), dtype.Float64: scanning(multiplyUp[float64]),
+	}, runningProdGrad)
+	define(&Diff, definition{
+		Name: "diff", Doc: "The differences of neighbours along an axis, taken n times, after joining prepend and append to x.",
+		Params: params(graph.Tensor("x"), graph.Int("n").Or(1), graph.Int("axis").Or(-1), graph.Tensor("prepend").Or(nil), graph.Tensor("append").Or(nil)),
+		Types:  dtype.Numeric, Compose: alongAxis(diff),
+	})
+}
+
+func defineCumulative(o, running *graph.Op, identity int, d definition) {
+	d.Params = params(graph.Tensor("x"), graph.Int("axis").Or(nil), graph.DType("dtype").Or(nil), graph.Bool("include_initial").Or(false))
+	d.Types = dtype.Numeric
+	d.Compose = alongAxis(func(c *call, x *value, axis int) *value {
+		t := x.DType().Total()
+		if c.Has("dtype") {
+			t = c.DType("dtype")
+		}
+		y := As(running.Of(As(As(x, t), t.Total().Wide()), axis), t)
+		if c.Bool("include_initial") {
+			return padAxis(y, axis, 1, 0, identity)
+		}
+		return y
+	})
+	define(o, d)
+}
+
+// scan fills out with the running totals of the lines of in.
+type scan func(x device.Executor, l lines, out, in array.Array) error
+
+func defineRunning(o *graph.Op, name string, scans map[dtype.Type]scan, grad func(c *call, y, g *value, i int) *value) {
+	define(o, definition{
+		Name: name, Params: params(graph.Tensor("x"), graph.Int("axis")), Infer: graph.SameType, Grad: grad,
+		Types: 1<<dtype.Int64 | 1<<dtype.Uint64 | 1<<dtype.Float32 | 1<<dtype.Float64,
+		Routine: func(c *call, x device.Executor, out array.Array, in []array.Array) error {
+			return scans[out.DType](x, linesOf(out, c.Int("axis")), out, in[0])
+		},
+	})
+}
+
+// scanning makes a scan of advance, which takes a running total on through the
+// elements of src that are stride apart. It walks a bundle of lines in short
+// stretches, so that the cache lines which one of them loads serve the others.
+func scanning[T, Total any](advance func(total Total, dst, src []T, stride int, first bool) Total) scan {
+	return func(x device.Executor, l lines, out, in array.Array) error {
+		dst, src := array.Elements[T](out), array.Elements[T](in)
+		const stretch = 8
+		return l.eachBundle(x, 2, func(line, width int) {
+			if start := l.start(line); width == 1 {
+				var none Total
+				advance(none, dst[start:], src[start:start+(l.n-1)*l.inner+1], l.inner, true)
+				return
+			}
+			var totals [bundleWidth]Total
+			for i := 0; i < l.n; i += stretch {
+				from, reach := l.start(line)+i*l.inner, (min(stretch, l.n-i)-1)*l.inner+1
+				for j := range width {
+					totals[j] = advance(totals[j], dst[from+j:], src[from+j:from+j+reach], l.inner, i == 0)
+				}
+			}
+		})
+	}
+}
+
+type totalled interface {
+	int64 | uint64 | float32 | float64
+}
+
+func addUp[T, Total totalled](sum Total, dst, src []T, stride int, first bool) Total {
+	if first {
+		sum = -sum // For floats the identity is -0.
+	}
+	for i := 0; i < len(src); i += stride {
+		sum += Total(src[i])
+		dst[i] = T(sum)
+	}
+	return sum
+}
+
+// compensated is a float64 sum with what rounding has taken from it.
+type compensated struct{ sum, lost float64 }
+
+func addUpCompensated(s compensated, dst, src []float64, stride int, first bool) compensated {
+	if first {
+		s.sum = -s.sum
+	}
+	for i := 0; i < len(src); i += stride {
+		sum := s.sum + src[i]
+		added := sum - s.sum
+		s = compensated{sum, s.lost + ((s.sum - (sum - added)) + (src[i] - added))}
+		if dst[i] = sum; math.Abs(s.lost) > 0 { // The loss is NaN once the sum is infinite.
+			dst[i] += s.lost
+		}
+	}
+	return s
+}
+
+func multiplyUp[T totalled](product T, dst, src []T, stride int, first bool) T {
+	if first {
+		product = 1
+	}
+	for i := 0; i < len(src); i += stride {
+		product *= src[i]
+		dst[i] = product
+	}
+	return product
+}
+
+// runningProdGrad is y[i-1] * s[i], where s[i] = g[i] + x[i+1] * s[i+1]. It solves
+// that recurrence by doubling and never divides, so zeros need no care.
+func runningProdGrad(c *call, y, g *value, _ int) *value {
+	axis := c.Int("axis")
+	n := y.Shape()[axis]
+	if n == 0 {
+		return g
+	}
+	ahead := func(v *value, by int) *value { return padAxis(Narrow(v, axis, by, n), axis, 0, by, 0) }
+	factor := ahead(c.In[0], 1)
+	for by := 1; by < n; by *= 2 {
+		g, factor = Add.Of(g, Mul.Of(factor, ahead(g, by))), Mul.Of(factor, ahead(factor, by))
+	}
+	return Mul.Of(padAxis(Narrow(y, axis, 0, n-1), axis, 1, 0, 1), g)
+}
+
+// maxDifferences bounds the nodes that one call of diff can add to a graph.
+const maxDifferences = 1 << 12
+
+func diff(c *call, x *value, axis int) *value {
+	n := c.Int("n")
+	if n < 0 || n > maxDifferences {
+		return graph.Failf(fault.Argument, "n must be from 0 to %d, not %d", maxDifferences, n)
+	}
+	if n == 0 {
+		return Clone.Of(x)
+	}
+	t, err := graph.Promote(c.In...)
+	if err != nil {
+		return graph.Carry(err)
+	}
+	if parts := slices.Concat(c.Tensors("prepend"), c.In[:1], c.Tensors("append")); len(parts) > 1 {
+		for i, part := range parts {
+			if part.Rank() == 0 {
+				parts[i] = BroadcastLike.Of(As(part, t), padAxis(Narrow(x, axis, 0, 0), axis, 1, 0, false))
+			}
+		}
+		x = Concat.Of(parts, axis)
+	}
+	differ := &Sub
+	if t == dtype.Bool {
+		differ = &NotEqual
+	}
+	for range n {
+		x = differ.Of(Narrow(x, axis, 1, shape.Open), Narrow(x, axis, 0, -1))
+	}
+	return x
+}

@@ -1,0 +1,103 @@
+package op
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/shape"
+)
+
+// lines describes a dense array as the lines that run along one of its axes:
+// outer groups of inner lines, each of n elements that are inner apart.
+type lines struct{ outer, n, inner int }
+
+// bundleWidth is how many adjacent lines a routine walks together, so that it
+// reads whole cache lines and its running values stay in the first-level cache.
+const bundleWidth = 256
+
+func linesOf(a array.Array, axis int) lines {
+	return lines{shape.Size(a.Shape[:axis]), a.Shape[axis], shape.Size(a.Shape[axis+1:])}
+}
+
+// start returns the offset of the first element of a line. Lines are numbered in
+// the row-major order of the other axes.
+func (l lines) start(line int) int { return line/l.inner*l.n*l.inner + line%l.inner }
+
+// eachBundle visits, in parallel, every run of up to bundleWidth adjacent lines.
+// cost is the rough time for one element, in nanoseconds.
+func (l lines) eachBundle(x device.Executor, cost int, visit func(line, width int)) error {
+	bundles := (l.inner + bundleWidth - 1) / bundleWidth
+	return x.For(l.outer*bundles, cost*l.n*min(l.inner, bundleWidth), func(lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			first := i % bundles * bundleWidth
+			visit(i/bundles*l.inner+first, min(bundleWidth, l.inner-first))
+		}
+		return nil
+	})
+}
+
+// alongAxis adapts a composite of operand 0 and the parameter "axis", which it
+// gets counted from 0. Without an axis it gets the operand flattened.
+func alongAxis(compose func(c *call, x *value, axis int) *value) func(*call) *value {
+	return func(c *call) *value {
+		x := c.In[0]
+		if !c.Has("axis") {
+			x = Reshape.Of(x, -1)
+		}
+		if x.Err() != nil {
+			return x
+		}
+		axis, err := shape.Axis(c.Int("axis"), x.Rank())
+		if err != nil {
+			return graph.Carry(err)
+		}
+		return compose(c, x, axis)
+	}
+}
+
+// typeAlongAxis is [alongAxis] for a shape rule, which replaces the axis of size
+// n with the sizes that it returns.
+func typeAlongAxis(resize func(c *call, n int) ([]int, error)) func(*call) (graph.Type, error) {
+	return func(c *call) (graph.Type, error) {
+		dims := c.In[0].Shape()
+		if !c.Has("axis") {
+			dims = []int{shape.Size(dims)}
+		}
+		axis, err := shape.Axis(c.Int("axis"), len(dims))
+		if err != nil {
+			return graph.Type{}, err
+		}
+		sized, err := resize(c, dims[axis])
+		return shaped(c.In[0], spliced(dims, axis, 1, sized...), err)
+	}
+}
+
+// spliced returns a copy of dims with others in place of count sizes from axis on.
+func spliced(dims []int, axis, count int, others ...int) []int {
+	return slices.Concat(dims[:axis], others, dims[axis+count:])
+}
+
+// defineSized defines a composite that needs known sizes. compose runs only on
+// arguments that d.Infer has accepted, and gets the type that it gave.
+func defineSized(o *graph.Op, d definition, compose func(c *call, result graph.Type) *value) {
+	d.Concrete = true
+	d.Compose = func(c *call) *value {
+		result, err := o.Infer(c)
+		if err == nil {
+			err = shape.CheckLimits(result.Shape)
+		}
+		if err != nil {
+			return graph.Carry(err)
+		}
+		return compose(c, result)
+	}
+	define(o, d)
+}
+
+// failed returns the results of a composite that has several and fails.
+func failed(err error) []*value { return []*value{graph.Carry(err)} }
+
+// axesFrom returns count consecutive axes.
+func axesFrom(first, count int) []int { return shape.Iota(first + count)[first:] }

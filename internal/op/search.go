@@ -1,0 +1,145 @@
+package op
+
+import (
+	"bytes"
+
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/shape"
+)
+
+// The ops that find positions. Extreme and Bisect are the primitives behind
+// ArgMax and SearchSorted. Every op whose result's size depends on which elements
+// are nonzero gets it from FlatNonZero.
+var ArgMax, ArgMin, NonZero, FlatNonZero, ArgWhere, SearchSorted, Extreme, Bisect graph.Op
+
+func init() {
+	defineArgExtreme(&ArgMax, "argmax", "greatest", true)
+	defineArgExtreme(&ArgMin, "argmin", "least", false)
+	define(&Extreme, definition{
+		Name: "extreme", Params: params(graph.Tensor("x"), graph.Int("axis"), graph.Bool("greatest")), Types: orderedTypes,
+		Infer: positional(typeAlongAxis(func(c *call, n int) ([]int, error) {
+			if n == 0 {
+				return nil, errNoElement(c.In[0])
+			}
+			return nil, nil
+		})),
+		Routine: func(c *call, x device.Executor, out array.Array, in []array.Array) error {
+			return orderings[in[0].DType].extremes(x, linesOf(in[0], c.Int("axis")), array.Elements[int64](out), in[0], c.Bool("greatest"))
+		},
+	})
+	define(&FlatNonZero, definition{
+		Name: "flatnonzero", Doc: "The row-major positions of the nonzero elements of x.",
+		Params: params(graph.Tensor("x")), Types: dtype.Numeric, Concrete: true, Compose: flatNonZero,
+		Infer: func(*call) (graph.Type, error) {
+			return graph.Type{DType: dtype.Int64, Shape: []int{shape.Unknown}}, nil
+		},
+	})
+	define(&NonZero, definition{
+		Name: "nonzero", Doc: "The coordinates of the nonzero elements of x: one vector for each axis.",
+		Params: params(graph.Tensor("x")), Types: dtype.Numeric, ComposeAll: nonZero,
+	})
+	define(&ArgWhere, definition{
+		Name: "argwhere", Doc: "The coordinates of the nonzero elements of x: one row for each element.",
+		Params: params(graph.Tensor("x")), Types: dtype.Numeric,
+		Compose: func(c *call) *value {
+			if c.In[0].Rank() == 0 {
+				return Narrow(ExpandDims.Of(FlatNonZero.Of(c.In[0]), 1), 1, 0, 0)
+			}
+			return Stack.Of(nonZero(c), 1)
+		},
+	})
+	define(&SearchSorted, definition{
+		Name: "searchsorted", Doc: "Where each element of x2 belongs in the vector x1, which is sorted, or which the positions in sorter sort.",
+		Params:  params(graph.Tensor("x1"), graph.Tensor("x2"), graph.String("side").Or("left"), graph.Tensor("sorter").Or(nil)),
+		Compose: searchSorted,
+	})
+	define(&Bisect, definition{
+		Name: "bisect", Params: params(graph.Tensor("sorted"), graph.Tensor("values"), graph.Bool("right")), Types: orderedTypes,
+		Infer: positional(func(c *call) (graph.Type, error) { return c.In[1].Type(), nil }),
+		Routine: func(c *call, x device.Executor, out array.Array, in []array.Array) error {
+			return orderings[in[0].DType].search(x, array.Elements[int64](out), in[0], in[1], c.Bool("right"))
+		},
+	})
+}
+
+func errNoElement(x *value) error {
+	return fault.New(fault.Shape, "there is no element to choose along an empty axis of %s", shape.Format(x.Shape()))
+}
+
+func defineArgExtreme(o *graph.Op, name, adjective string, greatest bool) {
+	define(o, definition{
+		Name: name, Doc: "The position of the first " + adjective + " element, or of the first NaN, along an axis or among all.",
+		Params: params(graph.Tensor("x"), graph.Int("axis").Or(nil), graph.Bool("keepdims").Or(false)),
+		Compose: alongAxis(func(c *call, x *value, axis int) *value {
+			at := Extreme.Of(ordered(x), axis, greatest)
+			switch {
+			case !c.Bool("keepdims"):
+				return at
+			case c.Has("axis"):
+				return ExpandDims.Of(at, axis)
+			default:
+				return ExpandDims.Of(at, shape.Iota(c.In[0].Rank()))
+			}
+		}),
+	})
+}
+
+func flatNonZero(c *call) *value {
+	a, err := As(c.In[0], dtype.Bool).Dense()
+	if err != nil {
+		return graph.Carry(err)
+	}
+	n := a.Size() - bytes.Count(a.Bytes(), []byte{0})
+	if err := graph.Admit(dtype.Int64, []int{n + 1}); err != nil {
+		return graph.Carry(err)
+	}
+	// Every position is written and only some are kept, since a branch on a mask
+	// is hard to predict.
+	found, next := make([]int64, n+1), 0
+	for i, set := range a.Bytes() {
+		found[next] = int64(i)
+		next += int(min(set, 1))
+	}
+	return beside(c.In[0], graph.FromArray(array.Wrap(found[:n], []int{n})))
+}
+
+func nonZero(c *call) []*value {
+	x := c.In[0]
+	if x.Rank() == 0 {
+		return failed(fault.New(fault.Shape, "a scalar has no coordinates"))
+	}
+	rest, coordinates := FlatNonZero.Of(x), make([]*value, x.Rank())
+	for axis := x.Rank() - 1; axis > 0; axis-- {
+		n := Count.Of(x, axis)
+		coordinates[axis], rest = Fmod.Of(rest, n), TruncDiv.Of(rest, n)
+	}
+	coordinates[0] = rest
+	return coordinates
+}
+
+func searchSorted(c *call) *value {
+	sorted, values, side := c.In[0], c.In[1], c.Text("side")
+	t, err := graph.Promote(sorted, values)
+	switch {
+	case err != nil:
+		return graph.Carry(err)
+	case side != "left" && side != "right":
+		return graph.Failf(fault.Argument, `side must be "left" or "right", not %q`, side)
+	case sorted.Rank() != 1:
+		return graph.Failf(fault.Shape, "can search only a vector, not %s", shape.Format(sorted.Shape()))
+	}
+	if sorter := c.Tensor("sorter"); sorter != nil {
+		if _, err := shape.Same(sorted.Shape(), sorter.Shape()); err != nil {
+			return graph.Carry(err)
+		}
+		sorted = Take.Of(sorted, sorter, 0)
+	}
+	if !values.Fits(t) {
+		t = dtype.Float64
+	}
+	return Bisect.Of(ordered(As(sorted, t)), ordered(As(values, t)), side == "right")
+}

@@ -1,0 +1,150 @@
+package op
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/shape"
+)
+
+// The reductions that are composed of others. Each keeps its axes until the end,
+// so that the compiler sees plain broadcasting and can fuse it row by row.
+var Mean, Var, Std, All, Any, CountNonZero, VectorNorm, Softmax, LogSoftmax, LogSumExp graph.Op
+
+func init() {
+	defineReduction(&Mean, definition{Name: "mean", Synonyms: synonyms("reduce_mean"), Doc: "The mean over axes, or over all, as a float."},
+		func(_ *call, x *value, axes []int) *value { return As(average(x, axes), x.DType().Partner()) })
+	correction := params(graph.Float("correction").Or(0))
+	defineReduction(&Var, definition{
+		Name: "var", Synonyms: synonyms("variance"), Params: correction,
+		Doc: "The variance over axes, or over all. Its divisor is the count less correction.",
+	}, func(c *call, x *value, axes []int) *value { return As(variance(c, x, axes), x.DType().Partner()) })
+	defineReduction(&Std, definition{Name: "std", Params: correction, Doc: "The standard deviation: the square root of var."},
+		func(c *call, x *value, axes []int) *value {
+			return As(root(variance(c, x, axes), 2), x.DType().Partner())
+		})
+	defineReduction(&All, definition{Name: "all", Synonyms: synonyms("reduce_all"), Doc: "Whether every element over axes, or over all, is nonzero."},
+		quantifier(&Min, &Prod))
+	defineReduction(&Any, definition{Name: "any", Synonyms: synonyms("reduce_any"), Doc: "Whether some element over axes, or over all, is nonzero."},
+		quantifier(&Max, &Sum))
+	defineReduction(&CountNonZero, definition{Name: "count_nonzero", Doc: "The number of nonzero elements over axes, or over all."},
+		func(_ *call, x *value, axes []int) *value { return Sum.Of(As(x, dtype.Bool), axes, true) })
+	defineReduction(&VectorNorm, definition{
+		Name: "vector_norm", Synonyms: synonyms("norm"), Params: params(graph.Float("ord").Or(2)),
+		Doc: "The norm of order ord of the elements over axes, or over all.",
+	}, func(c *call, x *value, axes []int) *value {
+		return As(norm(widened(x), axes, c.Float("ord")), x.DType().Partner())
+	})
+	defineReduction(&LogSumExp, definition{Name: "logsumexp", Synonyms: synonyms("reduce_logsumexp"), Doc: "log(sum(exp(x))) over axes, or over all, without overflow."},
+		func(_ *call, x *value, axes []int) *value {
+			wide := widened(x)
+			shift := StopGradient.Of(peak(wide, axes))
+			shift = Where.Of(IsFinite.Of(shift), shift, 0)
+			return As(Add.Of(Log.Of(Sum.Of(Exp.Of(Sub.Of(wide, shift)), axes, true)), shift), x.DType().Partner())
+		})
+	defineSoftmax(&Softmax, "softmax", "exp(x) scaled to sum to 1 over axes, without overflow.", func(x *value, axes []int) *value {
+		e := Exp.Of(x)
+		return Mul.Of(e, Reciprocal.Of(Sum.Of(e, axes, true)))
+	})
+	defineSoftmax(&LogSoftmax, "log_softmax", "The logarithm of softmax, accurate where that is tiny.", func(x *value, axes []int) *value {
+		return Sub.Of(x, Log.Of(Sum.Of(Exp.Of(x), axes, true)))
+	})
+}
+
+// defineReduction defines a reduction by fold, which keeps the axes with size 1.
+// d lists only the parameters that other reductions lack.
+func defineReduction(o *graph.Op, d definition, fold func(c *call, x *value, axes []int) *value) {
+	d.Params, d.Types = reduction(d.Params...), dtype.Numeric
+	d.Compose = func(c *call) *value {
+		axes, err := shape.Axes(c.Ints("axis"), c.In[0].Rank())
+		if err != nil {
+			return graph.Carry(err)
+		}
+		y := fold(c, c.In[0], axes)
+		if c.Bool("keepdims") {
+			return y
+		}
+		return Squeeze.Of(y, axes)
+	}
+	define(o, d)
+}
+
+// defineSoftmax defines an op by what it makes of x less its greatest element.
+func defineSoftmax(o *graph.Op, name, doc string, normalize func(x *value, axes []int) *value) {
+	define(o, definition{
+		Name: name, Doc: doc, Params: params(graph.Tensor("x"), graph.Ints("axis").Or(-1)), Types: dtype.Numeric,
+		Compose: func(c *call) *value {
+			axes, err := shape.Axes(c.Ints("axis"), c.In[0].Rank())
+			if err != nil {
+				return graph.Carry(err)
+			}
+			x := widened(c.In[0])
+			return As(normalize(Sub.Of(x, StopGradient.Of(peak(x, axes))), axes), c.In[0].DType().Partner())
+		},
+	})
+}
+
+// widened returns x in the type in which its float partner computes.
+func widened(x *value) *value { return As(x, x.DType().Partner().Wide()) }
+
+// vacant reports whether a reduction of x over axes has no elements to fold.
+func vacant(x *value, axes []int) bool {
+	return x.Err() == nil && slices.Contains(shape.Pick(x.Shape(), axes), 0)
+}
+
+// peak is the greatest element over axes, which it keeps, or 0 if there is none.
+func peak(x *value, axes []int) *value {
+	if vacant(x, axes) {
+		return Sum.Of(x, axes, true)
+	}
+	return Max.Of(x, axes, true)
+}
+
+func average(x *value, axes []int) *value {
+	t := x.DType().Partner().Wide()
+	return Div.Of(Sum.Of(x, axes, true, t), Count.Of(x, axes, t))
+}
+
+func variance(c *call, x *value, axes []int) *value {
+	deviation := Sub.Of(widened(x), average(x, axes))
+	divisor := Count.Of(x, axes, x.DType().Partner().Wide())
+	if correction := c.Float("correction"); correction != 0 {
+		divisor = Maximum.Of(Sub.Of(divisor, correction), 0)
+	}
+	return Div.Of(Sum.Of(Square.Of(deviation), axes, true), divisor)
+}
+
+// root returns x to the power 1/n, with a gradient of 0 instead of NaN at x = 0.
+func root(x *value, n float64) *value {
+	zero := Equal.Of(x, 0)
+	return Where.Of(zero, math.Pow(0, 1/n), Pow.Of(Where.Of(zero, 1, x), 1/n))
+}
+
+// quantifier folds truth values with extreme, or where there are none with total.
+func quantifier(extreme, total *graph.Op) func(*call, *value, []int) *value {
+	return func(_ *call, x *value, axes []int) *value {
+		if vacant(x, axes) {
+			return total.Of(x, axes, true, dtype.Bool)
+		}
+		return extreme.Of(As(x, dtype.Bool), axes, true)
+	}
+}
+
+func norm(x *value, axes []int, order float64) *value {
+	switch order {
+	case 0:
+		return Sum.Of(NotEqual.Of(x, 0), axes, true, x.DType())
+	case 1:
+		return Sum.Of(Abs.Of(x), axes, true)
+	case 2:
+		return root(Sum.Of(Square.Of(x), axes, true), 2)
+	case math.Inf(1):
+		return peak(Abs.Of(x), axes)
+	case math.Inf(-1):
+		return Min.Of(Abs.Of(x), axes, true)
+	default:
+		return root(Sum.Of(Pow.Of(Abs.Of(x), order), axes, true), order)
+	}
+}
