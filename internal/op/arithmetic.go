@@ -176,7 +176,7 @@ func pow(c *call) *value {
 func defineSigns() {
 	unary(&Neg, definition{Name: "negative", Synonyms: synonyms("neg"), Doc: "-x.", Types: dtype.Numbers}, same, lane.Neg,
 		func(_, _, g *value) *value { return Neg.Of(g) })
-	unary(&Positive, definition{Name: "positive", Doc: "+x.", Types: dtype.Numbers}, same,
+	unary(&Positive, definition{Name: "positive", Synonyms: synonyms("real", "conj"), Doc: "+x.", Types: dtype.Numbers}, same,
 		func(x lane) lane { return x },
 		func(_, _, g *value) *value { return g })
 	unary(&Abs, definition{Name: "abs", Synonyms: synonyms("absolute", "fabs"), Doc: "The magnitude of x."}, same, lane.Abs,

@@ -151,13 +151,13 @@ func defineSplits() {
 	})
 }
 
-// maxResults bounds the results of one op, since even a view takes memory.
-const maxResults = 1 << 22
+// MaxResults bounds the results of one op, since even a view takes memory.
+const MaxResults = 1 << 22
 
 // several returns n results, or the first that fails.
 func several(n int, result func(i int) *value) []*value {
-	if n > maxResults {
-		return failed(fault.New(fault.Limit, "%d results are above the limit of %d", n, maxResults))
+	if n > MaxResults {
+		return failed(fault.New(fault.Limit, "%d results are above the limit of %d", n, MaxResults))
 	}
 	results := make([]*value, n)
 	for i := range results {

@@ -12,7 +12,7 @@ import (
 var (
 	Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual                                     graph.Op
 	EqualStrict, NotEqualStrict, LessStrict, LessEqualStrict, GreaterStrict, GreaterEqualStrict graph.Op
-	IsNaN, IsInf, IsFinite, SignBit                                                             graph.Op
+	IsNaN, IsInf, IsFinite, SignBit, IsClose                                                    graph.Op
 )
 
 func init() {
@@ -32,6 +32,25 @@ func init() {
 		func(x lane) lane { return x.Abs().Lt(math.Inf(1)) }, nil)
 	unary(&SignBit, definition{Name: "signbit", Doc: "Whether the sign bit of x is set."}, tested,
 		func(x lane) lane { return x.Like(1).CopySign(x).Lt(0) }, nil)
+	define(&IsClose, definition{
+		Name: "isclose", Doc: "Whether x1 equals x2, or x2 is finite and they differ by at most atol + rtol * abs(x2).",
+		Params: params(graph.Tensor("x1"), graph.Tensor("x2"), graph.Float("rtol").Or(1e-5), graph.Float("atol").Or(1e-8), graph.Bool("equal_nan").Or(false)),
+		Types:  dtype.Numeric, Compose: isClose,
+	})
+}
+
+func isClose(c *call) *value {
+	t, err := graph.Promote(c.In...)
+	if err != nil {
+		return graph.Carry(err)
+	}
+	a, b := widened(As(c.In[0], t.Partner())), widened(As(c.In[1], t.Partner()))
+	within := LessEqual.Of(Abs.Of(Sub.Of(a, b)), Add.Of(Mul.Of(Abs.Of(b), c.Float("rtol")), c.Float("atol")))
+	near := Or.Of(Equal.Of(a, b), And.Of(within, IsFinite.Of(b)))
+	if c.Bool("equal_nan") {
+		return Or.Of(near, And.Of(IsNaN.Of(a), IsNaN.Of(b)))
+	}
+	return near
 }
 
 func comparison(o, strict *graph.Op, name, synonym, symbol string, holds func(lane, any) lane) {

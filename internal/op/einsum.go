@@ -136,11 +136,11 @@ func (e *equation) sizesOf(labels []rune) []int {
 // evaluate multiplies the terms pair by pair, and sums over each label as soon as
 // no other term has it.
 func (e *equation) evaluate(t dtype.Type) *value {
-	first := e.terms[0].x
 	for i := range e.terms {
 		e.terms[i].x = ordered(As(e.terms[i].x, t))
 		e.terms[i] = e.simplified(e.terms[i])
 	}
+	alone := len(e.terms) == 1
 	for i := range e.terms {
 		e.terms[i] = e.terms[i].summed(e.needed(i, i))
 	}
@@ -150,8 +150,8 @@ func (e *equation) evaluate(t dtype.Type) *value {
 		e.terms = slices.Delete(e.terms, j, j+1)
 	}
 	y := e.terms[0].arranged(e.output)
-	if e.terms[0].x == first {
-		return copyAs(y, t)
+	if alone || !slices.Equal(e.terms[0].labels, e.output) {
+		return copyAs(y, t) // The result is dense, and never a view of an operand.
 	}
 	return As(y, t)
 }

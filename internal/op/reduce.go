@@ -3,7 +3,6 @@ package op
 import (
 	"github.com/weft/weft/internal/array"
 	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/kernel"
 	"github.com/weft/weft/internal/shape"
@@ -77,7 +76,7 @@ func totalType(c *call) (graph.Type, error) {
 func extremeType(c *call) (graph.Type, error) {
 	dims, err := c.Folded(c.Bool("keepdims"))
 	if err == nil && folds(c) == 0 {
-		err = fault.New(fault.Shape, "there is no element to choose along an empty axis of %s", shape.Format(c.In[0].Shape()))
+		err = errNoElement(c.In[0])
 	}
 	return shaped(c.In[0], dims, err)
 }

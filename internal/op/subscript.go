@@ -243,12 +243,12 @@ func (s selection) write() *value {
 		flat, index := s.merged()
 		cells = ReshapeLike.Of(Put.Of(flat, index, src, s.first), s.cells)
 	}
-	window := MoveAxis.Of(cells, axesFrom(s.first, len(s.axes)), s.axes)
+	together := axesFrom(s.first, len(s.axes))
 	partial := func(entry shape.Index) bool { return entry.Kind != shape.Whole && entry.Kind != shape.Ellipsis }
-	if !slices.ContainsFunc(s.basic, partial) {
-		return window
+	if slices.Equal(together, s.axes) && !slices.ContainsFunc(s.basic, partial) {
+		return cells
 	}
-	return With.Of(x, window, s.basic)
+	return With.Of(x, MoveAxis.Of(cells, together, s.axes), s.basic)
 }
 
 // fillMasked returns the written cells if there is just a mask and src is the same

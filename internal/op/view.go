@@ -160,7 +160,7 @@ func defineTransposes() {
 		Compose: func(c *call) *value {
 			n := c.In[0].Rank()
 			if n < 2 {
-				return graph.Failf(fault.Shape, "needs at least two axes, and %s has %d", shape.Format(c.In[0].Shape()), n)
+				return graph.Carry(errNoMatrix(c.In[0]))
 			}
 			return Transpose.Of(c.In[0], append(shape.Iota(n-2), n-1, n-2))
 		},
