@@ -7,7 +7,11 @@ import (
 )
 
 // ReadOption configures [Load], [LoadTensor] and [Read].
-type ReadOption struct{ apply func(*reading) }
+type ReadOption interface{ configure(*reading) }
+
+type readOption func(*reading)
+
+func (o readOption) configure(r *reading) { o(r) }
 
 type reading struct {
 	format.Request
@@ -18,7 +22,7 @@ type reading struct {
 // In CSV and TSV it picks a column, as a vector: by its heading or, if none
 // matches, by its position from 0. The empty key selects everything.
 func Select(key string) ReadOption {
-	return ReadOption{func(r *reading) { r.Key = key }}
+	return readOption(func(r *reading) { r.Key = key })
 }
 
 // ParseAs gives the element type of data that states none: CSV, TSV and plain
@@ -29,25 +33,29 @@ func ParseAs(t weft.DType, names ...string) ReadOption {
 	if len(names) == 0 {
 		names = []string{Unnamed}
 	}
-	return ReadOption{func(r *reading) {
+	return readOption(func(r *reading) {
 		for _, name := range names {
 			r.Types[name] = dtype.Type(t)
 		}
-	}}
+	})
 }
 
 // RecordOrder stores the names of the tensors that are read, in the file's order.
 func RecordOrder(names *[]string) ReadOption {
-	return ReadOption{func(r *reading) { r.order = names }}
+	return readOption(func(r *reading) { r.order = names })
 }
 
 // WriteOption configures [Save] and [Write].
-type WriteOption struct{ apply func(*writing) }
+type WriteOption interface{ configure(*writing) }
+
+type writeOption func(*writing)
+
+func (o writeOption) configure(w *writing) { o(w) }
 
 type writing struct{ order []string }
 
 // InOrder writes the tensors with these names first, in this order. All others
 // are sorted by name.
 func InOrder(names ...string) WriteOption {
-	return WriteOption{func(w *writing) { w.order = names }}
+	return writeOption(func(w *writing) { w.order = names })
 }

@@ -51,8 +51,8 @@ func Read(r io.Reader, f Format, opts ...ReadOption) (weft.Values, error) {
 	}
 	how := reading{Request: format.Request{Types: map[string]dtype.Type{}}}
 	for _, opt := range opts {
-		if opt.apply != nil {
-			opt.apply(&how)
+		if opt != nil {
+			opt.configure(&how)
 		}
 	}
 	for _, t := range how.Types {

@@ -38,8 +38,8 @@ func Write(w io.Writer, f Format, values weft.Values, opts ...WriteOption) error
 	}
 	var how writing
 	for _, opt := range opts {
-		if opt.apply != nil {
-			opt.apply(&how)
+		if opt != nil {
+			opt.configure(&how)
 		}
 	}
 	var tensors []format.Tensor

@@ -2,7 +2,6 @@ package format
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"math"
 	"math/big"
@@ -72,17 +71,19 @@ func parseInteger(a array.Array, offset int, text string) bool {
 
 // magnitude reads a whole number exactly, even one spelled 3.0 or 1e3.
 func magnitude(text string) (uint64, bool) {
-	const longest = 70 // This many digits fit the precision below.
-	n, err := strconv.ParseUint(text, 10, 64)
-	if !errors.Is(err, strconv.ErrSyntax) && !strings.ContainsAny(text, "eE") || len(text) > longest {
+	if !strings.ContainsAny(text, "+.eE") {
+		n, err := strconv.ParseUint(text, 10, 64)
 		return n, err == nil
 	}
-	f, _, err := big.ParseFloat(text, 10, 256, big.ToZero)
-	if err != nil || f.Acc() != big.Exact || !f.IsInt() {
+	// These bounds keep exact arithmetic quick.
+	if _, exponent, _ := strings.Cut(strings.ToLower(text), "e"); len(text) > 100 || len(exponent) > len("+308") {
 		return 0, false
 	}
-	n, accuracy := f.Uint64()
-	return n, accuracy == big.Exact
+	r, ok := new(big.Rat).SetString(text)
+	if !ok || !r.IsInt() {
+		return 0, false
+	}
+	return r.Num().Uint64(), r.Num().IsUint64()
 }
 
 // Append appends the bool or number at an offset in the fewest digits that

@@ -18,7 +18,7 @@ const (
 	comma              // 1,5
 	pointOrGroup       // 1.234, where the point may group thousands.
 	commaOrGroup       // 1,234
-	formatted          // $5, 12% or 1,234.5: a number, but not a plain one.
+	formatted          // $5, 12%, 1,234.5 or #DIV/0!: meant as a number, but not a plain one.
 	text
 
 	points  = point | pointOrGroup
@@ -32,7 +32,7 @@ var words = map[string]kinds{
 	"nan": missing, "-nan": missing, "na": missing, "n/a": missing, "#n/a": missing, "<na>": missing, "null": missing, "none": missing,
 }
 
-var formattedNumber = regexp.MustCompile(`^[-+−–('="\p{Sc}\pZ.,]*\d(?:[\d.,'’\pZ]|[eE][-+]?\d| -)*[-%)"\p{Sc}\pZ]*$`)
+var formattedNumber = regexp.MustCompile(`^#[A-Z/0]+[!?]$|^[-+−–('="\p{Sc}\pZ.,]*\d(?:[\d.,'’\pZ]|[eE][-+]?\d| -)*[-%)"\p{Sc}\pZ]*$`)
 
 // classify returns the kind of a trimmed cell.
 func classify(cell string) kinds {

@@ -32,7 +32,7 @@ func findLayout(content []byte, usual rune, key string, wantText bool) (layout, 
 		}
 		return l, fault.New(fault.Format, "the file has no rows")
 	}
-	titles := s.titles()
+	titles := s.titles(key)
 	first, below := s.rows[titles], s.rows[titles+1:]
 	header, err := isHeader(first, below, key, wantText)
 	l.top, l.width = first.line, len(first.cells)
@@ -58,7 +58,7 @@ func kindsOf(rows []row) kinds {
 
 // titles counts the rows above the table: they start with text and are narrower
 // than it. Without a header below them they must also be unlike its rows.
-func (s sample) titles() int {
+func (s sample) titles(key string) int {
 	span := 0
 	for _, r := range s.rows {
 		if len(r.cells) == s.cells {
@@ -71,7 +71,7 @@ func (s sample) titles() int {
 		lead := slices.IndexFunc(r.cells, func(cell string) bool { return cell != "" })
 		lone := lead == r.extent()-1 && span > 1
 		switch {
-		case !lone && r.extent() >= span && r.kinds()&numbers == 0 && kindsOf(s.rows[i:])&numbers != 0:
+		case r.extent() >= span && (r.names(key) || !lone && r.kinds()&numbers == 0 && kindsOf(s.rows[i:])&numbers != 0):
 			return i
 		case classify(r.cells[lead]) != text || r.extent() >= span || i == len(s.rows)-1:
 			return unlike
@@ -84,15 +84,13 @@ func (s sample) titles() int {
 
 func isHeader(first row, below []row, key string, wantText bool) (bool, error) {
 	seen := first.kinds()
-	position, err := strconv.Atoi(key)
-	named := key != "" && (err != nil || position >= len(first.cells)) // No position could be meant.
 	switch {
 	case seen&text == 0:
 		return countsColumns(first), nil
-	case named && len(matches(first.cells, key)) > 0:
+	case first.names(key):
 		return true, nil
 	case seen&numbers == 0:
-		return named || kindsOf(below)&numbers != 0 && (key != "" || !wantText), nil
+		return first.isName(key) || kindsOf(below)&numbers != 0 && (key != "" || !wantText), nil
 	case wantText || len(below) == 0:
 		return false, nil
 	}
@@ -103,6 +101,15 @@ func isHeader(first row, below []row, key string, wantText bool) (bool, error) {
 	}
 	return false, nil
 }
+
+// isName reports whether key is a heading, since it is not a position in r.
+func (r row) isName(key string) bool {
+	position, err := strconv.Atoi(key)
+	return key != "" && (err != nil || position >= len(r.cells))
+}
+
+// names reports whether r has the heading key.
+func (r row) names(key string) bool { return r.isName(key) && len(matches(r.cells, key)) > 0 }
 
 // countsColumns reports whether r is ",0,1,...", the header that pandas writes
 // over row labels and unnamed columns.
@@ -168,7 +175,7 @@ func (l layout) body() iter.Seq2[row, error] {
 				blank = r.line
 				continue
 			case len(r.cells) < l.width || extent > l.width:
-				err = fault.New(fault.Format, "line %d has %d cells, and line %d has %d", r.line, len(r.cells), l.top, l.width)
+				err = fault.New(fault.Format, "line %d: the number of cells is %d, and on line %d it is %d", r.line, len(r.cells), l.top, l.width)
 			case l.width == 1 && started && (r.afterBlank || blank > 0):
 				err = fault.New(fault.Format, "line %d is blank, which in a single column may be a missing value or no row at all: write nan there, or remove it", max(blank, r.line-1))
 			default:

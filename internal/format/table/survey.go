@@ -21,35 +21,41 @@ var totalLabel = regexp.MustCompile(`(?i)^(?:(?:grand |sub)?totals?|sum):?$`)
 
 func (l layout) survey() (survey, error) {
 	s := survey{layout: l, columns: make([]kinds, l.width)}
-	var last row
-	footer := -1 // The column where the latest row has the first text below numbers.
+	var first, last row
+	var labels kinds // The first column, without its last cell.
 	for r, err := range l.body() {
 		if err != nil {
 			return s, err
 		}
-		footer = -1
+		labels = s.columns[0]
 		for i, cell := range r.cells {
-			k := classify(cell)
-			if k == text && s.columns[i]&text == 0 && s.columns[i]&numbers != 0 {
-				footer = i
-			}
-			s.columns[i] |= k
+			s.columns[i] |= classify(cell)
+		}
+		if s.height++; s.height == 1 {
+			first = row{cells: slices.Clone(r.cells), line: r.line}
 		}
 		last.line, last.cells = r.line, append(last.cells[:0], r.cells...)
-		s.height++
 	}
-	if s.height > 1 && last.kinds()&numbers != 0 && totalLabel.MatchString(last.cells[0]) {
-		footer = 0
+	if s.height < 2 || l.width < 2 {
+		return s, nil
 	}
-	// Left in, such a row would pass for data in the other columns.
-	if footer == 0 && l.width > 1 {
+	// Left in, these rows would pass for data in some of the columns.
+	if l.headings != nil && first.kinds()&numbers == 0 {
+		for i, cell := range first.cells {
+			if classify(cell) == text && s.columns[i]&numbers != 0 {
+				return s, fault.New(fault.Format, "line %d has %s above numbers, and looks like units or a second header rather than a row: remove it", first.line, format.Quote(cell))
+			}
+		}
+	}
+	total := totalLabel.MatchString(last.cells[0]) && last.kinds()&numbers != 0
+	if total || classify(last.cells[0]) == text && labels&text == 0 && labels&numbers != 0 {
 		return s, fault.New(fault.Format, "line %d starts with %s, and looks like a total or a note rather than a row: remove it", last.line, format.Quote(last.cells[0]))
 	}
 	return s, nil
 }
 
 // all returns the columns of the matrix. It leaves out the margins that a
-// spreadsheet saves around a table: columns with neither a heading nor a value.
+// spreadsheet saves around a table, which only a header tells from missing values.
 func (s survey) all() ([]int, error) {
 	var picked []int
 	for i, seen := range s.columns {
@@ -60,8 +66,8 @@ func (s survey) all() ([]int, error) {
 			return nil, fault.New(fault.Format, "line %d: column %d has no heading, so it may be row labels rather than data: name it, remove it, or pick a column", s.top, i)
 		}
 	}
-	for s.headings == nil && s.columns[picked[len(picked)-1]] == empty {
-		picked = picked[:len(picked)-1]
+	if s.headings == nil && s.height > 1 && s.columns[s.width-1] == empty {
+		return nil, fault.New(fault.Format, "line %d and all below end in an empty cell, which may be a missing value or a stray separator: remove it, write nan, or add a header", s.top)
 	}
 	return picked, nil
 }

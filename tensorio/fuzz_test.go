@@ -1,0 +1,59 @@
+package tensorio_test
+
+import (
+	"archive/zip"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/tensorio"
+)
+
+// fuzz holds that no input panics, and that whatever is read survives being
+// written in the format via and read again.
+func fuzz(f *testing.F, format, via tensorio.Format, seeds ...string) {
+	for _, seed := range seeds {
+		f.Add(seed, "", uint8(0))
+	}
+	for name, x := range extremes() {
+		if format != tensorio.Safetensors || x.DType() != weft.String {
+			f.Add(encode(format, weft.Values{name: x}), name, uint8(x.DType()))
+		}
+	}
+	f.Fuzz(func(t *testing.T, file, key string, as uint8) {
+		opts := []tensorio.ReadOption{tensorio.Select(key)}
+		if as != 0 {
+			opts = append(opts, tensorio.ParseAs(weft.DType(as)))
+		}
+		values, err := tensorio.Read(strings.NewReader(file), format, opts...)
+		if err != nil {
+			return
+		}
+		for _, x := range values {
+			named := weft.Values{"x": x}
+			checkRead(t, via, encode(via, named), describe(named))
+		}
+	})
+}
+
+func FuzzNPY(f *testing.F) {
+	fuzz(f, tensorio.NPY, tensorio.NPZ, slices.Sorted(maps.Keys(npyFiles))...)
+}
+
+func FuzzNPZ(f *testing.F) {
+	fuzz(f, tensorio.NPZ, tensorio.NPZ, npzFile(npyFile(1, "'|u1'", "False", "", "1"), func(*zip.FileHeader) {}))
+}
+
+func FuzzSafetensors(f *testing.F) {
+	fuzz(f, tensorio.Safetensors, tensorio.Safetensors, safetensorsFile(`{"__metadata__":{"a":"b"}}`, ""))
+}
+
+func FuzzTensorProto(f *testing.F) { fuzz(f, tensorio.TensorProto, tensorio.TensorProto) }
+
+func FuzzJSON(f *testing.F) {
+	fuzz(f, tensorio.JSON, tensorio.JSON, slices.Sorted(maps.Keys(jsonFiles))...)
+}
+
+func FuzzCSV(f *testing.F) { fuzz(f, tensorio.CSV, tensorio.JSON, spreadsheets...) }
