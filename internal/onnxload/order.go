@@ -7,9 +7,9 @@ import (
 	"github.com/weft/weft/internal/onnxpb"
 )
 
-// sortNodes puts each node after those that it depends on, and keeps an order
+// SortNodes puts each node after those that it depends on, and keeps an order
 // that is right already. The search has its own stack, as a chain can be long.
-func sortNodes(nodes []*onnxpb.Node) ([]*onnxpb.Node, error) {
+func SortNodes(nodes []*onnxpb.Node) ([]*onnxpb.Node, error) {
 	producer := make(map[string]int, len(nodes))
 	for i, n := range nodes {
 		for _, name := range n.Outputs {
@@ -26,7 +26,7 @@ func sortNodes(nodes []*onnxpb.Node) ([]*onnxpb.Node, error) {
 	var path []visit
 	enter := func(i int) {
 		if !entered[i] {
-			entered[i], path = true, append(path, visit{i, needs(nodes[i])})
+			entered[i], path = true, append(path, visit{i, Needs(nodes[i])})
 		}
 	}
 	for first := range nodes {
@@ -48,8 +48,8 @@ func sortNodes(nodes []*onnxpb.Node) ([]*onnxpb.Node, error) {
 	return sorted, nil
 }
 
-// needs returns the names that a node uses, in its subgraphs too.
-func needs(n *onnxpb.Node) []string {
+// Needs returns the names that a node uses, in its subgraphs too.
+func Needs(n *onnxpb.Node) []string {
 	names := slices.Clip(n.Inputs)
 	for _, a := range n.Attributes {
 		if a.Graph != nil {
@@ -64,7 +64,7 @@ func freeNames(g *onnxpb.Graph) []string {
 	var used []string
 	defined := map[string]bool{}
 	for _, n := range g.Nodes {
-		used = append(used, needs(n)...)
+		used = append(used, Needs(n)...)
 		for _, name := range n.Outputs {
 			defined[name] = true
 		}

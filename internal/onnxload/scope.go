@@ -109,7 +109,7 @@ func (s *scope) Varying() (onnxop.Operand, bool) {
 func (l *loader) Note(key, text string) { l.metadata[key] = text }
 
 func (s *scope) addNodes(nodes []*onnxpb.Node) error {
-	sorted, err := sortNodes(nodes)
+	sorted, err := SortNodes(nodes)
 	if err != nil {
 		return err
 	}
