@@ -1,0 +1,101 @@
+// Package expr evaluates tensor expressions that are written in Python's syntax,
+// such as
+//
+//	softmax(where(mask, q @ k.mT / 8, -inf), axis=-1)
+//
+// An expression has Python's operators, subscripts, literals and keyword
+// arguments. Its functions are weft's ops under the names of the Python Array API
+// and their synonyms, and any of them can be called as a method: a.sum(axis=0).
+// Every other name is an input. An expression can do nothing but compute.
+package expr
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/graph"
+)
+
+// Expr is a parsed expression. It is safe for concurrent use.
+type Expr struct {
+	code  []instruction
+	names []string // In order of first use.
+}
+
+// Parse checks an expression's syntax and the names of its functions. Errors,
+// here and on evaluation, begin with the column at fault.
+func Parse(source string) (*Expr, error) { return parse(source) }
+
+// Inputs returns the names that need a value, in order of first use. It leaves
+// out those of constants, such as pi and float32, which an input may replace.
+func (e *Expr) Inputs() []string {
+	return slices.DeleteFunc(slices.Clone(e.names), isConstant)
+}
+
+// Eval computes an expression that has one result, and ignores the inputs that it
+// does not name. Like any op it works on traced tensors too, so it can be called
+// under [weft.Grad] and [weft.Compile], and its result carries any error.
+func (e *Expr) Eval(in weft.Values) *weft.Tensor {
+	results, err := e.EvalAll(in)
+	if err == nil && len(results) != 1 {
+		err = fault.New(fault.Argument, "the expression has %d results: choose one, as in (...)[0]", len(results))
+	}
+	if err != nil {
+		return (*weft.Tensor)(graph.Carry(err))
+	}
+	return results[0]
+}
+
+// EvalAll is [Expr.Eval] for an expression whose value may be a tuple of tensors,
+// such as "a + b, a - b" or "topk(a, 3)".
+func (e *Expr) EvalAll(in weft.Values) ([]*weft.Tensor, error) {
+	m := machine{in: in}
+	values, err := m.run(e.code)
+	if err != nil {
+		return nil, err
+	}
+	results := make([]*weft.Tensor, len(values))
+	for i, v := range values {
+		results[i] = (*weft.Tensor)(v)
+	}
+	return results, nil
+}
+
+// Graph records the expression for inputs with the types and shapes of the tensors
+// in like. An input that like lacks may have any type. The output is named
+// "result", and several are named "result_0", "result_1" and so on.
+func (e *Expr) Graph(like weft.Values) (*weft.Graph, error) {
+	trace := graph.Record()
+	defer trace.Close()
+	m := machine{in: weft.Values{}}
+	for _, name := range e.names {
+		typ := graph.Unknown
+		if t, given := like[name]; given {
+			v := graph.Operand((*graph.Value)(t))
+			if v.Err() != nil {
+				return nil, graph.Locate("input "+name, v.Err())
+			}
+			typ = v.Type()
+		} else if isConstant(name) {
+			continue
+		}
+		m.in[name] = (*weft.Tensor)(trace.Input(name, typ))
+	}
+	values, err := m.run(e.code)
+	if err != nil {
+		return nil, err
+	}
+	outputs := make([]graph.Port, len(values))
+	for i, v := range values {
+		if outputs[i] = (graph.Port{Name: "result", Value: v}); len(values) > 1 {
+			outputs[i].Name += "_" + strconv.Itoa(i)
+		}
+	}
+	g, err := trace.Finish(outputs)
+	if err != nil {
+		return nil, err
+	}
+	return (*weft.Graph)(g), nil
+}

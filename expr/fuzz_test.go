@@ -1,0 +1,27 @@
+package expr_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weft/weft/expr"
+)
+
+// FuzzExpression holds that no source panics, and that every error has a position.
+func FuzzExpression(f *testing.F) {
+	for _, seed := range slices.Concat(asInPython, extensions, refusals) {
+		f.Add(seed.source)
+	}
+	f.Fuzz(func(t *testing.T, source string) {
+		e, err := expr.Parse(source)
+		if err == nil {
+			_, _ = e.Graph(nil)
+			_, _ = e.Graph(inputs())
+			_, err = e.EvalAll(inputs())
+		}
+		if err != nil && !strings.HasPrefix(err.Error(), "column ") && !strings.HasPrefix(err.Error(), "line ") {
+			t.Errorf("%q: the error has no position: %v", source, err)
+		}
+	})
+}

@@ -1,0 +1,163 @@
+package expr
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
+)
+
+// A value is a *graph.Value, or one of Python's: nil for None, a bool, a *big.Int,
+// a float64, a string, a dtype.Type, or one of these.
+type (
+	list     []any
+	tuple    []any
+	span     [3]any // The start, stop and step of a slice.
+	ellipsis struct{}
+	indexer  struct{} // NumPy's s_, of which a subscript is that subscript itself.
+)
+
+func makeList(args []any) (any, error) { return list(slices.Clone(args)), nil }
+
+func makeTuple(args []any) (any, error) { return tuple(slices.Clone(args)), nil }
+
+func makeSpan(args []any) (any, error) {
+	var s span
+	copy(s[:], args)
+	return s, nil
+}
+
+var constants = map[string]any{
+	"inf": math.Inf(1), "nan": math.NaN(), "pi": math.Pi, "e": math.E, "newaxis": nil, "s_": indexer{},
+}
+
+func constant(name string) (any, bool) {
+	if t, ok := dtype.Parse(name); ok {
+		return t, true
+	}
+	value, ok := constants[name]
+	return value, ok
+}
+
+func isConstant(name string) bool {
+	_, ok := constant(name)
+	return ok
+}
+
+// members returns the items of a list or a tuple.
+func members(value any) ([]any, bool) {
+	if items, ok := value.(list); ok {
+		return items, true
+	}
+	items, ok := value.(tuple)
+	return items, ok
+}
+
+func isTensor(value any) bool {
+	_, ok := value.(*graph.Value)
+	return ok
+}
+
+// isArray reports whether a value is a tensor, a list or a tuple.
+func isArray(value any) bool {
+	_, ok := members(value)
+	return ok || isTensor(value)
+}
+
+func holdsTensor(value any) bool {
+	items, _ := members(value)
+	return isTensor(value) || slices.ContainsFunc(items, holdsTensor)
+}
+
+// describe names a value in a message.
+func describe(value any) string {
+	switch x := value.(type) {
+	case nil:
+		return "None"
+	case bool:
+		return map[bool]string{false: "False", true: "True"}[x]
+	case string:
+		return "the string " + quote(x)
+	case dtype.Type:
+		return "the type " + x.String()
+	case list:
+		return "a list"
+	case tuple:
+		return "a tuple"
+	case span:
+		return "a slice"
+	case ellipsis:
+		return "an ellipsis"
+	case indexer:
+		return "s_"
+	case *graph.Value:
+		return "a tensor"
+	default:
+		return fmt.Sprintf("%.20v", x)
+	}
+}
+
+// plain returns a value in the Go types that ops take. Tensors stay as they are.
+func plain(value any) (any, error) {
+	if items, ok := members(value); ok {
+		converted := make([]any, len(items))
+		for i, item := range items {
+			var err error
+			if converted[i], err = plain(item); err != nil {
+				return nil, err
+			}
+		}
+		return converted, nil
+	}
+	switch x := value.(type) {
+	case *big.Int:
+		if oversized(x) {
+			return nil, fault.New(fault.DType, "an integer of %d bits does not fit any integer type", x.BitLen())
+		}
+		if x.IsInt64() {
+			return x.Int64(), nil
+		}
+		return x.Uint64(), nil
+	case bool, float64, string, *graph.Value:
+		return x, nil
+	default:
+		return nil, fault.New(fault.Argument, "%s cannot be used as a tensor or a number", describe(x))
+	}
+}
+
+func oversized(n *big.Int) bool { return !n.IsInt64() && !n.IsUint64() }
+
+// tensor converts a value to an operand. A number is bare, and a list has the type
+// that NumPy gives it.
+func tensor(value any) *graph.Value {
+	items, nested := members(value)
+	if nested && holdsTensor(value) {
+		return op.Stack.Of(tensors(items))
+	}
+	converted, err := plain(value)
+	if err != nil {
+		return graph.Carry(err)
+	}
+	return graph.Operand(converted)
+}
+
+// tensors converts the operands of one op. Beside a float, an integer of any size
+// is a float.
+func tensors(values []any) []*graph.Value {
+	operands, floats := make([]*graph.Value, len(values)), false
+	for i, value := range values {
+		operands[i] = tensor(value)
+		floats = floats || operands[i].DType().IsFloat()
+	}
+	for i, value := range values {
+		if n, ok := value.(*big.Int); ok && floats && oversized(n) {
+			operands[i] = graph.Operand(toFloat(n))
+		}
+	}
+	return operands
+}
