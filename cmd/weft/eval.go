@@ -1,0 +1,137 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/tensorio"
+)
+
+const (
+	gradHelp  = "compute the gradient of sum(EXPR) for the input `NAME`"
+	eagerHelp = "run op by op, without compiling"
+)
+
+func newEval(s *shared) *cobra.Command {
+	var wrt string
+	var eager bool
+	cmd := withAction(&cobra.Command{
+		Use:   "eval EXPR [INPUT...]",
+		Short: "Evaluate an expression",
+		Long: `Evaluate an expression.
+
+EXPR has Python's syntax and NumPy's broadcasting; "weft ops" lists its functions.
+
+` + inputHelp,
+		Example: `  weft eval 'a + b' a=[[1],[2]] b=[10,20,30]
+  weft eval '(x - mean(x)) / std(x)' x=prices.csv:close -o z.npy
+  weft eval 'softmax(q @ k.mT, axis=-1)' tensors.npz --json
+  weft eval 'tanh(w * 2)' w=[0.0,0.5] --grad w`,
+	}, 1, -1, func(ctx context.Context, args []string) error {
+		if err := s.checkTensorOutput(); err != nil {
+			return err
+		}
+		j, err := expressionJob(args, wrt)
+		if err != nil {
+			return err
+		}
+		out, err := j.run(ctx, s.device, eager)
+		if err != nil {
+			return err
+		}
+		return s.writeTensors(out, resultNames(len(out)))
+	})
+	cmd.Flags().StringVar(&wrt, "grad", "", gradHelp)
+	cmd.Flags().BoolVar(&eager, "eager", false, eagerHelp)
+	return cmd
+}
+
+// resultNames names the results of an expression, if there are several.
+func resultNames(n int) []string {
+	if n == 1 {
+		return []string{tensorio.Unnamed}
+	}
+	names := make([]string, n)
+	for i := range names {
+		names[i] = "result_" + strconv.Itoa(i)
+	}
+	return names
+}
+
+type function func(weft.Values) ([]*weft.Tensor, error)
+
+// expressionJob reads "EXPR INPUT...". If wrt is set, the job is the gradient for that input.
+func expressionJob(args []string, wrt string) (*job, error) {
+	e, err := expr.Parse(args[0])
+	if err != nil {
+		return nil, err
+	}
+	in, err := expressionInputs(e, args[1:])
+	if err != nil {
+		return nil, err
+	}
+	fn := function(e.EvalAll)
+	if wrt != "" {
+		switch x := in[wrt]; {
+		case x == nil:
+			return nil, fmt.Errorf("--grad: there is no input %q", wrt)
+		case !dtype.Type(x.DType()).IsFloat():
+			return nil, fmt.Errorf("--grad: input %q is %s, and only floats have gradients (write 1.0 for 1)", wrt, x.DType())
+		}
+		fn = gradient(e, wrt)
+	}
+	return &job{
+		in:    in,
+		graph: func() (*weft.Graph, error) { return fn.record(in) },
+		eager: func(context.Context) (weft.Values, error) {
+			results, err := fn(in)
+			return byName(resultNames(len(results)), results), err
+		},
+	}, nil
+}
+
+func gradient(e *expr.Expr, wrt string) function {
+	return func(in weft.Values) ([]*weft.Tensor, error) {
+		_, grad := weft.Grad(func(x *weft.Tensor) *weft.Tensor {
+			watched := maps.Clone(in)
+			watched[wrt] = x
+			return e.Eval(watched).Sum()
+		}, in[wrt])
+		return []*weft.Tensor{grad}, grad.Err()
+	}
+}
+
+// record returns the function's graph for inputs like these.
+func (fn function) record(like weft.Values) (*weft.Graph, error) {
+	trace, tracers := graph.Record(), weft.Values{}
+	for _, name := range slices.Sorted(maps.Keys(like)) {
+		tracers[name] = (*weft.Tensor)(trace.Input(name, (*graph.Value)(like[name]).Type()))
+	}
+	results, err := fn(tracers)
+	if err != nil {
+		return nil, err
+	}
+	outputs := make([]graph.Port, len(results))
+	for i, name := range resultNames(len(results)) {
+		outputs[i] = graph.Port{Name: name, Value: (*graph.Value)(results[i])}
+	}
+	g, err := trace.Finish(outputs)
+	return (*weft.Graph)(g), err
+}
+
+func byName(names []string, tensors []*weft.Tensor) weft.Values {
+	values := make(weft.Values, len(names))
+	for i, name := range names {
+		values[name] = tensors[i]
+	}
+	return values
+}

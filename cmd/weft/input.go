@@ -1,0 +1,205 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/format"
+	"github.com/weft/weft/tensorio"
+)
+
+const inputHelp = `An INPUT is one of:
+  name=[1,2,3]    a literal, in JSON or as an expression: 'x=ones([2, 3])'
+  name=FILE       a .npy, .csv, .tsv, .json, .pb, .png or .jpg file
+  name=FILE:key   one tensor of a .npz, .safetensors or .json file, or a CSV column
+  FILE            a file that names its tensors, or the tensor for the only input`
+
+// need is an input that an expression or a model has.
+type need struct {
+	name     string
+	dtype    dtype.Type // Invalid if any will do.
+	optional bool
+}
+
+// needs reads INPUT arguments.
+type needs []need
+
+// read returns the tensors that the arguments name, and those that whole files
+// hold. The former replace the latter.
+func (ns needs) read(args []string) (named, found weft.Values, err error) {
+	named, found = weft.Values{}, weft.Values{}
+	for _, arg := range args {
+		values, into := weft.Values{}, found
+		if name, source, ok := ns.split(arg); ok {
+			into = named
+			if values[name], err = ns.find(name).read(source); err != nil {
+				return nil, nil, fmt.Errorf("input %q: %w", name, err)
+			}
+		} else if values, err = ns.readFile(arg); err != nil {
+			return nil, nil, err
+		}
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			if into[name] != nil && ns.has(name) {
+				return nil, nil, fmt.Errorf("input %q is given twice", name)
+			}
+			into[name] = values[name]
+		}
+	}
+	return named, found, nil
+}
+
+func (ns needs) has(name string) bool {
+	return slices.ContainsFunc(ns, func(n need) bool { return n.name == name })
+}
+
+func (ns needs) find(name string) need {
+	if i := slices.IndexFunc(ns, func(n need) bool { return n.name == name }); i >= 0 {
+		return ns[i]
+	}
+	return need{name: name}
+}
+
+// split separates name=source. Both may hold "=", so a known name decides, and
+// then the existence of a file.
+func (ns needs) split(arg string) (name, source string, ok bool) {
+	for _, n := range ns {
+		if rest, found := strings.CutPrefix(arg, n.name+"="); found && len(n.name) > len(name) {
+			name, source, ok = n.name, rest, true
+		}
+	}
+	if _, _, whole := findFile(arg); whole {
+		_, _, both := findFile(source)
+		return name, source, ok && both
+	}
+	if ok {
+		return name, source, true
+	}
+	return strings.Cut(arg, "=")
+}
+
+// findFile separates FILE:key. Both may hold ":", so the longest path that exists is the file.
+func findFile(source string) (path, key string, ok bool) {
+	for end := len(source); end > 0; end = strings.LastIndexByte(source[:end], ':') {
+		if _, err := os.Stat(source[:end]); err == nil {
+			return source[:end], source[min(end+1, len(source)):], true
+		}
+	}
+	return "", "", false
+}
+
+// readFile reads an argument that gives no name.
+func (ns needs) readFile(arg string) (weft.Values, error) {
+	path, key, ok := findFile(arg)
+	if !ok {
+		return nil, fmt.Errorf("%s is neither a file nor name=VALUE", format.Quote(arg))
+	}
+	required := slices.DeleteFunc(slices.Clone(ns), func(n need) bool { return n.optional })
+	opts := []tensorio.ReadOption{tensorio.Select(key)}
+	for _, n := range ns {
+		opts = append(opts, n.parseAs(n.name))
+	}
+	if len(required) == 1 {
+		opts = append(opts, required[0].parseAs())
+	}
+	values, err := tensorio.Load(path, opts...)
+	if err != nil || len(values) != 1 {
+		return values, err
+	}
+	switch name := slices.Collect(maps.Keys(values))[0]; {
+	case len(required) == 1 && !ns.has(name):
+		return weft.Values{required[0].name: values[name]}, nil
+	case name == tensorio.Unnamed:
+		return nil, fmt.Errorf("%s does not name its tensor: write name=%[1]s", arg)
+	default:
+		return values, nil
+	}
+}
+
+func (n need) parseAs(names ...string) tensorio.ReadOption {
+	if n.dtype == dtype.Invalid {
+		return nil
+	}
+	return tensorio.ParseAs(weft.DType(n.dtype), names...)
+}
+
+// read returns the tensor for what follows "name=".
+func (n need) read(source string) (*weft.Tensor, error) {
+	if json.Valid([]byte(source)) {
+		values, err := tensorio.Read(strings.NewReader(source), tensorio.JSON, n.parseAs())
+		if err == nil && values[tensorio.Unnamed] == nil {
+			err = errors.New(`a JSON object must have the form {"dtype": ..., "shape": ..., "data": ...}`)
+		}
+		return values[tensorio.Unnamed], err
+	}
+	if path, key, ok := findFile(source); ok {
+		return tensorio.LoadTensor(path, tensorio.Select(key), n.parseAs())
+	}
+	e, err := expr.Parse(source)
+	switch {
+	case err == nil && len(e.Inputs()) == 0:
+		return n.convert(e.Eval(nil))
+	case source == "":
+		return nil, errors.New(`nothing follows "="`)
+	case strings.ContainsAny(source, "[("):
+		if err == nil {
+			err = e.Eval(nil).Err()
+		}
+		return nil, fmt.Errorf("%s is neither a file nor a literal: %w", format.Quote(source), err)
+	default:
+		return nil, fmt.Errorf("there is no file %q", source)
+	}
+}
+
+// convert gives a literal the input's type. Floats are rounded, and no other value may change.
+func (n need) convert(t *weft.Tensor) (*weft.Tensor, error) {
+	if n.dtype == dtype.Invalid || t.Err() != nil {
+		return t, t.Err()
+	}
+	cast := t.Cast(weft.DType(n.dtype))
+	same, err := weft.Item[bool](cast.Equal(t).All())
+	if err != nil || !same && !n.dtype.IsFloat() {
+		return nil, fmt.Errorf("the values do not fit %s", n.dtype)
+	}
+	return cast, nil
+}
+
+// expressionInputs reads the inputs for an expression, which ignores any others.
+func expressionInputs(e *expr.Expr, args []string) (weft.Values, error) {
+	var ns needs
+	for _, name := range e.Inputs() {
+		ns = append(ns, need{name: name})
+	}
+	named, found, err := ns.read(args)
+	maps.Copy(found, named)
+	return found, err
+}
+
+// modelInputs reads the inputs for a model, in its types where the data leaves that open.
+func modelInputs(ns needs, args []string) (weft.Values, error) {
+	in, found, err := ns.read(args)
+	if err != nil {
+		return nil, err
+	}
+	for _, n := range ns {
+		t := cmp.Or(in[n.name], found[n.name])
+		if t == nil {
+			continue
+		}
+		// NumPy and pandas make float64 unless they are told otherwise.
+		if t.DType() == weft.Float64 && n.dtype.IsFloat() && n.dtype != dtype.Float64 {
+			fmt.Fprintf(os.Stderr, "weft: input %q is narrowed from float64 to the model's %s\n", n.name, n.dtype)
+			t = t.Cast(weft.DType(n.dtype))
+		}
+		in[n.name] = t
+	}
+	return in, nil
+}

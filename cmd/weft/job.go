@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/graph"
+)
+
+// job is an expression or a model, with its inputs.
+type job struct {
+	in weft.Values
+	// graph returns the computation for the compiler, and eager does it op by op.
+	graph func() (*weft.Graph, error)
+	eager func(ctx context.Context) (weft.Values, error)
+}
+
+// place moves the inputs to a device.
+func (j *job) place(d *weft.Device) error {
+	for name, t := range j.in {
+		if j.in[name] = t.To(d); j.in[name].Err() != nil {
+			return j.in[name].Err()
+		}
+	}
+	return nil
+}
+
+func (j *job) compile(ctx context.Context, d *weft.Device) (*weft.Program, error) {
+	g, err := j.graph()
+	if err != nil {
+		return nil, err
+	}
+	return g.Compile(ctx, weft.On(d))
+}
+
+// run computes the outputs once. Options apply to compiled code alone.
+func (j *job) run(ctx context.Context, d *weft.Device, eager bool, opts ...weft.RunOption) (weft.Values, error) {
+	if err := j.place(d); err != nil {
+		return nil, err
+	}
+	if eager {
+		return j.eager(ctx)
+	}
+	p, err := j.compile(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	return p.Run(ctx, j.in, opts...)
+}
+
+func portNames(ports []graph.Port) []string {
+	names := make([]string, len(ports))
+	for i, port := range ports {
+		names[i] = port.Name
+	}
+	return names
+}

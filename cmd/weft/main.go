@@ -1,0 +1,62 @@
+// Weft evaluates tensor expressions, and runs, checks, draws and exports ONNX
+// models. Run "weft --help" for its commands.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+// grace is how long interrupted work has to tidy up. Reading a file or a single
+// eager op cannot be cancelled, and is abandoned after it.
+const grace = 300 * time.Millisecond
+
+func main() {
+	// The handler lasts until the process ends.
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, func() {
+		time.Sleep(grace)
+		exitInterrupted()
+	})
+	root := newRoot()
+	root.SetArgs(shield(root, os.Args[1:]))
+	err := root.ExecuteContext(ctx)
+	if ctx.Err() != nil {
+		exitInterrupted()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "weft:", printable(err.Error()))
+		os.Exit(1)
+	}
+}
+
+func exitInterrupted() {
+	fmt.Fprintln(os.Stderr, "weft: interrupted")
+	os.Exit(130)
+}
+
+func newRoot() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "weft",
+		Short: "Evaluate tensor expressions and run ONNX models",
+		Example: `  weft eval 'a + b' a=[[1],[2]] b=[10,20,30]
+  weft run model.onnx x=input.npy -o outputs.npz
+  weft inspect model.onnx -o graph.svg`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see \"%s --help\"", err, cmd.CommandPath())
+	})
+	s := new(shared)
+	s.addFlags(root)
+	root.AddCommand(newEval(s), newRun(s), newBench(s), newInspect(s), newOps(s), newDevices(s), newVersion(s))
+	return root
+}

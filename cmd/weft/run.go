@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/onnxpb"
+	"github.com/weft/weft/onnx"
+)
+
+func newRun(s *shared) *cobra.Command {
+	var profiled bool
+	cmd := withAction(&cobra.Command{
+		Use:   "run MODEL [INPUT...]",
+		Short: "Run an ONNX model",
+		Long: `Run an ONNX model.
+
+Literals, CSV and plain JSON take the type of the model's input. A float64 file is
+narrowed to a smaller float, with a note; a file of any other type must match.
+"weft inspect MODEL" lists the inputs.
+
+` + inputHelp,
+		Example: `  weft run model.onnx features.csv
+  weft run model.onnx input_ids=[[101,2023,102]] attention_mask=[[1,1,1]] --json
+  weft run model.onnx inputs.npz -o outputs.npz --profile`,
+	}, 1, -1, func(ctx context.Context, args []string) error {
+		if err := s.checkTensorOutput(); err != nil {
+			return err
+		}
+		j, err := modelJob(args)
+		if err != nil {
+			return err
+		}
+		var steps []weft.Timing
+		var opts []weft.RunOption
+		if profiled {
+			opts = append(opts, weft.Profile(&steps))
+		}
+		out, err := j.run(ctx, s.device, false, opts...)
+		if err != nil {
+			return err
+		}
+		g, _ := j.graph() // A model's graph is there once it has loaded.
+		if err := s.writeTensors(out, portNames((*graph.Graph)(g).Outputs)); err != nil || !profiled {
+			return err
+		}
+		return writeTable(os.Stderr, profile(steps))
+	})
+	cmd.Flags().BoolVar(&profiled, "profile", false, "print the time per op and the slowest steps, on standard error")
+	return cmd
+}
+
+// modelJob reads "MODEL INPUT...".
+func modelJob(args []string) (*job, error) {
+	g, in, err := loadModel(args[0], args[1:])
+	if err != nil {
+		return nil, err
+	}
+	model := (*graph.Graph)(g)
+	outputs := portNames(model.Outputs)
+	eager := func(ctx context.Context) (weft.Values, error) {
+		values, err := graph.Arrange(model, in, func(t *weft.Tensor) *graph.Value { return (*graph.Value)(t) })
+		if err == nil {
+			err = model.Check(values)
+		}
+		if err == nil {
+			values, err = model.Call(&graph.Env{Context: ctx}, values)
+		}
+		if err != nil {
+			return nil, err
+		}
+		out := weft.Values{}
+		for i, name := range outputs {
+			out[name] = (*weft.Tensor)(values[i])
+		}
+		return out, nil
+	}
+	return &job{in: in, graph: func() (*weft.Graph, error) { return g, nil }, eager: eager}, nil
+}
+
+// loadModel returns a model and its inputs. An input that has an initializer is a
+// constant, which is faster, unless the arguments give it.
+func loadModel(path string, args []string) (*weft.Graph, weft.Values, error) {
+	g, err := onnx.Load(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	model := (*graph.Graph)(g)
+	ns, required := needs{}, portNames(model.Inputs)
+	for _, port := range model.Inputs {
+		ns = append(ns, need{name: port.Name, dtype: port.Value.DType()})
+	}
+	var defaulted []string
+	for _, info := range model.Source.(*onnxpb.Model).Graph.Inputs {
+		if !slices.Contains(required, info.Name) && info.Type != nil && info.Type.Tensor != nil {
+			t, _ := info.Type.Tensor.Element.DType() // An unknown type leaves the data as it is.
+			ns, defaulted = append(ns, need{info.Name, t, true}), append(defaulted, info.Name)
+		}
+	}
+	in, err := modelInputs(ns, args)
+	if defaulted = slices.DeleteFunc(defaulted, func(name string) bool { return in[name] == nil }); err == nil && len(defaulted) > 0 {
+		g, err = onnx.Load(path, onnx.WithInputs(defaulted...))
+	}
+	return g, in, err
+}

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/cpu"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/memory"
+)
+
+// shared holds the flags that every command takes.
+type shared struct {
+	output      string
+	json        bool
+	deviceName  string
+	threads     int
+	memoryLimit byteSize
+
+	device *weft.Device // Open by the time that a command runs.
+}
+
+func (s *shared) addFlags(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.StringVarP(&s.output, "output", "o", "", "write to `FILE`, in the format that its extension names")
+	flags.BoolVar(&s.json, "json", false, "print JSON")
+	flags.StringVar(&s.deviceName, "device", "cpu", "compute on the device `NAME`; see \"weft devices\"")
+	flags.IntVar(&s.threads, "threads", 0, "use at most `N` threads (default: all cores)")
+	flags.Var(&s.memoryLimit, "memory-limit", "refuse work that needs more than `SIZE`, such as 2GiB (default: all memory)")
+	root.PersistentPreRunE = func(*cobra.Command, []string) (err error) {
+		if s.device, err = s.open(s.deviceName); err == nil {
+			cpu.ConfigureDefault(device.Options{Threads: s.threads, MemoryLimit: int64(s.memoryLimit)})
+		}
+		return err
+	}
+}
+
+func (s *shared) open(name string) (*weft.Device, error) {
+	return weft.OpenDevice(name, weft.Threads(s.threads), weft.MemoryLimit(int64(s.memoryLimit)))
+}
+
+// byteSize is a flag such as "2GiB" or "1.5GB".
+type byteSize int64
+
+var byteUnits = map[string]float64{
+	"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12,
+	"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
+	"k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40,
+}
+
+func (b *byteSize) Set(text string) error {
+	number := strings.TrimRightFunc(text, unicode.IsLetter)
+	n, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if n *= byteUnits[strings.ToLower(text[len(number):])]; err != nil || n < 1 || n >= math.MaxInt64 {
+		return errors.New("write a size such as 512MiB or 2GB")
+	}
+	*b = byteSize(n)
+	return nil
+}
+
+func (b *byteSize) String() string {
+	if *b == 0 {
+		return ""
+	}
+	return memory.Format(int64(*b))
+}
+
+func (*byteSize) Type() string { return "size" }
