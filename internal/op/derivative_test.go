@@ -1,0 +1,93 @@
+package op_test
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
+	"github.com/weft/weft/internal/shape"
+)
+
+// function is a differentiable function with a scalar result.
+type function func(in []*value) *value
+
+func TestEveryOpHasTheDerivativesThatFiniteDifferencesGive(t *testing.T) {
+	eachSample(t, func(t *testing.T, o *graph.Op, args arguments) {
+		if o == &op.StopGradient {
+			t.Skip("its purpose is a gradient that differs from the slope")
+		}
+		f := func(in []*value) *value { return condensed(o.All(args.with(in)...)) }
+		compareSlopes(t, "first", f, args.inputs())
+		compareSlopes(t, "second", func(in []*value) *value { return condensed(gradient(f, in)) }, args.inputs())
+	})
+}
+
+// condensed returns a scalar in which each float among the values has a weight of
+// its own. It is not linear, so the second derivative runs through every rule.
+func condensed(values []*value) *value {
+	total := of(0.0)
+	for i, v := range values {
+		if v.Err() != nil {
+			return v
+		}
+		if v.DType().IsFloat() {
+			weights := op.Cos.Of(op.Add.Of(op.Reshape.Of(op.Iota(shape.Size(v.Shape())), v.Shape()), i))
+			total = op.Add.Of(total, op.Sum.Of(op.Mul.Of(weights, op.Hypot.Of(op.Add.Of(v, 1), 1))))
+		}
+	}
+	return total
+}
+
+// gradient returns the gradient of f for each input, or one value with an error.
+func gradient(f function, in []*value) []*value {
+	tape, err := graph.Watch(in, nil)
+	if err != nil {
+		return list(graph.Carry(err))
+	}
+	grads, err := op.Pullback(tape.Leaves, list(f(tape.Leaves)), list(nil))
+	if tape.Close(grads); err != nil {
+		return list(graph.Carry(err))
+	}
+	return grads
+}
+
+func compareSlopes(t *testing.T, order string, f function, in []*value) {
+	t.Helper()
+	const step, tolerance = 1e-6, 1e-6
+	grads := gradient(f, in)
+	if err := graph.FirstError(grads); err != nil {
+		t.Fatalf("%s derivative: %v", order, err)
+	}
+	for i, x := range in {
+		if x.DType() != dtype.Float64 {
+			continue
+		}
+		if !slices.Equal(grads[i].Shape(), x.Shape()) {
+			t.Fatalf("%s derivative by input %d has shape %v, want %v", order, i, grads[i].Shape(), x.Shape())
+		}
+		for j, got := range numbers(t, grads[i]) {
+			at := func(offset float64) float64 {
+				data, moved := numbers(t, x), slices.Clone(in)
+				data[j] += offset
+				moved[i] = graph.FromArray(array.Wrap(data, x.Shape()))
+				return numbers(t, f(moved))[0]
+			}
+			if want := (at(step) - at(-step)) / (2 * step); !(math.Abs(got-want) <= tolerance*(1+math.Abs(want))) {
+				t.Errorf("%s derivative by element %d of input %d is %v, want %v", order, j, i, got, want)
+			}
+		}
+	}
+}
+
+func numbers(t *testing.T, v *value) []float64 {
+	t.Helper()
+	data, err := v.Floats()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}

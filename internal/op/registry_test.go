@@ -1,0 +1,164 @@
+package op_test
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/weft/weft/internal/compile"
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
+	"github.com/weft/weft/internal/shape"
+)
+
+func TestEverySampleIsForAnOp(t *testing.T) {
+	for name := range samples {
+		if !slices.ContainsFunc(op.Registered(), func(o *graph.Op) bool { return o.Name == name }) {
+			t.Errorf("no op is named %s", name)
+		}
+	}
+}
+
+func TestLookupIgnoresCaseAndUnderscoresAndHidesInternalOps(t *testing.T) {
+	for name, want := range map[string]*graph.Op{"notEqualStrict": &op.NotEqualStrict, "CUM_SUM": &op.CumSum, "ranking": nil, "": nil} {
+		if got, _ := op.Lookup(name); got != want {
+			t.Errorf("Lookup(%q) found the wrong op", name)
+		}
+	}
+}
+
+// record returns the graph of one call, over inputs of the types that typeOf gives.
+func record(o *graph.Op, args arguments, typeOf func(*graph.Trace, *value) graph.Type) (*graph.Graph, error) {
+	trace := graph.Record()
+	defer trace.Close()
+	in := args.inputs()
+	for i, v := range in {
+		in[i] = trace.Input(fmt.Sprint(i), typeOf(trace, v))
+	}
+	var outputs []graph.Port
+	for i, v := range o.All(args.with(in)...) {
+		outputs = append(outputs, graph.Port{Name: fmt.Sprint(i), Value: v})
+	}
+	return trace.Finish(outputs)
+}
+
+func TestEveryOpInfersItsTypeFromSymbolicSizesAndCompilesToItsEagerResult(t *testing.T) {
+	known := func(_ *graph.Trace, v *value) graph.Type { return v.Type() }
+	// A symbol is named after its size. Size 1 stays, since it is what broadcasts.
+	symbolic := func(trace *graph.Trace, v *value) graph.Type {
+		dims := slices.Clone(v.Shape())
+		for i, n := range dims {
+			if n != 1 {
+				dims[i] = trace.Symbol(fmt.Sprint(n))
+			}
+		}
+		return graph.Type{DType: v.DType(), Shape: dims}
+	}
+	eachSample(t, func(t *testing.T, o *graph.Op, args arguments) {
+		want := o.All(args...)
+		typings := []func(*graph.Trace, *value) graph.Type{known, symbolic}
+		if o == &op.Unstack {
+			typings = typings[:1] // A size is the number of its results.
+		}
+		for _, typeOf := range typings {
+			g, err := record(o, args, typeOf)
+			if err != nil {
+				t.Fatal(err)
+			}
+			got, err := compile.New(g, nil).Run(t.Context(), args.inputs(), compile.Options{})
+			if err != nil || len(got) != len(want) {
+				t.Fatalf("the program gave %d results, want %d: %v", len(got), len(want), err)
+			}
+			for i, port := range g.Outputs {
+				if inferred := port.Value.Type(); !admits(g, inferred, want[i]) {
+					t.Errorf("result %d is %v, and was inferred as %v with the symbols %v", i, want[i].Type(), inferred, g.Symbols)
+				}
+				if err := difference(got[i], want[i], 1e-12); err != nil {
+					t.Errorf("compiled result %d: %v", i, err)
+				}
+			}
+		}
+	})
+}
+
+// admits reports whether an inferred type has v's element type and rank, and no
+// size that contradicts v's.
+func admits(g *graph.Graph, inferred graph.Type, v *value) bool {
+	return inferred.DType == v.DType() && !inferred.Unranked && slices.EqualFunc(inferred.Shape, v.Shape(), func(size, n int) bool {
+		if i, ok := shape.SymbolIndex(size); ok {
+			return g.Symbols[i] == fmt.Sprint(n)
+		}
+		return size == n || size == shape.Unknown
+	})
+}
+
+// difference returns an error unless got has want's type and shape, and its
+// elements to within a tolerance.
+func difference(got, want *value, tolerance float64) error {
+	a, errA := got.Dense()
+	b, errB := want.Dense()
+	if err := errors.Join(errA, errB); err != nil {
+		return err
+	}
+	if a.DType != b.DType || !slices.Equal(a.Shape, b.Shape) {
+		return fmt.Errorf("got %s%v, want %s%v", a.DType, a.Shape, b.DType, b.Shape)
+	}
+	for i := range a.Size() {
+		x, y := a.Get(a.Offset+i), b.Get(b.Offset+i)
+		if u, ok := x.(float64); ok {
+			v := y.(float64)
+			if math.IsNaN(u) && math.IsNaN(v) || !math.IsInf(v, 0) && math.Abs(u-v) <= tolerance*(1+math.Abs(v)) {
+				continue
+			}
+		}
+		if x != y {
+			return fmt.Errorf("element %d is %v, want %v", i, x, y)
+		}
+	}
+	return nil
+}
+
+func TestNoArgumentMakesAnOpPanic(t *testing.T) {
+	odd := []any{
+		nil, 0, -1, 1, 5, math.MaxInt, math.MinInt, shape.MaxElements, math.NaN(), math.Inf(1), true, "", "x", "string", "int8", "float16",
+		[]int{}, []int{0, 0}, []int{-1, 7}, []int{math.MaxInt, 2}, []*value{},
+		of("text"), of([]string{"a", "b"}), of([]bool{true}), of(uint64(math.MaxUint64)), of([][]int8{{1, -1}}),
+		floats(), floats(0), floats(2, 0), floats(0, 3), floats(slices.Repeat([]int{1}, shape.MaxRank)...),
+	}
+	eachSample(t, func(t *testing.T, o *graph.Op, args arguments) {
+		if o.Doc == "" {
+			return // Only other ops call an internal one.
+		}
+		for i, p := range o.Params {
+			for _, arg := range odd {
+				changed := append(slices.Clone(args), make(arguments, len(o.Params)-len(args))...)
+				changed[i] = arg
+				if failure := attempt(o, changed); failure != nil {
+					t.Errorf("with %s = %v: %v", p.Name, describe(arg), failure)
+				}
+			}
+		}
+	})
+}
+
+// attempt calls an op, and returns what it panics with or an error of no known kind.
+func attempt(o *graph.Op, args arguments) (failure any) {
+	defer func() { failure = cmp.Or(recover(), failure) }()
+	err := graph.FirstError(o.All(args...))
+	kinds := []error{fault.Shape, fault.DType, fault.Index, fault.Argument, fault.Arithmetic, fault.Limit, fault.Unsupported}
+	if err != nil && !slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) }) {
+		return err
+	}
+	return nil
+}
+
+func describe(arg any) any {
+	if v, ok := arg.(*value); ok {
+		return fmt.Sprint(v.DType(), v.Shape())
+	}
+	return arg
+}
