@@ -32,6 +32,10 @@ func (m *Map[K, V]) Get(key K) (value V, ok bool) {
 	m.mu.RLock()
 	e := m.entries[key]
 	m.mu.RUnlock()
+	return e.hit()
+}
+
+func (e *entry[K, V]) hit() (value V, ok bool) {
 	if e == nil {
 		return value, false
 	}
@@ -81,4 +85,12 @@ func (m *Map[K, V]) Len() int {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	return len(m.ring)
+}
+
+// GetBytes is [Map.Get] for a key in a buffer, which it neither keeps nor copies.
+func GetBytes[V any](m *Map[string, V], key []byte) (V, bool) {
+	m.mu.RLock()
+	e := m.entries[string(key)]
+	m.mu.RUnlock()
+	return e.hit()
 }

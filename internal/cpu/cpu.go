@@ -73,6 +73,9 @@ func (d *Device) Alloc(t dtype.Type, n int) (array.Storage, error) {
 	if err := d.Admit(t, n); err != nil {
 		return array.Storage{}, err
 	}
+	if bytes := int64(n) * int64(t.Size()); !memory.Fits(bytes, d.limit) {
+		return array.Storage{}, fault.New(fault.Limit, "%d elements of %s need %s, which is more than is left of the memory limit of %s", n, t, memory.Format(bytes), memory.Format(d.limit))
+	}
 	return array.Alloc(t, n), nil
 }
 
@@ -97,6 +100,17 @@ func (d *Device) Prepare(t *device.Task) (device.Runner, error) {
 	s, err := d.plan(t)
 	return &runner{d, s}, err
 }
+
+// Serial returns the device limited to one thread, for tasks that run inside a
+// parallel loop.
+func (d *Device) Serial() *Device {
+	serial := *d
+	serial.threads = 1
+	return &serial
+}
+
+// Executor returns the device's threads, for loops of the caller's own.
+func (d *Device) Executor(ctx context.Context) device.Executor { return d.executor(ctx) }
 
 // step is a planned task.
 type step interface {

@@ -36,7 +36,10 @@ func (c *Call) compute(typ Type, sig Signature) (*Value, error) {
 	}
 	y := OnDevice(operands[0], placed)
 	if c.Op.Element != nil {
-		return y, d.Do(c.Context(), c.mapTask(sig, operands))
+		for i := range operands[1:] {
+			operands[i+1].Layout = operands[i+1].BroadcastTo(typ.Shape)
+		}
+		return y, d.Do(c.Context(), &device.Task{Kind: device.Map, Program: c.Program(sig), Operands: operands})
 	}
 	for _, task := range c.Tasks(operands[0], operands[1:]) {
 		if err := d.Do(c.Context(), task); err != nil {
@@ -74,21 +77,25 @@ type programKey struct {
 
 var programs = cache.New[programKey, *kernel.Program](4096)
 
-func (c *Call) mapTask(sig Signature, operands []array.Array) *device.Task {
+// Program returns the kernel of an elementwise call.
+func (c *Call) Program(sig Signature) *kernel.Program {
 	key := programKey{element: c.Op.Element, sig: sig}
-	for i := range c.In {
-		in := &operands[i+1]
-		key.from[i], in.Layout = in.DType, in.BroadcastTo(operands[0].Shape)
+	for i, v := range c.In {
+		key.from[i] = v.DType()
 	}
 	program, _ := programs.GetOrMake(key, func() (*kernel.Program, error) {
 		var b kernel.Builder
 		x := make([]kernel.Value, len(c.In))
 		for i := range x {
-			x[i] = b.Input(key.from[i])
+			x[i] = b.Input(key.from[i]).Cast(key.from[i], sig.Operands[i])
 		}
-		return b.Finish(key.element.Emit(sig, key.from, x), sig.Result), nil
+		y := key.element.Lower(sig.Operands[len(x)-1], x)
+		if y != x[0] {
+			y = y.Narrow(sig.Result)
+		}
+		return b.Finish(y, sig.Result), nil
 	})
-	return &device.Task{Kind: device.Map, Program: program, Operands: operands}
+	return program
 }
 
 // Tasks returns the work of a primitive that is neither elementwise nor a view.

@@ -15,7 +15,11 @@ import (
 // fields; once it is shared it does not change.
 //
 // Every value has a slot: the inputs have the first ones.
-type Graph struct {
+type Graph struct{ contents }
+
+// contents is embedded so that the public type, which is defined on Graph, neither
+// lists these fields nor collides with them in its methods.
+type contents struct {
 	Inputs, Outputs []Port
 	Steps           []Step
 	Constants       map[int]*Value // By slot. They are frozen.
@@ -135,25 +139,34 @@ func (g *Graph) DeferConstants(slots []*Value) {
 
 // Apply replays the step on the values in slots, and leaves its results there.
 func (s *Step) Apply(env *Env, slots []*Value) error {
-	c := Call{Op: s.Op, Attrs: s.Attrs, Env: env, In: make([]*Value, len(s.Args))}
+	in := make([]*Value, len(s.Args))
 	for i, slot := range s.Args {
-		c.In[i] = slots[slot]
+		in[i] = slots[slot]
 	}
-	out := c.Apply()
-	if err := FirstError(out); err != nil {
-		return s.Blame(err)
-	}
-	if len(out) != len(s.Out) {
-		return s.Blame(Blame(s.Op.Name, fault.New(fault.Shape, "gives %d results now, and gave %d when it was recorded", len(out), len(s.Out))))
-	}
-	if len(out) > 0 && Recorded(out[:1]) && out[0].node != nil && out[0].node.Op == s.Op {
-		out[0].node.Label, out[0].node.site = s.Label, s.site
+	out, err := s.Results(env, in)
+	if err != nil {
+		return err
 	}
 	copy(slots[s.First:], out)
 	for _, slot := range s.Frees {
 		slots[slot] = nil
 	}
 	return nil
+}
+
+// Results applies the step's op to other operands, which it takes over.
+func (s *Step) Results(env *Env, in []*Value) ([]*Value, error) {
+	out := (&Call{Op: s.Op, Attrs: s.Attrs, Env: env, In: in}).Apply()
+	if err := FirstError(out); err != nil {
+		return nil, s.Blame(err)
+	}
+	if len(out) != len(s.Out) {
+		return nil, s.Blame(Blame(s.Op.Name, fault.New(fault.Shape, "gives %d results now, and gave %d when it was recorded", len(out), len(s.Out))))
+	}
+	if len(out) > 0 && Recorded(out[:1]) && out[0].node != nil && out[0].node.Op == s.Op {
+		out[0].node.Label, out[0].node.site = s.Label, s.site
+	}
+	return out, nil
 }
 
 // Blame attributes a failure to the node, unless it already names one of a subgraph.

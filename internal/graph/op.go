@@ -44,6 +44,8 @@ type Op struct {
 	Results  []Type
 	// Declared says that Results is all there is to know, so nothing is inferred.
 	Declared bool
+	// NeedsRank says that Infer must not be tried on ranks that are only supposed.
+	NeedsRank bool
 
 	Element *Element
 	// View returns the layout of the result in the buffer of operand 0, which has
@@ -80,19 +82,6 @@ type Element struct {
 type Signature struct {
 	Operands [3]dtype.Type
 	Result   dtype.Type
-}
-
-// Emit adds the op to a kernel. x holds values of the types from.
-func (e *Element) Emit(s Signature, from [3]dtype.Type, x []kernel.Value) kernel.Value {
-	cast := make([]kernel.Value, len(x))
-	for i := range x {
-		cast[i] = x[i].Cast(from[i], s.Operands[i])
-	}
-	y := e.Lower(s.Operands[len(x)-1], cast)
-	if y == cast[0] {
-		return y
-	}
-	return y.Narrow(s.Result)
 }
 
 // Part copies operand In, broadcast and cast, to a window of the result.

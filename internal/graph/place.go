@@ -107,9 +107,17 @@ func (v *Value) Writable() error {
 	case v.arr.Stretched():
 		return fault.New(fault.ReadOnly, "the destination %s is a broadcast view, whose cells repeat", shape.Format(v.Shape()))
 	case v.flags&readOnly != 0:
-		return fault.New(fault.ReadOnly, "the destination is a constant, a view with repeated cells, or a reshape that had to copy, so the write would be lost")
+		return fault.New(fault.ReadOnly, "the destination is a constant, a view with repeated cells, or a reshape or a subscript that had to copy, so the write would be lost")
 	}
 	return nil
+}
+
+// ReadOnly returns v as a value that refuses to be written.
+func (v *Value) ReadOnly() *Value {
+	if v.flags&hasData == 0 || v.trace != nil {
+		return v
+	}
+	return &Value{arr: v.arr, flags: v.flags | readOnly, device: v.device}
 }
 
 // Assign overwrites v's elements with src, broadcast and cast. If they overlap,
@@ -139,4 +147,17 @@ func (v *Value) Assign(ctx context.Context, src *Value) error {
 		return err
 	}
 	return d.Do(ctx, device.Copy(v.arr, from))
+}
+
+// Shareable returns an error unless v's memory may be handed out as a Go slice.
+func (v *Value) Shareable() error {
+	switch {
+	case v.arr.Remote != nil:
+		return fault.New(fault.Device, "the tensor is on %s; ToSlice copies it", v.device.Name())
+	case !v.arr.IsDense():
+		return fault.New(fault.Shape, "the elements of this view of shape %s are not adjacent in row-major order; ToSlice copies them", shape.Format(v.Shape()))
+	case v.flags&frozen != 0:
+		return fault.New(fault.ReadOnly, "the tensor is a constant of a graph; ToSlice copies it")
+	}
+	return nil
 }

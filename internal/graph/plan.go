@@ -31,7 +31,9 @@ func Defer(constant *Value) *Value {
 // Static reports whether v is a constant whose computation has been put off.
 func (v *Value) Static() bool { return v.trace == deferred }
 
-// evaluate computes a static value.
+// Evaluate computes a static value, and returns it as plain data.
+func (v *Value) Evaluate() *Value { return v.evaluate(map[*Value]*Value{}) }
+
 func (v *Value) evaluate(done map[*Value]*Value) *Value {
 	if !v.Static() {
 		return v.Detach()

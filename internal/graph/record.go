@@ -73,7 +73,7 @@ func (c *Call) predict() ([]Type, error) {
 		sized, ranked = sized && v.Type().Known(), ranked && v.flags&unranked == 0
 	}
 	switch {
-	case c.Op.Declared || c.Op.Concrete && !sized && c.Op.Infer == nil:
+	case c.Op.Declared || c.Op.Concrete && !sized && c.Op.Infer == nil || c.Op.NeedsRank && !ranked:
 		return open, nil
 	case !ranked:
 		return c.predictUnranked()
@@ -89,13 +89,17 @@ func (c *Call) predict() ([]Type, error) {
 	if NeedsData(err) {
 		return open, nil
 	}
-	types := make([]Type, len(out))
-	for i, v := range out {
+	return typesOf(out), err
+}
+
+func typesOf(values []*Value) []Type {
+	types := make([]Type, len(values))
+	for i, v := range values {
 		if types[i] = v.Type(); v.items != nil {
 			types[i] = Unknown
 		}
 	}
-	return types, err
+	return types
 }
 
 // predictUnranked infers types where the rank of an operand is not known, by
@@ -149,7 +153,7 @@ func (t *Trace) Finish(outputs []Port) (*Graph, error) {
 			return nil, fault.New(fault.Argument, "two inputs are named %q", port.Name)
 		}
 	}
-	g := &Graph{Inputs: t.inputs, Outputs: outputs, Symbols: t.symbols}
+	g := &Graph{contents{Inputs: t.inputs, Outputs: outputs, Symbols: t.symbols}}
 	return g, g.number(History(values, func(v *Value) bool { return v.flags&hasData != 0 }))
 }
 

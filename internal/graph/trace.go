@@ -209,14 +209,20 @@ func (t *Tape) Close(results ...[]*Value) {
 	if t.own == nil {
 		return
 	}
+	var live []**Value
 	for _, list := range results {
 		for i, v := range list {
-			if v.trace == t.own {
-				list[i] = v.Detach()
+			if !v.trace.escaped() {
+				live = append(live, &list[i])
 			}
 		}
 	}
 	t.own.Close()
+	for _, p := range live {
+		if v := *p; v.trace == t.own || v.trace.escaped() {
+			*p = v.Detach()
+		}
+	}
 }
 
 // Recorded reports whether any of the values is a tracer of a graph that is

@@ -164,7 +164,7 @@ func (v *Value) Array() (array.Array, error) {
 	case v.trace.escaped():
 		return array.Array{}, errEscaped
 	case v.Static():
-		return v.evaluate(map[*Value]*Value{}).Array()
+		return v.Evaluate().Array()
 	case v.flags&hasData == 0:
 		return array.Array{}, ErrNeedsData
 	}

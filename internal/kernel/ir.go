@@ -12,6 +12,7 @@ package kernel
 
 import (
 	"encoding/binary"
+	"slices"
 	"unique"
 
 	"github.com/weft/weft/internal/dtype"
@@ -112,6 +113,11 @@ func (p *Program) HasStrings() bool {
 		}
 	}
 	return false
+}
+
+// CanFail reports whether running the program may give an error.
+func (p *Program) CanFail() bool {
+	return slices.ContainsFunc(p.Code, func(in Instr) bool { return in.Op == Call && Routine(in.Imm).Failure() != nil })
 }
 
 // Cost estimates the work for one element, in simple vector instructions.

@@ -1,0 +1,64 @@
+package weft
+
+import (
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/graph"
+)
+
+// apply applies an op to arguments in the order of its parameters.
+func apply(o *graph.Op, args ...any) *Tensor { return (*Tensor)(o.Of(unwrap(o, args)...)) }
+
+// applyAll is apply for an op with n results.
+func applyAll(o *graph.Op, n int, args ...any) []*Tensor {
+	return tensors(graph.Results(o.All(unwrap(o, args)...), n))
+}
+
+// unwrap replaces the public types among the arguments of an op with the engine's.
+func unwrap(o *graph.Op, args []any) []any {
+	for i, arg := range args {
+		switch x := arg.(type) {
+		case *Tensor:
+			args[i] = (*graph.Value)(x)
+		case []*Tensor:
+			args[i] = values(x)
+		case DType:
+			args[i] = dtype.Type(x)
+		case []any:
+			if o.Params[i].Kind == graph.TensorsParam {
+				list := make([]*graph.Value, len(x))
+				for j, item := range x {
+					list[j] = operand(item)
+				}
+				args[i] = list
+			}
+		}
+	}
+	return args
+}
+
+// operand returns a *Tensor, or anything that From takes, as an operand of an op.
+func operand(x any) *graph.Value {
+	if t, ok := x.(*Tensor); ok {
+		return t.value()
+	}
+	return graph.Operand(x)
+}
+
+func values(list []*Tensor) []*graph.Value {
+	converted := make([]*graph.Value, len(list))
+	for i, t := range list {
+		converted[i] = t.value()
+	}
+	return converted
+}
+
+func tensors(list []*graph.Value) []*Tensor {
+	converted := make([]*Tensor, len(list))
+	for i, v := range list {
+		converted[i] = (*Tensor)(v)
+	}
+	return converted
+}
+
+// failed returns the tensor that carries an op's failure.
+func failed(op string, err error) *Tensor { return (*Tensor)(graph.Failed(op, err)) }

@@ -1,0 +1,48 @@
+package weft
+
+import (
+	"reflect"
+
+	"github.com/x448/float16"
+
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/dtype"
+)
+
+// DType is the type of a tensor's elements.
+type DType uint8
+
+// The element types.
+const (
+	Bool     = DType(dtype.Bool)
+	Int8     = DType(dtype.Int8)
+	Int16    = DType(dtype.Int16)
+	Int32    = DType(dtype.Int32)
+	Int64    = DType(dtype.Int64)
+	Uint8    = DType(dtype.Uint8)
+	Uint16   = DType(dtype.Uint16)
+	Uint32   = DType(dtype.Uint32)
+	Uint64   = DType(dtype.Uint64)
+	Float16  = DType(dtype.Float16)
+	BFloat16 = DType(dtype.BFloat16)
+	Float32  = DType(dtype.Float32)
+	Float64  = DType(dtype.Float64)
+	String   = DType(dtype.String)
+)
+
+// String returns NumPy's name for the type, such as "float32".
+func (d DType) String() string { return dtype.Type(d).String() }
+
+// Element is the Go types of elements, one for each [DType].
+type Element interface {
+	bool | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 |
+		float16.Float16 | BF16 | float32 | float64 | string
+}
+
+// BF16 holds the bits of a [BFloat16] element. To make one from a number, cast a tensor.
+type BF16 uint16
+
+// Float32 returns the number that b stands for.
+func (b BF16) Float32() float32 { return dtype.HalfToFloat32(dtype.BFloat16, uint16(b)) }
+
+func init() { array.BFloat16Type = reflect.TypeFor[BF16]() }

@@ -1,0 +1,210 @@
+package weft
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/graph"
+)
+
+// The limits of printing.
+const (
+	printedElements = 1000
+	printedEdge     = 3 // The positions kept at each end of a long axis.
+	printedDigits   = 8
+	printedRunes    = 60
+	printedColumns  = 80
+)
+
+// String prints the element type, the shape and the elements, laid out as NumPy
+// does. It is for people: it leaves out the middle of a tensor of more than 1000
+// elements, and unless t is a scalar it rounds to 8 digits and shortens long
+// strings. It prints the error that t carries, and of a tracer only the type.
+func (t *Tensor) String() string {
+	v := graph.Operand((*graph.Value)(t))
+	heading := new(graph.Graph).Format(v.Type())
+	a, err := v.Array()
+	switch {
+	case v.Err() == nil && graph.NeedsData(err):
+		return heading + " (traced)"
+	case err != nil:
+		return "error: " + err.Error()
+	case a.Size() == 0:
+		return heading + " []"
+	}
+	p := printer{a: a, shown: shownPositions(a.Shape)}
+	p.spell(0, a.Offset)
+	p.align()
+	p.write(0)
+	text := p.out.String()
+	if len(a.Shape) > 1 || strings.Contains(text, "\n") {
+		return heading + "\n" + text
+	}
+	return heading + " " + text
+}
+
+// gap stands for the positions of an axis that are left out.
+const gap = -1
+
+// shownPositions chooses what to print along each axis. While that is too much it
+// shortens every long axis, and then cuts the outer ones to their first position.
+func shownPositions(dims []int) [][]int {
+	kept := slices.Clone(dims)
+	tooMany := func() bool {
+		count := 1
+		for _, n := range kept {
+			count *= n
+		}
+		return count > printedElements
+	}
+	if tooMany() {
+		for axis, n := range kept {
+			kept[axis] = min(n, 2*printedEdge)
+		}
+	}
+	for _, most := range []int{2, 1} {
+		for axis := 0; axis < len(kept) && tooMany(); axis++ {
+			kept[axis] = min(kept[axis], most)
+		}
+	}
+	shown := make([][]int, len(dims))
+	for axis, n := range dims {
+		head := (kept[axis] + 1) / 2
+		for i := range kept[axis] {
+			if i >= head {
+				i += n - kept[axis]
+			}
+			shown[axis] = append(shown[axis], i)
+		}
+		if kept[axis] < n {
+			shown[axis] = slices.Insert(shown[axis], head, gap)
+		}
+	}
+	return shown
+}
+
+type printer struct {
+	a     array.Array
+	shown [][]int
+	words []string // The elements that are yet to be written.
+	out   strings.Builder
+}
+
+// spell collects the words for the part of the array that starts at an offset.
+func (p *printer) spell(axis, offset int) {
+	if axis == len(p.shown) {
+		p.words = append(p.words, spellElement(p.a, offset))
+		return
+	}
+	for _, i := range p.shown[axis] {
+		if i != gap {
+			p.spell(axis+1, offset+i*p.a.Strides[axis])
+		}
+	}
+}
+
+// align pads the words of a matrix to one width, with their decimal points, or the
+// starts of strings, one below the other.
+func (p *printer) align() {
+	if len(p.shown) < 2 && len(strings.Join(p.words, " ")) <= printedColumns-2 {
+		return
+	}
+	measure := func(word string) (left, right int) {
+		if p.a.DType == dtype.String {
+			return 0, utf8.RuneCountInString(word)
+		}
+		if point := strings.IndexAny(word, ".e"); point >= 0 && p.a.DType.IsFloat() {
+			return point, len(word) - point
+		}
+		return len(word), 0
+	}
+	var left, right int
+	for _, word := range p.words {
+		l, r := measure(word)
+		left, right = max(left, l), max(right, r)
+	}
+	for i, word := range p.words {
+		l, r := measure(word)
+		p.words[i] = strings.Repeat(" ", left-l) + word + strings.Repeat(" ", right-r)
+	}
+}
+
+func (p *printer) write(axis int) {
+	below := len(p.shown) - axis - 1
+	if below < 0 {
+		p.out.WriteString(p.words[0])
+		p.words = p.words[1:]
+		return
+	}
+	perLine := 1
+	if width := utf8.RuneCountInString(p.words[0]); below == 0 {
+		perLine = max(1, (printedColumns-axis-1)/(width+1))
+		if axis == 0 && len(strings.Join(p.words, " ")) <= printedColumns-2 {
+			perLine = math.MaxInt
+		}
+	}
+	p.out.WriteByte('[')
+	for n, i := range p.shown[axis] {
+		switch {
+		case n == 0:
+		case n%perLine != 0:
+			p.out.WriteByte(' ')
+		default:
+			p.out.WriteString(strings.Repeat("\n", min(max(below, 1), 2)) + strings.Repeat(" ", axis+1))
+		}
+		if i == gap {
+			p.out.WriteString("...")
+		} else {
+			p.write(axis + 1)
+		}
+	}
+	p.out.WriteByte(']')
+}
+
+func spellElement(a array.Array, offset int) string {
+	whole := len(a.Shape) == 0
+	switch {
+	case a.DType.IsFloat() && whole:
+		return spellFloat(a.DType, a.Float(offset), 17)
+	case a.DType.IsFloat():
+		return spellFloat(a.DType, a.Float(offset), printedDigits)
+	case a.DType == dtype.String && whole:
+		return strconv.Quote(a.Get(offset).(string))
+	case a.DType == dtype.String:
+		text := a.Get(offset).(string)
+		if utf8.RuneCountInString(text) > printedRunes {
+			return fmt.Sprintf("%.*q...", printedRunes, text)
+		}
+		return strconv.Quote(text)
+	default:
+		return fmt.Sprint(a.Get(offset))
+	}
+}
+
+// spellFloat returns the fewest digits that read back as x in type t, or x rounded
+// to most digits.
+func spellFloat(t dtype.Type, x float64, most int) string {
+	if math.IsNaN(x) || math.IsInf(x, 0) {
+		return strings.ToLower(strings.TrimPrefix(fmt.Sprint(x), "+"))
+	}
+	short := x
+	for digits := 1; digits <= most; digits++ {
+		short, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'e', digits-1, 64), 64) // Overflow fails the test below.
+		if array.Scalar(t, short).Float(0) == x {
+			break
+		}
+	}
+	if math.IsInf(short, 0) {
+		return strconv.FormatFloat(x, 'e', most-1, 64)
+	}
+	if size := math.Abs(short); size != 0 && (size < 1e-4 || size >= 1e8) {
+		return strconv.FormatFloat(short, 'e', -1, 64)
+	}
+	return strconv.FormatFloat(short, 'f', -1, 64)
+}

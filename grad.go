@@ -1,0 +1,207 @@
+package weft
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
+)
+
+// GradOption is an option of [Grad].
+type GradOption interface {
+	// handOut returns tensors that are to leave the trace, and how to put them back.
+	handOut() (leaves []*graph.Value, restore func([]*graph.Value), err error)
+}
+
+type aux[T any] struct{ structure *T }
+
+func (a aux[T]) handOut() ([]*graph.Value, func([]*graph.Value), error) {
+	if a.structure == nil {
+		return nil, nil, fault.New(fault.Argument, "the pointer to the auxiliary outputs is nil")
+	}
+	stored, err := flatten(a.structure)
+	return stored.leaves, func(leaves []*graph.Value) { *a.structure = *rebuild(a.structure, leaves) }, err
+}
+
+// Aux hands out auxiliary outputs, such as predictions or running statistics. The
+// function that is differentiated stores them in *structure, a *Tensor or a struct,
+// slice or map of tensors, and [Grad] leaves them usable after it has returned.
+func Aux[T any](structure *T) GradOption { return aux[T]{structure} }
+
+// Grad returns fn(at), and the gradient of its sum for each tensor in at.
+//
+// P is *Tensor, or a struct, slice or map of tensors, and grad has the same
+// structure, types and shapes. The gradient for a tensor that is not of floats is
+// zero. If anything fails, value and all of grad carry the error.
+//
+// On plain tensors fn runs eagerly, so it may read values with [Item] and branch on
+// them, and the gradients are new dense tensors. Grad nests, and works inside
+// [Compile] and [NewGraph]. Only fn's result and what [Aux] names may outlive it.
+func Grad[P any](fn func(P) *Tensor, at P, opts ...GradOption) (value *Tensor, grad P) {
+	params, err := flatten(at)
+	if err != nil {
+		return failed("grad", err), grad
+	}
+	y, grads := []*graph.Value{nil}, params.leaves
+	tape, err := watch("grad", params.leaves, fn == nil)
+	if err != nil {
+		return (*Tensor)(graph.Carry(err)), rebuild(at, failAll(grads, err))
+	}
+	defer tape.Close()
+	y[0] = fn(rebuild(at, tape.Leaves)).value()
+	results := [][]*graph.Value{y}
+	for _, o := range opts {
+		if o == nil {
+			continue
+		}
+		leaves, restore, failure := o.handOut()
+		if failure != nil {
+			err = graph.Blame("grad", failure)
+			continue
+		}
+		results = append(results, leaves)
+		defer restore(leaves)
+	}
+	if err = cmp.Or(err, (*Tensor)(y[0]).Err()); err == nil {
+		grads, err = op.Pullback(tape.Leaves, y, []*graph.Value{nil})
+	}
+	if tape.Close(append(results, grads)...); err != nil {
+		return (*Tensor)(graph.Carry(err)), rebuild(at, failAll(params.leaves, err))
+	}
+	return (*Tensor)(y[0]), rebuild(at, owned(grads, params.leaves))
+}
+
+// VJP returns fn(at), and a function that turns a cotangent for each output into
+// the gradient for each tensor in at: the vector-Jacobian product.
+//
+// P and Out are structures of tensors, as for [Grad]. pullback may be called any
+// number of times. It repeats the ops that fn applied, though it does not call fn
+// again; [Compile] computes them only once.
+func VJP[P, Out any](fn func(P) Out, at P) (out Out, pullback func(cotangent Out) P) {
+	params, err := flatten(at)
+	if err != nil {
+		// Nothing could hold the error but a structure that is a tensor.
+		return failure[Out]("vjp", err), func(Out) P { return failure[P]("vjp", err) }
+	}
+	primals := owned(params.leaves, params.leaves) // Later writes to at must not show.
+	refuse := func(err error) P { return rebuild(at, failAll(params.leaves, err)) }
+	tape, err := watch("vjp", primals, fn == nil)
+	if err != nil {
+		return failure[Out]("", err), func(Out) P { return refuse(err) }
+	}
+	defer tape.Close()
+	out = fn(rebuild(at, tape.Leaves))
+	outputs, err := flatten(out)
+	if err != nil {
+		return failure[Out]("vjp", err), func(Out) P { return refuse(graph.Blame("vjp", err)) }
+	}
+	var forward *graph.Graph
+	var used []*graph.Value
+	if err = cmp.Or(graph.FirstError(outputs.leaves), graph.Escaped(outputs.leaves)); err == nil {
+		forward, used, err = graph.Extract(tape.Leaves, outputs.leaves)
+	}
+	tape.Close(outputs.leaves, used)
+	return rebuild(out, outputs.leaves), func(cotangent Out) P {
+		weights, invalid := flatten(cotangent)
+		if invalid == nil && !slices.Equal(weights.key, outputs.key) {
+			invalid = graph.Blame("vjp", fault.New(fault.Argument, "the cotangent differs in structure from what the function returns"))
+		}
+		if err := cmp.Or(err, invalid, graph.FirstError(weights.leaves)); err != nil {
+			return refuse(err)
+		}
+		grads, err := op.PullbackOf(nil, forward, primals, used, weights.leaves)
+		if err != nil {
+			return refuse(err)
+		}
+		return rebuild(at, owned(grads, primals))
+	}
+}
+
+func watch(name string, params []*graph.Value, noFunction bool) (*graph.Tape, error) {
+	if err := graph.FirstError(params); err != nil {
+		return nil, err
+	}
+	if noFunction {
+		return nil, graph.Blame(name, errNilFunction)
+	}
+	tape, err := graph.Watch(params, nil)
+	if err != nil {
+		return nil, graph.Blame(name, err)
+	}
+	return tape, nil
+}
+
+// failAll returns the error once for each of the values.
+func failAll(values []*graph.Value, err error) []*graph.Value {
+	return slices.Repeat([]*graph.Value{graph.Carry(err)}, len(values))
+}
+
+// failure returns a tensor that carries err if T is *Tensor, and otherwise the zero
+// T, whose nil tensors are errors too.
+func failure[T any](name string, err error) (structure T) {
+	if p, ok := any(&structure).(**Tensor); ok {
+		if *p = (*Tensor)(graph.Carry(err)); name != "" {
+			*p = failed(name, err)
+		}
+	}
+	return structure
+}
+
+// owned gives each value that is plain data dense memory of its own, on the device
+// of its counterpart. A gradient may otherwise be a broadcast, or another's twin.
+func owned(values, counterparts []*graph.Value) []*graph.Value {
+	copies := slices.Clone(values)
+	for i, v := range values {
+		if v.Traced() {
+			continue
+		}
+		if d := counterparts[i].Device(); d != nil {
+			v = v.To(d)
+		}
+		copies[i] = (*Tensor)(v).Clone().value()
+	}
+	return copies
+}
+
+// StopGradient returns a view of t through which no gradient flows.
+func (t *Tensor) StopGradient() *Tensor { return apply(&op.StopGradient, t) }
+
+// GradRule is the gradient of an op. Given the op's operands, its result and the
+// gradient for that result, it returns the gradient for each operand, or nil for
+// zero. A gradient may be left broadcast.
+//
+// A rule is written with ops, so that it can be compiled and differentiated in
+// turn. It may run long after the op was applied, and must not capture tracers.
+type GradRule func(in []*Tensor, out, grad *Tensor) []*Tensor
+
+// partials applies the rule for the engine.
+func (rule GradRule) partials(in []*graph.Value, y, g *graph.Value) []*graph.Value {
+	grads := rule(tensors(in), (*Tensor)(y), (*Tensor)(g))
+	if len(grads) != len(in) {
+		return failAll(in, fault.New(fault.Argument, "the rule gives %d gradients for %d operands", len(grads), len(in)))
+	}
+	partials := make([]*graph.Value, len(in))
+	for i, grad := range grads {
+		if grad != nil {
+			partials[i] = grad.value()
+		}
+	}
+	return partials
+}
+
+// CustomGrad returns a view of out, which was computed from the tensors in. Its
+// gradient goes to those by the rule, and not through the ops that computed it.
+func CustomGrad(out *Tensor, rule GradRule, in ...*Tensor) *Tensor {
+	if rule == nil {
+		return failed("custom_gradient", errNilFunction)
+	}
+	return apply(&graph.Op{
+		Name: "custom_gradient", Params: []graph.Param{graph.Tensor("x"), graph.Tensors("operands")},
+		Infer: graph.SameType, View: graph.SameView,
+		Grads: func(c *graph.Call, y, g *graph.Value) []*graph.Value {
+			return append([]*graph.Value{nil}, rule.partials(c.In[1:], y, g)...)
+		},
+	}, out, in)
+}

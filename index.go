@@ -1,0 +1,99 @@
+package weft
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
+	"github.com/weft/weft/internal/shape"
+)
+
+// Index selects along one axis, as an entry of a subscript does in Python.
+// Positions count from the end if they are negative. The zero Index is [All].
+type Index struct {
+	entry  shape.Index
+	picked *graph.Value
+}
+
+// End, as a bound of a [Range], stands for the bound that Python leaves out.
+const End = shape.Open
+
+// At selects position i and drops the axis: x[i].
+func At(i int) Index { return Index{entry: shape.Index{Kind: shape.Point, Start: i}} }
+
+// Range selects from start up to but not including stop: x[start:stop]. Bounds
+// beyond the axis are clamped.
+func Range(start, stop int) Index {
+	return Index{entry: shape.Index{Kind: shape.Span, Start: start, Stop: stop, Step: 1}}
+}
+
+// All selects a whole axis: x[:].
+func All() Index { return Index{} }
+
+// NewAxis inserts an axis of size 1: x[None].
+func NewAxis() Index { return Index{entry: shape.Index{Kind: shape.NewAxis}} }
+
+// Ellipsis stands for all the axes that a subscript does not name: x[...].
+func Ellipsis() Index { return Index{entry: shape.Index{Kind: shape.Ellipsis}} }
+
+// Pick selects by a tensor, or by anything that [From] takes: x[indices]. Integers
+// are positions along one axis. Bools are a mask over as many axes as they have.
+//
+// The rules are NumPy's. The Picks of a subscript broadcast together, and their
+// shape takes the place of the axes that they index; it comes first instead if
+// another index but [At] stands between them.
+func Pick(indices any) Index { return Index{picked: operand(indices)} }
+
+// Step gives a [Range] or [All] a step, which may be negative: x[start:stop:step].
+// It has no effect on any other index.
+func (i Index) Step(step int) Index {
+	if i.entry.Kind == shape.Whole {
+		i.entry = Range(End, End).entry
+	}
+	i.entry.Step = step
+	return i
+}
+
+func subscript(at []Index) []any {
+	entries := make([]any, len(at))
+	for i, index := range at {
+		if entries[i] = index.entry; index.picked != nil {
+			entries[i] = index.picked
+		}
+	}
+	return entries
+}
+
+// Slice returns the view that the indices select, or a copy if one of them is a
+// [Pick]. The copy cannot be assigned to, since t would not change: use
+// [Tensor.With]. Axes after the last index stay whole.
+func (t *Tensor) Slice(at ...Index) *Tensor {
+	v := op.Subscript(t.value(), subscript(at))
+	if slices.ContainsFunc(at, func(i Index) bool { return i.picked != nil }) {
+		v = v.ReadOnly()
+	}
+	return (*Tensor)(v)
+}
+
+// With returns a copy of t whose cells at the indices hold src, broadcast and
+// cast. It is [Tensor.Assign] as a pure op: its gradient is zero for the cells
+// that it replaces, and passes to src. A cell that is picked twice keeps the later value.
+func (t *Tensor) With(src any, at ...Index) *Tensor {
+	return (*Tensor)(op.SubscriptWith(t.value(), operand(src), subscript(at)))
+}
+
+// Take returns a copy of the slices of t along an axis at indices, whose shape
+// takes the place of that axis.
+func (t *Tensor) Take(indices any, axis int) *Tensor { return apply(&op.Take, t, indices, axis) }
+
+// TakeAlongAxis returns a copy of the elements that each line of indices names in
+// the same line of t along an axis. indices has t's rank, as that of [Tensor.ArgSort] does.
+func (t *Tensor) TakeAlongAxis(indices any, axis int) *Tensor {
+	return apply(&op.TakeAlongAxis, t, indices, axis)
+}
+
+// PutAlongAxis returns a copy of t with src, broadcast and cast, in the cells that
+// [Tensor.TakeAlongAxis] reads.
+func (t *Tensor) PutAlongAxis(indices, src any, axis int) *Tensor {
+	return apply(&op.PutAlongAxis, t, indices, src, axis)
+}

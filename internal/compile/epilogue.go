@@ -1,0 +1,96 @@
+package compile
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/op"
+	"github.com/weft/weft/internal/shape"
+)
+
+// readers counts the operands that read each buffer.
+func readers(steps []*step) map[*buffer]int {
+	count := map[*buffer]int{}
+	for _, s := range steps {
+		for _, buf := range s.buffers[1:] {
+			count[buf]++
+		}
+	}
+	return count
+}
+
+// fuseEpilogues merges each product into the elementwise step that alone reads
+// it, which then runs on each tile while that is in cache.
+func fuseEpilogues(steps []*step) []*step {
+	reads := readers(steps)
+	products := map[*buffer]int{}
+	for i, s := range steps {
+		if out := s.buffers[0]; out.product && out.role == temporary && reads[out] == 1 {
+			products[out] = i
+		}
+		if s.task.Kind != device.Map {
+			continue
+		}
+		latest, operand := -1, 0
+		for j, buf := range s.buffers[1:] {
+			if at, ok := products[buf]; ok && at > latest {
+				latest, operand = at, j+1
+			}
+		}
+		if latest >= 0 {
+			if fused := withEpilogue(steps[latest], s, operand); fused != nil {
+				steps[latest], steps[i] = nil, fused
+			}
+		}
+	}
+	return slices.DeleteFunc(steps, func(s *step) bool { return s == nil })
+}
+
+// withEpilogue returns the step that does both a product and the Map that reads
+// it as the given operand, or nil if they do not line up.
+func withEpilogue(product, m *step, operand int) *step {
+	result, read := product.task.Operands[0], m.task.Operands[operand]
+	if read.Size() != result.Size() || len(m.buffers)+1 > kernel.MaxOperands || m.task.Program.HasStrings() {
+		return nil
+	}
+	// The Map may see the product through reshapes and transposes. In the order of
+	// memory, the two differ at most by a reshape.
+	from, to := read.Order(), result.Order()
+	operands := make([]array.Array, len(m.task.Operands))
+	for i, a := range m.task.Operands {
+		l, ok := a.Permute(from).Reshape(shape.Pick(result.Shape, to))
+		if !ok {
+			return nil
+		}
+		operands[i] = a.View(l.Permute(op.Inverse(to)))
+	}
+	if !operands[operand].Equal(result.Layout) || !device.SuitsEpilogue(product.task.Kind, result, operands) {
+		return nil
+	}
+	task := *product.task
+	task.Program = withInputFirst(m.task.Program, operand-1)
+	task.Operands = slices.Concat(operands[:1], task.Operands[1:], operands[1:operand], operands[operand+1:])
+	return &step{
+		task:    &task,
+		buffers: slices.Concat(m.buffers[:1], product.buffers[1:], m.buffers[1:operand], m.buffers[operand+1:]),
+		origins: slices.Concat(product.origins, m.origins),
+	}
+}
+
+// withInputFirst returns p with one of its inputs moved to the front.
+func withInputFirst(p *kernel.Program, first int) *kernel.Program {
+	if first == 0 {
+		return p
+	}
+	var b kernel.Builder
+	inputs := make([]kernel.Value, len(p.Inputs))
+	inputs[first] = b.Input(p.Inputs[first])
+	for i, t := range p.Inputs {
+		if i != first {
+			inputs[i] = b.Input(t)
+		}
+	}
+	return b.Finish(b.Inline(p, inputs, nil), p.Output)
+}

@@ -1,0 +1,145 @@
+package compile
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/shape"
+)
+
+// form is how a value can be had: from memory, or by elementwise work that has
+// not been scheduled yet. It is immutable, and broadcasts to whatever uses it.
+type form struct {
+	// In memory:
+	buffer *buffer
+	layout shape.Layout
+
+	// Otherwise:
+	program *kernel.Program
+	args    []*form
+	origin  *graph.Node
+
+	reads []*form // The distinct forms in memory that it is made from.
+	cost  int
+}
+
+func leaf(buf *buffer, l shape.Layout) *form {
+	f := &form{buffer: buf, layout: l}
+	f.reads = []*form{f}
+	return f
+}
+
+func compute(p *kernel.Program, origin *graph.Node, args []*form) *form {
+	f := &form{program: p, args: args, origin: origin, cost: p.Cost() - len(args) - 1}
+	f.cost = max(f.cost, 1)
+	for _, arg := range args {
+		f.cost += arg.cost
+		for _, read := range arg.reads {
+			if f.find(read) < 0 {
+				f.reads = append(f.reads, read)
+			}
+		}
+	}
+	return f
+}
+
+// find returns the position in f.reads of the memory that read stands for, or -1.
+func (f *form) find(read *form) int {
+	return slices.IndexFunc(f.reads, func(r *form) bool { return r.buffer == read.buffer && r.layout.Equal(read.layout) })
+}
+
+// extent returns the number of distinct elements of a form in memory.
+func (f *form) extent() int {
+	n := 1
+	for i, size := range f.layout.Shape {
+		if f.layout.Strides[i] != 0 {
+			n *= size
+		}
+	}
+	return n
+}
+
+// maxCost bounds a kernel's code, and the work that fusion can repeat.
+const maxCost = 800
+
+// fits reports whether one kernel can compute the form.
+func (f *form) fits() bool {
+	streams := 1
+	for _, read := range f.reads {
+		if read.extent() > 1 {
+			streams++
+		}
+	}
+	return streams <= kernel.MaxStreams && len(f.reads) < kernel.MaxOperands && f.cost <= maxCost
+}
+
+// largest returns the read with the most elements; of equals, the first.
+func (f *form) largest() *form {
+	return slices.MaxFunc(f.reads, func(a, b *form) int { return a.extent() - b.extent() })
+}
+
+// viewed returns the form, of shape dims, under a view. A view of elementwise
+// work is that work on views, so it is the reads that change.
+func (f *form) viewed(dims []int, view func(shape.Layout) (shape.Layout, bool)) (*form, bool) {
+	done := map[*form]*form{}
+	ok := true
+	var walk func(f *form) *form
+	walk = func(f *form) *form {
+		switch {
+		case done[f] != nil:
+		case f.buffer != nil:
+			l, possible := view(f.layout.BroadcastTo(dims))
+			done[f], ok = leaf(f.buffer, l), ok && possible
+		default:
+			args := make([]*form, len(f.args))
+			for i, arg := range f.args {
+				args[i] = walk(arg)
+			}
+			done[f] = compute(f.program, f.origin, args)
+		}
+		return done[f]
+	}
+	return walk(f), ok
+}
+
+// fuse returns the one program that computes the form from its reads, and the
+// nodes that went into it.
+func (f *form) fuse(out dtype.Type) (*kernel.Program, []*graph.Node) {
+	var b kernel.Builder
+	inputs := make([]kernel.Value, len(f.reads))
+	for i, read := range f.reads {
+		inputs[i] = b.Input(read.buffer.dtype)
+	}
+	var origins []*graph.Node
+	done := map[*form]kernel.Value{}
+	var walk func(g *form) kernel.Value
+	walk = func(g *form) kernel.Value {
+		if g.buffer != nil {
+			return inputs[f.find(g)]
+		}
+		if v, ok := done[g]; ok {
+			return v
+		}
+		args := make([]kernel.Value, len(g.args))
+		for i, arg := range g.args {
+			args[i] = walk(arg)
+		}
+		done[g] = b.Inline(g.program, args, nil)
+		if g.program.CanFail() {
+			origins = slices.Insert(origins, 0, g.origin) // A failure is laid on the first.
+		} else {
+			origins = append(origins, g.origin)
+		}
+		return done[g]
+	}
+	return b.Finish(walk(f).Cast(f.dtype(), out), out), origins
+}
+
+func (f *form) dtype() dtype.Type {
+	if f.buffer != nil {
+		return f.buffer.dtype
+	}
+	return f.program.Output
+}

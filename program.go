@@ -1,0 +1,174 @@
+package weft
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/weft/weft/internal/compile"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/graph"
+)
+
+// Graph is an immutable computation with named inputs and outputs. Graphs come
+// from Go functions, expressions and ONNX files.
+type Graph graph.Graph
+
+// CompileOption is an option of [Compile] and [Graph.Compile].
+type CompileOption interface {
+	target() (device.Device, error)
+}
+
+type on struct{ device *Device }
+
+func (o on) target() (device.Device, error) { return o.device.open() }
+
+// On compiles for a device. Inputs on the host are moved there, and outputs stay there.
+func On(d *Device) CompileOption { return on{d} }
+
+func targetOf(opts []CompileOption) (d device.Device, err error) {
+	for _, o := range opts {
+		if o != nil && err == nil {
+			d, err = o.target()
+		}
+	}
+	return d, err
+}
+
+// RunOption is an option of one run of a [Func] or a [Program].
+type RunOption interface{ adjust(*compile.Options) }
+
+// Timing is the time that one step of a run took.
+type Timing struct {
+	Ops      []string // The ops that were fused into the step.
+	Node     string   // The name of the first of them, or the line that called it.
+	Duration time.Duration
+}
+
+type profile struct{ steps *[]Timing }
+
+func (p profile) adjust(o *compile.Options) {
+	if p.steps != nil {
+		o.Profile = func(t compile.Timing) {
+			*p.steps = append(*p.steps, Timing{Ops: t.Ops, Node: t.Where, Duration: t.Time})
+		}
+	}
+}
+
+// Profile appends the time of each step of the run to *steps.
+func Profile(steps *[]Timing) RunOption { return profile{steps} }
+
+func runOptions(opts []RunOption, into []*graph.Value) compile.Options {
+	if len(opts) == 0 {
+		return compile.Options{Into: into}
+	}
+	options := &compile.Options{Into: into}
+	for _, o := range opts {
+		if o != nil {
+			o.adjust(options)
+		}
+	}
+	return *options
+}
+
+// Program is a compiled [Graph]. It is safe for concurrent use.
+//
+// It plans its loops and memory for each new set of input shapes, and keeps a
+// bounded number of those plans. Code and packed weights serve all of them.
+type Program struct{ engine *compile.Program }
+
+var errNilContext = fault.New(fault.Argument, "the context is nil")
+
+// Compile returns a program for the graph, independent of any other. If all
+// input sizes are known it also plans the run, and reports a mismatch now.
+func (g *Graph) Compile(ctx context.Context, opts ...CompileOption) (*Program, error) {
+	d, err := targetOf(opts)
+	switch {
+	case err != nil:
+		return nil, err
+	case g == nil:
+		return nil, fault.New(fault.Argument, "the graph is nil")
+	case ctx == nil:
+		return nil, errNilContext
+	}
+	engine := compile.New((*graph.Graph)(g), d)
+	if err := cmp.Or(ctx.Err(), engine.Prepare(ctx)); err != nil {
+		return nil, err
+	}
+	return &Program{engine}, nil
+}
+
+// Run computes the outputs, which the caller owns.
+func (p *Program) Run(ctx context.Context, in Values, opts ...RunOption) (Values, error) {
+	out, err := p.run(ctx, nil, in, opts)
+	if err != nil {
+		return nil, err
+	}
+	named := make(Values, len(out))
+	for i, port := range p.engine.Graph().Outputs {
+		named[port.Name] = (*Tensor)(out[i])
+	}
+	return named, nil
+}
+
+// RunInto is [Program.Run] that writes each output that dst names into the
+// tensor there, which has the output's type and shape and may be an input. With
+// all outputs named, steady runs allocate nothing large.
+func (p *Program) RunInto(ctx context.Context, dst, in Values, opts ...RunOption) error {
+	if len(dst) == 0 {
+		return fault.New(fault.Argument, "there is no destination to run into")
+	}
+	_, err := p.run(ctx, dst, in, opts)
+	return err
+}
+
+func (p *Program) run(ctx context.Context, dst, in Values, opts []RunOption) ([]*graph.Value, error) {
+	if p == nil || p.engine == nil {
+		return nil, fault.New(fault.Argument, "the program is nil")
+	}
+	g := p.engine.Graph()
+	inputs, err := graph.Arrange(g, in, (*Tensor).value)
+	var into []*graph.Value
+	if err == nil && dst != nil {
+		into, err = destinations(g, dst)
+	}
+	if err == nil {
+		err = checkRun(ctx, inputs)
+	}
+	if err != nil {
+		return nil, p.engine.Locate(err)
+	}
+	return p.engine.Run(ctx, inputs, runOptions(opts, into))
+}
+
+func checkRun(ctx context.Context, inputs []*graph.Value) error {
+	if ctx == nil {
+		return errNilContext
+	}
+	if slices.ContainsFunc(inputs, (*graph.Value).Traced) {
+		return cmp.Or(graph.Escaped(inputs), fault.New(fault.Trace, "a program cannot run on traced tensors; call its graph on them instead"))
+	}
+	return graph.FirstError(inputs)
+}
+
+func destinations(g *graph.Graph, dst Values) ([]*graph.Value, error) {
+	into := make([]*graph.Value, len(g.Outputs))
+	found := 0
+	for i, port := range g.Outputs {
+		if t, ok := dst[port.Name]; ok {
+			into[i] = t.value()
+			found++
+		}
+	}
+	if found >= len(dst) {
+		return into, nil
+	}
+	for name := range dst {
+		if !slices.ContainsFunc(g.Outputs, func(port graph.Port) bool { return port.Name == name }) {
+			return nil, fault.New(fault.Argument, "there is no output %q to run into", name)
+		}
+	}
+	return into, nil
+}
