@@ -63,39 +63,28 @@ func (e *Expr) EvalAll(in weft.Values) ([]*weft.Tensor, error) {
 	return results, nil
 }
 
-// Graph records the expression for inputs with the types and shapes of the tensors
-// in like. An input that like lacks may have any type. The output is named
-// "result", and several are named "result_0", "result_1" and so on.
-func (e *Expr) Graph(like weft.Values) (*weft.Graph, error) {
-	trace := graph.Record()
-	defer trace.Close()
-	m := machine{in: weft.Values{}}
+// Graph records the expression for inputs of the given types. An input that types
+// lacks may have any type. The output is named "result", and several are named
+// "result_0", "result_1" and so on.
+func (e *Expr) Graph(types weft.Types) (*weft.Graph, error) {
+	inputs := weft.Types{}
 	for _, name := range e.names {
-		typ := graph.Unknown
-		if t, given := like[name]; given {
-			v := graph.Operand((*graph.Value)(t))
-			if v.Err() != nil {
-				return nil, graph.Locate("input "+name, v.Err())
-			}
-			typ = v.Type()
-		} else if isConstant(name) {
-			continue
-		}
-		m.in[name] = (*weft.Tensor)(trace.Input(name, typ))
-	}
-	values, err := m.run(e.code)
-	if err != nil {
-		return nil, err
-	}
-	outputs := make([]graph.Port, len(values))
-	for i, v := range values {
-		if outputs[i] = (graph.Port{Name: "result", Value: v}); len(values) > 1 {
-			outputs[i].Name += "_" + strconv.Itoa(i)
+		if t, given := types[name]; given || !isConstant(name) {
+			inputs[name] = t
 		}
 	}
-	g, err := trace.Finish(outputs)
-	if err != nil {
-		return nil, err
-	}
-	return (*weft.Graph)(g), nil
+	return weft.NewGraph(inputs, func(in weft.Values) weft.Values {
+		results, err := e.EvalAll(in)
+		if err != nil {
+			results = []*weft.Tensor{(*weft.Tensor)(graph.Carry(err))}
+		}
+		if len(results) == 1 {
+			return weft.Values{"result": results[0]}
+		}
+		out := weft.Values{}
+		for i, t := range results {
+			out["result_"+strconv.Itoa(i)] = t
+		}
+		return out
+	})
 }

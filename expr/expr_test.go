@@ -20,9 +20,17 @@ func inputs() weft.Values {
 	}
 }
 
+func types(in weft.Values) weft.Types {
+	all := weft.Types{}
+	for name, t := range in {
+		all[name] = t.Type()
+	}
+	return all
+}
+
 // show prints a tensor's type, shape and elements.
 func show(t *weft.Tensor) string {
-	a, err := (*graph.Value)(t).Dense()
+	a, err := graph.Operand((*graph.Value)(t)).Dense()
 	if err != nil {
 		return err.Error()
 	}
@@ -46,7 +54,7 @@ func parse(t *testing.T, source string) *expr.Expr {
 
 func compiled(t *testing.T, e *expr.Expr, in weft.Values) (weft.Values, error) {
 	t.Helper()
-	g, err := e.Graph(in)
+	g, err := e.Graph(types(in))
 	if err != nil {
 		return nil, err
 	}
@@ -134,6 +142,7 @@ var extensions = []example{
 	{`sum(a, dim=1, keepdim=1)`, "float32[2 1] [3 12]"},
 	{`clip(v, None, max=2)`, "int64[3] [2 1 2]"},
 	{`assign(v, 9, s_[1:])`, "int64[3] [3 9 9]"},
+	{`assign(v, [7, 8], s_[[2, 1]])`, "int64[3] [3 8 7]"},
 	{`topk(v, 2)[1]`, "int64[2] [0 2]"},
 	{`v[v > 1].shape[0] + v[v > 2].size`, "int64[] [3]"},
 	{"v +  # one more\n 1", "int64[3] [4 2 3]"},
@@ -233,6 +242,23 @@ func TestATupleGivesSeveralOutputs(t *testing.T) {
 	}
 }
 
+func TestAGraphServesEverySizeOfASymbol(t *testing.T) {
+	g, err := parse(t, "x[:x.shape[0] // 2] * x.size").Graph(weft.Types{"x": weft.Shaped(weft.Int64, "n")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := g.Compile(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for n, want := range map[int]string{2: "int64[1] [2]", 5: "int64[2] [5 10]"} {
+		out, err := p.Run(t.Context(), weft.Values{"x": weft.From([]int64{1, 2, 3, 4, 5}[:n])})
+		if got := show(out["result"]); err != nil || got != want {
+			t.Errorf("size %d: got %s, %v, want %s", n, got, err, want)
+		}
+	}
+}
+
 func TestDeepNestingIsRefusedBriefly(t *testing.T) {
 	for _, opening := range []string{"(", "[", "-", "not ", "exp(", "a[", "2**", "1 if a else "} {
 		_, err := expr.Parse(strings.Repeat(opening, 50_000) + "a")
@@ -247,7 +273,7 @@ func TestLengthIsNotNesting(t *testing.T) {
 	if got := show(e.Eval(inputs())); got != "int64[] [100000]" {
 		t.Errorf("got %s", got)
 	}
-	if _, err := e.Graph(inputs()); err != nil {
+	if _, err := e.Graph(types(inputs())); err != nil {
 		t.Error(err)
 	}
 }

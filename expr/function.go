@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fault"
 	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
 )
 
 // function is one call of an op.
@@ -42,6 +43,9 @@ func (f *function) addKeyword(key string) error {
 
 func (f function) apply(args []any) (any, error) {
 	bound, err := f.bind(args)
+	if err == nil && f.op == &op.With && bound[2] != nil {
+		return assignAt(bound[0], bound[1], bound[2])
+	}
 	if err == nil {
 		err = f.convert(bound)
 	}
@@ -135,9 +139,6 @@ func (f function) convert(bound []any) (err error) {
 
 // setting converts an argument that is not an operand.
 func setting(kind graph.ParamKind, value any) (any, error) {
-	if kind == graph.IndicesParam {
-		return basicIndices(value)
-	}
 	switch x := value.(type) {
 	case dtype.Type:
 		return x, nil

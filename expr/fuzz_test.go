@@ -17,7 +17,7 @@ func FuzzExpression(f *testing.F) {
 		e, err := expr.Parse(source)
 		if err == nil {
 			_, _ = e.Graph(nil)
-			_, _ = e.Graph(inputs())
+			_, _ = e.Graph(types(inputs()))
 			_, err = e.EvalAll(inputs())
 		}
 		if err != nil && !strings.HasPrefix(err.Error(), "column ") && !strings.HasPrefix(err.Error(), "line ") {

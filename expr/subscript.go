@@ -23,7 +23,28 @@ func subscript(args []any) (any, error) {
 			return pick(items, x)
 		}
 	}
-	x, entries := tensor(target), entriesOf(key)
+	x, entries := tensor(target), tensorEntries(key)
+	y := subscriptTensor(x, entries)
+	if graph.NeedsData(y.Err()) {
+		return postponedSubscript(x, entries), nil
+	}
+	return y, nil
+}
+
+// assignAt computes assign(x, src, key) for any subscript, masks and index tensors included.
+func assignAt(x, src, key any) (any, error) {
+	at, err := indices(tensorEntries(key))
+	if err != nil {
+		return nil, graph.Blame(op.With.Name, err)
+	}
+	operands := tensors([]any{x, src})
+	y := op.SubscriptWith(operands[0], operands[1], at)
+	return y, y.Err()
+}
+
+// tensorEntries returns the entries of a subscript, with its lists and bools as tensors.
+func tensorEntries(key any) []any {
+	entries := entriesOf(key)
 	for i, entry := range entries {
 		if items, ok := members(entry); ok && len(items) == 0 {
 			entries[i] = op.ZerosOf(dtype.Int64, []int{0}) // Elsewhere an empty list is float64.
@@ -32,11 +53,7 @@ func subscript(args []any) (any, error) {
 			entries[i] = v.As(v.DType())
 		}
 	}
-	y := subscriptTensor(x, entries)
-	if graph.NeedsData(y.Err()) {
-		return postponedSubscript(x, entries), nil
-	}
-	return y, nil
+	return entries
 }
 
 // pick subscripts a tuple or a list as Python does.
@@ -63,6 +80,15 @@ func entriesOf(key any) []any {
 }
 
 func subscriptTensor(x *graph.Value, entries []any) *graph.Value {
+	at, err := indices(entries)
+	if err != nil {
+		return graph.Carry(err)
+	}
+	return op.Subscript(x, at)
+}
+
+// indices converts the entries of a subscript into what [op.Subscript] takes.
+func indices(entries []any) ([]any, error) {
 	at := slices.Clone(entries)
 	for i, entry := range entries {
 		var err error
@@ -72,10 +98,10 @@ func subscriptTensor(x *graph.Value, entries []any) *graph.Value {
 			at[i], err = basicIndex(entry)
 		}
 		if err != nil {
-			return graph.Carry(err)
+			return nil, err
 		}
 	}
-	return op.Subscript(x, at)
+	return at, nil
 }
 
 // postponedSubscript records a subscript in which a slice has a traced bound, as
@@ -108,16 +134,6 @@ func mapTensors(entries []any, f func(*graph.Value) *graph.Value) []any {
 		}
 	}
 	return mapped
-}
-
-// basicIndices converts a subscript that selects a view.
-func basicIndices(key any) (at []shape.Index, err error) {
-	entries := entriesOf(key)
-	at = make([]shape.Index, len(entries))
-	for i := 0; i < len(at) && err == nil; i++ {
-		at[i], err = basicIndex(entries[i])
-	}
-	return at, err
 }
 
 func basicIndex(entry any) (shape.Index, error) {

@@ -70,6 +70,6 @@ func group(cmd *cobra.Command, members ...*cobra.Command) *cobra.Command {
 		for i, member := range members {
 			names[i] = member.Name()
 		}
-		return fmt.Errorf("%s must be followed by %s", cmd.CommandPath(), strings.Join(names, " or "))
+		return fmt.Errorf("%q must be followed by %s", cmd.Name(), strings.Join(names, " or "))
 	})
 }

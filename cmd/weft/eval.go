@@ -1,10 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -12,7 +12,6 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/tensorio"
 )
 
@@ -67,8 +66,6 @@ func resultNames(n int) []string {
 	return names
 }
 
-type function func(weft.Values) ([]*weft.Tensor, error)
-
 // expressionJob reads "EXPR INPUT...". If wrt is set, the job is the gradient for that input.
 func expressionJob(args []string, wrt string) (*job, error) {
 	e, err := expr.Parse(args[0])
@@ -79,7 +76,7 @@ func expressionJob(args []string, wrt string) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	fn := function(e.EvalAll)
+	fn := e.EvalAll
 	if wrt != "" {
 		switch x := in[wrt]; {
 		case x == nil:
@@ -89,17 +86,20 @@ func expressionJob(args []string, wrt string) (*job, error) {
 		}
 		fn = gradient(e, wrt)
 	}
-	return &job{
-		in:    in,
-		graph: func() (*weft.Graph, error) { return fn.record(in) },
-		eager: func(context.Context) (weft.Values, error) {
-			results, err := fn(in)
-			return byName(resultNames(len(results)), results), err
-		},
-	}, nil
+	j := &job{in: in}
+	j.eager = func(context.Context) (weft.Values, error) { return byName(fn(in)) }
+	j.graph = func() (g *weft.Graph, err error) {
+		var failure error
+		g, err = weft.NewGraph(typesOf(in), func(tracers weft.Values) (out weft.Values) {
+			out, failure = byName(fn(tracers))
+			return out
+		})
+		return g, cmp.Or(failure, err)
+	}
+	return j, nil
 }
 
-func gradient(e *expr.Expr, wrt string) function {
+func gradient(e *expr.Expr, wrt string) func(weft.Values) ([]*weft.Tensor, error) {
 	return func(in weft.Values) ([]*weft.Tensor, error) {
 		_, grad := weft.Grad(func(x *weft.Tensor) *weft.Tensor {
 			watched := maps.Clone(in)
@@ -110,28 +110,10 @@ func gradient(e *expr.Expr, wrt string) function {
 	}
 }
 
-// record returns the function's graph for inputs like these.
-func (fn function) record(like weft.Values) (*weft.Graph, error) {
-	trace, tracers := graph.Record(), weft.Values{}
-	for _, name := range slices.Sorted(maps.Keys(like)) {
-		tracers[name] = (*weft.Tensor)(trace.Input(name, (*graph.Value)(like[name]).Type()))
-	}
-	results, err := fn(tracers)
-	if err != nil {
-		return nil, err
-	}
-	outputs := make([]graph.Port, len(results))
+func byName(results []*weft.Tensor, err error) (weft.Values, error) {
+	values := weft.Values{}
 	for i, name := range resultNames(len(results)) {
-		outputs[i] = graph.Port{Name: name, Value: (*graph.Value)(results[i])}
+		values[name] = results[i]
 	}
-	g, err := trace.Finish(outputs)
-	return (*weft.Graph)(g), err
-}
-
-func byName(names []string, tensors []*weft.Tensor) weft.Values {
-	values := make(weft.Values, len(names))
-	for i, name := range names {
-		values[name] = tensors[i]
-	}
-	return values
+	return values, err
 }

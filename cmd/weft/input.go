@@ -118,7 +118,7 @@ func (ns needs) readFile(arg string) (weft.Values, error) {
 	case len(required) == 1 && !ns.has(name):
 		return weft.Values{required[0].name: values[name]}, nil
 	case name == tensorio.Unnamed:
-		return nil, fmt.Errorf("%s does not name its tensor: write name=%[1]s", arg)
+		return nil, fmt.Errorf("%s does not name its tensor: write name=%[1]s, or name=%[1]s:column", arg)
 	default:
 		return values, nil
 	}

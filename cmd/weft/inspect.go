@@ -71,7 +71,7 @@ func expressionGraph(args []string) (*weft.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.Graph(like)
+	return e.Graph(typesOf(like))
 }
 
 // outline is the structure of a model or an expression.

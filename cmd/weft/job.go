@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/graph"
 )
 
 // job is an expression or a model, with its inputs.
@@ -48,10 +47,18 @@ func (j *job) run(ctx context.Context, d *weft.Device, eager bool, opts ...weft.
 	return p.Run(ctx, j.in, opts...)
 }
 
-func portNames(ports []graph.Port) []string {
+func portNames(ports []weft.Port) []string {
 	names := make([]string, len(ports))
 	for i, port := range ports {
 		names[i] = port.Name
 	}
 	return names
+}
+
+func typesOf(values weft.Values) weft.Types {
+	types := weft.Types{}
+	for name, t := range values {
+		types[name] = t.Type()
+	}
+	return types
 }

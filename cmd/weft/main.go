@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -31,7 +32,7 @@ func main() {
 		exitInterrupted()
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "weft:", printable(err.Error()))
+		fmt.Fprintln(os.Stderr, "weft:", printable(strings.TrimSpace(err.Error())))
 		os.Exit(1)
 	}
 }
@@ -57,6 +58,6 @@ func newRoot() *cobra.Command {
 	})
 	s := new(shared)
 	s.addFlags(root)
-	root.AddCommand(newEval(s), newRun(s), newBench(s), newInspect(s), newOps(s), newDevices(s), newVersion(s))
+	root.AddCommand(newEval(s), newRun(s), newBench(s), newVerify(s), newInspect(s), newOps(s), newDevices(s), newVersion(s))
 	return root
 }

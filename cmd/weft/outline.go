@@ -122,7 +122,7 @@ func modelOutline(path string) (*outline, error) {
 func decodeModel(path string) (*onnxpb.Model, []onnx.Unsupported, error) {
 	g, err := onnx.Load(path)
 	if err == nil {
-		return (*graph.Graph)(g).Source.(*onnxpb.Model), nil, nil
+		return g.Source.(*onnxpb.Model), nil, nil
 	}
 	unsupported, ok := errors.AsType[*onnx.UnsupportedError](err)
 	if !ok {

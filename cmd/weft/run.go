@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/onnxpb"
 	"github.com/weft/weft/onnx"
 )
@@ -46,7 +46,7 @@ narrowed to a smaller float, with a note; a file of any other type must match.
 			return err
 		}
 		g, _ := j.graph() // A model's graph is there once it has loaded.
-		if err := s.writeTensors(out, portNames((*graph.Graph)(g).Outputs)); err != nil || !profiled {
+		if err := s.writeTensors(out, portNames(g.Outputs())); err != nil || !profiled {
 			return err
 		}
 		return writeTable(os.Stderr, profile(steps))
@@ -61,26 +61,11 @@ func modelJob(args []string) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	model := (*graph.Graph)(g)
-	outputs := portNames(model.Outputs)
-	eager := func(ctx context.Context) (weft.Values, error) {
-		values, err := graph.Arrange(model, in, func(t *weft.Tensor) *graph.Value { return (*graph.Value)(t) })
-		if err == nil {
-			err = model.Check(values)
-		}
-		if err == nil {
-			values, err = model.Call(&graph.Env{Context: ctx}, values)
-		}
-		if err != nil {
-			return nil, err
-		}
-		out := weft.Values{}
-		for i, name := range outputs {
-			out[name] = (*weft.Tensor)(values[i])
-		}
-		return out, nil
-	}
-	return &job{in: in, graph: func() (*weft.Graph, error) { return g, nil }, eager: eager}, nil
+	return &job{
+		in:    in,
+		graph: func() (*weft.Graph, error) { return g, nil },
+		eager: func(ctx context.Context) (weft.Values, error) { return g.Call(ctx, in) },
+	}, nil
 }
 
 // loadModel returns a model and its inputs. An input that has an initializer is a
@@ -90,13 +75,12 @@ func loadModel(path string, args []string) (*weft.Graph, weft.Values, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	model := (*graph.Graph)(g)
-	ns, required := needs{}, portNames(model.Inputs)
-	for _, port := range model.Inputs {
-		ns = append(ns, need{name: port.Name, dtype: port.Value.DType()})
+	ns, required := needs{}, portNames(g.Inputs())
+	for _, port := range g.Inputs() {
+		ns = append(ns, need{name: port.Name, dtype: dtype.Type(port.Type.DType())})
 	}
 	var defaulted []string
-	for _, info := range model.Source.(*onnxpb.Model).Graph.Inputs {
+	for _, info := range g.Source.(*onnxpb.Model).Graph.Inputs {
 		if !slices.Contains(required, info.Name) && info.Type != nil && info.Type.Tensor != nil {
 			t, _ := info.Type.Tensor.Element.DType() // An unknown type leaves the data as it is.
 			ns, defaulted = append(ns, need{info.Name, t, true}), append(defaulted, info.Name)
