@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fault"
 	"github.com/weft/weft/internal/graph"
@@ -126,4 +127,35 @@ func indices(data []int, dims ...int) *value {
 func zeros(t dtype.Type, dims ...int) *value {
 	check(shape.Check(dims))
 	return op.ZerosOf(t, dims)
+}
+
+// either chooses between two values that are both at hand.
+func either[T any](first bool, a, b T) T {
+	if first {
+		return a
+	}
+	return b
+}
+
+// scaled multiplies x by a factor, unless that is 1.
+func scaled(x *value, factor float64) *value {
+	if factor == 1 {
+		return x
+	}
+	return op.Mul.Of(x, factor)
+}
+
+// axesFrom returns the axes of x from one to the last.
+func axesFrom(x *value, first int) []int { return shape.Iota(x.Rank())[axisOf(x, first):] }
+
+// routine returns a tensor that Go code fills when the program runs. Its arrays
+// are dense and on the host. fill runs outside the kernel, so it returns its error.
+func routine(t dtype.Type, dims []int, fill func(out array.Array, in []array.Array) error, in ...*value) *value {
+	check(shape.Check(dims))
+	o := &graph.Op{
+		Name: "routine", Params: []graph.Param{graph.Tensors("operands")},
+		Infer:   func(*graph.Call) (graph.Type, error) { return graph.Type{DType: t, Shape: dims}, nil },
+		Routine: func(_ *graph.Call, _ device.Executor, out array.Array, in []array.Array) error { return fill(out, in) },
+	}
+	return sound(o.Of(in))
 }

@@ -1,0 +1,80 @@
+// Package onnx loads ONNX models as graphs, and saves graphs as ONNX models.
+//
+//	g, err := onnx.Load("model.onnx")
+//	...
+//	p, err := g.Compile(ctx)
+//	...
+//	out, err := p.Run(ctx, weft.Values{"input": x})
+//
+// Loading never guesses: a model with an operator, an attribute or a type that
+// is not supported gives an [*UnsupportedError] that lists them all.
+package onnx
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/onnxload"
+	"github.com/weft/weft/internal/onnxop"
+)
+
+// Load reads a model file. Its external data must lie in the model's folder, or
+// in the folder that the model file is a link into.
+func Load(path string, opts ...Option) (*weft.Graph, error) {
+	if err := admit(os.Stat(path)); err != nil {
+		return nil, fmt.Errorf("%s: %w", filepath.Base(path), err)
+	}
+	file, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return load(file, filepath.Base(path), onnxload.DiskFolder(path), opts)
+}
+
+// LoadFS reads a model from a file system, such as an [embed.FS]. Its external
+// data must lie in the model's folder there, and not behind a link.
+func LoadFS(fsys fs.FS, name string, opts ...Option) (*weft.Graph, error) {
+	if err := admit(fs.Stat(fsys, name)); err != nil {
+		return nil, fmt.Errorf("%s: %w", path.Base(name), err)
+	}
+	file, err := fs.ReadFile(fsys, name)
+	if err != nil {
+		return nil, err
+	}
+	return load(file, path.Base(name), onnxload.FSFolder(fsys, name), opts)
+}
+
+// LoadBytes reads a model that has no external data. The graph shares the
+// weights in file, so the caller must not change it afterwards.
+func LoadBytes(file []byte, opts ...Option) (*weft.Graph, error) {
+	return load(file, "model", nil, opts)
+}
+
+func admit(info fs.FileInfo, err error) error {
+	if err != nil {
+		return err
+	}
+	return onnxload.Admit(info)
+}
+
+func load(file []byte, name string, folder onnxload.Folder, opts []Option) (*weft.Graph, error) {
+	config := onnxload.Config{Name: name, Folder: folder, Operators: map[onnxop.Name]*onnxop.Operator{}}
+	for _, o := range opts {
+		if o.apply != nil {
+			o.apply(&config)
+		}
+	}
+	g, refusals, err := onnxload.Load(file, config)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s: %w", name, err)
+	case refusals != nil:
+		return nil, unsupported(name, refusals)
+	default:
+		return (*weft.Graph)(g), nil
+	}
+}

@@ -1,0 +1,70 @@
+package onnx
+
+import (
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/onnxload"
+	"github.com/weft/weft/internal/onnxop"
+)
+
+// Option changes one load.
+type Option struct{ apply func(*onnxload.Config) }
+
+// WithInputs keeps the named inputs open to the caller although the model has
+// initializers for them, which become their defaults. Otherwise such inputs are
+// constants, which is faster. Other names have no effect.
+func WithInputs(names ...string) Option {
+	return Option{func(c *onnxload.Config) { c.Inputs = append(c.Inputs, names...) }}
+}
+
+// WithOperator supplies an operator, or replaces a built-in one. The default
+// domain is "".
+func WithOperator(domain, opType string, operator Operator) Option {
+	if operator == nil {
+		return Option{}
+	}
+	return Option{func(c *onnxload.Config) { c.Operators[onnxop.NameOf(domain, opType)] = onnxop.Custom(operator.bind) }}
+}
+
+// Operator computes the outputs of a node from its inputs, of which one that the
+// node leaves out is nil. It must not write to them, and may be called from
+// several goroutines.
+//
+// It is first called on traced tensors, once for each set of input shapes, and
+// the ops that it applies are compiled with the rest of the model. If it needs
+// their elements, it returns the error that reading them gives, and is then
+// called with data on every run.
+type Operator func(node Node, inputs []*weft.Tensor) ([]*weft.Tensor, error)
+
+// Node describes one use of an [Operator].
+type Node struct {
+	Name    string
+	Opset   int // Of the operator's domain.
+	Outputs int // How many the operator must return.
+	// Attributes holds an int64, a float32, a string, a slice of one of those, or
+	// a *weft.Tensor for each name. The operator must not change it.
+	Attributes map[string]any
+}
+
+func (o Operator) bind(n *onnxop.Node, attributes map[string]any) func([]*graph.Value) ([]*graph.Value, error) {
+	for name, a := range attributes {
+		if v, ok := a.(*graph.Value); ok {
+			attributes[name] = (*weft.Tensor)(v)
+		}
+	}
+	node := Node{Name: n.Proto.Name, Opset: n.Opset, Outputs: len(n.Proto.Outputs), Attributes: attributes}
+	return func(in []*graph.Value) ([]*graph.Value, error) {
+		inputs := make([]*weft.Tensor, len(n.Inputs))
+		for i, v := range in[:min(len(in), len(inputs))] {
+			inputs[i] = (*weft.Tensor)(v)
+		}
+		outputs, err := o(node, inputs)
+		out := make([]*graph.Value, len(outputs))
+		for i, t := range outputs {
+			if t != nil {
+				out[i] = graph.Operand((*graph.Value)(t))
+			}
+		}
+		return out, err
+	}
+}
