@@ -6,10 +6,18 @@ import (
 	"testing"
 
 	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/cpu"
+	"github.com/weft/weft/internal/device"
 )
 
 // FuzzExpression holds that no source panics, and that every error has a position.
 func FuzzExpression(f *testing.F) {
+	// A short source can ask for gigabytes.
+	small, err := device.Open("cpu", device.Options{MemoryLimit: 1 << 20})
+	if err != nil {
+		f.Fatal(err)
+	}
+	cpu.SetDefault(small.(*cpu.Device))
 	for _, seed := range slices.Concat(asInPython, extensions, refusals) {
 		f.Add(seed.source)
 	}

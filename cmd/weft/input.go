@@ -89,11 +89,16 @@ func (ns needs) split(arg string) (name, source string, ok bool) {
 // findFile separates FILE:key. Both may hold ":", so the longest path that exists is the file.
 func findFile(source string) (path, key string, ok bool) {
 	for end := len(source); end > 0; end = strings.LastIndexByte(source[:end], ':') {
-		if _, err := os.Stat(source[:end]); err == nil {
+		if exists(source[:end]) {
 			return source[:end], source[min(end+1, len(source)):], true
 		}
 	}
 	return "", "", false
+}
+
+func exists(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
 }
 
 // readFile reads an argument that gives no name.

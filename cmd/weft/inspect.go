@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -43,8 +42,7 @@ With -o FILE.svg it draws the graph, and with -o FILE.dot it writes it for Graph
 
 // isModel tells MODEL from EXPR.
 func isModel(arg string) bool {
-	info, err := os.Stat(arg)
-	return err == nil && !info.IsDir() || strings.HasSuffix(strings.ToLower(arg), ".onnx")
+	return exists(arg) || strings.HasSuffix(strings.ToLower(arg), ".onnx")
 }
 
 func readOutline(args []string) (*outline, error) {

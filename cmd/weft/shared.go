@@ -33,13 +33,26 @@ func (s *shared) addFlags(root *cobra.Command) {
 	flags.StringVar(&s.deviceName, "device", "cpu", "compute on the device `NAME`; see \"weft devices\"")
 	flags.IntVar(&s.threads, "threads", 0, "use at most `N` threads (default: all cores)")
 	flags.Var(&s.memoryLimit, "memory-limit", "refuse work that needs more than `SIZE`, such as 2GiB (default: all memory)")
-	root.PersistentPreRunE = func(*cobra.Command, []string) (err error) {
-		if s.device, err = s.open(s.deviceName); err == nil {
-			cpu.ConfigureDefault(device.Options{Threads: s.threads, MemoryLimit: int64(s.memoryLimit)})
-		}
+	root.PersistentPreRunE = func(*cobra.Command, []string) error { return s.start() }
+}
+
+// start opens the device, and gives the same options to the work that stays on the host.
+func (s *shared) start() (err error) {
+	if s.device, err = s.open(s.deviceName); err != nil {
 		return err
 	}
+	hostName := "cpu"
+	if s.onHost() {
+		hostName = s.deviceName
+	}
+	host, err := device.Open(hostName, device.Options{Threads: s.threads, MemoryLimit: int64(s.memoryLimit)})
+	if err == nil {
+		cpu.SetDefault(host.(*cpu.Device))
+	}
+	return err
 }
+
+func (s *shared) onHost() bool { return s.device.Name() == "cpu" || s.device.Name() == "portable" }
 
 func (s *shared) open(name string) (*weft.Device, error) {
 	return weft.OpenDevice(name, weft.Threads(s.threads), weft.MemoryLimit(int64(s.memoryLimit)))

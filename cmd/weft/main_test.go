@@ -1,0 +1,67 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/onnxpb"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"weft": main}) }
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata",
+		RequireExplicitExec: true,
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"refused": refused},
+		Setup: func(env *testscript.Env) error {
+			return errors.Join(
+				os.WriteFile(filepath.Join(env.WorkDir, "linear.onnx"), linearModel("Add").Encode(), 0o600),
+				os.WriteFile(filepath.Join(env.WorkDir, "odd.onnx"), linearModel("Frobnicate").Encode(), 0o600))
+		},
+	})
+}
+
+// refused is the script command "refused MESSAGE ARGUMENT...". It holds that weft
+// prints nothing but one line with that text on standard error, and exits with 1.
+func refused(ts *testscript.TestScript, _ bool, args []string) {
+	err := ts.Exec("weft", args[1:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {
+		ts.Fatalf("got %v, want exit status 1", err)
+	}
+	message := ts.ReadFile("stderr")
+	if !strings.Contains(message, args[0]) || strings.Count(message, "\n") != 1 || strings.Contains(message, ".go:") || ts.ReadFile("stdout") != "" {
+		ts.Fatalf("got %q, want just one line with %q", message, args[0])
+	}
+}
+
+// linearModel returns y = last(x @ [[1, 2], [3, 4]], bias), where bias is an input
+// that defaults to [10, 20].
+func linearModel(last string) *onnxpb.Model {
+	two := int64(2)
+	floats := func(name string, dims ...*onnxpb.Dim) *onnxpb.ValueInfo {
+		t := &onnxpb.TensorType{Element: onnxpb.DataTypeOf(dtype.Float32), Shape: &onnxpb.Shape{Dims: append(dims, &onnxpb.Dim{Size: &two})}}
+		return &onnxpb.ValueInfo{Name: name, Type: &onnxpb.Type{Tensor: t}}
+	}
+	batch := &onnxpb.Dim{Name: "batch"}
+	return &onnxpb.Model{IRVersion: 8, Opsets: []*onnxpb.Opset{{Version: 17}}, Graph: &onnxpb.Graph{
+		Inputs:  []*onnxpb.ValueInfo{floats("x", batch), floats("bias")},
+		Outputs: []*onnxpb.ValueInfo{floats("y", batch)},
+		Initializers: []*onnxpb.Tensor{
+			onnxpb.FromArray("w", array.Wrap([]float32{1, 2, 3, 4}, []int{2, 2})),
+			onnxpb.FromArray("bias", array.Wrap([]float32{10, 20}, []int{2})),
+		},
+		Nodes: []*onnxpb.Node{
+			{Name: "<last>", OpType: last, Inputs: []string{"h", "bias"}, Outputs: []string{"y"}},
+			{Name: "product", OpType: "MatMul", Inputs: []string{"x", "w"}, Outputs: []string{"h"}},
+		},
+	}}
+}
