@@ -111,6 +111,28 @@ func TestBinaryRefusals(t *testing.T) {
 	}
 }
 
+// padded is a file that goes on in zeros.
+type padded string
+
+func (p padded) ReadAt(b []byte, offset int64) (int, error) {
+	clear(b)
+	copy(b, p[min(offset, int64(len(p))):])
+	return len(b), nil
+}
+
+func TestFilesLargerThanMemoryAreRefusedUnread(t *testing.T) {
+	const size = 8e12
+	for f, start := range map[tensorio.Format]string{
+		tensorio.NPY:         npyFile(1, "'<f8'", "False", "1000000, 1000000", ""),
+		tensorio.CSV:         "1,2",
+		tensorio.JSON:        "[",
+		tensorio.TensorProto: "\x08",
+	} {
+		_, err := tensorio.Read(io.NewSectionReader(padded(start), 0, int64(len(start))+size), f)
+		checkError(t, err, weft.ErrLimit, "")
+	}
+}
+
 func TestRawDataIsReadStraightIntoTheTensor(t *testing.T) {
 	const size = 8 << 20
 	for _, f := range []tensorio.Format{tensorio.NPY, tensorio.NPZ, tensorio.Safetensors} {

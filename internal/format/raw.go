@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -17,15 +18,21 @@ const MaxInflation = 1032
 
 var hostIsBigEndian = binary.NativeEndian.Uint16([]byte{0, 1}) == 1
 
-// ReadAll reads to the end of r, unless that lies beyond a quarter of the
-// memory: the bytes are held twice as they are gathered, and then decoded.
-func ReadAll(r io.Reader) ([]byte, error) {
-	limit := memory.Available() / 4
-	data, err := io.ReadAll(io.LimitReader(r, limit+1))
-	if int64(len(data)) > limit {
-		return nil, fault.New(fault.Limit, "the input is larger than %s, which is all that can be held in memory while it is decoded", memory.Format(limit))
+// mostHeld is the most input that is kept in memory while it is decoded. It leaves
+// room for a copy as a buffer grows, and for the result.
+func mostHeld() int64 { return memory.Available() / 4 }
+
+func checkHeld(size int64) error {
+	if size > mostHeld() {
+		return fault.New(fault.Limit, "the input is larger than %s, which is all that can be held in memory while it is decoded", memory.Format(mostHeld()))
 	}
-	return data, err
+	return nil
+}
+
+// ReadAll reads to the end of a stream, unless that is too much to hold.
+func ReadAll(r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, mostHeld()+1))
+	return data, cmp.Or(err, checkHeld(int64(len(data))))
 }
 
 // ReadFull fills data from r. Ending early is a fault of the file.

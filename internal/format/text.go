@@ -16,9 +16,14 @@ import (
 	"github.com/weft/weft/internal/fault"
 )
 
-// Text returns r as UTF-8, as its byte order mark directs if it has one.
-func Text(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+// ReadText returns a file as UTF-8, as its byte order mark directs if it has one.
+func ReadText(r *io.SectionReader) ([]byte, error) {
+	if err := checkHeld(r.Size()); err != nil {
+		return nil, err
+	}
+	text := bytes.NewBuffer(make([]byte, 0, r.Size()+bytes.MinRead))
+	_, err := text.ReadFrom(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	return text.Bytes(), err
 }
 
 // Parse stores a decimal number, "true" or "false" at an offset of a numeric

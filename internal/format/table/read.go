@@ -29,7 +29,7 @@ const (
 
 // Read reads a table as a matrix without a name, or one column as a vector.
 func (d Dialect) Read(r *io.SectionReader, req format.Request) ([]format.Tensor, error) {
-	content, err := format.ReadAll(format.Text(r))
+	content, err := format.ReadText(r)
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ func Decode(text []byte, as dtype.Type) (array.Array, error) {
 
 // Read is [DecodeAll] for a file, which may have a byte order mark.
 func Read(r *io.SectionReader, req format.Request) ([]format.Tensor, error) {
-	text, err := format.ReadAll(format.Text(r))
+	text, err := format.ReadText(r)
 	if err != nil {
 		return nil, err
 	}

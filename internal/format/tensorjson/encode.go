@@ -30,7 +30,7 @@ func Encode(w io.Writer, a array.Array) error {
 		}
 		separator = ", "
 	}
-	b.WriteString("]}")
+	fmt.Fprint(b, "]}")
 	return b.Flush()
 }
 
@@ -45,10 +45,10 @@ func EncodeAll(w io.Writer, tensors []format.Tensor) error {
 		return err
 	}
 	b := bufio.NewWriter(w)
-	b.WriteString("{")
+	fmt.Fprint(b, "{")
 	for i, t := range tensors {
 		if i > 0 {
-			b.WriteString(",\n ")
+			fmt.Fprint(b, ",\n ")
 		}
 		key, err := appendString(nil, t.Name)
 		if err == nil {
@@ -59,7 +59,7 @@ func EncodeAll(w io.Writer, tensors []format.Tensor) error {
 			return format.In(t.Name, err)
 		}
 	}
-	b.WriteString("}\n")
+	fmt.Fprint(b, "}\n")
 	return b.Flush()
 }
 
