@@ -248,12 +248,17 @@ func pad(c *call) *value {
 	if err != nil {
 		return graph.Carry(err)
 	}
-	before, after := make([]int, x.Rank()), make([]int, x.Rank())
+	before, after, least := make([]int, x.Rank()), make([]int, x.Rank()), make([]int, x.Rank())
 	for axis := range before {
 		before[axis], after[axis] = widths[2*axis], widths[2*axis+1]
 		if min(before[axis], after[axis]) < 0 || max(before[axis], after[axis]) > shape.MaxElements {
 			return graph.Failf(fault.Argument, "axis %d cannot be padded by %d and %d", axis, before[axis], after[axis])
 		}
+		least[axis] = max(x.Shape()[axis], 0) + before[axis] + after[axis]
+	}
+	// The result grows axis by axis, so one that is too large is refused before the first.
+	if err := graph.Admit(x.DType(), least); err != nil {
+		return graph.Carry(err)
 	}
 	for axis := 0; mode != "constant" && axis < len(before); axis++ {
 		if before[axis]+after[axis] > 0 {

@@ -55,6 +55,9 @@ func gatheredType(c *call) (graph.Type, error) {
 	if err != nil {
 		return graph.Type{}, err
 	}
+	if x.Shape()[axis] == 0 && shape.Size(indices.Shape()) > 0 {
+		return graph.Type{}, fault.New(fault.Index, "every index is out of range for the empty axis %d of %s", axis, shape.Format(x.Shape()))
+	}
 	others := sizes(x)
 	others[axis] = 1
 	dims, err := shape.Broadcast(others, indices.Shape())
@@ -112,11 +115,9 @@ func scatterGrad(c *call, y, g *value, i int) *value {
 	case fold == kernel.Product && i == 0:
 		return Scatter.Of(g, indices, updates, axis, fold)
 	case fold == kernel.Product:
-		vanishes := Equal.Of(updates, 0)
-		nonzero := Where.Of(vanishes, 1, updates)
-		count := Scatter.Of(zeros, indices, As(vanishes, g.DType()), axis, kernel.Sum)
-		others := Div.Of(gather(Mul.Of(g, Scatter.Of(x, indices, nonzero, axis, fold))), nonzero)
-		return Where.Of(Equal.Of(gather(count), vanishes), others, 0)
+		return Mul.Of(gather(g), productOfOthers(updates,
+			func(v *value) *value { return gather(Scatter.Of(zeros, indices, v, axis, kernel.Sum)) },
+			func(v *value) *value { return gather(Scatter.Of(x, indices, v, axis, fold)) }))
 	default:
 		kept, chosen := As(Equal.Of(x, y), g.DType()), As(Equal.Of(updates, gather(y)), g.DType())
 		share := Div.Of(g, Scatter.Of(kept, indices, chosen, axis, kernel.Sum))

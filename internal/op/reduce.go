@@ -94,14 +94,19 @@ func extremeGrad(c *call, y, g *value, _ int) *value {
 	return Where.Of(chosen, Div.Of(unfolded(c, g), ties), 0)
 }
 
-// prodGrad gives each element the product of the others. Zeros are set aside, so
-// that nothing divides by them, and come back as factors that can be
-// differentiated again.
 func prodGrad(c *call, y, g *value, _ int) *value {
-	x, axis := As(c.In[0], y.DType()), c.Attr("axis")
+	return Mul.Of(unfolded(c, g), productOfOthers(As(c.In[0], y.DType()),
+		func(v *value) *value { return Sum.Of(v, c.Attr("axis"), true) },
+		func(v *value) *value { return Prod.Of(v, c.Attr("axis"), true) }))
+}
+
+// productOfOthers gives each element of x the product of the others in its group,
+// over which sum and product fold. Zeros are set aside, so that nothing divides by
+// them, and come back as factors that can be differentiated again.
+func productOfOthers(x *value, sum, product func(*value) *value) *value {
 	zero := Equal.Of(x, 0)
 	nonzero, zeros := Where.Of(zero, 1, x), Where.Of(zero, x, 0)
-	otherZeros := Sub.Of(Sum.Of(zero, axis, true), zero)
-	vanishing := Where.Of(Equal.Of(otherZeros, 1), Sub.Of(Sum.Of(zeros, axis, true), zeros), Equal.Of(otherZeros, 0))
-	return Mul.Of(unfolded(c, g), Mul.Of(Div.Of(Prod.Of(nonzero, axis, true), nonzero), vanishing))
+	otherZeros := Sub.Of(sum(As(zero, x.DType())), zero)
+	vanishing := Where.Of(Equal.Of(otherZeros, 1), Sub.Of(sum(zeros), zeros), Equal.Of(otherZeros, 0))
+	return Mul.Of(Div.Of(product(nonzero), nonzero), vanishing)
 }
