@@ -1,0 +1,141 @@
+package onnx_test
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/onnxcase"
+	"github.com/weft/weft/onnx"
+)
+
+var update = flag.Bool("update", false, "rewrite the generated lists and tables")
+
+var devices = []string{"cpu", "portable"}
+
+const refusedList = "testdata/refused.txt"
+
+// unseeded are the suite's cases whose expected values are one draw of a random
+// operator without a seed, or with one that ONNX gives no meaning. They must run.
+var unseeded = "node/test_bernoulli"
+
+func must[T any](t testing.TB) func(T, error) T {
+	return func(result T, err error) T {
+		t.Helper()
+		check(t, err)
+		return result
+	}
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func cases(t testing.TB, name string) string {
+	folder := os.Getenv("WEFT_CASES")
+	if folder == "" {
+		t.Skip("WEFT_CASES does not name the folder of conformance data")
+	}
+	return filepath.Join(folder, name)
+}
+
+// suite returns ONNX's own tests, repacked in the one archive format that is a file system.
+func suite(t testing.TB) fs.FS {
+	file := must[*os.File](t)(os.Open(cases(t, "onnx-backend-tests.tar.gz")))
+	defer file.Close()
+	var packed bytes.Buffer
+	from, to := tar.NewReader(must[*gzip.Reader](t)(gzip.NewReader(file))), zip.NewWriter(&packed)
+	for header, err := from.Next(); !errors.Is(err, io.EOF); header, err = from.Next() {
+		if check(t, err); header.Typeflag == tar.TypeReg {
+			_, name, _ := strings.Cut(header.Name, "/")
+			must[int64](t)(io.Copy(must[io.Writer](t)(to.CreateHeader(&zip.FileHeader{Name: name})), from))
+		}
+	}
+	check(t, to.Close())
+	return must[*zip.Reader](t)(zip.NewReader(bytes.NewReader(packed.Bytes()), int64(packed.Len())))
+}
+
+// verify checks the case in a folder on every device.
+func verify(t *testing.T, fsys fs.FS, folder string) error {
+	c := must[*onnxcase.Case](t)(onnxcase.Open(fsys, folder))
+	g, err := onnx.LoadFS(fsys, c.Model, onnx.WithInputs(c.InputNames()...))
+	if err != nil {
+		return err
+	}
+	for _, name := range devices {
+		if err := c.Check(t.Context(), g, weft.On(must[*weft.Device](t)(weft.OpenDevice(name)))); err != nil {
+			return fmt.Errorf("on %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// TestSuiteCasesPassOrAreListedAsRefused holds that no case gives a wrong answer,
+// and that the list of those refused at load is exact.
+func TestSuiteCasesPassOrAreListedAsRefused(t *testing.T) {
+	fsys := suite(t)
+	listed := map[string]string{}
+	for line := range strings.Lines(string(must[[]byte](t)(os.ReadFile(refusedList)))) {
+		name, reason, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		listed[name] = reason
+	}
+	passed, total := map[string]int{}, map[string]int{}
+	for _, folder := range must[[]string](t)(onnxcase.Find(fsys, ".")) {
+		t.Run(folder, func(t *testing.T) {
+			total[path.Dir(folder)]++
+			err := verify(t, fsys, folder)
+			refusal, refused := errors.AsType[*onnx.UnsupportedError](err)
+			_, expected := listed[folder]
+			switch delete(listed, folder); {
+			case refused:
+				first := refusal.Items[0]
+				listed[folder] = strings.TrimPrefix(first.OpType+": "+first.Reason, ": ")
+			case err == nil:
+				passed[path.Dir(folder)]++
+			case !errors.Is(err, onnxcase.ErrWrong) || !strings.HasPrefix(folder, unseeded):
+				t.Fatal(err)
+			}
+			if refused != expected && !*update {
+				t.Errorf("%s is out of date: the case gives %v", refusedList, err)
+			}
+		})
+	}
+	t.Logf("passed %v of %v", passed, total)
+	if *update {
+		var list bytes.Buffer
+		for _, name := range slices.Sorted(maps.Keys(listed)) {
+			fmt.Fprintf(&list, "%s\t%s\n", name, listed[name])
+		}
+		check(t, os.WriteFile(refusedList, list.Bytes(), 0o644))
+	}
+}
+
+func TestModelsGiveTheirExpectedOutputs(t *testing.T) {
+	fsys := os.DirFS(cases(t, "."))
+	for _, root := range []string{"pitfalls/onnx", "models"} {
+		folders := must[[]string](t)(onnxcase.Find(fsys, root))
+		if len(folders) == 0 {
+			t.Errorf("there is no model in %s", root)
+		}
+		for _, folder := range folders {
+			t.Run(folder, func(t *testing.T) { check(t, verify(t, fsys, folder)) })
+		}
+	}
+}
