@@ -27,8 +27,7 @@ const (
 // elements, and unless t is a scalar it rounds to 8 digits and shortens long
 // strings. It prints the error that t carries, and of a tracer only the type.
 func (t *Tensor) String() string {
-	v := graph.Operand((*graph.Value)(t))
-	heading := new(graph.Graph).Format(v.Type())
+	v, heading := t.value(), t.Type().String()
 	a, err := v.Array()
 	switch {
 	case v.Err() == nil && graph.NeedsData(err):

@@ -51,16 +51,9 @@ func recordPullback(leaves, outputs, weights []*value) ([]*value, error) {
 		pullback.Results = append(pullback.Results, leaf.Type())
 	}
 	pullback.ComposeAll = func(c *call) []*value {
-		tape, err := graph.Watch(c.In[:len(leaves)], c.In[len(leaves):])
-		if err != nil {
-			return []*value{graph.Carry(err)}
-		}
 		// The compiler shares this forward pass with the one that was recorded.
-		results, err := forward.Call(c.Env, slices.Concat(tape.Leaves, c.In[len(leaves):inputs]))
-		if err == nil {
-			results, err = Pullback(tape.Leaves, results, c.In[inputs:])
-		}
-		if tape.Close(results); err != nil {
+		results, err := PullbackOf(c.Env, forward, c.In[:len(leaves)], c.In[len(leaves):inputs], c.In[inputs:])
+		if err != nil {
 			return []*value{graph.Carry(err)}
 		}
 		return results
@@ -69,9 +62,28 @@ func recordPullback(leaves, outputs, weights []*value) ([]*value, error) {
 	return grads, graph.FirstError(grads)
 }
 
+// PullbackOf is [Pullback] for a graph from [graph.Extract], which it applies to
+// primals, in place of the leaves, and to the other values that it used.
+func PullbackOf(env *graph.Env, forward *graph.Graph, primals, used, cotangents []*graph.Value) ([]*graph.Value, error) {
+	tape, err := graph.Watch(primals, slices.Concat(used, cotangents))
+	if err != nil {
+		return nil, err
+	}
+	results, err := forward.Call(env, slices.Concat(tape.Leaves, used))
+	if err == nil {
+		results, err = Pullback(tape.Leaves, results, cotangents)
+	}
+	tape.Close(results)
+	return results, err
+}
+
 func backward(leaves, outputs, weights []*value) ([]*value, error) {
 	nodes, depends := graph.Dependents(leaves, outputs)
 	wanted := func(x *value) bool { return depends[x] && x.DType().IsFloat() }
+	for _, n := range nodes {
+		// What a gradient could not get past needs none, nor a rule for one.
+		depends[n.Out[0]] = n.Op != &StopGradient && slices.ContainsFunc(n.In, wanted)
+	}
 	grads := map[*value]*value{}
 	add := func(x, g *value) error {
 		if g = fit(g, x); grads[x] != nil {

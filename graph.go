@@ -1,0 +1,218 @@
+package weft
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/shape"
+)
+
+var (
+	errNilGraph    = fault.New(fault.Argument, "the graph is nil")
+	errNilFunction = fault.New(fault.Argument, "the function is nil")
+)
+
+// NewGraph records what fn computes from inputs of the given types.
+//
+// fn is called once, with tracers that have types but no data, and the type of each
+// result is inferred as far as the inputs allow. Tensors that fn captures are
+// copied as constants. Inputs and outputs are in order of their names.
+func NewGraph(inputs Types, fn func(Values) Values) (*Graph, error) {
+	if fn == nil {
+		return nil, errNilFunction
+	}
+	trace := graph.Record()
+	defer trace.Close()
+	in := make(Values, len(inputs))
+	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		if err := inputs[name].err; err != nil {
+			return nil, inputFault(name, err)
+		}
+		in[name] = (*Tensor)(trace.Input(name, inputs[name].engine(trace.Symbol)))
+	}
+	out := fn(in)
+	var ports []graph.Port
+	for _, name := range slices.Sorted(maps.Keys(out)) {
+		ports = append(ports, graph.Port{Name: name, Value: out[name].value()})
+	}
+	g, err := trace.Finish(ports)
+	if err != nil {
+		return nil, err
+	}
+	return (*Graph)(g), nil
+}
+
+func inputFault(name string, err error) error { return fmt.Errorf("input %q: %w", name, err) }
+
+// Port is an input or an output of a graph or of one of its nodes.
+type Port struct {
+	Name string
+	Type Type
+	// Value is a read-only tensor: the default of an input that may be left out, or
+	// a constant that a node takes. It is nil otherwise.
+	Value *Tensor
+}
+
+// engine returns g for the engine. A nil graph reads as an empty one.
+func (g *Graph) engine() *graph.Graph { return cmp.Or((*graph.Graph)(g), new(graph.Graph)) }
+
+// Inputs returns the graph's inputs, in order.
+func (g *Graph) Inputs() []Port { return g.ports(g.engine().Inputs) }
+
+// Outputs returns the graph's outputs, in order.
+func (g *Graph) Outputs() []Port { return g.ports(g.engine().Outputs) }
+
+func (g *Graph) ports(list []graph.Port) []Port {
+	ports := make([]Port, len(list))
+	for i, port := range list {
+		ports[i] = Port{port.Name, publicType(port.Value.Type(), g.engine().Symbols), (*Tensor)(port.Default)}
+	}
+	return ports
+}
+
+// Metadata returns a copy of what the graph's file says about it, such as its producer.
+func (g *Graph) Metadata() map[string]string { return maps.Clone(g.engine().Metadata) }
+
+// Bind returns a graph whose inputs are also known to have the given types, with
+// all other types inferred again. Sizes that an op cannot take are an error that
+// names its node.
+//
+// A size that is given for a symbol holds for the other inputs too, except in an
+// ONNX model, where one name is often used for different sizes.
+func (g *Graph) Bind(inputs Types) (*Graph, error) {
+	if g == nil {
+		return nil, errNilGraph
+	}
+	e, trace := g.engine(), g.successor()
+	given := make(map[string]*graph.Value, len(e.Inputs))
+	for _, port := range e.Inputs {
+		given[port.Name] = port.Value
+	}
+	for name, t := range inputs {
+		if t.err != nil {
+			return nil, g.locate(inputFault(name, t.err))
+		}
+		given[name] = trace.Placeholder(t.engine(trace.Symbol))
+	}
+	in, err := graph.Arrange(e, given, func(v *graph.Value) *graph.Value { return v })
+	if err == nil {
+		err = e.Check(in)
+	}
+	if err != nil {
+		return nil, g.locate(err)
+	}
+	types := make([]graph.Type, len(in))
+	for i, v := range in {
+		types[i] = v.Type().Or(e.Inputs[i].Value.Type())
+	}
+	if g.Loose {
+		return g.retype(trace, types, nil)
+	}
+	return g.retype(trace, types, e.SizesOfSymbols(in))
+}
+
+// BindSizes is [Graph.Bind] for symbolic sizes by their names.
+func (g *Graph) BindSizes(sizes map[string]int) (*Graph, error) {
+	if g == nil {
+		return nil, errNilGraph
+	}
+	types := make([]graph.Type, len(g.engine().Inputs))
+	for i, port := range g.engine().Inputs {
+		types[i] = port.Value.Type()
+	}
+	bound := map[int]int{}
+	for _, name := range slices.Sorted(maps.Keys(sizes)) {
+		i := slices.Index(g.Symbols, name)
+		uses := func(t graph.Type) bool { return slices.Contains(t.Shape, shape.Symbol(i)) }
+		if i < 0 || !slices.ContainsFunc(types, uses) {
+			return nil, g.locate(fault.New(fault.Argument, "no input has a size named %q", name))
+		}
+		if bound[shape.Symbol(i)] = sizes[name]; sizes[name] < 0 {
+			return nil, g.locate(fault.New(fault.Shape, "the size %q cannot be %d", name, sizes[name]))
+		}
+	}
+	return g.retype(g.successor(), types, bound)
+}
+
+// successor starts a recording in which g's symbols keep their meaning.
+func (g *Graph) successor() *graph.Trace {
+	trace := graph.Record()
+	for _, name := range g.Symbols {
+		trace.Symbol(name)
+	}
+	return trace
+}
+
+// retype records g again for inputs of other types, in which it replaces some symbols.
+func (g *Graph) retype(trace *graph.Trace, types []graph.Type, sizes map[int]int) (*Graph, error) {
+	e := g.engine()
+	in := make([]*graph.Value, len(types))
+	for i, t := range types {
+		t.Shape = slices.Clone(t.Shape)
+		for axis, n := range t.Shape {
+			if size, ok := sizes[n]; ok && size != shape.Unknown {
+				t.Shape[axis] = size
+			}
+		}
+		if err := shape.CheckLimits(t.Shape); err != nil {
+			return nil, g.locate(inputFault(e.Inputs[i].Name, err))
+		}
+		in[i] = trace.Input(e.Inputs[i].Name, t)
+	}
+	out, err := trace.Inline(nil, e, in)
+	if err != nil {
+		return nil, g.locate(err)
+	}
+	outputs := slices.Clone(e.Outputs)
+	for i := range outputs {
+		outputs[i].Value = out[i]
+	}
+	bound, err := trace.Finish(outputs)
+	if err != nil {
+		return nil, g.locate(err)
+	}
+	for i, port := range e.Inputs {
+		bound.Inputs[i].Default = port.Default
+	}
+	bound.Loose, bound.Name, bound.Metadata, bound.Source = e.Loose, e.Name, e.Metadata, e.Source
+	return (*Graph)(bound), nil
+}
+
+// locate adds the file that the graph came from to an error.
+func (g *Graph) locate(err error) error {
+	if g.Name == "" {
+		return err
+	}
+	return &graph.Error{Where: g.Name, Err: err}
+}
+
+// Call applies the graph's ops one by one, as if they were written in Go at this
+// place. So it computes eagerly on plain tensors, and it joins [Grad], [Compile] or
+// [NewGraph] on traced ones. An output may be a view of an input or a constant.
+func (g *Graph) Call(ctx context.Context, in Values) (Values, error) {
+	switch {
+	case g == nil:
+		return nil, errNilGraph
+	case ctx == nil:
+		return nil, errNilContext
+	}
+	e := g.engine()
+	inputs, err := graph.Arrange(e, in, (*Tensor).value)
+	if err != nil {
+		return nil, g.locate(err)
+	}
+	out, err := e.Inline(&graph.Env{Context: ctx}, inputs)
+	if err != nil {
+		return nil, g.locate(err)
+	}
+	named := make(Values, len(out))
+	for i, port := range e.Outputs {
+		named[port.Name] = (*Tensor)(out[i])
+	}
+	return named, nil
+}
