@@ -1,0 +1,102 @@
+package nn
+
+import (
+	"slices"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/graph"
+)
+
+// Option adjusts a layer or a loss. Of two that set the same thing, the later holds.
+type Option struct {
+	name  string // Of the function that made it.
+	param string // Of the op.
+	value any
+}
+
+// Weight multiplies the result of a normalisation.
+func Weight(weight *weft.Tensor) Option { return Option{"Weight", "weight", (*graph.Value)(weight)} }
+
+// Bias is added to the result.
+func Bias(bias *weft.Tensor) Option { return Option{"Bias", "bias", (*graph.Value)(bias)} }
+
+// Stride sets the step between windows: one for all spatial axes, or one for each.
+func Stride(steps ...int) Option { return Option{"Stride", "stride", slices.Clone(steps)} }
+
+// Dilation sets the step between the cells of a window: one for all spatial axes,
+// or one for each. The default is 1.
+func Dilation(steps ...int) Option { return Option{"Dilation", "dilation", slices.Clone(steps)} }
+
+// Padding widens the input at both ends of its spatial axes. Give one width for
+// all, one for each axis, or the width before each axis and then the width after
+// each. The default is 0.
+func Padding(widths ...int) Option { return Option{"Padding", "padding", slices.Clone(widths)} }
+
+// OutputPadding lengthens the result of [ConvTranspose] at the end of its spatial
+// axes: by one width for all, or one for each.
+func OutputPadding(widths ...int) Option {
+	return Option{"OutputPadding", "output_padding", slices.Clone(widths)}
+}
+
+// Groups splits the channels of a convolution into n runs that do not mix. With
+// as many groups as channels it is depthwise.
+func Groups(n int) Option { return Option{"Groups", "groups", n} }
+
+// CeilMode lets the last window of a pool hang over the end of the input.
+func CeilMode() Option { return Option{"CeilMode", "ceil_mode", true} }
+
+// CountPadding makes [AvgPool] count the padding's zeros, as PyTorch does by default.
+func CountPadding() Option { return Option{"CountPadding", "count_padding", true} }
+
+// Axes sets the axes over which to normalise. The default is the last.
+func Axes(axes ...int) Option { return Option{"Axes", "axis", slices.Clone(axes)} }
+
+// Epsilon sets what a normalisation adds to the variance. The default is 1e-5.
+func Epsilon(eps float64) Option { return Option{"Epsilon", "eps", eps} }
+
+// Mask restricts [Attention]. It broadcasts to the scores, [..., queries, keys].
+// A bool mask is true where a query may look, and any other is added to the scores.
+func Mask(mask *weft.Tensor) Option { return Option{"Mask", "mask", (*graph.Value)(mask)} }
+
+// Causal lets query i of [Attention] look only at the keys up to i.
+func Causal() Option { return Option{"Causal", "causal", true} }
+
+// Scale sets the factor of [Attention]'s scores. The default is 1/√features.
+func Scale(factor float64) Option { return Option{"Scale", "scale", factor} }
+
+// PerExample makes a loss return that of each example instead of their mean.
+func PerExample() Option { return Option{"PerExample", "reduce", false} }
+
+// LabelSmoothing makes [CrossEntropy] spread a share of each target, from 0 to 1,
+// evenly over the classes.
+func LabelSmoothing(share float64) Option { return Option{"LabelSmoothing", "label_smoothing", share} }
+
+// IgnoreLabel gives the examples with this label no loss in [CrossEntropy], and
+// leaves them out of the mean. The mean of no examples is then 0.
+func IgnoreLabel(label int) Option { return Option{"IgnoreLabel", "ignore_label", label} }
+
+// apply calls an op with its leading arguments, and with options for the others.
+func apply(o *graph.Op, opts []Option, leading ...any) *weft.Tensor {
+	args := make([]any, len(o.Params))
+	for i, arg := range leading {
+		if args[i] = arg; o.Params[i].IsTensor() {
+			args[i] = operand(arg)
+		}
+	}
+	for _, opt := range opts {
+		i := slices.IndexFunc(o.Params, func(p graph.Param) bool { return p.Name == opt.param })
+		if i < len(leading) {
+			return (*weft.Tensor)(graph.Failed(o.Name, fault.New(fault.Argument, "the option %q does not apply", opt.name)))
+		}
+		args[i] = opt.value
+	}
+	return (*weft.Tensor)(o.Of(args...))
+}
+
+func operand(x any) *graph.Value {
+	if t, ok := x.(*weft.Tensor); ok {
+		x = (*graph.Value)(t)
+	}
+	return graph.Operand(x)
+}
