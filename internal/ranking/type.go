@@ -281,7 +281,9 @@ func (s *scanner) typeSuffix() (t Type, written []Dim) {
 		written = append(written, d)
 	})
 	t, err = NewType(cell, written)
-	s.check(err)
+	if s.check(err); s.err != nil {
+		return Number, nil // Parsing goes on, and needs the two to agree.
+	}
 	if t.Cell != cell {
 		s.fail(fault.DType, "a tensor without dimensions is a double")
 	}
