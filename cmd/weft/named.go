@@ -98,13 +98,19 @@ func readNamed(source string) (*named.Tensor, error) {
 	typ, path, typed := strings.Cut(source, "):")
 	if typed && exists(path) {
 		text, err := readText(path)
-		return named.ParseJSON(typ+")", text), err
+		if err != nil {
+			return nil, err
+		}
+		return named.ParseJSON(typ+")", text), nil
 	}
 	if _, err := strconv.ParseFloat(source, 64); err == nil || !exists(source) && strings.ContainsAny(source, "({[") {
 		return parseNamed([]byte(source)), nil
 	}
 	text, err := readText(source)
-	return parseNamed(text), err
+	if err != nil {
+		return nil, err
+	}
+	return parseNamed(text), nil
 }
 
 // parseNamed reads Vespa's JSON, or a literal, which may be a JSON string.

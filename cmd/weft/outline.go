@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/array"
 	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/format"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/onnxload"
 	"github.com/weft/weft/internal/onnxpb"
@@ -30,8 +32,8 @@ func graphOutline(recorded *weft.Graph) *outline {
 	for slot, v := range g.Constants {
 		p := valuePort("", slot, v)
 		o.addWeight(p.value, p.typeName(), int64(shape.Size(v.Shape())), v.DType())
-		if a, err := v.Array(); err == nil && v.Rank() == 0 {
-			o.weights[p.value] = fmt.Sprint(a.Get(a.Offset))
+		if shape.Size(v.Shape()) == 1 {
+			o.showValue(p.value, v.Array)
 		}
 	}
 	for _, s := range g.Steps {
@@ -77,6 +79,13 @@ func (o *outline) addWeight(key, description string, elements int64, t dtype.Typ
 	o.Parameters += elements
 	if t.Valid() && t != dtype.String {
 		o.WeightBytes += elements * int64(t.Size())
+	}
+}
+
+// showValue describes a weight of one number by that number, if it is at hand.
+func (o *outline) showValue(key string, read func() (array.Array, error)) {
+	if a, err := read(); err == nil && a.DType != dtype.String {
+		o.weights[key] = string(format.Append(nil, a, a.Offset))
 	}
 }
 
@@ -144,7 +153,10 @@ func (o *outline) tally(g *onnxpb.Graph) {
 		for _, n := range t.Dims {
 			count *= n
 		}
-		o.addWeight(name, fmt.Sprint(t.Type, t.Dims), count, element)
+		o.addWeight(name, fmt.Sprintf("%s%d", t.Type, t.Dims), count, element)
+		if count == 1 {
+			o.showValue(name, t.Array)
+		}
 	}
 	for _, t := range g.Initializers {
 		add(t.Name, t)

@@ -21,7 +21,7 @@ type Node struct {
 	From    []int    // The nodes from which an arrow leads here.
 }
 
-const longestLine = 44
+const longestLine = 36
 
 // lines returns the title and the details, printable and short. A long line keeps
 // its end too, which is where the names in a model differ.
@@ -35,7 +35,7 @@ func (n Node) lines() []string {
 			return unicode.ReplacementChar
 		}, line))
 		if lines[i] = string(runes); len(runes) > longestLine {
-			lines[i] = string(runes[:longestLine/2-1]) + "…" + string(runes[len(runes)-longestLine/2:])
+			lines[i] = string(runes[:longestLine/3-1]) + "…" + string(runes[len(runes)-2*longestLine/3:])
 		}
 	}
 	return lines

@@ -3,13 +3,15 @@ package diagram
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 )
 
 const (
-	columnGap = 18
-	sweeps    = 12
-	maxCells  = 1_000_000
+	columnGap           = 18
+	orderingSweeps      = 13
+	straighteningSweeps = 100
+	maxCells            = 1_000_000
 )
 
 // cell is a place in a row: a node's box, or a point through which the arrows
@@ -17,6 +19,7 @@ const (
 type cell struct {
 	node         *Node // Nil for a point.
 	x, width     float64
+	weight       float64 // How firmly its neighbours hold it at x.
 	above, below []*cell
 }
 
@@ -27,32 +30,36 @@ func layout(nodes []Node, width func(*Node) float64) ([][]*cell, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, row := range rows {
-		place(row, make([]float64, len(row)))
-	}
-	for sweep := range 2 * sweeps {
-		for i := range rows {
-			row, neighbours := rows[i], func(c *cell) []*cell { return c.above }
-			if sweep%2 == 1 {
-				row, neighbours = rows[len(rows)-1-i], func(c *cell) []*cell { return c.below }
-			}
-			if sweep >= sweeps {
-				neighbours = func(c *cell) []*cell { return slices.Concat(c.above, c.below) }
-			}
+	for sweep := range orderingSweeps {
+		for _, row := range alternate(rows, sweep) {
 			for _, c := range row {
-				c.x = centre(c, neighbours(c))
+				if side := [][]*cell{c.above, c.below}[sweep%2]; len(side) > 0 {
+					c.attract(side)
+				}
 			}
-			if sweep < sweeps {
-				slices.SortStableFunc(row, func(a, b *cell) int { return cmp.Compare(a.x, b.x) })
+			slices.SortStableFunc(row, func(a, b *cell) int { return cmp.Compare(a.x, b.x) })
+			for i, c := range row {
+				c.x = float64(i) - float64(len(row)-1)/2
 			}
-			wanted := make([]float64, len(row))
-			for j, c := range row {
-				wanted[j] = c.x
+		}
+	}
+	for sweep := range straighteningSweeps {
+		for _, row := range alternate(rows, sweep) {
+			for _, c := range row {
+				c.attract(c.above, c.below)
 			}
-			place(row, wanted)
+			separate(row)
 		}
 	}
 	return rows, nil
+}
+
+// alternate goes through the rows downwards in even sweeps, and upwards in odd ones.
+func alternate(rows [][]*cell, sweep int) iter.Seq2[int, []*cell] {
+	if sweep%2 == 0 {
+		return slices.All(rows)
+	}
+	return slices.Backward(rows)
 }
 
 // rank returns each node's row. A node sinks to just above its first user unless
@@ -100,26 +107,27 @@ func fillRows(nodes []Node, ranks []int, width func(*Node) float64) ([][]*cell, 
 	return rows, nil
 }
 
-// centre returns the mean position of a cell's neighbours. Between two points the
-// pull is stronger, which keeps long arrows straight.
-func centre(c *cell, neighbours []*cell) float64 {
-	if len(neighbours) == 0 {
-		return c.x
-	}
-	var sum, weights float64
-	for _, n := range neighbours {
-		weight := 1.0
-		if (n.node == nil) == (c.node == nil) {
-			weight = 8
+// attract moves a cell to the mean position of its neighbours. Cells of one kind pull
+// harder, which keeps chains and long arrows straight, and a weak pull to the middle
+// keeps the picture from drifting.
+func (c *cell) attract(neighbours ...[]*cell) {
+	sum := 0.0
+	c.weight = 0.1
+	for _, side := range neighbours {
+		for _, n := range side {
+			pull := 1.0
+			if (n.node == nil) == (c.node == nil) {
+				pull = 8
+			}
+			sum, c.weight = sum+pull*n.x, c.weight+pull
 		}
-		sum, weights = sum+weight*n.x, weights+weight
 	}
-	return sum / weights
+	c.x = sum / c.weight
 }
 
-// place puts a row's cells as near their wanted positions, in least squares, as
-// their order and widths allow. Cells that would overlap move as one block.
-func place(row []*cell, wanted []float64) {
+// separate moves a row's cells as little, in weighted least squares, as their order
+// and widths allow. Cells that would overlap move as one block.
+func separate(row []*cell) {
 	type block struct {
 		first        int
 		sum, weights float64
@@ -130,7 +138,7 @@ func place(row []*cell, wanted []float64) {
 		if i > 0 {
 			offsets[i] = offsets[i-1] + (row[i-1].width+c.width)/2 + columnGap
 		}
-		b := block{i, wanted[i] - offsets[i], 1}
+		b := block{i, c.weight * (c.x - offsets[i]), c.weight}
 		for len(blocks) > 0 {
 			left := blocks[len(blocks)-1]
 			if left.sum/left.weights <= b.sum/b.weights {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"html"
 	"io"
+	"math"
 	"slices"
 	"unicode/utf8"
 )
@@ -16,7 +17,7 @@ const (
 	characterWidth        = 0.61
 	lineHeight            = 13
 	padding               = 7
-	rowGap                = 30
+	rowGap                = 26
 	margin                = 16
 )
 
@@ -42,34 +43,44 @@ func WriteSVG(w io.Writer, nodes []Node) error {
 	if err != nil {
 		return err
 	}
-	var left, right float64
-	tops := make([]float64, len(rows)+1)
+	var left, right, height float64
+	tops, bottoms := make([]float64, len(rows)), make([]float64, len(rows))
 	for i, row := range rows {
-		tops[i+1] = tops[i] + rowGap
+		tops[i] = height + gapAbove(row)
 		for _, c := range row {
 			left, right = min(left, c.x-c.width/2), max(right, c.x+c.width/2)
-			tops[i+1] = max(tops[i+1], tops[i]+c.height()+rowGap)
+			height = max(height, tops[i]+c.height())
 		}
+		bottoms[i] = height
 	}
-	width, height := right-left+2*margin, tops[len(rows)]-rowGap+2*margin
 	b := bufio.NewWriter(w)
 	fmt.Fprintf(b, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f" font-family="monospace" text-anchor="middle">
 <defs><marker id="tip" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="7" markerHeight="7" orient="90"><path d="M0 0L8 4L0 8z" fill="#667"/></marker></defs>
 <rect width="100%%" height="100%%" fill="white"/>
 <g transform="translate(%.1f %d)">
-`, width, height, margin-left, margin)
+`, right-left+2*margin, height+2*margin, margin-left, margin)
 	for i, row := range rows {
 		for _, c := range row {
-			c.drawArrows(b, tops[i])
-			c.drawBox(b, tops[i], tops[i+1]-rowGap)
+			c.drawArrows(b, bottoms[max(i-1, 0)], tops[i])
+			c.drawBox(b, tops[i], bottoms[i])
 		}
 	}
 	fmt.Fprintln(b, "</g>\n</svg>")
 	return b.Flush()
 }
 
+// gapAbove leaves more room for arrows that go far sideways, or they would merge.
+func gapAbove(row []*cell) (gap float64) {
+	for _, c := range row {
+		for _, from := range c.above {
+			gap = max(gap, rowGap+math.Abs(c.x-from.x)/12)
+		}
+	}
+	return min(gap, 6*rowGap)
+}
+
 // drawArrows draws the curves from the row above, which end side by side on a box.
-func (c *cell) drawArrows(w io.Writer, top float64) {
+func (c *cell) drawArrows(w io.Writer, start, top float64) {
 	tip, spacing := "", min(12, c.width/float64(len(c.above)+1))
 	if c.node != nil {
 		tip = ` marker-end="url(#tip)"`
@@ -78,7 +89,7 @@ func (c *cell) drawArrows(w io.Writer, top float64) {
 	for i, from := range sources {
 		x := c.x + spacing*(float64(i)-float64(len(sources)-1)/2)
 		fmt.Fprintf(w, `<path d="M%.1[1]f %.0[2]fC%.1[1]f %.0[3]f %.1[4]f %.0[5]f %.1[4]f %.0[6]fv6" fill="none" stroke="#667"%[7]s/>`+"\n",
-			from.x, top-rowGap, top-rowGap/2, x, top-2*rowGap/3, top-6, tip)
+			from.x, start, (start+top)/2, x, (start+top)/2-6, top-6, tip)
 	}
 }
 
