@@ -168,6 +168,9 @@ func (s *scope) addInputs(inputs []*onnxpb.ValueInfo) (defaults []*graph.Value, 
 			return nil, fault.New(fault.Format, "two inputs are named %q", info.Name)
 		}
 		typ, err := s.typeOf(info.Type, root)
+		if isMaps(info.Type) {
+			err = fault.New(fault.Unsupported, "a sequence of maps as an input is not supported")
+		}
 		if err := s.tolerate(named("input", info.Name), err); err != nil {
 			return nil, err
 		}

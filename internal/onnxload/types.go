@@ -19,7 +19,7 @@ func (s *scope) typeOf(t *onnxpb.Type, port bool) (graph.Type, error) {
 		return graph.Unknown, nil
 	case t.Tensor != nil:
 		return s.tensorType(t.Tensor, port)
-	case t.Sequence != nil && t.Sequence.Element != nil && t.Sequence.Element.Map != nil:
+	case isMaps(t):
 		// ZipMap gives the matrix whose rows would be the maps.
 		return graph.Type{DType: dtype.Float32, Shape: []int{shape.Unknown, shape.Unknown}}, nil
 	case t.Sequence != nil && port:
@@ -37,6 +37,11 @@ func (s *scope) typeOf(t *onnxpb.Type, port bool) (graph.Type, error) {
 	default:
 		return refuse("a sparse or opaque type")
 	}
+}
+
+// isMaps reports whether a type is a sequence of maps.
+func isMaps(t *onnxpb.Type) bool {
+	return t != nil && t.Sequence != nil && t.Sequence.Element != nil && t.Sequence.Element.Map != nil
 }
 
 func (s *scope) tensorType(t *onnxpb.TensorType, port bool) (typ graph.Type, err error) {

@@ -1,6 +1,7 @@
 package onnxop
 
 import (
+	"math"
 	"slices"
 
 	"github.com/weft/weft/internal/array"
@@ -135,6 +136,9 @@ func slice(x *value, starts, ends, axes, steps []int) *value {
 	for i, axis := range must(shape.Axes(axes, x.Rank())) {
 		// Unlike in Python, a backward slice from before the axis has its first element.
 		at[axis] = shape.Index{Kind: shape.Span, Start: max(starts[i], -x.Shape()[axis]), Stop: ends[i], Step: steps[i]}
+		if ends[i] == math.MaxInt32 || ends[i] == math.MaxInt {
+			at[axis].Stop = shape.Open // Exporters mean the far end in either direction, as ONNX Runtime takes it.
+		}
 	}
 	return op.Slice.Of(x, at)
 }
