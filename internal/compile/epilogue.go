@@ -66,7 +66,7 @@ func withEpilogue(product, m *step, operand int) *step {
 		}
 		operands[i] = a.View(l.Permute(op.Inverse(to)))
 	}
-	if !operands[operand].Equal(result.Layout) || !device.SuitsEpilogue(product.task.Kind, result, operands) {
+	if !operands[operand].Equal(result.Layout) {
 		return nil
 	}
 	task := *product.task

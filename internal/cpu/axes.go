@@ -139,3 +139,12 @@ func (p *pointers) start(data []array.Storage, offsets *strides) {
 		p[i] = unsafe.Add(data[i].Ptr, offsets[i])
 	}
 }
+
+// offsetAt returns how far position i, in row-major order of the axes, moves one operand.
+func offsetAt(axes []axis, operand, i int) (offset int) {
+	for k := len(axes) - 1; i > 0; k-- {
+		offset += i % axes[k].size * axes[k].stride[operand]
+		i /= axes[k].size
+	}
+	return offset
+}

@@ -137,10 +137,8 @@ func (d *Device) plan(t *device.Task) (step, error) {
 		return m, nil
 	case device.Reduce:
 		return d.planReduction(t), nil
-	case device.MatMul:
-		return d.planMatMul(t)
-	case device.Conv:
-		return d.planConv(t)
+	case device.MatMul, device.Conv:
+		return d.planProduct(t)
 	case device.Gather, device.Scatter:
 		return planIndexed(t), nil
 	default:

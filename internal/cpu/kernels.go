@@ -2,22 +2,83 @@ package cpu
 
 import (
 	"sync"
+	"unique"
 
+	"github.com/weft/weft/internal/cache"
+	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/kernel"
 	"github.com/weft/weft/internal/portable"
 )
 
-type kernels struct{ instructionTime float64 }
+// maxKernels bounds the loops that a backend keeps. Code that has dropped out is
+// unmapped when the last plan that uses it is gone.
+const maxKernels = 4096
 
-var portableKernels = sync.OnceValue(func() *kernels { return &kernels{instructionTime: 0.6} })
-var nativeKernels = portableKernels
+// kernels is a backend with its caches.
+type kernels struct {
+	kernel.Backend
+	// instructionTime is the nanoseconds that an element spends in a simple
+	// instruction, and productTime those of a float32 multiply-add in a product.
+	instructionTime, productTime float64
 
-func (k *kernels) Name() string                         { return "plain Go" }
-func (k *kernels) loop(spec *kernel.Loop) kernel.Kernel { return portable.Compile(spec) }
-
-type transposer struct {
-	Side int
-	Run  func(f *kernel.Frame, dst, src kernel.Operand, rows, cols int)
+	loops      *cache.Map[loopKey, kernel.Kernel]
+	multiplies *cache.Map[kernel.Multiply, kernel.Kernel]
+	movers     [9]func() *mover // By the size of an element.
 }
 
-func (k *kernels) transposer(int) *transposer { return nil }
+type loopKey struct {
+	program unique.Handle[string]
+	fold    kernel.Fold
+	access  [kernel.MaxOperands]kernel.Access
+}
+
+// mover is the kernels that copy numbers of one size.
+type mover struct {
+	copy, transpose kernel.Kernel
+	side            int
+}
+
+var (
+	portableKernels = sync.OnceValue(func() *kernels { return newKernels(portable.Backend{}, 0.6, 0.3) })
+	nativeKernels   = sync.OnceValue(func() *kernels {
+		if backend := nativeBackend(); backend != nil {
+			return newKernels(backend, 0.015, 0.022)
+		}
+		return portableKernels()
+	})
+)
+
+func newKernels(backend kernel.Backend, instructionTime, productTime float64) *kernels {
+	k := &kernels{
+		Backend: backend, instructionTime: instructionTime, productTime: productTime,
+		loops:      cache.New[loopKey, kernel.Kernel](maxKernels),
+		multiplies: cache.New[kernel.Multiply, kernel.Kernel](maxKernels),
+	}
+	for _, t := range dtype.Unsigned.Types() {
+		k.movers[t.Size()] = sync.OnceValue(func() *mover {
+			m := new(mover)
+			if m.transpose, m.side = backend.Transpose(t.Size()); m.transpose != nil {
+				m.copy = k.loop(&kernel.Loop{Program: kernel.Copy(t, t)})
+			}
+			return m
+		})
+	}
+	return k
+}
+
+// loop returns the kernel for a loop. What the backend cannot make, such as a
+// loop over strings, is interpreted, with the same results.
+func (k *kernels) loop(spec *kernel.Loop) kernel.Kernel {
+	made, _ := k.loops.GetOrMake(loopKey{spec.Program.Key, spec.Fold, spec.Access}, func() (kernel.Kernel, error) {
+		own := *spec // Only a miss moves the spec to the heap.
+		if made, err := k.Loop(&own); err == nil {
+			return made, nil
+		}
+		return portable.Compile(&own), nil
+	})
+	return made
+}
+
+func (k *kernels) multiply(spec kernel.Multiply) (kernel.Kernel, error) {
+	return k.multiplies.GetOrMake(spec, func() (kernel.Kernel, error) { return k.Multiply(spec) })
+}

@@ -6,30 +6,42 @@ import (
 	"github.com/weft/weft/internal/kernel"
 )
 
-// move copies a block of numbers of the given size between any two layouts.
+// move copies a block of numbers of the given size between any two layouts. It
+// leaves the frame's tile as it was.
 func (k *kernels) move(f *kernel.Frame, size int, dst, src kernel.Operand, rows, cols int) {
-	switch {
-	case dst.ColStride == size && src.RowStride == size:
-	case dst.RowStride == size && src.ColStride == size:
+	if dst.ColStride != size && dst.RowStride == size {
 		dst, src, rows, cols = transposed(dst), transposed(src), cols, rows
+	}
+	m := k.movers[size]()
+	switch {
+	case dst.ColStride != size || m.transpose == nil:
+		moveElements(size, dst, src, rows, cols)
+	case src.ColStride == size && cols*size >= 32 && rows > 1:
+		runOn(f, m.copy, dst, src, rows, cols)
+	case src.RowStride == size && rows >= m.side && cols >= m.side:
+		// Squares that would cross an edge are moved back to overlap the others.
+		height, width := rows/m.side*m.side, cols/m.side*m.side
+		square := func(row, col, rows, cols int) {
+			runOn(f, m.transpose, shifted(dst, row, col), shifted(src, row, col), rows, cols)
+		}
+		square(0, 0, height, width)
+		if width < cols {
+			square(0, cols-m.side, height, m.side)
+		}
+		if height < rows {
+			square(rows-m.side, 0, m.side, width)
+			square(rows-m.side, cols-m.side, m.side, m.side)
+		}
 	default:
 		moveElements(size, dst, src, rows, cols)
-		return
 	}
-	// Generated code transposes whole squares, and the edges are left over.
-	t := k.transposer(size)
-	if t == nil || rows < t.Side || cols < t.Side {
-		moveElements(size, dst, src, rows, cols)
-		return
-	}
-	height, width := rows/t.Side*t.Side, cols/t.Side*t.Side
-	t.Run(f, dst, src, height, width)
-	if width < cols {
-		moveElements(size, shifted(dst, 0, width), shifted(src, 0, width), height, cols-width)
-	}
-	if height < rows {
-		moveElements(size, shifted(dst, height, 0), shifted(src, height, 0), rows-height, cols)
-	}
+}
+
+func runOn(f *kernel.Frame, k kernel.Kernel, dst, src kernel.Operand, rows, cols int) {
+	saved, savedRows, savedCols := [2]kernel.Operand(f.Operands[:2]), f.Rows, f.Cols
+	f.Operands[0], f.Operands[1], f.Rows, f.Cols = dst, src, rows, cols
+	_ = k.Run(f) // A copy cannot fail.
+	f.Operands[0], f.Operands[1], f.Rows, f.Cols = saved[0], saved[1], savedRows, savedCols
 }
 
 func transposed(o kernel.Operand) kernel.Operand {

@@ -17,7 +17,7 @@ type worker struct {
 	staging [kernel.MaxOperands]buffer
 	holding [kernel.MaxOperands]unsafe.Pointer
 	holder  *loop
-	scratch [3]buffer // For the step that is running.
+	scratch [4]buffer // For the step that is running.
 }
 
 var workers = sync.Pool{New: func() any { return &worker{frame: new(kernel.Frame)} }}
@@ -27,6 +27,7 @@ func takeWorker() *worker { return workers.Get().(*worker) }
 // release returns the worker, which must not keep users' memory alive.
 func (w *worker) release() {
 	clear(w.frame.Operands[:])
+	w.frame.Panel = kernel.Panel{}
 	if w.holder != nil {
 		clear(w.holding[:])
 		w.holder = nil

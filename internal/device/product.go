@@ -27,11 +27,3 @@ func ProductAsReduction(t *Task) *Task {
 		Operands: []array.Array{widen(out, m+1, slices.Insert(slices.Clone(out.Shape), m+1, 1)), widen(a, m+2, dims), widen(b, m, dims)},
 	}
 }
-
-// SuitsEpilogue reports whether a MatMul or a Conv that would fill product can
-// take a Program with these operands, its output first. The output must have
-// the product's strides and element size, and each operand must step through a
-// convolution's spatial axes as through one.
-func SuitsEpilogue(kind Kind, product array.Array, operands []array.Array) bool {
-	return false
-}

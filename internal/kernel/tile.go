@@ -57,14 +57,15 @@ const WorkSize = 32 << 10
 // Frame is the memory through which one goroutine calls kernels.
 type Frame struct {
 	Tile
-	_ [1024 - unsafe.Sizeof(Tile{})]byte // Puts Work on a cache line.
+	Panel Panel
+	_     [1024 - unsafe.Sizeof(Tile{}) - unsafe.Sizeof(Panel{})]byte // Puts Work on a cache line.
 	// Work is the kernel's own while it runs.
 	Work [WorkSize]byte
 }
 
-// Kernel is an executable [Loop].
+// Kernel is an executable [Loop] or [Multiply].
 type Kernel interface {
-	// Run processes f.Tile and leaves it unchanged. Generated code cannot be
+	// Run processes f.Tile or f.Panel, and leaves it unchanged. Generated code cannot be
 	// preempted, so callers keep tiles small.
 	Run(f *Frame) error
 }

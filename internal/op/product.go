@@ -80,7 +80,10 @@ func productTasks(_ *call, out array.Array, in []array.Array) []*device.Task {
 	}
 	from, to := in[0].DType, out.DType
 	tiled := from == to && (to == dtype.Float32 || to == dtype.Float64) || from == dtype.Int16 && to == dtype.Int32
-	if !tiled || in[0].Size() == 0 {
+	// Packing the right operand pays only if each element of it is used again.
+	rows := out.Size() / out.Shape[len(batch)+1]
+	thin := rows == out.Size() || rows == shape.Size(task.Operands[2].Compact().Shape[:len(batch)])
+	if !tiled || thin || in[0].Size() == 0 {
 		task = device.ProductAsReduction(task)
 	}
 	return []*device.Task{task}
