@@ -12,12 +12,7 @@ import (
 
 // FuzzExpression holds that no source panics, and that every error has a position.
 func FuzzExpression(f *testing.F) {
-	// A short source can ask for gigabytes.
-	small, err := device.Open("cpu", device.Options{MemoryLimit: 1 << 20})
-	if err != nil {
-		f.Fatal(err)
-	}
-	cpu.SetDefault(small.(*cpu.Device))
+	limitMemory(f)
 	for _, seed := range slices.Concat(asInPython, extensions, refusals) {
 		f.Add(seed.source)
 	}
@@ -32,4 +27,16 @@ func FuzzExpression(f *testing.F) {
 			t.Errorf("%q: the error has no position: %v", source, err)
 		}
 	})
+}
+
+// limitMemory guards a test in which a short source can ask for gigabytes.
+func limitMemory(tb testing.TB) {
+	tb.Helper()
+	small, err := device.Open("cpu", device.Options{MemoryLimit: 1 << 20})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	usual := cpu.Default()
+	cpu.SetDefault(small.(*cpu.Device))
+	tb.Cleanup(func() { cpu.SetDefault(usual) })
 }
