@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft/internal/cache"
 	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/jit"
 	"github.com/weft/weft/internal/kernel"
 	"github.com/weft/weft/internal/portable"
 )
@@ -41,8 +42,10 @@ type mover struct {
 var (
 	portableKernels = sync.OnceValue(func() *kernels { return newKernels(portable.Backend{}, 0.6, 0.3) })
 	nativeKernels   = sync.OnceValue(func() *kernels {
-		if backend := nativeBackend(); backend != nil {
-			return newKernels(backend, 0.015, 0.022)
+		if machine := nativeMachine(); machine != nil {
+			if backend, err := jit.NewBackend(machine); err == nil {
+				return newKernels(backend, 0.015, 0.022)
+			}
 		}
 		return portableKernels()
 	})

@@ -1,5 +1,0 @@
-package cpu
-
-import "github.com/weft/weft/internal/kernel"
-
-func nativeBackend() kernel.Backend { return nil }

@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package cpu
+
+import "github.com/weft/weft/internal/jit"
+
+func nativeMachine() func() jit.Machine { return nil }

@@ -1,0 +1,146 @@
+package jit
+
+import (
+	"unsafe"
+
+	"github.com/weft/weft/internal/kernel"
+)
+
+func panelField(offset uintptr) Mem { return field(unsafe.Offsetof(layout.Panel) + offset) }
+
+// multiplyGenerator generates a [kernel.Multiply].
+type multiplyGenerator struct {
+	generator
+	kernel.Multiply
+	a                        []Reg // Along each row of the tile.
+	b, ahead, steps, segment Reg
+	scratch                  Reg
+	table, c                 Mem
+}
+
+// Multiply implements [kernel.Backend].
+func (b *Backend) Multiply(spec kernel.Multiply) (kernel.Kernel, error) {
+	g := &multiplyGenerator{generator: newGenerator(b.newMachine()), Multiply: spec}
+	g.scratch, g.b, g.ahead, g.steps, g.segment = g.newReg(), g.newReg(), g.newReg(), g.newReg(), g.newReg()
+	for range spec.Rows {
+		g.a = append(g.a, g.newReg())
+	}
+	g.table = g.copyOf(panelField(unsafe.Offsetof(layout.Panel.Rows)), g.scratch)
+	g.c = g.copyOf(panelField(unsafe.Offsetof(layout.Panel.C)), g.scratch)
+	g.LoadInt(g.ahead, panelField(unsafe.Offsetof(layout.Panel.Ahead)), wordSize)
+	g.countDown(g.copyOf(panelField(unsafe.Offsetof(layout.Panel.Tiles)), g.scratch), 1, g.scratch, g.tile)
+	g.Return()
+	c, _, err := g.finish()
+	return c, err
+}
+
+// The sums have the first registers, then come a row of B, and then the rest.
+func (g *multiplyGenerator) sum(row, vector int) Vec { return Vec(row*g.Vectors + vector) }
+
+func (g *multiplyGenerator) eachSum(f func(row, vector int, sum Vec)) {
+	for row := range g.Rows {
+		for vector := range g.Vectors {
+			f(row, vector, g.sum(row, vector))
+		}
+	}
+}
+
+func (g *multiplyGenerator) tile() {
+	g.LoadInt(g.scratch, g.table, wordSize)
+	g.LoadInt(g.b, panelField(unsafe.Offsetof(layout.Panel.A)), wordSize)
+	for i, a := range g.a {
+		g.LoadInt(a, Mem{g.scratch, i * wordSize}, wordSize)
+		g.AddInt(a, g.b)
+	}
+	g.add(g.scratch, g.Rows*wordSize)
+	g.StoreInt(g.table, g.scratch, wordSize)
+	g.eachSum(func(_, _ int, sum Vec) { g.Zero(sum) })
+
+	g.LoadInt(g.b, panelField(unsafe.Offsetof(layout.Panel.B)), wordSize)
+	g.LoadInt(g.segment, panelField(unsafe.Offsetof(layout.Panel.Segments)), wordSize)
+	count := panelField(unsafe.Offsetof(layout.Panel.Count))
+	if g.Depthwise {
+		g.LoadInt(g.steps, count, wordSize)
+		g.whileAtLeast(g.steps, 1, func() {
+			g.enterSegment(g.Sum().Size())
+			g.step(0, -g.Sum().Size())
+			g.add(g.b, g.Vectors*g.traits.VectorBytes)
+		})
+	} else {
+		g.countDown(g.copyOf(count, g.scratch), 1, g.scratch, g.runSegment)
+	}
+	g.storeSums()
+}
+
+// enterSegment moves each row to the next segment, and extra bytes further.
+func (g *multiplyGenerator) enterSegment(extra int) {
+	g.LoadInt(g.scratch, Mem{g.segment, int(unsafe.Offsetof(kernel.Segment{}.Skip))}, wordSize)
+	g.add(g.scratch, extra)
+	for _, a := range g.a {
+		g.AddInt(a, g.scratch)
+	}
+	g.add(g.segment, int(unsafe.Sizeof(kernel.Segment{})))
+}
+
+func (g *multiplyGenerator) runSegment() {
+	g.LoadInt(g.steps, Mem{g.segment, int(unsafe.Offsetof(kernel.Segment{}.Steps))}, wordSize)
+	g.enterSegment(0)
+	g.LoadInt(g.scratch, panelField(unsafe.Offsetof(layout.Panel.AheadStep)), wordSize)
+	size, width := g.Sum().Size(), g.Vectors*g.traits.VectorBytes
+	for _, n := range []int{kernel.PrefetchDepth, 1} {
+		g.whileAtLeast(g.steps, n, func() {
+			if n > 1 {
+				g.Prefetch(Mem{Base: g.ahead})
+				g.AddInt(g.ahead, g.scratch)
+			}
+			for k := range n {
+				g.step(k*width, k*size)
+			}
+			for _, a := range g.a {
+				g.add(a, n*size)
+			}
+			g.add(g.b, n*width)
+		})
+	}
+}
+
+// step generates one step of depth, whose operands lie at these offsets.
+func (g *multiplyGenerator) step(inB, inA int) {
+	bytes, first := g.traits.VectorBytes, g.sum(g.Rows, 0)
+	for v := range g.Vectors {
+		g.Load(first+Vec(v), Mem{g.b, inB + v*bytes})
+	}
+	x, spare := first+Vec(g.Vectors), Vec(g.traits.Vecs-1)
+	g.eachSum(func(row, v int, sum Vec) {
+		switch {
+		case g.Depthwise:
+			g.Load(x, Mem{g.a[row], inA + v*bytes})
+		case v == 0 || x == spare && g.Type != g.Sum():
+			g.Broadcast(x, Mem{g.a[row], inA}, g.Sum().Size())
+		}
+		g.MultiplyAdd(g.Type, sum, x, first+Vec(v), spare)
+	})
+}
+
+func (g *multiplyGenerator) storeSums() {
+	c, stride, old := g.b, g.steps, g.sum(g.Rows, 0)
+	g.LoadInt(stride, panelField(unsafe.Offsetof(layout.Panel.CStride)), wordSize)
+	down := func(each func(at Mem, sum Vec)) {
+		g.LoadInt(c, g.c, wordSize)
+		g.eachSum(func(_, v int, sum Vec) {
+			if each(Mem{c, v * g.traits.VectorBytes}, sum); v == g.Vectors-1 {
+				g.AddInt(c, stride)
+			}
+		})
+	}
+	fresh := g.NewLabel()
+	g.LoadInt(g.scratch, panelField(unsafe.Offsetof(layout.Panel.Accumulate)), wordSize)
+	g.Branch(g.scratch, Equal, 0, fresh)
+	down(func(at Mem, sum Vec) {
+		g.Load(old, at)
+		g.AddSums(g.Sum(), sum, old)
+	})
+	g.Bind(fresh)
+	down(g.Store)
+	g.StoreInt(g.c, c, wordSize)
+}
