@@ -332,3 +332,8 @@ func (s *scanner) choice(e *Expr) {
 	}
 	*next = *fallback
 }
+
+var keywords = strings.Fields("bfloat16 case default diag double f false float in int8 random range switch tensor true")
+
+// Reserved reports whether a name has a meaning of its own in expressions.
+func Reserved(name string) bool { return signatures[name] != "" || slices.Contains(keywords, name) }

@@ -1,0 +1,160 @@
+package vespa
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
+	"github.com/weft/weft/internal/profile"
+	"github.com/weft/weft/internal/ranking"
+)
+
+// maxInlined is how many parts nest in one function. More would be hard to read,
+// and hard on the stack of Vespa's parser.
+const maxInlined = 12
+
+// parts holds the subexpressions of a profile, each of which refers only to
+// earlier ones. Which of them become functions is decided once all are known.
+type parts struct {
+	dims   *solver
+	origin *graph.Node // What is being translated.
+	all    []part
+}
+
+type part struct {
+	text    string
+	origin  *graph.Node
+	shared  bool // It must be computed only once.
+	feature bool // It is a name already.
+
+	// A constant has data, with an axis for each dimension.
+	data *graph.Value
+	dims []dim
+	cell dtype.Type
+}
+
+var placeholder = regexp.MustCompile(`[@$][0-9]+`)
+
+func (ps *parts) add(p part) string {
+	p.origin = ps.origin
+	ps.all = append(ps.all, p)
+	return "@" + strconv.Itoa(len(ps.all)-1)
+}
+
+// part adds a subexpression, and returns the text that stands for it.
+func (ps *parts) part(format string, args ...any) string {
+	return ps.add(part{text: fmt.Sprintf(format, args...)})
+}
+
+func (ps *parts) feature(name string) string { return ps.add(part{text: name, feature: true}) }
+
+func (ps *parts) file(data *graph.Value, dims []dim, cell dtype.Type) string {
+	return ps.add(part{feature: true, data: data, dims: dims, cell: cell})
+}
+
+// mentioned returns the parts that a text refers to, once for each time.
+func mentioned(text string) (numbers []int) {
+	for _, match := range placeholder.FindAllString(text, -1) {
+		if n, _ := strconv.Atoi(match[1:]); match[0] == '@' {
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
+}
+
+func (ps *parts) share(text string) {
+	for _, i := range mentioned(text) {
+		ps.all[i].shared = true
+	}
+}
+
+// uses counts the references to each part from what the outputs need.
+func (ps *parts) uses(outputs []profile.Function) []int {
+	uses := make([]int, len(ps.all))
+	count := func(text string) {
+		for _, i := range mentioned(text) {
+			uses[i]++
+		}
+	}
+	for _, f := range outputs {
+		count(f.Expression)
+	}
+	for i, p := range slices.Backward(ps.all) {
+		if uses[i] > 0 {
+			count(p.text)
+		}
+	}
+	return uses
+}
+
+// resolve replaces the placeholders in a text, whose parts are resolved already.
+func (ps *parts) resolve(text string) string {
+	return placeholder.ReplaceAllStringFunc(text, func(match string) string {
+		n, _ := strconv.Atoi(match[1:])
+		if match[0] == '@' {
+			return ps.all[n].text
+		}
+		return profile.Dim(ps.dims.number(dim(n)))
+	})
+}
+
+// write names the outputs, and adds them to a profile with all that they need.
+func (ps *parts) write(into *profile.Profile, outputs []profile.Function) error {
+	var names namespace
+	name := func(hint string) string { return names.add(into.Name + "_" + hint) }
+	for i, f := range outputs {
+		outputs[i].Name = name(f.Port.Name)
+	}
+	depth := make([]int, len(ps.all))
+	for i, uses := range ps.uses(outputs) {
+		p, hint := &ps.all[i], "value"
+		if uses == 0 {
+			continue
+		}
+		if p.origin != nil {
+			hint = hintFor(p.origin)
+		}
+		for _, j := range mentioned(p.text) {
+			depth[i] = max(depth[i], depth[j]+1)
+		}
+		switch p.text = ps.resolve(p.text); {
+		case p.data != nil:
+			cells, err := ps.cells(p)
+			if err != nil {
+				return err
+			}
+			c := profile.Constant{Name: name(hint + "_constant"), Cells: cells}
+			into.Constants, p.text = append(into.Constants, c), "constant("+c.Name+")"
+		case !p.feature && (p.shared || uses > 1 || depth[i] >= maxInlined):
+			f := profile.Function{Name: name(hint), Expression: p.text}
+			into.Functions, p.text, depth[i] = append(into.Functions, f), f.Name, 0
+		}
+	}
+	for _, f := range outputs {
+		f.Expression = ps.resolve(f.Expression)
+		into.Functions = append(into.Functions, f)
+	}
+	return nil
+}
+
+// cells lays a constant out in the order that the names of its dimensions have.
+func (ps *parts) cells(p *part) (*ranking.Cells, error) {
+	dims := make([]ranking.Dim, len(p.dims))
+	for axis, d := range p.dims {
+		dims[axis] = ranking.Dim{Name: profile.Dim(ps.dims.number(d)), Size: p.data.Shape()[axis]}
+	}
+	typ, err := ranking.NewType(p.cell, dims)
+	if err != nil {
+		return nil, err
+	}
+	order := make([]int, len(dims))
+	for i, d := range typ.Dims {
+		order[i] = ranking.Position(dims, d.Name)
+	}
+	values, err := op.Transpose.Of(p.data, order).Floats()
+	return &ranking.Cells{Type: typ, Sizes: ranking.Sizes(typ.Dims), Values: values}, err
+}

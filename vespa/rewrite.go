@@ -1,0 +1,103 @@
+package vespa
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
+	"github.com/weft/weft/internal/shape"
+)
+
+// rewrites gives some primitives in terms of others, from the call and the type
+// of its result. Nothing is computed here, so a large product costs no memory;
+// Vespa in turn fuses a product with the sum that follows it.
+var rewrites = map[*graph.Op]func(c *graph.Call, y graph.Type) *graph.Value{
+	&op.BatchProduct: product,
+	&op.Correlate:    correlation,
+	&op.Border: func(c *graph.Call, _ graph.Type) *graph.Value {
+		return border(c.In[0], c.In[1], c.Ints("before"), c.Ints("after"))
+	},
+	&op.With:        assignment,
+	&op.Extreme:     extreme,
+	&op.RunningSum:  running(&op.Sum, 0),
+	&op.RunningProd: running(&op.Prod, 1),
+}
+
+func product(c *graph.Call, y graph.Type) *graph.Value {
+	a, b := op.As(c.In[0], y.DType), op.As(c.In[1], y.DType)
+	return op.Sum.Of(op.Mul.Of(op.ExpandDims.Of(a, -1), op.ExpandDims.Of(b, -3)), -2, false, y.DType)
+}
+
+// correlation multiplies the windows of x by the filters. Both get the axes
+// batch, group, filter, channel, then those of the positions and of a window.
+func correlation(c *graph.Call, y graph.Type) *graph.Value {
+	x, w, groups := c.In[0], c.In[1].Shape(), c.Int("groups")
+	space, untouched := len(w)-2, []int{0, 0}
+	x = border(x, graph.Operand(0), slices.Concat(untouched, c.Ints("before")), slices.Concat(untouched, c.Ints("after")))
+	if x.Err() != nil {
+		return x
+	}
+	x = op.Reshape.Of(x, slices.Concat([]int{y.Shape[0], groups, 1, w[1]}, x.Shape()[2:]))
+	summed := []int{3}
+	for i := range space {
+		x = op.Windows.Of(x, w[2+i], 4+i, c.Ints("strides")[i], c.Ints("dilations")[i])
+		summed = append(summed, 4+space+i)
+	}
+	filters := op.Reshape.Of(c.In[1], slices.Concat([]int{groups, w[0] / groups, w[1]}, slices.Repeat([]int{1}, space), w[2:]))
+	return op.Reshape.Of(op.Sum.Of(op.Mul.Of(x, filters), summed), y.Shape)
+}
+
+func border(x, fill *graph.Value, before, after []int) *graph.Value {
+	fill = op.As(fill, x.DType())
+	for axis := range before {
+		if before[axis]+after[axis] == 0 || x.Err() != nil {
+			continue
+		}
+		margin := func(width int) *graph.Value {
+			dims := slices.Clone(x.Shape())
+			dims[axis] = width
+			return op.BroadcastTo.Of(fill, dims)
+		}
+		x = op.Concat.Of([]*graph.Value{margin(before[axis]), x, margin(after[axis])}, axis)
+	}
+	return x
+}
+
+// assignment works out, as a constant, which cell of the source each cell gets.
+func assignment(c *graph.Call, y graph.Type) *graph.Value {
+	x, source := c.In[0], op.As(c.In[1], y.DType)
+	count := shape.Size(source.Shape())
+	if count == 0 {
+		return x
+	}
+	from := op.With.Of(op.BroadcastTo.Of(graph.From(-1), y.Shape), op.Reshape.Of(op.Iota(count), source.Shape()), c.Indices("at"))
+	flat := op.Reshape.Of(source, append(slices.Repeat([]int{1}, len(y.Shape)), count))
+	taken := op.Gather.Of(flat, op.ExpandDims.Of(op.Maximum.Of(from, 0), -1), -1)
+	return op.Where.Of(op.Less.Of(from, 0), x, op.Squeeze.Of(taken, -1))
+}
+
+// positionsAlong returns 0, 1, ... along an axis of x, to broadcast against x.
+func positionsAlong(x *graph.Value, axis int) *graph.Value {
+	n := x.Shape()[axis]
+	return op.Reshape.Of(op.Iota(n), append([]int{n}, slices.Repeat([]int{1}, x.Rank()-1-axis)...))
+}
+
+// extreme is the least position that holds the greatest or least value, or NaN.
+func extreme(c *graph.Call, _ graph.Type) *graph.Value {
+	x, fold := c.In[0], &op.Min
+	if c.Bool("greatest") {
+		fold = &op.Max
+	}
+	axis, _ := shape.Axis(c.Int("axis"), x.Rank())
+	found := op.Or.Of(op.Equal.Of(x, fold.Of(x, axis, true)), op.IsNaN.Of(x))
+	return op.Min.Of(op.Where.Of(found, positionsAlong(x, axis), x.Shape()[axis]), axis)
+}
+
+// running folds, for each position, the cells up to it.
+func running(fold *graph.Op, neutral int) func(*graph.Call, graph.Type) *graph.Value {
+	return func(c *graph.Call, y graph.Type) *graph.Value {
+		axis, _ := shape.Axis(c.Int("axis"), len(y.Shape))
+		x, own := op.ExpandDims.Of(c.In[0], axis), op.ExpandDims.Of(positionsAlong(c.In[0], axis), 1)
+		return fold.Of(op.Where.Of(op.LessEqual.Of(positionsAlong(c.In[0], axis), own), x, neutral), axis+1, false, y.DType)
+	}
+}
