@@ -214,7 +214,7 @@ func (r *ranker) sort() {
 	for _, e := range items {
 		differing |= e.key ^ items[0].key
 	}
-	spare := slices.Grow(r.spare[:0], cap(items))[:len(items)]
+	spare := slices.Grow(r.spare[:0], len(items))[:len(items)]
 	for differing != 0 {
 		shift := bits.TrailingZeros64(differing)
 		differing &^= 0xff << shift

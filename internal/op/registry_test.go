@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft/internal/compile"
+	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fault"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
@@ -31,57 +32,83 @@ func TestLookupIgnoresCaseAndUnderscoresAndHidesInternalOps(t *testing.T) {
 	}
 }
 
-// record returns the graph of one call, over inputs of the types that typeOf gives.
-func record(o *graph.Op, args arguments, typeOf func(*graph.Trace, *value) graph.Type) (*graph.Graph, error) {
+// knownType and symbolicType give the type of a graph's input that v will fill.
+func knownType(_ *graph.Trace, v *value) graph.Type { return v.Type() }
+
+// A symbol is named after its size. Size 1 stays, since it is what broadcasts.
+func symbolicType(trace *graph.Trace, v *value) graph.Type {
+	dims := slices.Clone(v.Shape())
+	for i, n := range dims {
+		if n != 1 {
+			dims[i] = trace.Symbol(fmt.Sprint(n))
+		}
+	}
+	return graph.Type{DType: v.DType(), Shape: dims}
+}
+
+func record(f func([]*value) []*value, like []*value, typeOf func(*graph.Trace, *value) graph.Type) (*graph.Graph, error) {
 	trace := graph.Record()
 	defer trace.Close()
-	in := args.inputs()
-	for i, v := range in {
+	in := make([]*value, len(like))
+	for i, v := range like {
 		in[i] = trace.Input(fmt.Sprint(i), typeOf(trace, v))
 	}
 	var outputs []graph.Port
-	for i, v := range o.All(args.with(in)...) {
+	for i, v := range f(in) {
 		outputs = append(outputs, graph.Port{Name: fmt.Sprint(i), Value: v})
 	}
 	return trace.Finish(outputs)
 }
 
-func TestEveryOpInfersItsTypeFromSymbolicSizesAndCompilesToItsEagerResult(t *testing.T) {
-	known := func(_ *graph.Trace, v *value) graph.Type { return v.Type() }
-	// A symbol is named after its size. Size 1 stays, since it is what broadcasts.
-	symbolic := func(trace *graph.Trace, v *value) graph.Type {
-		dims := slices.Clone(v.Shape())
-		for i, n := range dims {
-			if n != 1 {
-				dims[i] = trace.Symbol(fmt.Sprint(n))
-			}
-		}
-		return graph.Type{DType: v.DType(), Shape: dims}
+// checkCompiled compares f, which uses the op o, with its graph and that graph's program.
+func checkCompiled(t *testing.T, o *graph.Op, f func([]*value) []*value, in []*value, tolerance float64) {
+	t.Helper()
+	want := f(in)
+	typings := []func(*graph.Trace, *value) graph.Type{knownType, symbolicType}
+	if o == &op.Unstack {
+		typings = typings[:1] // A size is the number of its results.
 	}
+	for _, typeOf := range typings {
+		g, err := record(f, in, typeOf)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := compile.New(g, nil).Run(t.Context(), in, compile.Options{})
+		if err != nil || len(got) != len(want) {
+			t.Fatalf("the program gave %d results, want %d: %v", len(got), len(want), err)
+		}
+		for i, port := range g.Outputs {
+			if inferred := port.Value.Type(); !admits(g, inferred, want[i]) {
+				t.Errorf("result %d is %v, and was inferred as %v with the symbols %v", i, want[i].Type(), inferred, g.Symbols)
+			}
+			if err := difference(got[i], want[i], tolerance); err != nil {
+				t.Errorf("compiled result %d: %v", i, err)
+			}
+		}
+	}
+}
+
+func TestEveryOpInfersItsTypeFromSymbolicSizesAndCompilesToItsEagerResult(t *testing.T) {
 	eachSample(t, func(t *testing.T, o *graph.Op, args arguments) {
-		want := o.All(args...)
-		typings := []func(*graph.Trace, *value) graph.Type{known, symbolic}
-		if o == &op.Unstack {
-			typings = typings[:1] // A size is the number of its results.
-		}
-		for _, typeOf := range typings {
-			g, err := record(o, args, typeOf)
-			if err != nil {
-				t.Fatal(err)
-			}
-			got, err := compile.New(g, nil).Run(t.Context(), args.inputs(), compile.Options{})
-			if err != nil || len(got) != len(want) {
-				t.Fatalf("the program gave %d results, want %d: %v", len(got), len(want), err)
-			}
-			for i, port := range g.Outputs {
-				if inferred := port.Value.Type(); !admits(g, inferred, want[i]) {
-					t.Errorf("result %d is %v, and was inferred as %v with the symbols %v", i, want[i].Type(), inferred, g.Symbols)
-				}
-				if err := difference(got[i], want[i], 1e-12); err != nil {
-					t.Errorf("compiled result %d: %v", i, err)
+		f := func(in []*value) []*value { return o.All(args.with(in)...) }
+		for typ, tolerance := range map[dtype.Type]float64{dtype.Float64: 1e-12, dtype.Float16: 1e-3, dtype.Int16: 1e-6} {
+			in := args.inputs()
+			for i, v := range in {
+				if v.DType().IsFloat() {
+					in[i] = op.Cast.Of(v, typ)
 				}
 			}
+			if graph.FirstError(f(in)) == nil { // Not every op takes every type.
+				checkCompiled(t, o, f, in, tolerance)
+			}
 		}
+	})
+}
+
+func TestEveryGradientCompilesToItsEagerResult(t *testing.T) {
+	eachSample(t, func(t *testing.T, o *graph.Op, args arguments) {
+		f := func(in []*value) *value { return op.Sum.Of(op.Sin.Of(o.Of(args.with(in)...))) }
+		checkCompiled(t, o, func(in []*value) []*value { return gradient(f, in) }, args.inputs(), 1e-12)
 	})
 }
 

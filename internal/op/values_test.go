@@ -111,6 +111,7 @@ func TestSortingAndSearchingAgreeWithNumPy(t *testing.T) {
 
 func TestCreationAgreesWithNumPy(t *testing.T) {
 	checkAnswers(t, []answer{
+		{`astype(1, "float64") * ones([1], "float32")`, "float64", `[1]`},
 		{`arange(4)`, "int64", `[0, 1, 2, 3]`},
 		{`arange(5, -3, -3)`, "int64", `[5, 2, -1]`},
 		{`arange(1, 2, 0.3)`, "float64", `[1, 1.3, 1.6, 1.9]`},
