@@ -95,8 +95,8 @@ func TestJSONHasTheShortestDigitsOfEachType(t *testing.T) {
 	for dtype, data := range map[weft.DType]string{
 		weft.Float64:  `0.1, -0.0, 3.0, 0.3333333333333333, "-inf", 2e-05`,
 		weft.Float32:  `0.1, -0.0, 3.0, 0.33333334, "-inf", 2e-05`,
-		weft.Float16:  `0.1, -0.0, 3.0, 0.3333, "-inf", 2e-05`,
-		weft.BFloat16: `0.1, -0.0, 3.0, 0.334, "-inf", 2e-05`,
+		weft.Float16:  `0.099975586, -0.0, 3.0, 0.33325195, "-inf", 2.002716e-05`,
+		weft.BFloat16: `0.100097656, -0.0, 3.0, 0.33398438, "-inf", 2.002716e-05`,
 	} {
 		if got, want := encode(tensorio.JSON, alone(x.Cast(dtype))), typed(dtype.String(), "6", data)+"\n"; got != want {
 			t.Errorf("got %s, want %s", got, want)

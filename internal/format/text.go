@@ -93,7 +93,7 @@ func magnitude(text string) (uint64, bool) {
 
 // Append appends the bool or number at an offset in the fewest digits that
 // [Parse] reads back. A finite float always has a point or an exponent, and the
-// others are nan, inf and -inf.
+// others are nan, inf and -inf. A half float is written as a float32.
 func Append(dst []byte, a array.Array, offset int) []byte {
 	switch t := a.DType; {
 	case t == dtype.Bool:
@@ -108,7 +108,9 @@ func Append(dst []byte, a array.Array, offset int) []byte {
 }
 
 func appendFloat(dst []byte, f float64, t dtype.Type) []byte {
-	bits := t.Bits()
+	// Few readers have half floats, and the others would take a bfloat16's own
+	// shortest form, such as 21900 for 21888, at its word.
+	bits := max(t.Bits(), 32)
 	switch {
 	case math.IsNaN(f):
 		return append(dst, "nan"...)
@@ -116,8 +118,6 @@ func appendFloat(dst []byte, f float64, t dtype.Type) []byte {
 		return append(dst, "inf"...)
 	case math.IsInf(f, -1):
 		return append(dst, "-inf"...)
-	case t.IsHalf():
-		f, bits = shortestHalf(f, t), 64
 	}
 	if size := math.Abs(f); size != 0 && (size < 1e-4 || size >= 1e16) {
 		return strconv.AppendFloat(dst, f, 'e', -1, bits)
@@ -128,15 +128,4 @@ func appendFloat(dst []byte, f float64, t dtype.Type) []byte {
 		dst = append(dst, ".0"...)
 	}
 	return dst
-}
-
-// shortestHalf returns f cut to the fewest digits that round to the same half float.
-func shortestHalf(f float64, t dtype.Type) float64 {
-	want := dtype.HalfFromFloat64(t, f)
-	for decimals := 0; ; decimals++ {
-		short, _ := strconv.ParseFloat(strconv.FormatFloat(f, 'e', decimals, 64), 64)
-		if dtype.HalfFromFloat64(t, short) == want {
-			return short
-		}
-	}
 }
