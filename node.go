@@ -14,7 +14,7 @@ type Node struct {
 	// Source is the line that called the op, or its place in an expression or a model.
 	Source string
 	// Inputs and Outputs are the values that it takes and gives. The graph's inputs
-	// go by their own names, and the other values by numbers such as "%3".
+	// go by their own names, results by numbers such as "%3", and constants by none.
 	Inputs, Outputs []Port
 	// Attributes are its other arguments, each as in "axis=[1]".
 	Attributes []string
@@ -47,13 +47,17 @@ func (g *Graph) Nodes() []Node {
 // slots describes every value of the graph.
 func (g *Graph) slots() []Port {
 	e := g.engine()
-	values := e.Start(nil)
-	for _, step := range e.Steps {
-		copy(values[step.First:], step.Out)
+	ports := make([]Port, e.Slots)
+	copy(ports, g.Inputs())
+	for slot, v := range e.Constants {
+		ports[slot] = Port{Type: publicType(v.Type(), nil), Value: (*Tensor)(v)}
 	}
-	ports := append(make([]Port, 0, e.Slots), g.Inputs()...)
-	for i, v := range values[len(ports):] {
-		ports = append(ports, Port{"%" + strconv.Itoa(i), publicType(v.Type(), e.Symbols), (*Tensor)(e.Constants[len(ports)])})
+	count := 0
+	for _, step := range e.Steps {
+		for i, v := range step.Out {
+			ports[step.First+i] = Port{Name: "%" + strconv.Itoa(count), Type: publicType(v.Type(), e.Symbols)}
+			count++
+		}
 	}
 	return ports
 }

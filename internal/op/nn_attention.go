@@ -20,13 +20,13 @@ import (
 var Attention graph.Op
 
 func init() {
-	define(&Attention, definition{
+	defineSized(&Attention, definition{
 		Name: "attention", Synonyms: synonyms("scaled_dot_product_attention"),
 		Doc: "softmax(query @ key.mT * scale + mask) @ value; the scale is 1/sqrt(features) unless it is given.",
 		Params: params(graph.Tensor("query"), graph.Tensor("key"), graph.Tensor("value"), graph.Tensor("mask").Or(nil),
 			graph.Float("scale").Or(nil), graph.Bool("causal").Or(false)),
-		Types: dtype.Numeric, Concrete: true, Infer: attentionType, Compose: attention,
-	})
+		Types: dtype.Numeric, Infer: attentionType,
+	}, attention)
 }
 
 // headsPerGroup returns how many heads of a each head of b serves, or 1 if the
@@ -101,11 +101,7 @@ func attentionType(c *call) (graph.Type, error) {
 	return graph.Type{DType: t, Shape: append(batch, q[len(q)-2], v[len(v)-1])}, err
 }
 
-func attention(c *call) *value {
-	result, err := attentionType(c)
-	if err != nil {
-		return graph.Carry(err)
-	}
+func attention(c *call, result graph.Type) *value {
 	t := result.DType.Wide()
 	q, k, v := As(c.In[0], t), As(c.In[1], t), As(c.In[2], t)
 	queries, keys, features := q.Shape()[q.Rank()-2], k.Shape()[k.Rank()-2], q.Shape()[q.Rank()-1]

@@ -26,12 +26,12 @@ func init() {
 		Doc:    "The cross-correlation of x [batch, channels, space...] with weight [outputs, channels/groups, window...], plus bias.",
 		Params: convParams(), Types: dtype.Numeric, Compose: conv,
 	})
-	define(&ConvTranspose, definition{
+	defineSized(&ConvTranspose, definition{
 		Name:   "conv_transpose",
 		Doc:    "The transpose of conv, with weight [channels, outputs/groups, window...]; padding crops the result and output_padding extends it.",
 		Params: convParams(graph.Ints("output_padding").Or(0)), Types: dtype.Numeric,
-		Concrete: true, Infer: transposedConvType, Compose: transposedConv,
-	})
+		Infer: transposedConvType,
+	}, transposedConv)
 }
 
 // perSpatialAxis returns a list with an entry for each of n axes, none below least.
@@ -153,20 +153,13 @@ func transposedConvType(c *call) (graph.Type, error) {
 		}
 		dims = append(dims, length)
 	}
-	if err := shape.CheckLimits(dims); err != nil {
-		return graph.Type{}, err
-	}
 	return graph.Type{DType: t, Shape: dims}, checkChannels("bias", c.Tensor("bias"), dims)
 }
 
 // transposedConv uses that the outputs of one phase, which lie a stride apart,
 // are a plain convolution of x with some of the taps. One convolution computes
 // every phase as a channel of its own, and the phases are then interleaved.
-func transposedConv(c *call) *value {
-	result, err := transposedConvType(c)
-	if err != nil {
-		return graph.Carry(err)
-	}
+func transposedConv(c *call, result graph.Type) *value {
 	if shape.Size(result.Shape) == 0 {
 		return ZerosOf(result.DType, result.Shape)
 	}

@@ -20,11 +20,10 @@ func init() {
 		Name: "linear", Doc: "x @ weight.T + bias, for weight [outputs, inputs].",
 		Params: params(graph.Tensor("x"), graph.Tensor("weight"), graph.Tensor("bias").Or(nil)), Types: dtype.Numeric, Compose: linear,
 	})
-	define(&Dropout, definition{
+	defineSized(&Dropout, definition{
 		Name: "dropout", Doc: "x with each element zeroed at a rate, as an integer seed decides, and the others scaled to keep the mean.",
-		Params: params(graph.Tensor("x"), graph.Float("rate"), graph.Tensor("seed")), Types: dtype.Numeric,
-		Concrete: true, Infer: dropoutType, Compose: dropout,
-	})
+		Params: params(graph.Tensor("x"), graph.Float("rate"), graph.Tensor("seed")), Types: dtype.Numeric, Infer: dropoutType,
+	}, dropout)
 	activation(&Silu, definition{Name: "silu", Synonyms: synonyms("swish"), Doc: "x * sigmoid(x)."},
 		func(_ *call, x *value) *value { return Mul.Of(x, Sigmoid.Of(x)) })
 	activation(&Mish, definition{Name: "mish", Doc: "x * tanh(softplus(x))."},
@@ -84,29 +83,13 @@ func dropoutType(c *call) (graph.Type, error) {
 	return graph.Type{DType: x.DType().Partner(), Shape: x.Shape()}, nil
 }
 
-// dropout hashes each element's position with the seed. The seed is an operand,
-// so one compiled program draws a new mask at each step.
-func dropout(c *call) *value {
-	result, err := dropoutType(c)
-	if err != nil {
-		return graph.Carry(err)
-	}
-	x, rate := As(c.In[0], result.DType), c.Float("rate")
-	if rate == 0 {
-		return Positive.Of(x)
-	}
-	word := func(n uint64) *value { return graph.From(n) }
-	mix := func(z *value) *value { // The finaliser of SplitMix64.
-		z = Mul.Of(BitXor.Of(z, ShiftRight.Of(z, 30)), word(0xbf58476d1ce4e5b9))
-		z = Mul.Of(BitXor.Of(z, ShiftRight.Of(z, 27)), word(0x94d049bb133111eb))
-		return BitXor.Of(z, ShiftRight.Of(z, 31))
-	}
-	seed := mix(As(c.In[1].As(c.In[1].DType()), dtype.Uint64))
-	position := As(Reshape.Of(Add.Of(Iota(shape.Size(x.Shape())), 1), x.Shape()), dtype.Uint64)
-	draw := ShiftRight.Of(mix(Add.Of(seed, Mul.Of(position, word(0x9e3779b97f4a7c15)))), 32)
-	scale := 0.0
+// dropout takes its seed as an operand, so one compiled program draws a new mask
+// at each step.
+func dropout(c *call, result graph.Type) *value {
+	rate, scale := c.Float("rate"), 0.0
 	if rate < 1 {
 		scale = 1 / (1 - rate)
 	}
-	return Where.Of(Less.Of(draw, word(uint64(rate*(1<<32)))), 0, Mul.Of(x, scale))
+	dropped := Less.Of(RandomUniform.Of(c.In[1], result.Shape, dtype.Float32), rate)
+	return Where.Of(dropped, 0, Mul.Of(As(c.In[0], result.DType), scale))
 }

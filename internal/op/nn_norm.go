@@ -39,11 +39,11 @@ func init() {
 		Name: "batch_moments", Doc: "The mean and the population variance of each channel of x [batch, channels, ...].",
 		Params: params(x), Types: dtype.Numeric, ComposeAll: batchMoments, Results: []graph.Type{graph.Unknown, graph.Unknown},
 	})
-	define(&GroupNorm, definition{
+	defineSized(&GroupNorm, definition{
 		Name: "group_norm", Doc: "x [batch, channels, ...] with mean 0 and variance 1 in each group of channels, times weight, plus bias.",
 		Params: params(x, graph.Int("groups"), weight, bias, eps), Types: dtype.Numeric,
-		Concrete: true, Infer: groupNormType, Compose: groupNorm,
-	})
+		Infer: groupNormType,
+	}, groupNorm)
 }
 
 func unitPower(x *value, axes []int, eps float64) *value {
@@ -109,11 +109,8 @@ func groupNormType(c *call) (graph.Type, error) {
 	return graph.Type{DType: c.In[0].DType().Partner(), Shape: dims}, err
 }
 
-func groupNorm(c *call) *value {
-	if _, err := groupNormType(c); err != nil {
-		return graph.Carry(err)
-	}
-	dims, groups := c.In[0].Shape(), c.Int("groups")
+func groupNorm(c *call, result graph.Type) *value {
+	dims, groups := result.Shape, c.Int("groups")
 	grouped := Reshape.Of(widened(c.In[0]), []int{dims[0], groups, shape.Size(dims[1:]) / groups})
 	return affine(c, Reshape.Of(standardized(grouped, []int{2}, c.Float("eps")), dims), perChannel)
 }
