@@ -1,9 +1,281 @@
 package compile
 
-import "github.com/weft/weft/internal/device"
+import (
+	"slices"
 
-type chain struct{}
+	"github.com/weft/weft/internal/cpu"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/shape"
+)
 
-func (b *builder) chain(steps []*step) []*step { return steps }
+const (
+	// blockBytes is the size that a chain aims at for a block of its largest
+	// intermediate, and maxBlockBytes the size beyond which nothing is gained.
+	blockBytes    = 48 << 10
+	maxBlockBytes = 2 << 20
+	// productRows is the fewest rows for which packing a product's right operand pays.
+	productRows = 96
+	// lookahead is how many unrelated steps may come between two of a chain.
+	lookahead = 8
+)
 
-func (c *chain) prepare(device.Device, []*buffer) (device.Runner, error) { return nil, nil }
+// chain is steps that feed one another and share some axes that none of them
+// folds. It runs all its steps on one block of those axes before the next block,
+// so what passes between them stays in one core's cache and is never stored
+// whole. This one mechanism makes a softmax or a normalisation a single pass over
+// memory, and attention a loop that holds only a strip of its scores.
+type chain struct {
+	steps   []*step
+	axes    []sharedAxis // Outermost first.
+	largest int          // The bytes of the largest buffer that passes between steps.
+
+	// A block has one position on the axes before cut, block positions on that
+	// one, and all on those after it.
+	cut, block int
+	private    map[*buffer]bool // The buffers that no other step needs.
+}
+
+type sharedAxis struct {
+	size int
+	at   []int // Its position among the axes of each step.
+}
+
+// chain replaces runs of steps with chains, where that saves traffic to memory.
+func (b *builder) chain(steps []*step) []*step {
+	if _, host := b.device.(*cpu.Device); !host {
+		return steps
+	}
+	reads := readers(steps)
+	var result []*step
+	for i := 0; i < len(steps); i++ {
+		c := startChain(steps[i])
+		var skipped []*step
+		for j := i + 1; c != nil && j < len(steps) && len(skipped) <= lookahead; j++ {
+			if !c.feeds(steps[j]) {
+				skipped = append(skipped, steps[j])
+				continue
+			}
+			if !c.join(steps[j]) {
+				break
+			}
+			result, skipped, i = append(result, skipped...), nil, j
+		}
+		if c == nil || len(c.steps) == 1 {
+			result = append(result, steps[i])
+		} else {
+			result = append(result, c.step(reads))
+		}
+	}
+	return result
+}
+
+// freeAxes returns the axes along which a step's work can be cut, or nil if it
+// cannot be part of a chain.
+func (s *step) freeAxes() []int {
+	out := s.task.Operands[0]
+	switch kind := s.task.Kind; {
+	case slices.ContainsFunc(s.buffers, func(buf *buffer) bool { return buf.dtype == dtype.String }):
+		return nil
+	case kind != device.Map && kind != device.Reduce && (kind != device.MatMul || s.task.Weights != nil):
+		return nil
+	}
+	return slices.DeleteFunc(out.Order(), func(axis int) bool {
+		return out.Shape[axis] < 2 || s.task.Kind == device.MatMul && axis == len(out.Shape)-1
+	})
+}
+
+// follows reports whether operand i of the step has the output's axis.
+func (s *step) follows(i, axis int) bool {
+	return s.task.Kind != device.MatMul || i != 2 || axis < len(s.task.Operands[0].Shape)-2
+}
+
+// repacks reports whether the step is a product whose right operand outweighs
+// the given buffer, so that cutting the product would cost more than it saves.
+func (s *step) repacks(buf *buffer) bool {
+	return s.task.Kind == device.MatMul && s.task.Operands[2].Compact().Size() > buf.size
+}
+
+func startChain(s *step) *chain {
+	c := &chain{steps: []*step{s}}
+	for _, axis := range s.freeAxes() {
+		c.axes = append(c.axes, sharedAxis{s.task.Operands[0].Shape[axis], []int{axis}})
+	}
+	if c.axes == nil {
+		return nil
+	}
+	return c
+}
+
+func (c *chain) writer(buf *buffer) int {
+	return slices.IndexFunc(c.steps, func(s *step) bool { return s.buffers[0] == buf })
+}
+
+func (c *chain) feeds(s *step) bool {
+	return slices.ContainsFunc(s.buffers, func(buf *buffer) bool { return c.writer(buf) >= 0 })
+}
+
+// join adds a step to the chain, if they share axes that give good blocks.
+func (c *chain) join(s *step) bool {
+	free := s.freeAxes()
+	if free == nil || c.writer(s.buffers[0]) >= 0 {
+		return false
+	}
+	longer := chain{steps: append(slices.Clip(c.steps), s), largest: c.largest}
+	for _, buf := range s.buffers {
+		if w := c.writer(buf); w >= 0 {
+			if c.steps[w].task.Operands[0].Size() != buf.size || c.steps[w].repacks(buf) || s.repacks(buf) {
+				return false
+			}
+			// A reduction's small result is not worth keeping close, but its input is.
+			longer.largest = max(longer.largest, buf.size*buf.dtype.Size(), c.steps[w].foldedBytes(), s.foldedBytes())
+		}
+	}
+	for _, shared := range c.axes {
+		i := slices.IndexFunc(free, func(axis int) bool { return c.continues(shared, s, axis) })
+		if i >= 0 {
+			longer.axes = append(longer.axes, sharedAxis{shared.size, append(slices.Clip(shared.at), free[i])})
+		}
+	}
+	if !longer.cutBlocks() {
+		return false
+	}
+	*c = longer
+	return true
+}
+
+// foldedBytes returns the size of the largest memory that a reduction reads, or 0.
+func (s *step) foldedBytes() (bytes int) {
+	for _, a := range s.task.Operands {
+		if s.task.Kind == device.Reduce {
+			bytes = max(bytes, a.Compact().Size()*a.DType.Size())
+		}
+	}
+	return bytes
+}
+
+// continues reports whether an axis of s is a shared axis: whether at each
+// position on it, s reads only what the chain wrote at that position.
+func (c *chain) continues(shared sharedAxis, s *step, axis int) bool {
+	if s.task.Operands[0].Shape[axis] != shared.size {
+		return false
+	}
+	for i, buf := range s.buffers {
+		w := c.writer(buf)
+		if w < 0 {
+			continue
+		}
+		read, stride := s.task.Operands[i].Layout, c.steps[w].task.Operands[0].Strides[shared.at[w]]
+		if !s.follows(i, axis) || stride <= 0 || read.Strides[axis] != stride {
+			return false
+		}
+		period := stride * shared.size
+		reach := read.Offset % period
+		for other, n := range read.Shape {
+			if step := read.Strides[other]; other != axis && n > 1 && step%period != 0 {
+				if reach += (n - 1) * step; step < 0 {
+					return false
+				}
+			}
+		}
+		if reach >= stride {
+			return false
+		}
+	}
+	return true
+}
+
+// cutBlocks chooses the blocks, and reports whether they are worth having.
+func (c *chain) cutBlocks() bool {
+	if len(c.axes) == 0 || c.largest < 2*blockBytes {
+		return false
+	}
+	bytes := c.largest
+	for c.cut = 0; ; c.cut++ {
+		if bytes /= c.axes[c.cut].size; bytes <= blockBytes || c.cut == len(c.axes)-1 {
+			break
+		}
+	}
+	axis, least := c.axes[c.cut], 1
+	for i, s := range c.steps {
+		// A cut through the middle of rows must leave them long enough to stream.
+		for j, a := range s.task.Operands {
+			if s.follows(j, axis.at[i]) && a.Strides[axis.at[i]] == 1 && a.Compact().Size()*a.DType.Size() >= c.largest/2 {
+				least = max(least, 256)
+			}
+		}
+		if !s.follows(2, axis.at[i]) {
+			least = max(least, productRows)
+		}
+	}
+	blocks := max(1, axis.size/max(least, blockBytes/max(bytes, 1)))
+	c.block = (axis.size + blocks - 1) / blocks
+	if least > 1 {
+		c.block = min(axis.size, (c.block+7)/8*8)
+	}
+	return c.block*bytes <= maxBlockBytes && c.blocks() >= 4
+}
+
+func (c *chain) blocks() int {
+	n := (c.axes[c.cut].size + c.block - 1) / c.block
+	for _, axis := range c.axes[:c.cut] {
+		n *= axis.size
+	}
+	return n
+}
+
+// step returns the step that runs the chain. Its buffers are those that the
+// chain has in common with the rest of the plan.
+func (c *chain) step(reads map[*buffer]int) *step {
+	inside := readers(c.steps)
+	c.private = map[*buffer]bool{}
+	whole := &step{chain: c}
+	for _, s := range c.steps {
+		if out := s.buffers[0]; out.role == temporary && inside[out] > 0 && inside[out] == reads[out] {
+			c.private[out] = true
+		}
+		for _, buf := range s.buffers {
+			if !c.private[buf] && !slices.Contains(whole.buffers, buf) {
+				whole.buffers = append(whole.buffers, buf)
+			}
+		}
+		whole.origins = append(whole.origins, s.origins...)
+	}
+	return whole
+}
+
+// lengthOn returns the size of a whole block on shared axis i.
+func (c *chain) lengthOn(i int) int {
+	if i < c.cut {
+		return 1
+	}
+	return c.block
+}
+
+// shrink returns a layout in a private buffer as it is in one block's scratch
+// memory, from which the other positions on the cut axes are squeezed out.
+func (c *chain) shrink(buf *buffer, l shape.Layout) shape.Layout {
+	w := c.writer(buf)
+	written := c.steps[w].task.Operands[0].Strides
+	squeeze := func(distance int) int {
+		shrunk := distance
+		for i, axis := range c.axes[:c.cut+1] {
+			if distance%(written[axis.at[w]]*axis.size) == 0 {
+				shrunk = shrunk / axis.size * c.lengthOn(i)
+			}
+		}
+		return shrunk
+	}
+	// The offset is taken apart along the axes of the buffer, each of which shrinks by itself.
+	offset, rest := 0, l.Offset
+	for _, axis := range c.steps[w].task.Operands[0].Order() {
+		if stride := written[axis]; c.steps[w].task.Operands[0].Shape[axis] > 1 {
+			offset, rest = offset+rest/stride*squeeze(stride), rest%stride
+		}
+	}
+	strides := make([]int, len(l.Strides))
+	for i, stride := range l.Strides {
+		strides[i] = squeeze(stride)
+	}
+	return shape.Layout{Shape: l.Shape, Strides: strides, Offset: offset}
+}

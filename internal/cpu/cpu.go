@@ -210,3 +210,13 @@ func evenBlock(n, limit, unit int) int {
 	}
 	return roundUp(ceilDiv(n, ceilDiv(n, max(unit, limit/unit*unit))), unit)
 }
+
+// Estimate returns the rough nanoseconds that one core takes for a Map, a Reduce
+// or a MatMul.
+func Estimate(t *device.Task) int {
+	work := t.Operands[1].Size()
+	if t.Kind == device.MatMul {
+		return work * t.Operands[0].Shape[len(t.Operands[0].Shape)-1] / 40
+	}
+	return work * (4 + t.Program.Cost()) / 64
+}
