@@ -176,6 +176,9 @@ func (g *loopGenerator) rows(n int) {
 				g.StoreInt(g.next[i], g.scratch, wordSize)
 			}
 		}
+	}
+	// Hoisting may use any vector register, so the accumulators start after all of it.
+	for _, rw := range rows {
 		for j := 0; g.foldsRows() && j < g.units*g.program.Output.Size()/4; j++ {
 			rw.sums, pinned = append(rw.sums, pinned), pinned+1
 			g.Load(rw.sums[j], g.identity())
