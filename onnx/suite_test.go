@@ -25,28 +25,11 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the generated lists and tables")
 
-var devices = []string{"cpu", "portable"}
-
 const refusedList = "testdata/refused.txt"
 
-// unseeded are the suite's cases whose expected values are one draw of a random
-// operator without a seed, or with one that ONNX gives no meaning. They must run.
-var unseeded = "node/test_bernoulli"
-
-func must[T any](t testing.TB) func(T, error) T {
-	return func(result T, err error) T {
-		t.Helper()
-		check(t, err)
-		return result
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+// unseeded starts the names of the cases whose expected values are one draw of a
+// generator that the model does not determine. They only have to run.
+const unseeded = "node/test_bernoulli"
 
 func cases(t testing.TB, name string) string {
 	folder := os.Getenv("WEFT_CASES")
@@ -58,29 +41,29 @@ func cases(t testing.TB, name string) string {
 
 // suite returns ONNX's own tests, repacked in the one archive format that is a file system.
 func suite(t testing.TB) fs.FS {
-	file := must[*os.File](t)(os.Open(cases(t, "onnx-backend-tests.tar.gz")))
+	file := must(os.Open(cases(t, "onnx-backend-tests.tar.gz")))
 	defer file.Close()
 	var packed bytes.Buffer
-	from, to := tar.NewReader(must[*gzip.Reader](t)(gzip.NewReader(file))), zip.NewWriter(&packed)
+	from, to := tar.NewReader(must(gzip.NewReader(file))), zip.NewWriter(&packed)
 	for header, err := from.Next(); !errors.Is(err, io.EOF); header, err = from.Next() {
 		if check(t, err); header.Typeflag == tar.TypeReg {
 			_, name, _ := strings.Cut(header.Name, "/")
-			must[int64](t)(io.Copy(must[io.Writer](t)(to.CreateHeader(&zip.FileHeader{Name: name})), from))
+			must(io.Copy(must(to.CreateHeader(&zip.FileHeader{Name: name})), from))
 		}
 	}
 	check(t, to.Close())
-	return must[*zip.Reader](t)(zip.NewReader(bytes.NewReader(packed.Bytes()), int64(packed.Len())))
+	return must(zip.NewReader(bytes.NewReader(packed.Bytes()), int64(packed.Len())))
 }
 
 // verify checks the case in a folder on every device.
 func verify(t *testing.T, fsys fs.FS, folder string) error {
-	c := must[*onnxcase.Case](t)(onnxcase.Open(fsys, folder))
+	c := must(onnxcase.Open(fsys, folder))
 	g, err := onnx.LoadFS(fsys, c.Model, onnx.WithInputs(c.InputNames()...))
 	if err != nil {
 		return err
 	}
-	for _, name := range devices {
-		if err := c.Check(t.Context(), g, weft.On(must[*weft.Device](t)(weft.OpenDevice(name)))); err != nil {
+	for name, device := range devices {
+		if err := c.Check(t.Context(), g, weft.On(device)); err != nil {
 			return fmt.Errorf("on %s: %w", name, err)
 		}
 	}
@@ -92,12 +75,12 @@ func verify(t *testing.T, fsys fs.FS, folder string) error {
 func TestSuiteCasesPassOrAreListedAsRefused(t *testing.T) {
 	fsys := suite(t)
 	listed := map[string]string{}
-	for line := range strings.Lines(string(must[[]byte](t)(os.ReadFile(refusedList)))) {
+	for line := range strings.Lines(string(must(os.ReadFile(refusedList)))) {
 		name, reason, _ := strings.Cut(strings.TrimSpace(line), "\t")
 		listed[name] = reason
 	}
 	passed, total := map[string]int{}, map[string]int{}
-	for _, folder := range must[[]string](t)(onnxcase.Find(fsys, ".")) {
+	for _, folder := range must(onnxcase.Find(fsys, ".")) {
 		t.Run(folder, func(t *testing.T) {
 			total[path.Dir(folder)]++
 			err := verify(t, fsys, folder)
@@ -130,7 +113,7 @@ func TestSuiteCasesPassOrAreListedAsRefused(t *testing.T) {
 func TestModelsGiveTheirExpectedOutputs(t *testing.T) {
 	fsys := os.DirFS(cases(t, "."))
 	for _, root := range []string{"pitfalls/onnx", "models"} {
-		folders := must[[]string](t)(onnxcase.Find(fsys, root))
+		folders := must(onnxcase.Find(fsys, root))
 		if len(folders) == 0 {
 			t.Errorf("there is no model in %s", root)
 		}

@@ -11,7 +11,7 @@ import (
 
 // A small file can call functions to an exponential size or to any depth.
 const (
-	maxInlined   = 1 << 18
+	maxInlined   = 1 << 20
 	maxCallDepth = 100
 )
 
@@ -23,19 +23,8 @@ type functionName struct {
 // inline adds the body of a function in place of the node that calls it.
 func (s *scope) inline(f *onnxpb.Function, call *onnxop.Node, at Refusal) error {
 	proto := call.Proto
-	switch {
-	case s.inlining[f]:
-		return s.tolerate(at, fault.New(fault.Format, "the function calls itself"))
-	case len(s.inlining) == maxCallDepth:
-		return s.tolerate(at, fault.New(fault.Limit, "calls of functions are nested more than %d deep", maxCallDepth))
-	case len(proto.Inputs) > len(f.Inputs) || len(proto.Outputs) > len(f.Outputs):
-		return s.tolerate(at, fault.New(fault.Format, "the function has only %d inputs and %d outputs", len(f.Inputs), len(f.Outputs)))
-	}
-	for _, a := range proto.Attributes {
-		// The names in a graph would be looked up in the callee.
-		if declared := slices.Contains(f.Attributes, a.Name) || find(f.Defaults, a.Name) != nil; !declared || a.Graph != nil {
-			_ = s.tolerate(at, fault.New(fault.Unsupported, "attribute %q is not supported", a.Name)) // It is only noted.
-		}
+	if err := s.admitCall(f, proto); err != nil {
+		return cmp.Or(s.tolerate(at, err), s.name(proto.Outputs, at, s.unknown))
 	}
 	s.inlining[f] = true
 	defer delete(s.inlining, f)
@@ -56,6 +45,59 @@ func (s *scope) inline(f *onnxpb.Function, call *onnxop.Node, at Refusal) error 
 		return err
 	}
 	return s.name(proto.Outputs, at, func(i int) onnxop.Operand { return body.values[f.Outputs[i]] })
+}
+
+func (l *loader) admitCall(f *onnxpb.Function, call *onnxpb.Node) error {
+	if len(l.inlining) == 0 {
+		l.inlined += l.expansion(f, 0)
+	}
+	switch {
+	case l.inlining[f]:
+		return fault.New(fault.Format, "the function calls itself")
+	case l.inlined > maxInlined:
+		return fault.New(fault.Limit, "the model's functions expand to more than %d nodes or %d levels", maxInlined, maxCallDepth)
+	case len(call.Inputs) > len(f.Inputs) || len(call.Outputs) > len(f.Outputs):
+		return fault.New(fault.Format, "the function has only %d inputs and %d outputs", len(f.Inputs), len(f.Outputs))
+	}
+	for _, a := range slices.Concat(call.Attributes, f.Defaults) {
+		// The names in a graph would be looked up in the callee.
+		if declared := slices.Contains(f.Attributes, a.Name) || find(f.Defaults, a.Name) != nil; !declared || a.Graph != nil {
+			return fault.New(fault.Unsupported, "attribute %q is not supported", a.Name)
+		}
+	}
+	return nil
+}
+
+// expansion returns how many nodes a call adds, counting to just past the limit.
+func (l *loader) expansion(f *onnxpb.Function, depth int) int {
+	if _, known := l.expansions[f]; !known && depth >= maxCallDepth {
+		return maxInlined + 1
+	} else if !known {
+		l.expansions[f] = 0 // A cycle ends here, and is reported when it is inlined.
+		l.expansions[f] = l.count(f.Nodes, depth+1)
+	}
+	return l.expansions[f]
+}
+
+func (l *loader) count(nodes []*onnxpb.Node, depth int) (total int) {
+	add := func(n int) { total = min(total+n, maxInlined+1) }
+	for _, n := range nodes {
+		add(1)
+		if f := l.function(n); f != nil {
+			add(l.expansion(f, depth))
+		}
+		for _, a := range n.Attributes {
+			if a.Graph != nil {
+				add(l.count(a.Graph.Nodes, depth))
+			}
+		}
+	}
+	return total
+}
+
+// function returns the model's function that a node names, or nil.
+func (l *loader) function(n *onnxpb.Node) *onnxpb.Function {
+	return l.functions[functionName{onnxop.NameOf(n.Domain, n.OpType), n.Overload}]
 }
 
 func find(attributes []*onnxpb.Attribute, name string) *onnxpb.Attribute {

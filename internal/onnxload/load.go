@@ -33,15 +33,16 @@ type Refusal struct {
 // loader is the state of one load.
 type loader struct {
 	Config
-	functions map[functionName]*onnxpb.Function
-	inlining  map[*onnxpb.Function]bool
-	inlined   int // The number of nodes that functions have added.
-	files     map[string][]byte
-	symbols   map[string]int
-	varying   onnxop.Operand // An input of the model.
-	metadata  map[string]string
-	refusals  []Refusal
-	refused   map[Refusal]bool
+	functions  map[functionName]*onnxpb.Function
+	inlining   map[*onnxpb.Function]bool
+	expansions map[*onnxpb.Function]int
+	inlined    int // The number of nodes that functions have added.
+	files      map[string][]byte
+	symbols    map[string]int
+	varying    onnxop.Operand // An input of the model.
+	metadata   map[string]string
+	refusals   []Refusal
+	refused    map[Refusal]bool
 }
 
 // Load returns the graph of a model file, whose bytes it shares. Without a
@@ -53,7 +54,7 @@ func Load(file []byte, config Config) (*graph.Graph, []Refusal, error) {
 	}
 	l := &loader{
 		Config: config, functions: map[functionName]*onnxpb.Function{}, inlining: map[*onnxpb.Function]bool{},
-		files: map[string][]byte{}, symbols: map[string]int{}, metadata: map[string]string{}, refused: map[Refusal]bool{},
+		expansions: map[*onnxpb.Function]int{}, files: map[string][]byte{}, symbols: map[string]int{}, metadata: map[string]string{}, refused: map[Refusal]bool{},
 	}
 	for _, f := range model.Functions {
 		l.functions[functionName{onnxop.NameOf(f.Domain, f.Name), f.Overload}] = f

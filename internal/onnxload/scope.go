@@ -131,7 +131,8 @@ func (s *scope) addNode(proto *onnxpb.Node) error {
 		return s.tolerate(at, err)
 	}
 	operator := s.Operators[name]
-	if f := s.functions[functionName{name, proto.Overload}]; operator == nil && f != nil {
+	if f := s.function(proto); operator == nil && f != nil {
+		// A model may carry a standard operator's definition, which the built-in one outruns.
 		if operator, _ = onnxop.Lookup(name, opset); operator == nil || name.Domain != "" {
 			return s.inline(f, n, at)
 		}
@@ -202,9 +203,6 @@ func (s *scope) name(outputs []string, at Refusal, value func(i int) onnxop.Oper
 // that has the caller's attributes, and lacks the inputs that the caller left out.
 func (s *scope) resolve(proto *onnxpb.Node) (*onnxpb.Node, []onnxop.Operand, error) {
 	if len(s.inlining) > 0 {
-		if s.inlined++; s.inlined > maxInlined {
-			return nil, nil, fault.New(fault.Limit, "the model's functions expand to more than %d nodes", maxInlined)
-		}
 		proto = s.substitute(proto)
 	} else if i := slices.IndexFunc(proto.Attributes, func(a *onnxpb.Attribute) bool { return a.Ref != "" }); i >= 0 {
 		return nil, nil, fault.New(fault.Format, "attribute %q refers to a caller, outside any function", proto.Attributes[i].Name)

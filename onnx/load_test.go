@@ -1,0 +1,168 @@
+package onnx_test
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"testing"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/onnxpb"
+	"github.com/weft/weft/onnx"
+)
+
+func TestAllThatIsUnsupportedIsListed(t *testing.T) {
+	first := nodeOf("a = Pad x pads", "mode", "mirror", "colour", 1)
+	first.Name = "frame"
+	branch := graphOf("-> v", nodeOf("v = example:Magic a"))
+	g := graphOf("x pads odd -> y", first, nodeOf("b = Cast a", "to", float8Code), nodeOf("c = Gelu b"),
+		nodeOf("y = If c", "then_branch", branch, "else_branch", graphOf("-> x")))
+	g.Inputs[2].Type = typeOf(float8Code, 1)
+	err := loadError(modelOf(18, g))
+	fails(t, err, weft.ErrUnsupported)
+	const want = `model: 6 things are not supported:
+  input "odd": element type float8e4m3fn is not supported
+  node "frame" (Pad, opset 18): mode "mirror" is not supported
+  node "frame" (Pad, opset 18): attribute "colour" is not supported
+  node for "b" (Cast, opset 18): element type float8e4m3fn is not supported
+  node for "c" (Gelu, opset 18): the operator is supported only from opset 20
+  node for "v" (Magic, example opset 0): the operator is not supported`
+	if err.Error() != want {
+		t.Errorf("the error is\n%v\nwant\n%s", err, want)
+	}
+	list, _ := errors.AsType[*onnx.UnsupportedError](err)
+	if item := list.Items[1]; item.Node != "frame" || item.OpType != "Pad" || item.Opset != 18 {
+		t.Errorf("the second item is %#v", item)
+	}
+}
+
+func TestOpsetFromTheFutureIsRefused(t *testing.T) {
+	fails(t, loadError(modelOf(999, graphOf("x -> y", nodeOf("y = Relu x")))), weft.ErrUnsupported, "only up to opset")
+}
+
+func TestMalformedGraphsAreRefusedAtLoad(t *testing.T) {
+	for phrase, g := range map[string]*onnxpb.Graph{
+		"has a cycle":                 graphOf("x -> y", nodeOf("y = Add x z"), nodeOf("z = Neg y")),
+		`defines the value "z"`:       graphOf("x -> y", nodeOf("y = Neg z")),
+		`defines the value "y"`:       graphOf("x -> y"),
+		"defined twice":               graphOf("x -> y", nodeOf("y = Neg x"), nodeOf("y = Abs x")),
+		"two inputs":                  graphOf("x x -> x"),
+		"input 1 is missing":          graphOf("x -> y", nodeOf("y = Add x")),
+		"at most 1":                   graphOf("x -> y", nodeOf("y = Neg x x")),
+		`"axis" is missing`:           graphOf("x -> y", nodeOf("y = Concat x x")),
+		"must be an integer":          graphOf("x -> y", nodeOf("y = Softmax x", "axis", "last")),
+		"must have 0 inputs":          graphOf("x -> y", nodeOf("y = If x", "then_branch", graphOf("a -> a"))),
+		"needs 4000 bytes, and has 4": {Initializers: []*onnxpb.Tensor{{Type: float32Code, Dims: []int64{1000}, Raw: make([]byte, 4)}}},
+	} {
+		t.Run(phrase, func(t *testing.T) { fails(t, loadError(modelOf(13, g)), weft.ErrFormat, phrase) })
+	}
+}
+
+func TestFilesThatAreNotModelsAreNamed(t *testing.T) {
+	whole := choosing().Encode()
+	for phrase, file := range map[string]string{
+		"empty":             "",
+		"truncated":         string(whole[:len(whole)/2]),
+		"Git LFS pointer":   "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n",
+		"not an ONNX model": "<!DOCTYPE html>",
+	} {
+		_, err := onnx.LoadBytes([]byte(file))
+		fails(t, err, weft.ErrFormat, phrase)
+	}
+	_, err := onnx.Load("testdata/absent.onnx")
+	fails(t, err, fs.ErrNotExist, "absent.onnx")
+}
+
+func TestNestingAndExpansionAreBounded(t *testing.T) {
+	deep := graphOf("-> x")
+	for range 100 {
+		deep = graphOf("-> y", nodeOf("y = If x", "then_branch", deep))
+	}
+	fails(t, loadError(modelOf(13, deep)), weft.ErrLimit, "nested")
+
+	doubling := func(levels int, last string) *onnxpb.Model {
+		m := modelOf(13, graphOf("x -> y", nodeOf("y = local:F0 x")))
+		for i := range levels {
+			callee := fmt.Sprint("local:F", i+1)
+			if i == levels-1 {
+				callee = last
+			}
+			m.Functions = append(m.Functions, &onnxpb.Function{
+				Domain: "local", Name: fmt.Sprint("F", i), Inputs: []string{"x"}, Outputs: []string{"y"},
+				Nodes: []*onnxpb.Node{nodeOf("h = " + callee + " x"), nodeOf("y = " + callee + " h")},
+			})
+		}
+		return m
+	}
+	gives(t, doubling(3, "Neg"), weft.Values{"x": f32(2)}, weft.Values{"y": f32(2)})
+	fails(t, loadError(doubling(60, "Neg")), weft.ErrLimit, "expand to more than")
+	fails(t, loadError(doubling(3, "local:F0")), weft.ErrFormat, "calls itself")
+}
+
+// chain adds 1 to its input once for each node, and lists the nodes backwards.
+func chain(length int) *onnxpb.Model {
+	g := withConstants(graphOf(fmt.Sprint("v0 -> v", length)), weft.Values{"one": f32(1)})
+	for i := length; i > 0; i-- {
+		g.Nodes = append(g.Nodes, nodeOf(fmt.Sprintf("v%d = Add v%d one", i, i-1)))
+	}
+	return modelOf(13, g)
+}
+
+func TestLongUnsortedGraphRuns(t *testing.T) {
+	gives(t, chain(50_000), weft.Values{"v0": f32(0)}, weft.Values{"v50000": f32(50_000)})
+}
+
+func TestInitializerListedAsInputIsConstantUnlessAskedFor(t *testing.T) {
+	m := modelOf(13, withConstants(graphOf("x w -> y", nodeOf("y = Mul x w")), weft.Values{"w": f32(3)}))
+	own, both := weft.Values{"x": f32(2)}, weft.Values{"x": f32(2), "w": f32(5)}
+	gives(t, m, own, weft.Values{"y": f32(6)})
+	fails(t, runError(t, m, both), weft.ErrArgument, `no input "w"`)
+	gives(t, m, own, weft.Values{"y": f32(6)}, onnx.WithInputs("w"))
+	gives(t, m, both, weft.Values{"y": f32(10)}, onnx.WithInputs("w"))
+}
+
+func TestWrongInputNamesTheExpectedTypeAndShape(t *testing.T) {
+	m := modelOf(13, graphOf("x:0 -> y", nodeOf("y = Relu x:0")))
+	m.Graph.Inputs[0].Type = typeOf(float32Code, "batch", -1, 2)
+	gives(t, m, weft.Values{"x:0": counting(3, 1, 2)}, weft.Values{"y": counting(3, 1, 2)})
+	fails(t, runError(t, m, nil), weft.ErrArgument, `"x:0"`, "float32[batch ? 2]")
+	fails(t, runError(t, m, weft.Values{"x:0": counting(1, 1, 3)}), weft.ErrShape, "float32[batch ? 2]")
+	fails(t, runError(t, m, weft.Values{"x:0": i64(1, 2).Reshape(1, 1, 2)}), weft.ErrDType, "float32[batch ? 2]")
+}
+
+func TestMetadataIsKept(t *testing.T) {
+	m := choosing()
+	m.Metadata = []*onnxpb.Entry{{Key: "licence", Value: "MIT"}}
+	if got := must(onnx.LoadBytes(m.Encode())).Metadata(); got["licence"] != "MIT" {
+		t.Errorf("the metadata is %v", got)
+	}
+}
+
+func TestUsersOperatorServesOneLoad(t *testing.T) {
+	m := modelOf(13, graphOf("x -> y", nodeOf("a = example:Scale x _", "by", f32(2)), nodeOf("y = example:Reverse a")))
+	scale := onnx.WithOperator("example", "Scale", func(n onnx.Node, in []*weft.Tensor) ([]*weft.Tensor, error) {
+		if len(in) != 2 || in[1] != nil || n.Outputs != 1 {
+			return nil, fmt.Errorf("called with %v for %v", in, n)
+		}
+		return []*weft.Tensor{in[0].Mul(n.Attributes["by"])}, nil
+	})
+	reverse := onnx.WithOperator("example", "Reverse", func(_ onnx.Node, in []*weft.Tensor) ([]*weft.Tensor, error) {
+		values, err := weft.ToSlice[float32](in[0])
+		slices.Reverse(values)
+		return []*weft.Tensor{weft.FromSlice(values)}, err
+	})
+	gives(t, m, weft.Values{"x": f32(1, 2)}, weft.Values{"y": f32(4, 2)}, scale, reverse)
+	fails(t, loadError(m), weft.ErrUnsupported, "Scale", "Reverse")
+}
+
+func BenchmarkLoad(b *testing.B) {
+	for _, length := range []int{5_000, 50_000} {
+		file := chain(length).Encode()
+		b.Run(fmt.Sprint(length), func(b *testing.B) {
+			for b.Loop() {
+				must(onnx.LoadBytes(file))
+			}
+		})
+	}
+}
