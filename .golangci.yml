@@ -12,6 +12,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # A family of ops is declared in one line, and each is documented by its Doc field.
+      - path: internal/op/
+        text: should have its own declaration
 formatters:
   enable:
     - gofmt

@@ -15,7 +15,7 @@ type Index struct {
 	picked *graph.Value
 }
 
-// End, as a bound of a [Range], stands for the bound that Python leaves out.
+// End stands for the bound of a [Range] that Python leaves out.
 const End = shape.Open
 
 // At selects position i and drops the axis: x[i].

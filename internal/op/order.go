@@ -92,6 +92,8 @@ func (order[T]) extremes(x device.Executor, l lines, out []int64, in array.Array
 }
 
 // beats reports whether v is beyond best, or either is NaN.
+//
+//nolint:staticcheck // The negations are what let NaN through.
 func beats[T cmp.Ordered](v, best T, greatest bool) bool {
 	if greatest {
 		return !(v <= best)
