@@ -190,7 +190,7 @@ func transposedConv(c *call, result graph.Type) *value {
 		order, dims = append(order, 2+n+i, 2+i), append(dims, y.Shape()[2+i]*stride)
 	}
 	y = Transpose.Of(Reshape.Of(y, slices.Concat(dims[:2], w.Strides, y.Shape()[2:])), order)
-	return Slice.Of(Reshape.Of(y, dims), crop)
+	return Positive.Of(Slice.Of(Reshape.Of(y, dims), crop)) // The result is dense, as any but a view's is.
 }
 
 // phaseFilters turns the weight of a transposed convolution into filters of shape
