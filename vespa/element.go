@@ -27,7 +27,7 @@ var formulas = func() map[string]string {
 
 		"equal": "(A == B)", "not_equal": "(A != B)", "less": "(A < B)", "less_equal": "(A <= B)", "greater": "(A > B)", "greater_equal": "(A >= B)",
 		"logical_and": "(A && B)", "logical_or": "(A || B)", "logical_xor": "((A == 0) != (B == 0))", "logical_not": "(A == 0)",
-		"isnan": "isNan(A)", "isinf": "(fabs(A) == (1 / 0))", "isfinite": "(fabs(A) < (1 / 0))", "signbit": negative("A"),
+		"isnan": "isNan(A)", "isinf": "(fabs(A) == exp(1000))", "isfinite": "(fabs(A) < exp(1000))", "signbit": negative("A"),
 		"where": "if(A, B, C)",
 
 		"negative": "(-A)", "positive": "A", "abs": "fabs(A)", "square": "(A * A)", "reciprocal": "(1 / A)", "rsqrt": "(1 / sqrt(A))",

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/fault"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/profile"
-	"github.com/weft/weft/internal/ranking"
 	"github.com/weft/weft/internal/shape"
 )
 
@@ -34,9 +34,9 @@ type sizing map[string]int
 // describe names an axis of an input whose size is not known.
 func (e exporter) describe(port graph.Port, axis int) string {
 	if i, ok := shape.SymbolIndex(port.Value.Shape()[axis]); ok && i < len(e.g.Symbols) {
-		return fmt.Sprintf("the size %q", e.g.Symbols[i])
+		return strconv.Quote(e.g.Symbols[i])
 	}
-	return fmt.Sprintf("the size of axis %d of input %q", axis, port.Name)
+	return fmt.Sprintf("axis %d of input %q", axis, port.Name)
 }
 
 // profile translates the graph. Where sizes are open it does so for both probes:
@@ -57,12 +57,12 @@ func (e exporter) profile() (*profile.Profile, error) {
 	if len(open) == 0 || errors.Is(err, fault.Unsupported) || e.ctx.Err() != nil {
 		return p, cmp.Or(err, e.ctx.Err())
 	}
-	needed := strings.Join(open, " and ")
+	needed := strings.Join(open, ", ")
 	if err != nil {
-		return nil, fault.New(fault.Shape, "%s must be given; with %d for it, %w", needed, probes[0], err)
+		return nil, fault.New(fault.Shape, "no size was given for %s; supposing %d, %w", needed, probes[0], err)
 	}
 	if other, err := e.translate(forced.with(open, probes[1]), open); err != nil || !alike(p, other) {
-		return nil, cmp.Or(e.ctx.Err(), fault.New(fault.Shape, "%s must be given, since the expressions depend on it", needed))
+		return nil, cmp.Or(e.ctx.Err(), fault.New(fault.Shape, "the expressions depend on sizes that were not given: %s", needed))
 	}
 	return p, nil
 }
@@ -90,9 +90,10 @@ func (e exporter) openSizes() (open []string, err error) {
 			continue
 		case t.Unranked || t.DType == dtype.Invalid:
 			return nil, fault.New(fault.Shape, "the element type and the rank of input %q must be given", port.Name)
-		case t.DType == dtype.String || slices.Contains(t.Shape, 0) || len(t.Shape) > ranking.MaxDims:
-			return nil, fault.New(fault.Unsupported, "input %q is %s, and Vespa has no strings, no size 0 and at most %d dimensions here",
-				port.Name, e.g.Format(t), ranking.MaxDims)
+		case t.DType == dtype.String:
+			return nil, unsupported("", "input %q holds strings", port.Name)
+		case slices.Contains(t.Shape, 0):
+			return nil, unsupported("", "input %q is %s, with a size 0", port.Name, e.g.Format(t))
 		}
 		for axis, n := range t.Shape {
 			if size := e.describe(port, axis); n < 0 && !slices.Contains(open, size) {

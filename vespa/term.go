@@ -45,6 +45,15 @@ func literal(value float64) string {
 	return text
 }
 
+// bare returns a fully parenthesised expression without its outermost pair, for
+// a place that has one of its own.
+func bare(text string) string {
+	if strings.HasPrefix(text, "(") {
+		return text[1 : len(text)-1]
+	}
+	return text
+}
+
 // cellOf returns the smallest of Vespa's computing types that holds an element type.
 func cellOf(t dtype.Type) dtype.Type {
 	if t == dtype.Float64 || t.IsInteger() && t.Bits() > 16 {
@@ -111,7 +120,7 @@ func typeText(cell dtype.Type, dims []dim, sizes []int) string {
 // generate returns the tensor with a body for its cells, or the body if it has no dimensions.
 func (t *translator) generate(cell dtype.Type, dims []dim, sizes []int, body string) term {
 	if len(present(dims)) > 0 {
-		body = typeText(cell, dims, sizes) + "(" + body + ")"
+		body = typeText(cell, dims, sizes) + "(" + bare(body) + ")"
 	}
 	return term{t.part("%s", body), dims, cell}
 }
@@ -124,10 +133,19 @@ func (t *translator) spread(x term, cell dtype.Type, sizes, axes []int) term {
 			added[axis] = t.dims.separate(t.dims.fresh(), added)
 		}
 	}
-	if len(present(added)) == 0 {
+	return t.repeat(x, cell, added, sizes)
+}
+
+// repeat gives x more dimensions, along which its cells are the same.
+func (t *translator) repeat(x term, cell dtype.Type, added []dim, sizes []int) term {
+	switch {
+	case len(present(added)) == 0:
 		return x
+	case x.isLiteral():
+		return t.generate(cell, added, sizes, x.text)
+	default:
+		return t.apply("(A * B)", cell, x, t.generate(cell, added, sizes, "1"))
 	}
-	return t.apply("(A * B)", cell, x, t.generate(cell, added, sizes, "1"))
 }
 
 // apply computes a formula of the operands A, B and C cell by cell. At most two
@@ -144,7 +162,7 @@ func (t *translator) apply(formula string, cell dtype.Type, operands ...term) te
 	if len(tensors) == 0 {
 		tensors, names[0] = []term{{text: operands[0].text, dims: absent(rank)}}, "a"
 	}
-	body := strings.NewReplacer("A", names[0], "B", names[1], "C", names[2]).Replace(formula)
+	body := bare(strings.NewReplacer("A", names[0], "B", names[1], "C", names[2]).Replace(formula))
 	// The lambda computes in doubles, and its result has the widest of its operands' cells.
 	widest := func() (widest dtype.Type) {
 		for _, x := range tensors {

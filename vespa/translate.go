@@ -47,7 +47,7 @@ func (e exporter) translate(sizes sizing, unbound []string) (*profile.Profile, e
 		}
 		input := profile.Input{Name: features.add(port.Name), Port: profile.Port{Name: port.Name, DType: in[i].DType()}}
 		if input.Type, err = ranking.NewType(cellOf(in[i].DType()), dims); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("input %q: %w", port.Name, err)
 		}
 		p.Inputs, t.terms[in[i]] = append(p.Inputs, input), t.input(input.Name, in[i])
 	}
@@ -96,11 +96,7 @@ func (t *translator) output(x term, v *graph.Value) string {
 			missing[axis] = dim(axis)
 		}
 	}
-	cell := cellOf(v.DType())
-	if x = t.renamed(x, positional); len(present(missing)) > 0 {
-		x = t.apply("(A * B)", cell, x, t.generate(cell, missing, v.Shape(), "1"))
-	}
-	return x.text
+	return t.repeat(t.renamed(x, positional), cellOf(v.DType()), missing, v.Shape()).text
 }
 
 // term returns the term for a value, translating it if it is new.
@@ -140,7 +136,7 @@ func (t *translator) translate(v *graph.Value) (term, error) {
 	}
 	switch {
 	case v.DType() == dtype.String:
-		return term{}, unsupported(name, "it has no strings")
+		return term{}, unsupported(name, "it works on strings")
 	case shape.Size(v.Shape()) == 0:
 		return term{}, unsupported(name, "the shape %s has a size 0", shape.Format(v.Shape()))
 	case isConstant(v):
@@ -148,7 +144,7 @@ func (t *translator) translate(v *graph.Value) (term, error) {
 	case n.Op.View != nil:
 		return t.view(v), nil
 	case v.DType().IsHalf():
-		return term{}, unsupported(name, "it cannot round to %s", v.DType())
+		return term{}, unsupported(name, "ranking expressions cannot round to %s", v.DType())
 	}
 	t.trace.Expanding(n.Origin)
 	switch {

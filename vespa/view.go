@@ -79,7 +79,7 @@ func (x index) divide(n int) (quotient, remainder index) {
 	if greatest < n {
 		return quotient, remainder
 	}
-	carry := summand{fmt.Sprintf("floor((%s / %d))", remainder, n), 1, greatest / n, remainder.axes(), false}
+	carry := summand{fmt.Sprintf("floor(%s / %d)", remainder, n), 1, greatest / n, remainder.axes(), false}
 	quotient.summands = append(quotient.summands, carry)
 	return quotient, index{summands: []summand{{fmt.Sprintf("(%s %% %d)", remainder, n), 1, n - 1, remainder.axes(), false}}}
 }
@@ -127,7 +127,7 @@ func (t *translator) view(v *graph.Value) term {
 			picked = append(picked, fmt.Sprintf("%s:%d", d, at.constant))
 			continue
 		}
-		peeked = append(peeked, fmt.Sprintf("%s:(%s)", d, at))
+		peeked = append(peeked, fmt.Sprintf("%s:(%s)", d, bare(at.String())))
 		s := at.summands[0]
 		simple = simple && len(at.summands) == 1 && s.plain && s.factor == 1 && s.last == n-1 && kept[s.axes[0]] == none
 		for _, axis := range at.axes() {

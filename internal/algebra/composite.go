@@ -1,6 +1,7 @@
 package algebra
 
 import (
+	"math"
 	"slices"
 
 	"github.com/weft/weft/internal/dtype"
@@ -113,7 +114,11 @@ func UnpackBits(t *Tensor, cell dtype.Type, highFirst bool) *Tensor {
 	}
 	dims := slices.Clone(t.typ.Dims)
 	if last := &dims[ranking.Position(dims, indexed[len(indexed)-1].Name)]; last.Size != ranking.Unbound {
-		last.Size *= 8
+		last.Size = 8 * min(last.Size, math.MaxInt/8)
+	}
+	typ, err := ranking.NewType(dtype.Int8, dims)
+	if err != nil {
+		return Failed(err)
 	}
 	shifts := []int8{0, 1, 2, 3, 4, 5, 6, 7}
 	if highFirst {
@@ -122,7 +127,7 @@ func UnpackBits(t *Tensor, cell dtype.Type, highFirst bool) *Tensor {
 	bits := late(func(in []*value) *value {
 		return flatten(op.BitAnd.Of(op.ShiftRight.Of(pad(in[0], 1, 0), graph.From(shifts)), 1), 2, 2)
 	}, t.cells)
-	return Cast(&Tensor{ranking.Type{Cell: dtype.Int8, Dims: dims}, t.groups, bits}, cell)
+	return Cast(&Tensor{typ, t.groups, bits}, cell)
 }
 
 // Generate returns a dense tensor whose cells are a function of their indices.

@@ -39,6 +39,9 @@ type evaluation struct {
 	unrolled  int
 }
 
+// maxUnrolled is the limit on that count. Each such cell is a plan of its own.
+const maxUnrolled = 10_000
+
 // scope holds the variables that a part of an expression sees.
 type scope struct {
 	*evaluation
@@ -59,8 +62,8 @@ func (e located) Unwrap() error { return e.error }
 
 func (s *scope) eval(e *ranking.Expr) *Tensor {
 	if s.unrolling {
-		if s.unrolled++; s.unrolled > ranking.MaxNodes {
-			return failf(fault.Limit, "a generator whose body chooses labels by value is limited to %d steps", ranking.MaxNodes)
+		if s.unrolled++; s.unrolled > maxUnrolled {
+			return failf(fault.Limit, "a generator whose body chooses labels by value is limited to %d steps", maxUnrolled)
 		}
 	}
 	t := s.node(e)

@@ -121,31 +121,7 @@ func keys(columns []*value) ([]string, error) {
 // Distinct reports whether the rows of a table of labels all differ.
 func Distinct(columns []*graph.Value) (bool, error) {
 	rows, err := keys(columns)
-	return len(hash(rows).first) == len(rows), err
-}
-
-// absent is the number of a row that is not there.
-const absent = -1
-
-// index finds the rows that have a key, in ascending order.
-type index struct {
-	first map[string]int
-	next  []int
-}
-
-func hash(keys []string) index {
-	x := index{make(map[string]int, len(keys)), make([]int, len(keys))}
-	for row, key := range slices.Backward(keys) {
-		x.next[row], x.first[key] = x.find(key), row
-	}
-	return x
-}
-
-func (x index) find(key string) int {
-	if row, ok := x.first[key]; ok {
-		return row
-	}
-	return absent
+	return !slices.ContainsFunc(hash(rows).next, func(row int) bool { return row != absent }), err
 }
 
 // compare applies f, which has n results, to the keys of two tables with as many columns.
@@ -248,14 +224,14 @@ func segment(columns []*value) (numbers, firsts *value) {
 		if err != nil {
 			return []*value{graph.Carry(err)}
 		}
-		seen, numbers, firsts := map[string]int64{}, make([]int64, len(rows)), []int64(nil)
-		for row, key := range rows {
-			n, ok := seen[key]
-			if !ok {
-				n, firsts = int64(len(firsts)), append(firsts, int64(row))
-				seen[key] = n
+		next, numbers, firsts := hash(rows).next, slices.Repeat([]int64{absent}, len(rows)), []int64(nil)
+		for row := range rows {
+			if numbers[row] == absent {
+				numbers[row], firsts = int64(len(firsts)), append(firsts, int64(row))
 			}
-			numbers[row] = n
+			if next[row] != absent {
+				numbers[next[row]] = numbers[row]
+			}
 		}
 		return []*value{vector(numbers), vector(firsts)}
 	}, columns...)

@@ -133,8 +133,10 @@ func NumberText(value float64) string {
 	switch {
 	case math.IsNaN(value):
 		return "(0 / 0)"
-	case math.IsInf(value, 0):
-		return "(" + NumberText(math.Copysign(1, value)) + " / 0)"
+	case math.IsInf(value, 1):
+		return "exp(1000)"
+	case math.IsInf(value, -1):
+		return "log(0)"
 	default:
 		return FormatNumber(value, dtype.Float64)
 	}

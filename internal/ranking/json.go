@@ -67,6 +67,9 @@ func (b *Builder) document(root any) error {
 	if len(fields) == 1 {
 		for _, form := range []string{"cells", "blocks", "values"} {
 			content, ok := fields[form]
+			if items, listed := content.([]any); listed && form == "cells" && (len(b.mapped) != 1 || hasAddresses(items)) {
+				return b.addressed(items)
+			}
 			if ok && (len(b.mapped) != 1 || hasAddresses(content) || isObject(content)) {
 				root = content
 			}

@@ -75,6 +75,8 @@ func NewType(cell dtype.Type, dims []Dim) (Type, error) {
 			return Type{}, fault.New(fault.Argument, "%.40q cannot name a dimension", d.Name)
 		case d.Size == 0:
 			return Type{}, fault.New(fault.Shape, "dimension %s must have a size of at least 1", d.Name)
+		case d.Size > maxSize:
+			return Type{}, errSize
 		case i > 0 && d.Name == dims[i-1].Name:
 			return Type{}, fault.New(fault.Shape, "there are two dimensions named %s", d.Name)
 		}
@@ -221,9 +223,6 @@ func Concat(t, u Type, name string) (Type, error) {
 			along.Size += max(d.Size, 1)
 		}
 	}
-	if along.Size > maxSize {
-		return Type{}, errSize
-	}
 	joined, err := Join(others[0], others[1])
 	if err != nil {
 		return Type{}, err
@@ -296,7 +295,7 @@ func (s *scanner) size() int {
 		s.expected("a size")
 	}
 	n, err := strconv.Atoi(digits)
-	if err != nil || n > maxSize {
+	if err != nil {
 		s.check(errSize)
 	}
 	return n
