@@ -63,8 +63,8 @@ func (o *Operator) Bind(n *Node, host Host) error {
 
 func (n *Node) bind(o *Operator) (err error) {
 	defer rescue(&err)
-	o.signature.in.admit("input", trimmed(n.Proto.Inputs))
-	o.signature.out.admit("output", trimmed(n.Proto.Outputs))
+	o.signature.in.admit("input", n.Proto.Inputs)
+	o.signature.out.admit("output", n.Proto.Outputs)
 	var types binding
 	for i, in := range n.Inputs {
 		if in.Value != nil {

@@ -14,7 +14,7 @@ type update func(rate, steps, x, gradient *value, states []*value) []*value
 func optimizer(name string, states int, build func(n *Node) update) {
 	define("ai.onnx.preview.training:"+name, 1, "G, int, F... -> F...", func(n *Node) kernels {
 		step, decay, count := build(n), n.float("norm_coefficient", 0), len(n.Proto.Outputs)/(1+states)
-		require(len(n.Inputs) == 2+count*(2+states) && n.has(len(n.Inputs)-1) && len(n.Proto.Outputs) == count*(1+states), fault.Format,
+		require(len(n.Inputs) == 2+count*(2+states) && len(n.Proto.Outputs) == count*(1+states), fault.Format,
 			"%d inputs do not suit %d outputs", len(n.Inputs), len(n.Proto.Outputs))
 		return func(c *call) []*value {
 			out := make([]*value, len(n.Proto.Outputs))

@@ -66,8 +66,9 @@ func (list terms) at(i int) term { return list[min(i, len(list)-1)] }
 
 // admit gives up unless a node's input or output names fit the terms.
 func (list terms) admit(what string, names []string) {
-	if len(names) > len(list) && (len(list) == 0 || !list.at(len(names)).repeated) {
-		failf(fault.Format, "has %d %ss, and the operator has at most %d", len(names), what, len(list))
+	if len(list) == 0 || !list[len(list)-1].repeated {
+		names = trimmed(names)
+		require(len(names) <= len(list), fault.Format, "has %d %ss, and the operator has at most %d", len(names), what, len(list))
 	}
 	for i := range max(len(names), len(list)) {
 		if !list.at(i).optional && (i >= len(names) || names[i] == "") {
