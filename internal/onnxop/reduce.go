@@ -26,7 +26,7 @@ func init() {
 		"ReduceLogSumExp": func(x *value, axes []int) *value { return op.LogSumExp.Of(exact(x), axes, true) },
 	} {
 		define(name, 1, "T, int? -> T", func(n *Node) kernel {
-			given := n.list("axes", 1, either(name == "ReduceSum", 13, 18), false)
+			given := n.list("axes", either(name == "ReduceSum", 13, 18), false)
 			keep, emptyIsNone := n.flag("keepdims", true), n.flag("noop_with_empty_axes", false)
 			return func(c *call) *value {
 				x := widened(c.in[0])

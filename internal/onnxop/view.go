@@ -23,7 +23,7 @@ func init() {
 	})
 	define("Size", 1, "_ -> int64", plain(func(c *call) *value { return integer(shape.Size(c.in[0].Shape())) }))
 	define("Reshape", 1, "T, int? -> T", func(n *Node) kernel {
-		sizes, literal := n.list("shape", 1, 5, true), n.flag("allowzero", false)
+		sizes, literal := n.list("shape", 5, true), n.flag("allowzero", false)
 		return func(c *call) *value {
 			x, dims := c.in[0], slices.Clone(sizes(c))
 			for i, size := range dims {
@@ -46,11 +46,11 @@ func init() {
 		}
 	})
 	define("Squeeze", 1, "T, int? -> T", func(n *Node) kernel {
-		axes := n.list("axes", 1, 13, false)
+		axes := n.list("axes", 13, false)
 		return func(c *call) *value { return op.Squeeze.Of(c.in[0], unlessEmpty(distinctAxes(c.in[0], axes(c)))) }
 	})
 	define("Unsqueeze", 1, "T, int? -> T", func(n *Node) kernel {
-		axes := n.list("axes", 1, 13, true)
+		axes := n.list("axes", 13, true)
 		return func(c *call) *value { return op.ExpandDims.Of(c.in[0], axes(c)) }
 	})
 	define("Transpose", 1, "T -> T", func(n *Node) kernel {
@@ -71,7 +71,7 @@ func init() {
 		return slice(c.in[0], ints(c.in[1]), ints(c.in[2]), ints(c.in[3]), ints(c.in[4]))
 	}))
 	define("Split", 2, "T, int? -> T?...", func(n *Node) kernels {
-		axis, sizes, count := n.int("axis", 0), n.list("split", 1, 13, false), len(n.Proto.Outputs)
+		axis, sizes, count := n.int("axis", 0), n.list("split", 13, false), len(n.Proto.Outputs)
 		require(count > 0 && n.int("num_outputs", count) == count, fault.Format, "num_outputs differs from the %d outputs", count)
 		return func(c *call) []*value {
 			x, sizes := c.in[0], sizes(c)
@@ -91,13 +91,13 @@ func passOn(n *Node) kernel {
 	return func(c *call) *value { return c.in[0] }
 }
 
-// list reads integers that are an attribute, and from an opset on are input i.
-func (n *Node) list(name string, i, since int, required bool) func(c *call) []int {
+// list reads integers that are an attribute, and from an opset on the second input.
+func (n *Node) list(name string, since int, required bool) func(c *call) []int {
 	if n.Opset >= since {
-		require(n.has(i) || !required, fault.Format, "input %d is missing", i)
-		return func(c *call) []int { return ints(c.in[i]) }
+		require(n.has(1) || !required, fault.Format, "input 1 is missing")
+		return func(c *call) []int { return ints(c.in[1]) }
 	}
-	require(!n.has(i), fault.Format, "%s is an attribute before opset %d, and not input %d", name, since, i)
+	require(!n.has(1), fault.Format, "%s is an attribute before opset %d, and not an input", name, since)
 	if required {
 		n.need(name)
 	}
