@@ -146,7 +146,7 @@ func (d *Device) newReduction(t *device.Task) *reduction {
 // chooseTile takes the two axes of a tile, and sorts the rest.
 func (r *reduction) chooseTile(axes []axis) {
 	cols := len(axes) - 1
-	if cols > 0 && axes[cols].size < 8 && axes[cols-1].size >= 32 && isKept(&axes[cols]) {
+	if cols > 0 && axes[cols].size < 8 && axes[cols-1].size >= 16 && (isKept(&axes[cols]) || isKept(&axes[cols-1])) {
 		cols-- // Staging a long axis costs less than a vector for every few outputs.
 	}
 	takeAxis(&axes, cols, &r.cols.axis)
