@@ -44,31 +44,31 @@ func Grad[P any](fn func(P) *Tensor, at P, opts ...GradOption) (value *Tensor, g
 	if err != nil {
 		return failed("grad", err), grad
 	}
-	y, grads := []*graph.Value{nil}, params.leaves
+	refuse := func(err error) (*Tensor, P) { return failure[*Tensor](err), rebuild(at, failAll(params.leaves, err)) }
 	tape, err := watch("grad", params.leaves, fn == nil)
 	if err != nil {
-		return (*Tensor)(graph.Carry(err)), rebuild(at, failAll(grads, err))
+		return refuse(err)
 	}
 	defer tape.Close()
-	y[0] = fn(rebuild(at, tape.Leaves)).value()
+	y := []*graph.Value{fn(rebuild(at, tape.Leaves)).value()}
 	results := [][]*graph.Value{y}
 	for _, o := range opts {
 		if o == nil {
 			continue
 		}
-		leaves, restore, failure := o.handOut()
-		if failure != nil {
-			err = graph.Blame("grad", failure)
-			continue
+		leaves, restore, err := o.handOut()
+		if err != nil {
+			return refuse(graph.Blame("grad", err))
 		}
 		results = append(results, leaves)
-		defer restore(leaves)
+		defer restore(leaves) // Closing the tape replaces them in this list.
 	}
-	if err = cmp.Or(err, (*Tensor)(y[0]).Err()); err == nil {
+	var grads []*graph.Value
+	if err = (*Tensor)(y[0]).Err(); err == nil {
 		grads, err = op.Pullback(tape.Leaves, y, []*graph.Value{nil})
 	}
 	if tape.Close(append(results, grads)...); err != nil {
-		return (*Tensor)(graph.Carry(err)), rebuild(at, failAll(params.leaves, err))
+		return refuse(err)
 	}
 	return (*Tensor)(y[0]), rebuild(at, owned(grads, params.leaves))
 }
@@ -78,24 +78,26 @@ func Grad[P any](fn func(P) *Tensor, at P, opts ...GradOption) (value *Tensor, g
 //
 // P and Out are structures of tensors, as for [Grad]. pullback may be called any
 // number of times. It repeats the ops that fn applied, though it does not call fn
-// again; [Compile] computes them only once.
+// again; [Compile] computes them only once. If anything fails, all that pullback
+// returns carries the error.
 func VJP[P, Out any](fn func(P) Out, at P) (out Out, pullback func(cotangent Out) P) {
 	params, err := flatten(at)
 	if err != nil {
-		// Nothing could hold the error but a structure that is a tensor.
-		return failure[Out]("vjp", err), func(Out) P { return failure[P]("vjp", err) }
+		err = graph.Blame("vjp", err)
+		return failure[Out](err), func(Out) P { return failure[P](err) }
 	}
 	primals := owned(params.leaves, params.leaves) // Later writes to at must not show.
 	refuse := func(err error) P { return rebuild(at, failAll(params.leaves, err)) }
 	tape, err := watch("vjp", primals, fn == nil)
 	if err != nil {
-		return failure[Out]("", err), func(Out) P { return refuse(err) }
+		return failure[Out](err), func(Out) P { return refuse(err) }
 	}
 	defer tape.Close()
 	out = fn(rebuild(at, tape.Leaves))
 	outputs, err := flatten(out)
 	if err != nil {
-		return failure[Out]("vjp", err), func(Out) P { return refuse(graph.Blame("vjp", err)) }
+		err = graph.Blame("vjp", err)
+		return failure[Out](err), func(Out) P { return refuse(err) }
 	}
 	var forward *graph.Graph
 	var used []*graph.Value
@@ -140,11 +142,9 @@ func failAll(values []*graph.Value, err error) []*graph.Value {
 
 // failure returns a tensor that carries err if T is *Tensor, and otherwise the zero
 // T, whose nil tensors are errors too.
-func failure[T any](name string, err error) (structure T) {
+func failure[T any](err error) (structure T) {
 	if p, ok := any(&structure).(**Tensor); ok {
-		if *p = (*Tensor)(graph.Carry(err)); name != "" {
-			*p = failed(name, err)
-		}
+		*p = (*Tensor)(graph.Carry(err))
 	}
 	return structure
 }
