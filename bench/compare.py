@@ -1,0 +1,56 @@
+"""Time weft beside its peers, in one run, after checking that their answers agree."""
+
+import argparse
+import os
+from pathlib import Path
+
+import expressions
+import models
+from timing import Settings
+
+SUITES = {
+    "expressions": "broadcasting workloads, beside NumPy, PyTorch, torch.compile and jax.jit",
+    "growth": "the same at ten times the size, weft alone",
+    "matmul": "a 1024 × 1024 product, beside NumPy",
+    "models": "ONNX models, beside ONNX Runtime; with WEFT_CASES set, its pretrained ones too",
+    "gpu": "the workloads at 16 times the size, beside PyTorch and torch.compile (needs WEFT_PEERS with CUDA)",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="bench/run",
+        description=__doc__,
+        epilog="\n".join(f"{name:12} {text}" for name, text in SUITES.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("suite", nargs="?", choices=SUITES, help="default: expressions, matmul and models")
+    parser.add_argument("only", nargs="*", help="the rows to time; default: all")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--seconds", type=float, default=0.5, help="for each measurement")
+    parser.add_argument("--rounds", type=int, default=3, help="times that each engine is measured")
+    parser.add_argument("--gpu", default="cuda:0", help="the device of the gpu suite")
+    parser.add_argument("--chart", type=Path, help="an SVG file for the expressions' ratios")
+    parser.add_argument("--work", type=Path, required=True, help=argparse.SUPPRESS)
+    args = parser.parse_intermixed_args()
+    # These make OpenBLAS choose a kernel for an older processor, which would flatter weft.
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(name, None)
+    device = args.gpu if args.suite == "gpu" else "cpu"
+    settings = Settings(args.work, args.threads, args.seconds, args.rounds, device)
+    workloads = expressions.load(args.only)
+    if args.suite in (None, "expressions"):
+        expressions.compare(settings, workloads, ["NumPy", "PyTorch", "torch.compile", "jax.jit"], 1, args.chart)
+    if args.suite in (None, "matmul"):
+        expressions.compare(settings, [expressions.PRODUCT], ["NumPy"], 1, None)
+    if args.suite in (None, "models"):
+        cases = os.environ.get("WEFT_CASES")
+        models.compare(settings, Path(cases) if cases else None, args.only)
+    if args.suite == "growth":
+        expressions.growth(settings, workloads, 10)
+    if args.suite == "gpu":
+        expressions.compare(settings, workloads, ["PyTorch", "torch.compile"], 16, args.chart)
+
+
+if __name__ == "__main__":
+    main()

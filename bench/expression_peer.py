@@ -1,0 +1,114 @@
+"""Time the expression workloads on one peer, and check its answers against weft's.
+
+Usage: expression_peer.py THREADS SECONDS PEER DEVICE FOLDER
+Prints the median nanoseconds of each workload in FOLDER, as JSON.
+"""
+
+import functools
+import json
+import operator
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from timing import median_ns
+
+Names = dict[str, Any]
+Arrays = dict[str, np.ndarray]
+Prepared = tuple[Callable[[], Any], Callable[[Any], np.ndarray]]
+
+COMMON = ["abs", "asin", "cos", "matmul", "mean", "sin", "sqrt", "square", "sum", "tanh", "where"]
+
+
+def add_n(*terms: Any) -> Any:
+    return functools.reduce(operator.add, terms)
+
+
+def array_api(xp: Any) -> Names:
+    """Return the functions that the workloads use, for NumPy or jax.numpy."""
+
+    def softmax(x: Any, axis: int) -> Any:
+        e = xp.exp(x - x.max(axis=axis, keepdims=True))
+        return e / e.sum(axis=axis, keepdims=True)
+
+    return {name: getattr(xp, name) for name in [*COMMON, "var", "matrix_transpose"]} | {
+        "add_n": add_n,
+        "astype": lambda x, dtype: x.astype(dtype),
+        "assign": lambda z, x: xp.broadcast_to(x, z.shape).astype(z.dtype, copy=True),
+        "relu": lambda x: xp.maximum(x, 0),
+        "softmax": softmax,
+    }
+
+
+def function_of(expr: str, inputs: Arrays, names: Names) -> Callable[..., Any]:
+    function: Callable[..., Any] = eval(f"lambda {', '.join(inputs)}: {expr}", names)
+    return function
+
+
+def with_numpy(expr: str, inputs: Arrays, _device: str) -> Prepared:
+    return functools.partial(function_of(expr, inputs, array_api(np)), *inputs.values()), np.asarray
+
+
+def with_jax(expr: str, inputs: Arrays, _device: str) -> Prepared:
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    names = array_api(jax.numpy) | {"softmax": jax.nn.softmax}
+    function = jax.jit(function_of(expr, inputs, names))
+    args = [jax.device_put(x) for x in inputs.values()]
+    return lambda: function(*args).block_until_ready(), np.asarray
+
+
+def with_torch(expr: str, inputs: Arrays, device: str, compiled: bool) -> Prepared:
+    import torch
+
+    torch.set_num_threads(int(sys.argv[1]))
+    torch.set_grad_enabled(False)
+    names = {name: getattr(torch, name) for name in [*COMMON, "relu"]} | {
+        "add_n": add_n,
+        "astype": lambda x, dtype: x.to(getattr(torch, dtype)),
+        "assign": lambda z, x: torch.empty_like(z).copy_(x),
+        "matrix_transpose": lambda x: x.mT,
+        "softmax": lambda x, axis: torch.softmax(x, axis),
+        "var": lambda x, axis, keepdims: torch.var(x, axis, correction=0, keepdim=keepdims),
+    }
+    function = function_of(expr, inputs, names)
+    if compiled:
+        function = torch.compile(function, dynamic=False)
+    args = [torch.from_numpy(x).to(device) for x in inputs.values()]
+
+    def on_gpu() -> Any:
+        result = function(*args)
+        torch.cuda.synchronize()
+        return result
+
+    call = functools.partial(function, *args) if device == "cpu" else on_gpu
+    return call, lambda result: np.asarray(result.cpu())
+
+
+PEERS: dict[str, Callable[[str, Arrays, str], Prepared]] = {
+    "NumPy": with_numpy,
+    "PyTorch": functools.partial(with_torch, compiled=False),
+    "torch.compile": functools.partial(with_torch, compiled=True),
+    "jax.jit": with_jax,
+}
+
+
+def main() -> None:
+    _, seconds, peer, device, folder = sys.argv[1:]
+    times = {}
+    for name, expr in json.loads(Path(folder, "workloads.json").read_text()).items():
+        call, to_numpy = PEERS[peer](expr, dict(np.load(Path(folder, f"{name}.npz"))), device)
+        ours, theirs = np.load(Path(folder, f"{name}.out.npy")), to_numpy(call())
+        scale = float(np.abs(theirs).max())
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=scale * 1e-5 * (ours.dtype.kind == "f"), err_msg=name)
+        del ours, theirs
+        times[name] = median_ns(call, float(seconds))
+    json.dump(times, sys.stdout)
+
+
+if __name__ == "__main__":
+    with np.errstate(all="ignore"):
+        main()

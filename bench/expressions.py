@@ -1,0 +1,106 @@
+"""The expression workloads, beside NumPy, PyTorch, torch.compile and jax.jit."""
+
+import json
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from chart import write_chart
+from timing import Settings, duration, geometric_mean, print_table, run
+
+Times = dict[str, dict[str, float]]  # By engine, then by workload.
+Workload = dict[str, Any]
+
+PRODUCT: Workload = {
+    "name": "matmul-1024",
+    "expr": "matmul(a, b)",
+    "inputs": {"a": ["float32", 1024, 1024], "b": ["float32", 1024, 1024]},
+    "grow": {},
+}
+
+
+def load(only: Sequence[str]) -> list[Workload]:
+    """Return the workloads with the given names, or all."""
+    workloads = json.loads(Path(__file__).with_name("expressions.json").read_text())
+    return [w for w in workloads if not only or w["name"] in only]
+
+
+def random_input(rng: np.random.Generator, dtype: str, sizes: list[int]) -> np.ndarray:
+    if dtype == "bool":
+        return np.asarray(rng.random(sizes) < 0.8)
+    values = rng.uniform(-1.5, 1.5, sizes) if "float" in dtype else rng.integers(0, 200, sizes)
+    return np.asarray(values).astype(dtype)
+
+
+def prepare(settings: Settings, workloads: list[Workload], scale: int) -> Path:
+    """Write each workload's inputs, and weft's answer, into a folder."""
+    folder = settings.work / "expressions"
+    folder.mkdir(exist_ok=True)
+    rng = np.random.default_rng(0)
+    for w in workloads:
+        inputs: dict[str, Any] = {}
+        for name, (dtype, *sizes) in w["inputs"].items():
+            if name in w["grow"]:
+                sizes[w["grow"][name]] *= scale
+            inputs[name] = random_input(rng, dtype, sizes)
+        stem = folder / w["name"]
+        np.savez(stem, **inputs)
+        run(settings.weft("eval", "-o", f"{stem}.out.npy", "--", w["expr"], f"{stem}.npz"))
+    (folder / "workloads.json").write_text(json.dumps({w["name"]: w["expr"] for w in workloads}))
+    return folder
+
+
+def measure(settings: Settings, workloads: list[Workload], peers: Sequence[str], scale: int) -> Times:
+    """Time all engines in turn, several times over, and keep the median round."""
+    folder = prepare(settings, workloads, scale)
+    rounds: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for _ in range(settings.rounds):
+        for w in workloads:
+            args = ["--", w["expr"], folder / f"{w['name']}.npz"]
+            report = settings.time_weft("eval", *args)
+            rounds["weft"][w["name"]].append(report["median_ns"])
+            rounds["compiling"][w["name"]].append(report["compile_ns"])
+            rounds["weft eager"][w["name"]].append(settings.time_weft("eval", "--eager", *args)["median_ns"])
+        for peer in peers:
+            for name, ns in settings.run_peer("expression_peer.py", peer, settings.device, folder).items():
+                rounds[peer][name].append(ns)
+    return {engine: {name: statistics.median(ns) for name, ns in by.items()} for engine, by in rounds.items()}
+
+
+def compare(
+    settings: Settings, workloads: list[Workload], peers: Sequence[str], scale: int, chart: Path | None
+) -> None:
+    """Print the table. The eager ratio is against the first peer."""
+    times = measure(settings, workloads, peers, scale)
+    compiled = {name: min(times[p][name] for p in peers) / ns for name, ns in times["weft"].items()}
+    eager = {name: times[peers[0]][name] / ns for name, ns in times["weft eager"].items()}
+    engines = [*peers, "weft", "weft eager"]
+    rows = [
+        [name, *(duration(times[e][name]) for e in engines), f"{compiled[name]:.2f}", f"{eager[name]:.2f}"]
+        for name in compiled
+    ]
+    means = [f"**{geometric_mean(ratios.values()):.2f}**" for ratios in (compiled, eager)]
+    header = ["workload", *engines, "best peer ÷ weft", f"{peers[0]} ÷ eager"]
+    print_table(header, [*rows, ["geometric mean", *[""] * len(engines), *means]])
+    print(f"The longest compilation took {duration(max(times['compiling'].values()))}.\n")
+    if chart:
+        write_chart(chart, "Speed of compiled weft, as a multiple of the fastest peer on each workload", compiled)
+
+
+def growth(settings: Settings, workloads: list[Workload], scale: int) -> None:
+    """Print how time and peak memory grow with the size."""
+    figures = []
+    for factor in (1, scale):
+        folder = prepare(settings, workloads, factor)
+        commands = [
+            settings.weft("bench", "eval", "--json", "--", w["expr"], folder / f"{w['name']}.npz") for w in workloads
+        ]
+        figures.append([(json.loads(done.out)["median_ns"], done.peak_bytes) for done in map(run, commands)])
+    rows = [
+        [w["name"], duration(a[0]), duration(b[0]), f"{b[0] / a[0]:.1f}", f"{a[1] >> 20} MiB", f"{b[1] >> 20} MiB"]
+        for w, a, b in zip(workloads, *figures, strict=True)
+    ]
+    print_table(["workload", "time", f"at {scale}×", "ratio", "peak memory", f"at {scale}×"], rows)

@@ -1,0 +1,106 @@
+"""How every engine is timed, and how results are printed."""
+
+import json
+import math
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+WARMUP_SECONDS = 0.2
+BATCH_NS = 100_000  # Short calls are timed in batches, as `weft bench` does.
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What all the measurements of one run share."""
+
+    work: Path
+    threads: int
+    seconds: float
+    rounds: int
+    device: str = "cpu"
+
+    def weft(self, *args: str | Path) -> list[str]:
+        """Return the command line that runs weft."""
+        flags = ["--threads", str(self.threads), "--device", self.device]
+        return [str(self.work / "weft"), *flags, *map(str, args)]
+
+    def time_weft(self, *args: str | Path) -> dict[str, Any]:
+        """Return the report of `weft bench`."""
+        duration = f"--duration={self.seconds}s"
+        report: dict[str, Any] = json.loads(run(self.weft("bench", "--json", duration, *args)).out)
+        return report
+
+    def run_peer(self, script: str, *args: str | Path) -> Any:
+        """Run a peer in a process of its own, so that its idle threads disturb nobody."""
+        command = [sys.executable, str(Path(__file__).with_name(script))]
+        command += [str(self.threads), str(self.seconds), *map(str, args)]
+        return json.loads(run(command, self.threads).out)
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The output and the peak resident memory of a process."""
+
+    out: str
+    peak_bytes: int
+
+
+def run(command: Sequence[str], threads: int = 0) -> Finished:
+    """Run a command, confined to a number of cores if that is given."""
+    cores = sorted(os.sched_getaffinity(0))[: threads or None]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, preexec_fn=lambda: os.sched_setaffinity(0, cores)
+    ) as process:
+        assert process.stdout is not None
+        out = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise RuntimeError(f"{' '.join(command)} failed")
+    return Finished(out, usage.ru_maxrss * 1024)
+
+
+def median_ns(call: Callable[[], object], seconds: float) -> float:
+    """Return the median time of a call in the steady state."""
+
+    def sample(batch: int) -> float:
+        start = time.perf_counter_ns()
+        for _ in range(batch):
+            call()
+        return (time.perf_counter_ns() - start) / batch
+
+    def samples(batch: int, duration: float) -> list[float]:
+        end = time.perf_counter() + duration
+        taken: list[float] = []
+        while len(taken) < 5 or time.perf_counter() < end:
+            taken.append(sample(batch))
+        return taken
+
+    call()
+    batch = max(1, int(BATCH_NS / min(samples(1, WARMUP_SECONDS))))
+    return statistics.median(samples(batch, seconds))
+
+
+def geometric_mean(ratios: Iterable[float]) -> float:
+    """Return the geometric mean."""
+    return math.exp(statistics.fmean(map(math.log, ratios)))
+
+
+def duration(ns: float) -> str:
+    """Format a time with three digits."""
+    return f"{ns / 1e6:.3g} ms" if ns >= 999_500 else f"{ns / 1e3:.3g} µs"
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print a Markdown table whose first column is text and whose others are numbers."""
+    print("| " + " | ".join(header) + " |")
+    print("|---|" + "--:|" * (len(header) - 1))
+    for row in rows:
+        print("| " + " | ".join(row) + " |")
+    print(flush=True)
