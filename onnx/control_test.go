@@ -83,6 +83,11 @@ func TestSequencesPassThroughLoops(t *testing.T) {
 	gives(t, sequencing(), weft.Values{"x": f32(1, 2), "n": weft.From(2)}, weft.Values{"y": f32(-1, 1, 2, 1, 2), "length": weft.From(3)})
 }
 
+func TestSplittingByOneMayDropTheAxis(t *testing.T) {
+	g := graphOf("x one -> y", nodeOf("rows = SplitToSequence x one", "keepdims", 0), nodeOf("y = SequenceAt rows one"))
+	gives(t, modelOf(11, g), weft.Values{"x": counting(2, 2), "one": weft.From(1)}, weft.Values{"y": f32(2, 3)})
+}
+
 func TestEmptyOptionalDiffersFromEmptySequence(t *testing.T) {
 	g := graphOf("-> a b", nodeOf("none = Optional"), nodeOf("a = OptionalHasElement none"),
 		nodeOf("empty = SequenceEmpty"), nodeOf("some = Optional empty"), nodeOf("b = OptionalHasElement some"))

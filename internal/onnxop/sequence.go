@@ -85,7 +85,7 @@ func position(at, length, last int) int {
 }
 
 func splitToSequence(n *Node) kernel {
-	given, keep := n.int("axis", 0), n.flag("keepdims", true) || n.has(1)
+	given, keep := n.int("axis", 0), n.flag("keepdims", true)
 	return func(c *call) *value {
 		x, axis, sizes := c.in[0], axisOf(c.in[0], given), c.in[1]
 		if sizes != nil && sizes.Rank() > 0 {
@@ -96,7 +96,7 @@ func splitToSequence(n *Node) kernel {
 		count := length/size + min(length%size, 1)
 		admitValues(count, 0)
 		parts := split(x, axis, chunks(length, size, count))
-		if !keep {
+		if !keep && size == 1 { // PyTorch writes unbind with a size of 1, and ONNX Runtime drops the axis.
 			parts = mapped(parts, func(part *value) *value { return pick(part, axis, 0) })
 		}
 		return graph.Sequence(parts)
