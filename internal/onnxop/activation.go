@@ -26,17 +26,15 @@ func init() {
 	selu := func(x *value, alpha, gamma float64) *value { return op.Mul.Of(op.Elu.Of(x, alpha), gamma) }
 	activation("Selu", 1, selu, alpha(1.6732), floatAttribute{"gamma", 1.0507})
 	activation("Selu", 6, selu, alpha(1.67326319217681884765625), floatAttribute{"gamma", 1.05070102214813232421875})
-	activation("Elu", 1, func(x *value, alpha, _ float64) *value { return op.Elu.Of(x, alpha) }, alpha(1))
-	activation("LeakyRelu", 1, func(x *value, alpha, _ float64) *value { return op.LeakyRelu.Of(x, alpha) }, alpha(0.01))
+	activation("Elu", 1, elu, alpha(1))
+	activation("LeakyRelu", 1, leakyRelu, alpha(0.01))
 	activation("Celu", 12, func(x *value, alpha, _ float64) *value {
 		return op.Add.Of(op.Relu.Of(x), op.Mul.Of(op.Expm1.Of(op.Div.Of(op.Minimum.Of(x, 0), alpha)), alpha))
 	}, alpha(1))
-	activation("ThresholdedRelu", 1, func(x *value, alpha, _ float64) *value { return op.Where.Of(op.Greater.Of(x, alpha), x, 0) }, alpha(1))
-	activation("Swish", 24, func(x *value, alpha, _ float64) *value { return op.Mul.Of(x, op.Sigmoid.Of(scaled(x, alpha))) }, alpha(1))
-	activation("Softsign", 1, func(x *value, _, _ float64) *value { return op.Div.Of(x, op.Add.Of(op.Abs.Of(x), 1)) })
-	activation("HardSigmoid", 1, func(x *value, alpha, beta float64) *value {
-		return op.Clip.Of(op.Add.Of(op.Mul.Of(x, alpha), beta), 0, 1)
-	}, alpha(0.2), floatAttribute{"beta", 0.5})
+	activation("ThresholdedRelu", 1, thresholdedRelu, alpha(1))
+	activation("Swish", 24, swish, alpha(1))
+	activation("Softsign", 1, softsign)
+	activation("HardSigmoid", 1, hardSigmoid, alpha(0.2), floatAttribute{"beta", 0.5})
 
 	define("Gelu", 20, "F -> F", func(n *Node) kernel {
 		gelu := either(n.choice("approximate", "none", "tanh") == "tanh", &op.GeluTanh, &op.Gelu)

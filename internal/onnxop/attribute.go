@@ -59,6 +59,14 @@ func (n *Node) int(name string, otherwise int) int {
 	return otherwise
 }
 
+// int64 is [Node.int] for data, which must keep all its bits.
+func (n *Node) int64(name string, otherwise int64) int64 {
+	if a := n.attribute(name, onnxpb.KindInt); a != nil {
+		return a.Int
+	}
+	return otherwise
+}
+
 // flag returns an integer attribute that stands for true or false.
 func (n *Node) flag(name string, otherwise bool) bool {
 	if a := n.attribute(name, onnxpb.KindInt); a != nil {

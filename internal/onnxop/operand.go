@@ -151,11 +151,18 @@ func axesFrom(x *value, first int) []int { return shape.Iota(x.Rank())[axisOf(x,
 // routine returns a tensor that Go code fills when the program runs. Its arrays
 // are dense and on the host. fill runs outside the kernel, so it returns its error.
 func routine(t dtype.Type, dims []int, fill func(out array.Array, in []array.Array) error, in ...*value) *value {
+	return parallelRoutine(t, dims, func(_ device.Executor, out array.Array, in []array.Array) error { return fill(out, in) }, in...)
+}
+
+// parallelRoutine is [routine] for code that shares its work out.
+func parallelRoutine(t dtype.Type, dims []int, fill func(x device.Executor, out array.Array, in []array.Array) error, in ...*value) *value {
 	check(shape.Check(dims))
 	o := &graph.Op{
 		Name: "routine", Params: []graph.Param{graph.Tensors("operands")},
-		Infer:   func(*graph.Call) (graph.Type, error) { return graph.Type{DType: t, Shape: dims}, nil },
-		Routine: func(_ *graph.Call, _ device.Executor, out array.Array, in []array.Array) error { return fill(out, in) },
+		Infer: func(*graph.Call) (graph.Type, error) { return graph.Type{DType: t, Shape: dims}, nil },
+		Routine: func(_ *graph.Call, x device.Executor, out array.Array, in []array.Array) error {
+			return fill(x, out, in)
+		},
 	}
 	return sound(o.Of(in))
 }
