@@ -54,10 +54,10 @@ func compileFor(tb testing.TB, expression string, in Values) *Program {
 	return p
 }
 
-func benchmarkRuns(b *testing.B, expression string, in Values) {
-	p := compileFor(b, expression, in)
+func benchmarkRuns(b *testing.B, expression string, inputs ...Values) {
+	p, random := compileFor(b, expression, inputs[0]), rand.New(rand.NewPCG(0, 0))
 	for b.Loop() {
-		if _, err := p.Run(b.Context(), in); err != nil {
+		if _, err := p.Run(b.Context(), inputs[random.IntN(len(inputs))]); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -66,6 +66,13 @@ func benchmarkRuns(b *testing.B, expression string, in Values) {
 func BenchmarkMaxSim(b *testing.B) {
 	plain := [2]*weft.Tensor{uniform(1, 32, 128), uniform(2, 128, 128)}
 	b.Run("named", func(b *testing.B) { benchmarkRuns(b, maxSim, tokens(plain[0], plain[1])) })
+	b.Run("named-200-lengths", func(b *testing.B) {
+		documents := make([]Values, 200)
+		for i := range documents {
+			documents[i] = tokens(plain[0], uniform(2, 28+i, 128))
+		}
+		benchmarkRuns(b, maxSim, documents...)
+	})
 	b.Run("plain-eager", func(b *testing.B) {
 		for b.Loop() {
 			if err := plainMaxSim(plain).Err(); err != nil {

@@ -25,6 +25,7 @@ var results = [][2]string{
 	{"query( q ) * fieldMatch(title).completeness", "3.5"},
 	{"switch(n) { case 1: 10, case 2: 20, default: 30 }", "20"},
 	{"('a' in ['b', \"a\"]) + (1 ~= 1.00000001) + (1 ~= 1.001)", "2"},
+	{"s{k:2-1} + s{k:b} + s{k:-1} + v{x:n * 0.9}", "5"},
 	{"8 / v", "tensor(x[3]):[8,4,2]"},
 	{"f == 0.1", "tensor<float>(x[2]):[0,0]"},
 	{"max(v, x) + max(v, n)", "tensor(x[3]):[6,6,8]"},

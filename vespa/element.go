@@ -96,7 +96,7 @@ func (t *translator) element(n *graph.Node) (term, error) {
 	case n.Op == &op.Cast:
 		formula = conversion(n.In[0].DType(), result)
 	case formula == "":
-		return term{}, unsupported(name, "ranking expressions have nothing like %s", name)
+		return term{}, noForm(n.Op)
 	case slices.Contains(overflowing, name):
 		formula = wrapped(formula, result)
 	}

@@ -81,3 +81,14 @@ func nameOf(file string) string {
 	base := strings.TrimSuffix(filepath.Base(file), filepath.Ext(file))
 	return new(namespace).add(cmp.Or(strings.Trim(base, "."), "model"))
 }
+
+func unsupported(format string, args ...any) error {
+	return fault.New(fault.Unsupported, "cannot be exported to Vespa: "+format, args...)
+}
+
+func noForm(primitive *graph.Op) error {
+	return unsupported("ranking expressions have no form of the primitive %q", primitive.Name)
+}
+
+// blame names the node of the graph, and its op, in an error.
+func blame(n *graph.Node, err error) error { return n.Blame(&graph.Error{Op: n.Op.Name, Err: err}) }

@@ -91,9 +91,9 @@ func (e exporter) openSizes() (open []string, err error) {
 		case t.Unranked || t.DType == dtype.Invalid:
 			return nil, fault.New(fault.Shape, "the element type and the rank of input %q must be given", port.Name)
 		case t.DType == dtype.String:
-			return nil, unsupported("", "input %q holds strings", port.Name)
+			return nil, unsupported("input %q holds strings", port.Name)
 		case slices.Contains(t.Shape, 0):
-			return nil, unsupported("", "input %q is %s, with a size 0", port.Name, e.g.Format(t))
+			return nil, unsupported("input %q is %s, with a size 0", port.Name, e.g.Format(t))
 		}
 		for axis, n := range t.Shape {
 			if size := e.describe(port, axis); n < 0 && !slices.Contains(open, size) {
@@ -158,15 +158,11 @@ func (e exporter) expand(trace *graph.Trace, sizes sizing) (in, out []*graph.Val
 		trace.Expanding(step.Node)
 		err := cmp.Or(e.ctx.Err(), step.Apply(&graph.Env{Context: e.ctx}, slots))
 		if graph.NeedsData(err) {
-			err = step.Blame(unsupported(step.Op.Name, "its shape or its course depends on the values of inputs"))
+			err = blame(step.Node, unsupported("its shape or its course depends on the values of inputs"))
 		}
 		if err != nil {
 			return nil, nil, err
 		}
 	}
 	return in, e.g.Collect(slots), nil
-}
-
-func unsupported(op, format string, args ...any) error {
-	return &graph.Error{Op: op, Err: fault.New(fault.Unsupported, "cannot be exported to Vespa: "+format, args...)}
 }

@@ -55,7 +55,7 @@ func (e exporter) translate(sizes sizing, unbound []string) (*profile.Profile, e
 	for i, v := range out {
 		name := e.g.Outputs[i].Name
 		if _, ok := v.Items(); ok {
-			return nil, unsupported("", "output %q is a sequence", name)
+			return nil, unsupported("output %q is a sequence", name)
 		}
 		x := t.term(v)
 		if t.err != nil {
@@ -66,7 +66,8 @@ func (e exporter) translate(sizes sizing, unbound []string) (*profile.Profile, e
 	if err := t.write(p, outputs); err != nil {
 		return nil, err
 	}
-	if len(out) > 0 && shape.Size(out[0].Shape()) == 1 {
+	// The first phase runs in the C++ engine, which has no unbound dimensions.
+	if len(out) > 0 && len(unbound) == 0 && shape.Size(out[0].Shape()) == 1 {
 		p.Score = "reduce(" + outputs[0].Name + ", sum)"
 	}
 	return p, nil
@@ -117,7 +118,7 @@ func (t *translator) term(v *graph.Value) term {
 	x, err := t.translate(v)
 	if err != nil && t.err == nil {
 		if t.err = err; t.origin != nil {
-			t.err = t.origin.Blame(err)
+			t.err = blame(t.origin, err)
 		}
 	}
 	if t.origin = outer; t.err != nil {
@@ -130,21 +131,18 @@ func (t *translator) term(v *graph.Value) term {
 func isConstant(v *graph.Value) bool { return v.Static() || !v.Traced() }
 
 func (t *translator) translate(v *graph.Value) (term, error) {
-	n, name := v.Node(), ""
-	if !isConstant(v) {
-		name = n.Op.Name
-	}
+	n := v.Node()
 	switch {
 	case v.DType() == dtype.String:
-		return term{}, unsupported(name, "it works on strings")
+		return term{}, unsupported("it works on strings")
 	case shape.Size(v.Shape()) == 0:
-		return term{}, unsupported(name, "the shape %s has a size 0", shape.Format(v.Shape()))
+		return term{}, unsupported("the shape %s has a size 0", shape.Format(v.Shape()))
 	case isConstant(v):
 		return t.constant(v)
 	case n.Op.View != nil:
 		return t.view(v), nil
 	case v.DType().IsHalf():
-		return term{}, unsupported(name, "ranking expressions cannot round to %s", v.DType())
+		return term{}, unsupported("ranking expressions cannot round to %s", v.DType())
 	}
 	t.trace.Expanding(n.Origin)
 	switch {
@@ -159,7 +157,7 @@ func (t *translator) translate(v *graph.Value) (term, error) {
 	case rewrites[n.Op] != nil:
 		return t.term(rewrites[n.Op](&n.Call, v.Type())), nil
 	default:
-		return term{}, unsupported(name, "ranking expressions have nothing like %s", name)
+		return term{}, noForm(n.Op)
 	}
 }
 

@@ -139,8 +139,9 @@ var (
 )
 
 func unpackBits(t *Tensor, words []string) *Tensor {
-	cell, err := dtype.Float32, error(nil)
+	cell := dtype.Float32
 	if len(words) > 0 {
+		var err error
 		if cell, err = ranking.ParseCell(words[0]); err != nil {
 			return Failed(err)
 		}

@@ -64,9 +64,6 @@ func Expand(t *Tensor, name string) *Tensor {
 	if err != nil {
 		return Failed(err)
 	}
-	if t.typ.IsNumber() {
-		typ.Cell = dtype.Float64
-	}
 	return Join(t, Generate(typ, ofNumbers(func([]*Tensor) *Tensor { return Number(1) })), Operators["*"])
 }
 

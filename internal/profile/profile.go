@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -100,6 +101,9 @@ func (p *Profile) String() string {
 		typ := "double"
 		if !in.Type.IsNumber() {
 			typ = in.Type.String()
+		}
+		if slices.Contains(ranking.Sizes(in.Type.Dims), ranking.Unbound) {
+			inputs = append(inputs, "# Only Vespa's Java engine has unbound dimensions. To bind them, export with sizes.")
 		}
 		inputs = append(inputs, in.Port.comment("input"), fmt.Sprintf("query(%s) %s", in.Name, typ))
 	}

@@ -3,6 +3,7 @@ package ranking
 import (
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/weft/weft/internal/fault"
@@ -155,10 +156,10 @@ func (s *scanner) address() (address []Coordinate) {
 			c.Dim = s.name()
 			s.expect(":")
 		}
-		if s.peek() == '(' {
-			c.Computed = s.parenthesised()
-		} else {
+		if s.ahead(s.loneLabel) {
 			c.Label = s.label()
+		} else {
+			c.Computed = s.expression()
 		}
 		address = append(address, c)
 	})
@@ -166,6 +167,14 @@ func (s *scanner) address() (address []Coordinate) {
 		s.fail(fault.Format, "a slice needs one label, or pairs of a dimension and a label")
 	}
 	return address
+}
+
+// loneLabel reads a coordinate that is a label, and not an expression such as i+1.
+func (s *scanner) loneLabel() bool {
+	quoted := isQuote(s.peek())
+	label := s.label()
+	_, err := strconv.Atoi(label)
+	return (quoted || err == nil || !strings.ContainsAny(label, "+-.")) && (s.accept(",") || s.accept("}"))
 }
 
 func (s *scanner) primary() *Expr {

@@ -22,6 +22,7 @@ type scanner struct {
 	depth int
 	nodes int
 	err   error
+	errAt int
 }
 
 // parse reads the whole of a text with a rule.
@@ -33,7 +34,7 @@ func parse[T any](text string, rule func(*scanner) T) (T, error) {
 	}
 	if s.err != nil {
 		var none T
-		return none, s.err
+		return none, fmt.Errorf("%s: %w", Where(text, s.errAt), s.err)
 	}
 	return result, nil
 }
@@ -50,7 +51,7 @@ func Where(text string, offset int) string {
 
 func (s *scanner) check(err error) {
 	if err != nil && s.err == nil {
-		s.err, s.at = fmt.Errorf("%s: %w", Where(s.text, s.at), err), len(s.text)
+		s.err, s.errAt, s.at = err, s.at, len(s.text)
 	}
 }
 

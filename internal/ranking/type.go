@@ -262,7 +262,8 @@ func (s *scanner) tensorType() (t Type, written []Dim) {
 // typeSuffix reads what follows the word "tensor", and also returns the
 // dimensions in the order in which they are written.
 func (s *scanner) typeSuffix() (t Type, written []Dim) {
-	cell, err := dtype.Float64, error(nil)
+	var err error
+	cell := dtype.Float64
 	if s.accept("<") {
 		cell, err = ParseCell(s.name())
 		s.check(err)
