@@ -184,6 +184,13 @@ func randomOp(r *rand.Rand, x, y *weft.Tensor) *weft.Tensor {
 	}
 }
 
+// Vespa lays dimensions out by name, and d10 sorts before d2.
+func TestElevenAxesKeepTheirOrder(t *testing.T) {
+	in := weft.Values{"x": ramp(slices.Repeat([]int{2}, 11)...)}
+	build := func(x weft.Values) weft.Values { return weft.Values{"y": x["x"].Transpose().Sub(in["x"])} }
+	expect(t, exported(t, must(weft.NewGraph(weft.Types{"x": in["x"].Type()}, build))(t)), in, build(in)["y"])
+}
+
 func TestExpressionsStayPlain(t *testing.T) {
 	for source, counts := range map[string]map[string]int{
 		"x * x":            {"map(": 1, "join(": 0},
