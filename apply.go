@@ -1,16 +1,48 @@
 package weft
 
 import (
+	"slices"
+
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/graph"
 )
 
 // apply applies an op to arguments in the order of its parameters.
-func apply(o *graph.Op, args ...any) *Tensor { return (*Tensor)(o.Of(unwrap(o, args)...)) }
+func apply(o *graph.Op, args ...any) *Tensor {
+	if err := together(args); err != nil {
+		return failed(o.Name, err)
+	}
+	return (*Tensor)(o.Of(unwrap(o, args)...))
+}
 
 // applyAll is apply for an op with n results.
 func applyAll(o *graph.Op, n int, args ...any) []*Tensor {
+	if err := together(args); err != nil {
+		return slices.Repeat([]*Tensor{failed(o.Name, err)}, n)
+	}
 	return tensors(graph.Results(o.All(unwrap(o, args)...), n))
+}
+
+// together is [graph.Together] for the tensors among the arguments of an op.
+func together(args []any) error {
+	var room [8]*graph.Value
+	given := room[:0]
+	for _, arg := range args {
+		switch x := arg.(type) {
+		case *Tensor:
+			given = append(given, (*graph.Value)(x))
+		case []*Tensor:
+			for _, t := range x {
+				given = append(given, (*graph.Value)(t))
+			}
+		case []any:
+			for _, item := range x {
+				t, _ := item.(*Tensor)
+				given = append(given, (*graph.Value)(t))
+			}
+		}
+	}
+	return graph.Together(given...)
 }
 
 // unwrap replaces the public types among the arguments of an op with the engine's.

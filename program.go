@@ -45,6 +45,9 @@ type Timing struct {
 	Ops      []string // The ops that were fused into the step.
 	Node     string   // The name of the first of them, or the line that called it.
 	Duration time.Duration
+	// OnHost says that a program on a GPU needed the CPU for the step, because the
+	// op has no GPU kernel or because what follows depends on its operands' values.
+	OnHost bool
 }
 
 type profile struct{ steps *[]Timing }
@@ -52,12 +55,13 @@ type profile struct{ steps *[]Timing }
 func (p profile) adjust(o *compile.Options) {
 	if p.steps != nil {
 		o.Profile = func(t compile.Timing) {
-			*p.steps = append(*p.steps, Timing{Ops: t.Ops, Node: t.Where, Duration: t.Time})
+			*p.steps = append(*p.steps, Timing{Ops: t.Ops, Node: t.Where, Duration: t.Time, OnHost: t.OnHost})
 		}
 	}
 }
 
-// Profile appends the time of each step of the run to *steps.
+// Profile appends the time of each step of the run to *steps. On a GPU it waits
+// for each step, so the run as a whole is slower.
 func Profile(steps *[]Timing) RunOption { return profile{steps} }
 
 func runOptions(opts []RunOption, into []*graph.Value) compile.Options {

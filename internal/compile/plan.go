@@ -26,7 +26,7 @@ type plan struct {
 	// Temporaries lie in the arena, except for those that it cannot hold.
 	inArena   []placement
 	arenaSize int
-	separate  []*allocation
+	separate  []allocation
 	held      []*constant
 }
 
@@ -34,6 +34,8 @@ type prepared struct {
 	runner  device.Runner
 	entries []int
 	origins []*graph.Node
+	// Of the separate temporaries, those that the step is the first and the last to use.
+	begins, ends []allocation
 }
 
 type placement struct{ entry, offset int }
@@ -57,9 +59,12 @@ func (b *builder) assemble(ctx context.Context, steps []*step, outputs []*graph.
 		}
 	}
 	_, remote := b.device.(device.Remote)
-	sizes := map[*buffer]int{}
+	sizes, lastUse := map[*buffer]int{}, map[int]int{}
 	for _, s := range steps {
 		ready := prepared{entries: make([]int, len(s.buffers)), origins: distinct(s.origins)}
+		if remote {
+			s.task.Weights = nil
+		}
 		var err error
 		for i, buf := range s.buffers {
 			if _, ok := entries[buf]; !ok {
@@ -68,13 +73,14 @@ func (b *builder) assemble(ctx context.Context, steps []*step, outputs []*graph.
 				case buf.role == fixed:
 					p.held = append(p.held, buf.constant)
 				case remote || buf.dtype == dtype.String:
-					p.separate = append(p.separate, &allocation{entries[buf], buf.size, buf.dtype})
+					a := allocation{entries[buf], buf.size, buf.dtype}
+					p.separate, ready.begins = append(p.separate, a), append(ready.begins, a)
 				default:
 					sizes[buf] = buf.size * buf.dtype.Size()
 					err = cmp.Or(err, b.device.Admit(buf.dtype, buf.size))
 				}
 			}
-			ready.entries[i] = entries[buf]
+			ready.entries[i], lastUse[entries[buf]] = entries[buf], len(p.steps)
 			if buf.role == fixed && !s.packs(i) && err == nil {
 				p.table[entries[buf]], err = buf.constant.storage(b.device)
 			}
@@ -86,6 +92,10 @@ func (b *builder) assemble(ctx context.Context, steps []*step, outputs []*graph.
 			return nil, ready.blame(err)
 		}
 		p.steps = append(p.steps, ready)
+	}
+	for _, a := range p.separate {
+		last := &p.steps[lastUse[a.entry]]
+		last.ends = append(last.ends, a)
 	}
 	var offsets map[*buffer]int
 	offsets, p.arenaSize = place(steps, sizes)
@@ -124,6 +134,7 @@ func (s *prepared) blame(err error) error {
 
 func (s *prepared) timing(d time.Duration) Timing {
 	t := Timing{Time: d}
+	_, t.OnHost = s.runner.(device.Detour)
 	for _, n := range s.origins {
 		if !slices.Contains(t.Ops, n.Op.Name) {
 			t.Ops = append(t.Ops, n.Op.Name)
@@ -151,6 +162,7 @@ func (p *plan) run(ctx context.Context, s *shared, in []*graph.Value, opts Optio
 	}
 	w.table = append(w.table[:0], p.table...)
 	defer func() {
+		w.release(p.separate) // Those that a failure has left.
 		clear(w.table)
 		clear(w.args[:cap(w.args)])
 		s.arenas.Put(w)
@@ -161,10 +173,8 @@ func (p *plan) run(ctx context.Context, s *shared, in []*graph.Value, opts Optio
 	}
 	out, staged, err := p.bindOutputs(s, w, in, opts.Into, name)
 	if err == nil {
-		err = p.bindTemporaries(s, w)
-	}
-	if err == nil {
-		err = p.execute(ctx, w, opts.Profile)
+		w.bind(p.inArena)
+		err = p.execute(ctx, s.device, w, opts.Profile)
 	}
 	for _, i := range staged {
 		if err == nil {
@@ -172,6 +182,7 @@ func (p *plan) run(ctx context.Context, s *shared, in []*graph.Value, opts Optio
 			result.Storage = w.table[len(in)+i]
 			err = out[i].Assign(ctx, graph.OnDevice(result, s.placed))
 		}
+		device.Release(w.table[len(in)+i])
 	}
 	if err != nil {
 		return nil, err
@@ -205,7 +216,7 @@ func (p *plan) bindOutputs(s *shared, w *workspace, in, into []*graph.Value, nam
 				return nil, nil, err
 			}
 			dst, _ := out[i].Data()
-			if dst.IsDense() && !remote && dst.Remote == nil && !overlapsAny(dst, in) && !overlapsAny(dst, out[:i]) {
+			if dst.IsDense() && isNative(out[i], s.device) && !overlapsAny(dst, in) && !overlapsAny(dst, out[:i]) {
 				w.table[entry] = start(dst)
 				continue
 			}
@@ -238,14 +249,29 @@ func (w *workspace) bind(placements []placement) {
 	}
 }
 
-func (p *plan) bindTemporaries(s *shared, w *workspace) (err error) {
-	w.bind(p.inArena)
-	for _, a := range p.separate {
-		if w.table[a.entry], err = s.device.Alloc(a.dtype, a.size); err != nil {
+// isNative reports whether the steps of a plan for d can address v as an output.
+func isNative(v *graph.Value, d device.Device) bool {
+	a, _ := v.Data()
+	if _, remote := d.(device.Remote); remote {
+		return a.Remote != nil && a.Offset == 0 && v.Device().Name() == d.Name()
+	}
+	return a.Remote == nil
+}
+
+func (w *workspace) allocate(d device.Device, list []allocation) (err error) {
+	for _, a := range list {
+		if w.table[a.entry], err = d.Alloc(a.dtype, a.size); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (w *workspace) release(list []allocation) {
+	for _, a := range list {
+		device.Release(w.table[a.entry])
+		w.table[a.entry] = array.Storage{}
+	}
 }
 
 func checkDestination(dst *graph.Value, want array.Array, name string) error {
@@ -270,21 +296,31 @@ func overlapsAny(a array.Array, values []*graph.Value) bool {
 	return false
 }
 
-func (p *plan) execute(ctx context.Context, w *workspace, profile func(Timing)) error {
+func (p *plan) execute(ctx context.Context, d device.Device, w *workspace, profile func(Timing)) error {
 	var began time.Time
 	for i := range p.steps {
 		s := &p.steps[i]
+		if err := w.allocate(d, s.begins); err != nil {
+			return s.blame(err)
+		}
 		w.args = w.args[:0]
 		for _, entry := range s.entries {
 			w.args = append(w.args, w.table[entry])
 		}
 		if profile != nil {
+			if err := device.Wait(d); err != nil {
+				return err
+			}
 			began = time.Now()
 		}
 		if err := s.runner.Run(ctx, w.args); err != nil {
 			return s.blame(err)
 		}
+		w.release(s.ends)
 		if profile != nil {
+			if err := device.Wait(d); err != nil {
+				return s.blame(err)
+			}
 			profile(s.timing(time.Since(began)))
 		}
 		if err := ctx.Err(); err != nil {

@@ -66,6 +66,8 @@ type Timing struct {
 	Ops   []string // The graph's ops that were fused into the step.
 	Where string
 	Time  time.Duration
+	// OnHost says that the step brought its operands from a remote device to the host.
+	OnHost bool
 }
 
 // Options are the particulars of one run.
@@ -186,7 +188,11 @@ func (p *Program) cross(ctx context.Context, s *segment, in []*graph.Value, prof
 		return nil, err
 	}
 	if profile != nil {
-		profile(Timing{Ops: []string{step.Op.Name}, Where: step.Where(), Time: time.Since(start) - inner})
+		if err := device.Wait(p.device); err != nil {
+			return nil, err
+		}
+		_, remote := p.device.(device.Remote)
+		profile(Timing{Ops: []string{step.Op.Name}, Where: step.Where(), Time: time.Since(start) - inner, OnHost: remote})
 	}
 	next := make([]*graph.Value, 0, len(s.carried)+len(results))
 	for _, i := range s.carried {

@@ -27,13 +27,55 @@ type Device interface {
 	Prepare(t *Task) (Runner, error)
 }
 
-// Remote is a device whose memory is not the host's.
+// Remote is a device whose memory is not the host's. Its storage is a [Buffer],
+// except that strings stay on the host. It queues tasks, and takes no Weights.
 type Remote interface {
 	Device
 	// Upload copies a dense host array to the device.
 	Upload(a array.Array) (array.Array, error)
 	// Download copies a dense array of the device to the host.
 	Download(a array.Array) (array.Array, error)
+	// Wait returns when the tasks that were queued before it have finished.
+	Wait() error
+}
+
+// Buffer is the memory of a [Remote] device.
+type Buffer interface {
+	// Release frees the memory without waiting for the collector. Tasks that have
+	// been queued are not affected, and later ones fail.
+	Release()
+	// Err returns an error if the memory has been released.
+	Err() error
+}
+
+// Release releases storage if it is a [Buffer].
+func Release(s array.Storage) {
+	if b, ok := s.Remote.(Buffer); ok {
+		b.Release()
+	}
+}
+
+// Released returns an error if storage is a [Buffer] that has been released.
+func Released(s array.Storage) error {
+	if b, ok := s.Remote.(Buffer); ok {
+		return b.Err()
+	}
+	return nil
+}
+
+// Wait returns when d has finished its tasks, which a host device always has.
+func Wait(d Device) error {
+	if remote, ok := d.(Remote); ok {
+		return remote.Wait()
+	}
+	return nil
+}
+
+// Detour is the runner of a task for which a [Remote] device has no kernel. It
+// copies the operands to the host, and the output back.
+type Detour interface {
+	Runner
+	OnHost()
 }
 
 // Runner is a prepared task. It is safe for concurrent use.

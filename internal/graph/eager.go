@@ -51,6 +51,9 @@ func (c *Call) compute(typ Type, sig Signature) (*Value, error) {
 
 func (c *Call) view(typ Type) (*Value, error) {
 	x := c.In[0]
+	if err := device.Released(x.arr.Storage); err != nil {
+		return nil, err
+	}
 	y := &Value{arr: x.arr, flags: x.flags, device: x.device}
 	l, ok := c.Op.View(c, x.arr.Layout, typ.Shape)
 	if !ok {

@@ -26,6 +26,34 @@ func DeviceOf(values []*Value) (device.Device, error) {
 	return d, nil
 }
 
+// Together returns an error if some of a user's tensors, of which any may be nil,
+// are on a remote device and others on the host. Ops upload host data that has no
+// place, which suits their own constants but would hide a copy on every call here.
+func Together(values ...*Value) error {
+	var remote, host *Value
+	for _, v := range values {
+		switch {
+		case v == nil || v.flags&hasData == 0:
+		case v.arr.Remote != nil:
+			remote = v
+		case v.device == nil && v.Rank() > 0 && v.DType() != dtype.String:
+			host = v
+		}
+	}
+	if remote == nil || host == nil {
+		return nil
+	}
+	return fault.New(fault.Device, "the operands are on different devices, %s and the host, which has the tensor of shape %s: move one with To",
+		remote.device.Name(), shape.Format(host.Shape()))
+}
+
+// Release frees v's memory if it is on a remote device and no trace relies on it.
+func (v *Value) Release() {
+	if v.flags&frozen == 0 && v.trace == nil {
+		device.Release(v.arr.Storage)
+	}
+}
+
 // OrDefault returns d, or the default device if d is nil.
 func OrDefault(d device.Device) device.Device {
 	if d == nil {
@@ -65,7 +93,7 @@ func transfer(a array.Array, from device.Device, move func(array.Array) (array.A
 // ArrayOn returns the data of a value that has some, where d can use it.
 func (v *Value) ArrayOn(d device.Device) (array.Array, error) {
 	if v.device != nil && v.device.Name() == d.Name() {
-		return v.arr, nil
+		return v.arr, device.Released(v.arr.Storage)
 	}
 	a, err := download(v.arr, v.device)
 	if remote, ok := d.(device.Remote); ok && err == nil {

@@ -1,0 +1,5 @@
+//go:build gpu
+
+package main
+
+import _ "github.com/weft/weft/gpu" // It would keep the default binary from being static.

@@ -1,0 +1,12 @@
+//go:build (linux || darwin || windows) && (amd64 || arm64) && !android && !ios
+
+package gpu
+
+import (
+	"github.com/weft/weft/internal/gpu"
+	"github.com/weft/weft/internal/gpu/native"
+)
+
+func init() {
+	gpu.Register("opencl", native.CountOpenCL, native.OpenOpenCL)
+}

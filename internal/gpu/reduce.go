@@ -1,0 +1,95 @@
+package gpu
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/kernel"
+)
+
+// How a reduction is cut depends on its shapes alone, so its result does not
+// depend on the device or on the order in which threads run.
+const (
+	// runLength is the most steps that a thread takes before it adds them to its total.
+	runLength = 32
+	// maxSteps is the most steps of one thread, which bounds the terms of its total.
+	maxSteps = 128 * runLength
+	// busyGroups is the number of groups that keeps a large GPU busy.
+	busyGroups = 1024
+	// neighbours is the number of threads whose adjacent loads are served as one.
+	neighbours = 32
+)
+
+func (j *job) planReduce(p *kernel.Program, fold kernel.Fold, operands []operand) error {
+	kept, folded := partition(axesOf(operands[1].Shape, operands))
+	return j.addReduce(p, fold, operands, sortedBy(kept, inputStep), sortedBy(folded, inputStep))
+}
+
+// team is the threads of a group that fold into one output. Both are powers of two.
+type team struct {
+	size    int
+	spacing int // From one member to the next.
+}
+
+// teamFor puts neighbouring threads on neighbouring inputs: in one team if the
+// innermost axis is folded, and in different teams if it is kept.
+func teamFor(inner bool, outputs, steps int) team {
+	size := min(GroupSize, powerOfTwo(steps/4))
+	if inner {
+		return team{size, 1}
+	}
+	size = min(size, GroupSize/min(neighbours, powerOfTwo(outputs)))
+	return team{size, GroupSize / size}
+}
+
+// addReduce folds in one launch if that keeps the device busy and the sums short.
+// Otherwise it folds parts of the input, and then the results of the parts.
+func (j *job) addReduce(p *kernel.Program, fold kernel.Fold, operands []operand, kept, folded []axis) error {
+	outputs, acc, out := countOf(kept), p.Output, operands[0]
+	inner := len(kept) == 0 || len(folded) > 0 && inputStep(folded[len(folded)-1]) <= inputStep(kept[len(kept)-1])
+	s := newSource(slices.Clone(operands), outputs*countOf(folded))
+	l, _ := s.spread(nil, nil)
+	if inner {
+		l, folded = s.spread(folded, kept)
+	}
+	steps := countOf(folded)
+	t := teamFor(inner, outputs, steps)
+	tiles := ceilDiv(outputs, GroupSize/t.size)
+	parts := max(1, min(busyGroups/tiles, steps/(8*t.size)), ceilDiv(steps, maxSteps*t.size))
+
+	combine := fold.Program(acc)
+	s.line("idx size = %s, spacing = %s, tiles = %s;", s.arg(t.size), s.arg(t.spacing), s.arg(tiles))
+	s.line("idx member = THREAD / spacing %% size, part = GROUP / tiles, share = %s;", s.arg(ceilDiv(steps, parts)))
+	s.line("idx i = GROUP %% tiles * (%d / size) + THREAD %% spacing + THREAD / (spacing * size) * spacing;", GroupSize)
+	s.line("idx outputs = %s, end = i < outputs ? LESSER(%s, (part + 1) * share) : 0;", s.arg(outputs), s.arg(steps))
+	s.walk("r", "o", "LESSER(i, outputs - 1)", kept)
+	s.line("const %s identity = %s;\n%[1]s total = identity;", storedType(acc), literal(acc, fold.Identity(acc)))
+	s.line("for (idx step = part * share + member; step < end;) {\n%s sum = identity;", storedType(acc))
+	s.line("for (idx stop = LESSER(end, step + %d * size); step < stop; step += size) {", runLength)
+	s.walk("e", "r", "step", folded)
+	s.line("EACH(l, %d) sum = %s;\n}", l.width, s.call(combine, "sum", s.call(p, s.loadInputs(l, "e")...)))
+	s.line("total = %s;\n}", s.call(combine, "total", "sum"))
+	s.foldTeam(combine)
+	if parts == 1 {
+		s.line("if (member == 0 && i < outputs) p0[r0] = %s;", s.call(kernel.Copy(acc, out.dtype), "totals[THREAD]"))
+		return j.add(s, tiles)
+	}
+	partials := j.temporary(acc, []int{parts, outputs})
+	s.operands[0] = partials
+	s.line("if (member == 0 && i < outputs) p0[part * outputs + i] = totals[THREAD];")
+	if err := j.add(s, tiles*parts); err != nil {
+		return err
+	}
+	rest := make([]axis, len(kept))
+	for i, a := range kept {
+		rest[i] = axis{a.size, []int{a.stride[0], countOf(kept[i+1:])}}
+	}
+	return j.addReduce(kernel.Copy(acc, acc), fold, []operand{out, partials}, merged(rest), []axis{{parts, []int{0, outputs}}})
+}
+
+// foldTeam folds each team's totals as a tree, into the entry of totals that
+// belongs to its first member.
+func (s *source) foldTeam(combine *kernel.Program) {
+	s.line("SHARED %s totals[%d];\ntotals[THREAD] = total;", storedType(combine.Output), GroupSize)
+	s.line("for (idx reach = size / 2; reach > 0; reach /= 2) {\nBARRIER;")
+	s.line("if (member < reach) totals[THREAD] = %s;\n}", s.call(combine, "totals[THREAD]", "totals[THREAD + reach * spacing]"))
+}
