@@ -41,6 +41,7 @@ func Alloc(t dtype.Type, n int) Storage {
 	b.Grow(n*t.Size() + line)
 	b.WriteByte(0)
 	p := unsafe.Pointer(unsafe.StringData(b.String()))
+	preferHugePages(p, n*t.Size())
 	return Storage{Ptr: unsafe.Add(p, -uintptr(p)%line)}
 }
 

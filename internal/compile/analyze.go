@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/kernel"
 	"github.com/weft/weft/internal/op"
@@ -54,11 +55,7 @@ func (b *builder) addInput(tracer *graph.Value, l shape.Layout) *graph.Value {
 
 // build returns the plan that computes the outputs from the inputs.
 func (b *builder) build(ctx context.Context, outputs []*graph.Value) (*plan, error) {
-	// Views of constants cost nothing, so only computed constants are folded.
-	nodes := graph.History(outputs, func(v *graph.Value) bool {
-		return !v.Traced() || v.Static() && v.Node().Op.View == nil
-	})
-	values := b.number(nodes)
+	values := b.number(outputs)
 	results := make([]*value, len(outputs))
 	for i, v := range outputs {
 		results[i] = b.valueOf(v)
@@ -96,10 +93,24 @@ func (b *builder) constant(v *graph.Value) *value {
 	return b.leaves[key]
 }
 
-// number gives each distinct result of the nodes a value, oldest first.
-func (b *builder) number(nodes []*graph.Node) []*value {
+// number gives a value to each distinct result that leads to the outputs and has
+// none yet. It returns those values, oldest first.
+func (b *builder) number(outputs []*graph.Value) []*value {
+	// Views of constants cost nothing, so only computed constants are folded.
+	nodes := graph.History(outputs, func(v *graph.Value) bool {
+		return b.values[v] != nil || !v.Traced() || v.Static() && v.Node().Op.View == nil
+	})
 	values := make([]*value, 0, len(nodes))
 	for _, n := range nodes {
+		if y := b.rewrite(n); y != nil {
+			for _, v := range b.number([]*graph.Value{y}) {
+				if values = append(values, v); !v.traced.Static() {
+					v.node.Origin = n.Origin
+				}
+			}
+			b.values[n.Out[0]] = b.values[y]
+			continue
+		}
 		operands := n.In
 		if n.Op.View != nil {
 			operands = operands[:1] // Any others are for the gradient.
@@ -113,6 +124,19 @@ func (b *builder) number(nodes []*graph.Node) []*value {
 		}
 	}
 	return values
+}
+
+// rewrite returns a faster way to the result of a node, or nil.
+func (b *builder) rewrite(n *graph.Node) *graph.Value {
+	if _, remote := b.device.(device.Remote); remote {
+		return nil
+	}
+	if axis := winogradAxis(n); axis >= 0 {
+		if y := winograd(n, axis); y.Err() == nil { // It takes one more axis than there may be.
+			return y
+		}
+	}
+	return nil
 }
 
 // maxTwins bounds the search for a common subexpression among the users of one

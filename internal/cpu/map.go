@@ -58,7 +58,7 @@ func chooseRows(axes []axis, cols *axis, operands []array.Array) int {
 			}
 		}
 	}
-	for i := rows - 1; i >= 0 && axes[rows].size*cols.size < 256; i-- {
+	for i := rows - 1; i >= 0 && axes[rows].size*cols.size < 768; i-- {
 		if axes[i].size > 2*axes[rows].size {
 			rows = i
 		}

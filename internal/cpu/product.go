@@ -44,6 +44,7 @@ type product struct {
 	direct           bool           // The sums go straight to the output.
 	packed           unsafe.Pointer // B, if it is constant.
 	packedSize       int            // For one position on the outer axes.
+	touched          []int          // The large operands of the epilogue, which the kernels prefetch.
 	itemTime         float64
 }
 
@@ -176,6 +177,12 @@ func (p *product) planEpilogue(t *device.Task, sum dtype.Type) {
 	}
 	rows, cols := p.rows[len(p.rows)-1], p.cols
 	p.direct = t.Program == nil && len(p.rows) == 1 && cols.stride[operandC] == p.sumSize && widthOf(p.panels) == cols.size && len(p.chunks) == 1
+	for j, operand := range t.Operands {
+		if len(p.rows) == 1 && len(p.touched) < len(kernel.Panel{}.Touch) && j != operandA && j != operandB &&
+			rows.stride[j] != 0 && cols.stride[j] == operand.DType.Size() {
+			p.touched = append(p.touched, j)
+		}
+	}
 	copy(rows.stride[operandB:], rows.stride[operandB+1:])
 	copy(cols.stride[operandB:], cols.stride[operandB+1:])
 	rows.stride[1], cols.stride[1] = p.pitch, p.sumSize
@@ -298,14 +305,14 @@ func (it *item) multiply(index int) {
 			default:
 				f.Ahead = f.B
 			}
-			it.runTiles(pn, across)
+			it.runTiles(pn, across, index == len(p.chunks)-1 && j == len(c.slices)-1)
 		}
 	}
 }
 
 // runTiles runs the kernels down all rows of the box. The rows that are left over
 // are shared with the last whole tile, since a very short tile is slow.
-func (it *item) runTiles(pn *panel, across int) {
+func (it *item) runTiles(pn *panel, across int, last bool) {
 	f, rows := &it.frame.Panel, it.box.rows
 	tiles := ceilDiv(rows, pn.height)
 	f.CStride, f.AheadStep = it.sums.RowStride, ceilDiv(kernel.PrefetchDepth*pn.width*it.sumSize, tiles)
@@ -322,6 +329,12 @@ func (it *item) runTiles(pn *panel, across int) {
 			f.Tiles--
 		}
 		f.Rows, f.C = &it.offsets[row], unsafe.Add(it.sums.Ptr, row*f.CStride+across)
+		clear(f.Touch[:])
+		for i := 0; last && i < len(it.touched); i++ {
+			j := it.touched[i]
+			stride := it.rows[0].stride[j]
+			f.Touch[i] = kernel.Operand{Ptr: unsafe.Add(it.at[j], (it.box.firstRow+row)*stride+pn.col*it.cols.stride[j]), RowStride: stride}
+		}
 		_ = pn.kernels[height-1].Run(it.frame) // A product cannot fail.
 		row += height * f.Tiles
 	}

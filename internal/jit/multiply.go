@@ -16,6 +16,7 @@ type multiplyGenerator struct {
 	b, ahead, steps, segment Reg
 	scratch                  Reg
 	table, c                 Mem
+	touch                    [len(kernel.Panel{}.Touch)]Mem
 }
 
 // Multiply implements [kernel.Backend].
@@ -27,6 +28,9 @@ func (b *Backend) Multiply(spec kernel.Multiply) (kernel.Kernel, error) {
 	}
 	g.table = g.copyOf(panelField(unsafe.Offsetof(layout.Panel.Rows)), g.scratch)
 	g.c = g.copyOf(panelField(unsafe.Offsetof(layout.Panel.C)), g.scratch)
+	for i := range g.touch {
+		g.touch[i] = g.copyOf(touchField(i, unsafe.Offsetof(kernel.Operand{}.Ptr)), g.scratch)
+	}
 	g.LoadInt(g.ahead, panelField(unsafe.Offsetof(layout.Panel.Ahead)), wordSize)
 	g.countDown(g.copyOf(panelField(unsafe.Offsetof(layout.Panel.Tiles)), g.scratch), 1, g.scratch, g.tile)
 	g.Return()
@@ -45,7 +49,31 @@ func (g *multiplyGenerator) eachSum(f func(row, vector int, sum Vec)) {
 	}
 }
 
+func touchField(i int, offset uintptr) Mem {
+	return panelField(unsafe.Offsetof(layout.Panel.Touch) + uintptr(i)*unsafe.Sizeof(kernel.Operand{}) + offset)
+}
+
+// prefetchRows asks for the memory that the epilogue needs for this tile, so that
+// it arrives while the multipliers are busy.
+func (g *multiplyGenerator) prefetchRows() {
+	for i, next := range g.touch {
+		unused := g.NewLabel()
+		g.LoadInt(g.scratch, next, wordSize)
+		g.Branch(g.scratch, Equal, 0, unused)
+		g.LoadInt(g.steps, touchField(i, unsafe.Offsetof(kernel.Operand{}.RowStride)), wordSize)
+		for range g.Rows {
+			for line := 0; line < g.Vectors*g.traits.VectorBytes; line += 64 {
+				g.Prefetch(Mem{g.scratch, line})
+			}
+			g.AddInt(g.scratch, g.steps)
+		}
+		g.StoreInt(next, g.scratch, wordSize)
+		g.Bind(unused)
+	}
+}
+
 func (g *multiplyGenerator) tile() {
+	g.prefetchRows()
 	g.LoadInt(g.scratch, g.table, wordSize)
 	g.LoadInt(g.b, panelField(unsafe.Offsetof(layout.Panel.A)), wordSize)
 	for i, a := range g.a {

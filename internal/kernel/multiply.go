@@ -44,6 +44,10 @@ type Panel struct {
 	C          unsafe.Pointer
 	CStride    int
 	Accumulate int // If it is not 0, the sums are added to C.
+
+	// Touch has the memory, beside each row of C, that is needed when the sums are
+	// done. A tile prefetches a line of each as it starts. Only RowStride counts.
+	Touch [2]Operand
 }
 
 // PrefetchDepth is the steps of depth for which a [Multiply] prefetches once.
