@@ -10,6 +10,9 @@ import (
 // wordSize is the size of an integer register. Code is generated only for 64-bit machines.
 const wordSize = 8
 
+// maxCode is the bytes across which every machine can branch and reach its constants.
+const maxCode = 1 << 20
+
 // layout is never allocated: it only gives the offsets of a frame's fields.
 var layout *kernel.Frame
 
@@ -125,6 +128,9 @@ func (g *generator) finish() (*code, []int, error) {
 		return nil, nil, fault.New(fault.Limit, "the kernel is too large for its frame")
 	}
 	bytes, offsets := g.Finish()
+	if len(bytes) > maxCode {
+		return nil, nil, fault.New(fault.Limit, "the kernel is too long for its branches")
+	}
 	c, err := newCode(bytes)
 	return c, offsets, err
 }
