@@ -1,0 +1,128 @@
+// Train fits a small classifier to three spirals that it draws itself.
+//
+// The whole training step, with its gradient and the optimiser, is one compiled
+// function that updates the parameters in place.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"math"
+	"os"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/nn"
+	"github.com/weft/weft/onnx"
+)
+
+const (
+	classes  = 3
+	examples = 600
+	rate     = 0.2
+	momentum = 0.9
+)
+
+// spirals returns points of shape [examples, 2], and the arm that each lies on.
+func spirals(seed int) (points, labels *weft.Tensor) {
+	labels = weft.RandomIntegers(seed, 0, classes, examples)
+	radius := weft.RandomUniform(seed+1, weft.Float32, examples).Mul(0.9).Add(0.1)
+	noise := weft.RandomNormal(seed+2, weft.Float32, examples).Mul(0.25)
+	angle := weft.AddN(labels.Cast(weft.Float32).Mul(2*math.Pi/classes), radius.Mul(6), noise)
+	return weft.Stack(1, angle.Cos().Mul(radius), angle.Sin().Mul(radius)), labels
+}
+
+type layer struct{ Weight, Bias *weft.Tensor }
+
+type model []layer
+
+func newModel(seed int, widths ...int) (m model) {
+	for i, outputs := range widths[1:] {
+		weight := weft.RandomNormal(seed+i, weft.Float32, outputs, widths[i]).Mul(math.Sqrt(2 / float64(widths[i])))
+		m = append(m, layer{weight, weft.Zeros(weft.Float32, outputs)})
+	}
+	return m
+}
+
+func (m model) logits(x *weft.Tensor) *weft.Tensor {
+	for i, l := range m {
+		if i > 0 {
+			x = x.Relu()
+		}
+		x = nn.Linear(x, l.Weight, nn.Bias(l.Bias))
+	}
+	return x
+}
+
+// plus returns m + factor × other.
+func (m model) plus(factor float64, other model) (sum model) {
+	for i, l := range m {
+		sum = append(sum, layer{l.Weight.Add(other[i].Weight.Mul(factor)), l.Bias.Add(other[i].Bias.Mul(factor))})
+	}
+	return sum
+}
+
+// state is what a step of gradient descent with momentum changes.
+type state struct {
+	Model, Velocity model
+	Loss            *weft.Tensor
+}
+
+func train(ctx context.Context, out io.Writer, steps int) (model, error) {
+	points, labels := spirals(10)
+	step := weft.Compile(func(s state) state {
+		loss, grad := weft.Grad(func(m model) *weft.Tensor { return nn.CrossEntropy(m.logits(points), labels) }, s.Model)
+		velocity := grad.plus(momentum, s.Velocity)
+		return state{s.Model.plus(-rate, velocity), velocity, loss}
+	})
+	m := newModel(0, 2, 32, 32, classes)
+	s := state{Model: m, Velocity: m.plus(-1, m), Loss: weft.Zeros(weft.Float32)}
+	for i := range steps {
+		if err := step.RunInto(ctx, s, s); err != nil {
+			return nil, err
+		}
+		if i%100 == 0 {
+			loss, err := weft.Item[float32](s.Loss)
+			if err != nil {
+				return nil, err
+			}
+			fmt.Fprintf(out, "step %3d: loss %.4f\n", i, loss)
+		}
+	}
+	return s.Model, nil
+}
+
+// run trains a model, prints its accuracy on new points, and saves it if there is a path.
+func run(ctx context.Context, out io.Writer, steps int, path string) error {
+	m, err := train(ctx, out, steps)
+	if err != nil {
+		return err
+	}
+	points, labels := spirals(20)
+	accuracy, err := weft.Item[float32](m.logits(points).ArgMax(weft.Axes(1)).Equal(labels).Mean())
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "accuracy on new points: %.1f%%\n", 100*accuracy)
+	if path == "" {
+		return nil
+	}
+	g, err := weft.NewGraph(weft.Types{"points": weft.Shaped(weft.Float32, "batch", 2)}, func(in weft.Values) weft.Values {
+		return weft.Values{"probabilities": m.logits(in["points"]).Softmax(-1)}
+	})
+	if err != nil {
+		return err
+	}
+	return onnx.Save(path, g)
+}
+
+func main() {
+	steps := flag.Int("steps", 500, "the number of training steps")
+	path := flag.String("o", "", "save the trained model to this ONNX `file`")
+	flag.Parse()
+	if err := run(context.Background(), os.Stdout, *steps, *path); err != nil {
+		log.Fatal(err)
+	}
+}
