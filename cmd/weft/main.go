@@ -58,6 +58,7 @@ func newRoot() *cobra.Command {
 	})
 	s := new(shared)
 	s.addFlags(root)
-	root.AddCommand(newEval(s), newRun(s), newBench(s), newVerify(s), newInspect(s), newNamed(s), newOps(s), newDevices(s), newVersion(s))
+	root.AddCommand(newEval(s), newRun(s), newBench(s), newVerify(s), newInspect(s), newExport(s), newNamed(s),
+		newOps(s), newDevices(s), newVersion(s))
 	return root
 }

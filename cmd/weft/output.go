@@ -54,14 +54,7 @@ func (s *shared) outputExtension() string { return strings.ToLower(filepath.Ext(
 // writeReport saves or prints a report. others are the extensions that the command
 // deals with itself.
 func (s *shared) writeReport(r report, others ...string) error {
-	write := func(w io.Writer) error {
-		if s.json || s.outputExtension() == ".json" {
-			encoder := json.NewEncoder(w)
-			encoder.SetEscapeHTML(false)
-			return encoder.Encode(r)
-		}
-		return writeTable(w, r)
-	}
+	write := func(w io.Writer) error { return writeAs(w, r, s.json || s.outputExtension() == ".json") }
 	switch s.outputExtension() {
 	case ".json", ".txt", "":
 	default:
@@ -73,7 +66,12 @@ func (s *shared) writeReport(r report, others ...string) error {
 	return atomicfile.Write(s.output, write)
 }
 
-func writeTable(w io.Writer, r report) error {
+func writeAs(w io.Writer, r report, asJSON bool) error {
+	if asJSON {
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(r)
+	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	r.text(table)
 	return table.Flush()

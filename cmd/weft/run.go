@@ -49,7 +49,7 @@ narrowed to a smaller float, with a note; a file of any other type must match.
 		if err := s.writeTensors(out, portNames(g.Outputs())); err != nil || !profiled {
 			return err
 		}
-		return writeTable(os.Stderr, profile(steps))
+		return writeAs(os.Stderr, profile(steps), false)
 	})
 	cmd.Flags().BoolVar(&profiled, "profile", false, "print the time per op and the slowest steps, on standard error")
 	return cmd

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -16,14 +17,27 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/onnxcase"
+	"github.com/weft/weft/internal/viavespa"
 	"github.com/weft/weft/onnx"
 )
 
-// checker runs a model on the data sets of its case.
-type checker func(ctx context.Context, c *onnxcase.Case, g *weft.Graph, d *weft.Device) error
+// route returns the graph that stands for a model in a check.
+type route func(*weft.Graph) (*weft.Graph, error)
 
-// checkers has one for each value of --via.
-var checkers = map[string]checker{"": checkDirectly}
+// routes has one for each value of --via.
+var routes = map[string]route{
+	"":      func(g *weft.Graph) (*weft.Graph, error) { return g, nil },
+	"onnx":  viaONNX,
+	"vespa": viavespa.Graph,
+}
+
+func viaONNX(g *weft.Graph) (*weft.Graph, error) {
+	var file bytes.Buffer
+	if err := onnx.Write(&file, g); err != nil {
+		return nil, err
+	}
+	return onnx.LoadBytes(file.Bytes(), onnx.WithInputs(portNames(g.Inputs())...))
+}
 
 func newVerify(s *shared) *cobra.Command {
 	var via string
@@ -42,7 +56,7 @@ A case passes, is wrong, or is refused. The exit status is 1 unless all pass.`,
 		Example: `  weft verify models/
   weft verify models/mnist --via vespa --json`,
 	}, 1, -1, func(ctx context.Context, folders []string) error {
-		check, ok := checkers[via]
+		through, ok := routes[via]
 		if !ok {
 			return fmt.Errorf("--via must be onnx or vespa, not %q", via)
 		}
@@ -54,7 +68,7 @@ A case passes, is wrong, or is refused. The exit status is 1 unless all pass.`,
 			progressbar.OptionClearOnFinish(), progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))))
 		for i, c := range r.Cases {
 			bar.Describe(printable(filepath.Base(c.Folder)))
-			r.record(i, verify(ctx, c.Folder, check, s.device))
+			r.record(i, verify(ctx, c.Folder, through, s.device))
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
@@ -92,7 +106,7 @@ func findCases(roots []string) (*verifyReport, error) {
 	return r, nil
 }
 
-func verify(ctx context.Context, folder string, check checker, d *weft.Device) error {
+func verify(ctx context.Context, folder string, via route, d *weft.Device) error {
 	c, err := onnxcase.Open(os.DirFS(folder), ".")
 	if err != nil {
 		return err
@@ -101,10 +115,9 @@ func verify(ctx context.Context, folder string, check checker, d *weft.Device) e
 	if err != nil {
 		return err
 	}
-	return check(ctx, c, g, d)
-}
-
-func checkDirectly(ctx context.Context, c *onnxcase.Case, g *weft.Graph, d *weft.Device) error {
+	if g, err = via(g); err != nil {
+		return err
+	}
 	return c.Check(ctx, g, weft.On(d))
 }
 
