@@ -59,7 +59,8 @@ func Bits(rng *rand.Rand, t dtype.Type) uint64 {
 		return uint64(sign * rng.Int64N(5))
 	case !t.IsFloat():
 		// The second bit makes ties for conversions to floats.
-		return uint64(sign*(1<<rng.IntN(t.Bits())|1<<rng.IntN(t.Bits())) + rng.Int64N(3) - 1)
+		first, second := rng.IntN(t.Bits()), rng.IntN(t.Bits())
+		return uint64(sign*(1<<first|1<<second) + rng.Int64N(3) - 1)
 	case kind == 1:
 		return floatBits(t, float64(sign)*specials[rng.IntN(len(specials))])
 	case kind == 2:

@@ -197,9 +197,10 @@ func (p *product) run(x executor, data []array.Storage) error {
 	return x.split(countOf(p.outer)*p.boxes.count*p.groups, p.itemTime, func(lo, hi int) error {
 		w := takeWorker()
 		defer w.release()
-		it := item{product: p, worker: w}
+		w.item = item{product: p, worker: w}
+		defer func() { w.item = item{} }()
 		for i := lo; i < hi; i++ {
-			if err := it.run(x, data, i); err != nil {
+			if err := w.item.run(x, data, i); err != nil {
 				return err
 			}
 		}

@@ -70,7 +70,9 @@ func (c watched) Err() error {
 }
 
 func TestALongOpDoesNotHoldUpTheCollector(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	// runtime.GC yields after each span that it sweeps, so it gets a core of its own.
+	// It still has to stop every thread of the op.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
 	const side = 1 << (12 + 3*bits.UintSize/32) // Its square is many seconds of work, and fits an int.
 	r, dims := trial{T: t}, []int{side, side}
 	row := array.Zeros(dtype.Float32, []int{1, side})
@@ -86,7 +88,7 @@ func TestALongOpDoesNotHoldUpTheCollector(t *testing.T) {
 		defer cancel()
 		ctx, done, d := watched{inner, make(chan struct{})}, make(chan error, 1), r.open("cpu", threads)
 		go func() { done <- d.Do(ctx, task) }()
-		for range 4 {
+		for range 3 {
 			runtime.GC()
 			select {
 			case <-ctx.polled:

@@ -18,6 +18,7 @@ type worker struct {
 	holding [kernel.MaxOperands]unsafe.Pointer
 	holder  *loop
 	scratch [4]buffer // For the step that is running.
+	item    item      // Of the product that is running, which then allocates none.
 }
 
 var workers = sync.Pool{New: func() any { return &worker{frame: new(kernel.Frame)} }}

@@ -1,0 +1,170 @@
+package compile_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/compile"
+	"github.com/weft/weft/internal/cpu"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/kernel"
+)
+
+type tensor = *weft.Tensor
+
+// spy is a device that records what is prepared on it.
+type spy struct {
+	device.Device
+	tasks []*device.Task
+	packs int
+}
+
+func (s *spy) Prepare(t *device.Task) (device.Runner, error) {
+	task := *t
+	if s.tasks = append(s.tasks, t); t.Weights != nil {
+		task.Weights = countedWeights{t.Weights, &s.packs}
+	}
+	return s.Device.Prepare(&task)
+}
+
+type countedWeights struct {
+	device.Constant
+	count *int
+}
+
+func (w countedWeights) Derive(key any, derive func(array.Storage) (any, error)) (any, error) {
+	return w.Constant.Derive(key, func(s array.Storage) (any, error) {
+		*w.count++
+		return derive(s)
+	})
+}
+
+const width = 32
+
+// spied is a function of a matrix with any number of rows, compiled for a spy.
+type spied struct {
+	*spy
+	t       *testing.T
+	fn      func(tensor) tensor
+	program *compile.Program
+}
+
+func spyOn(t *testing.T, fn func(tensor) tensor) spied {
+	g, err := weft.NewGraph(weft.Types{"x": weft.Shaped(weft.Float32, "rows", width)}, func(in weft.Values) weft.Values {
+		return weft.Values{"y": fn(in["x"])}
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &spy{Device: cpu.Default()}
+	return spied{s, t, fn, compile.New((*graph.Graph)(g), s)}
+}
+
+func matrix(seed, rows, cols int) tensor { return weft.RandomNormal(seed, weft.Float32, rows, cols) }
+
+// run requires the eager result for an input, and returns the tasks that it prepared.
+func (s spied) run(x tensor) []*device.Task {
+	s.t.Helper()
+	s.tasks = nil
+	out, err := s.program.Run(s.t.Context(), []*graph.Value{(*graph.Value)(x)}, compile.Options{})
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	tasks := s.tasks
+	got, want := (*weft.Tensor)(out[0]), s.fn(x)
+	if near, err := weft.Item[bool](got.IsClose(want, 1e-5, 1e-5).All()); !near || !slices.Equal(got.Shape(), want.Shape()) {
+		s.t.Fatalf("compiled gives %v, and eager %v (%v)", got, want, err)
+	}
+	return tasks
+}
+
+func kinds(tasks []*device.Task) (kinds []device.Kind) {
+	for _, t := range tasks {
+		kinds = append(kinds, t.Kind)
+	}
+	return kinds
+}
+
+func TestFusionLeavesOneTask(t *testing.T) {
+	w, bias := matrix(1, width, 24), matrix(2, 1, 24)
+	for name, c := range map[string]struct {
+		kind device.Kind
+		fn   func(tensor) tensor
+	}{
+		"a chain of elementwise ops": {device.Map, func(x tensor) tensor { return x.Mul(2).Add(x.Abs()).Tanh().Maximum(0.1) }},
+		"views and casts":            {device.Map, func(x tensor) tensor { return x.Exp().Transpose().Flip(0).Cast(weft.Float64).Add(1) }},
+		"a product and its epilogue": {device.MatMul, func(x tensor) tensor { return x.MatMul(w).Add(bias).Relu() }},
+		"a reduction and its terms":  {device.Reduce, func(x tensor) tensor { return x.Sub(1).Square().Sum(weft.Axes(0)) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if got := kinds(spyOn(t, c.fn).run(matrix(3, 50, width))); !slices.Equal(got, []device.Kind{c.kind}) {
+				t.Errorf("the tasks are of kinds %v, want one of kind %v", got, c.kind)
+			}
+		})
+	}
+}
+
+func TestCommonSubexpressionsAreComputedOnce(t *testing.T) {
+	tasks := spyOn(t, func(x tensor) tensor {
+		root := func() tensor { return x.MatMul(x.Transpose()).Abs().Sqrt() }
+		return root().Add(root())
+	}).run(matrix(1, 50, width))
+	products, roots := 0, 0
+	for _, task := range tasks {
+		if task.Kind == device.MatMul {
+			products++
+		}
+		for i := 0; task.Program != nil && i < len(task.Program.Code); i++ {
+			if task.Program.Code[i].Op == kernel.Sqrt {
+				roots++
+			}
+		}
+	}
+	if products != 1 || roots != 1 {
+		t.Errorf("the plan has %d products and %d square roots, want one of each", products, roots)
+	}
+}
+
+func TestWeightsArePackedOnceForAllShapes(t *testing.T) {
+	w := matrix(1, 40, width)
+	s := spyOn(t, func(x tensor) tensor { return x.MatMul(w.Mul(2).Transpose()) })
+	for _, rows := range []int{20, 21, 64, 300} {
+		if s.run(matrix(2, rows, width)); s.packs != 1 {
+			t.Fatalf("after a run on %d rows, the weights have been packed %d times", rows, s.packs)
+		}
+	}
+}
+
+func TestOnlyRecentPlansAreKept(t *testing.T) {
+	const shapes = 2500
+	s := spyOn(t, func(x tensor) tensor { return x.Slice(weft.At(0)).Neg() })
+	planned := func(rows int) bool { return len(s.run(weft.Ones(weft.Float32).BroadcastTo(rows, width))) > 0 }
+	for rows := 1; rows <= shapes; rows++ {
+		planned(rows)
+	}
+	if planned(shapes) {
+		t.Error("the latest shape was planned again")
+	}
+	if !planned(1) {
+		t.Errorf("the oldest of %d plans is still kept", shapes)
+	}
+}
+
+func TestAShapeFromDataReplansOnlyWhatFollows(t *testing.T) {
+	s := spyOn(t, func(x tensor) tensor { return x.Sum(weft.Axes(1)).Greater(0).NonZero()[0].Mul(2).Add(1) })
+	run := func(positive ...float32) []device.Kind {
+		return kinds(s.run(weft.FromSlice(positive, len(positive), 1).Mul(weft.Ones(weft.Float32, width))))
+	}
+	if got := run(1, 0, 1); !slices.Contains(got, device.Reduce) || got[len(got)-1] != device.Map {
+		t.Errorf("the first run prepared tasks of kinds %v, want both segments", got)
+	}
+	if got := run(0, 1, 1); len(got) > 0 {
+		t.Errorf("as many results as before prepared tasks of kinds %v", got)
+	}
+	if got := run(1, 1, 1); !slices.Equal(got, []device.Kind{device.Map}) {
+		t.Errorf("more results prepared tasks of kinds %v, want the last segment's alone", got)
+	}
+}

@@ -1,0 +1,48 @@
+//go:build !race
+
+// The race detector makes pools drop what they hold, so allocation says nothing there.
+
+package compile_test
+
+import (
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/weft/weft"
+)
+
+// allocated returns the bytes that a successful call of f allocates.
+func allocated(t *testing.T, f func() error) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	if err := f(); err != nil {
+		t.Fatal(err)
+	}
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+func TestASteadyRunIntoAllocatesNothingLarge(t *testing.T) {
+	w := matrix(1, 128, 128)
+	f := weft.Compile(func(x tensor) tensor { return x.MatMul(w).Softmax(0).MatMul(w).Sub(x.Mean(weft.Axes(0))) })
+	x, dst := matrix(2, 500, 128), weft.Zeros(weft.Float32, 500, 128)
+	// Pools are free to drop memory now and then, so the least counts.
+	var runs []uint64
+	for range 20 {
+		runs = append(runs, allocated(t, func() error { return f.RunInto(t.Context(), dst, x) }))
+	}
+	if slices.Min(runs) > 8<<10 {
+		t.Errorf("the runs allocated %v bytes", runs)
+	}
+}
+
+func TestPairwiseDistancesNeedNoLargeTemporary(t *testing.T) {
+	const n, features = 256, 128 // The differences would take 32 MiB.
+	f := weft.Compile(func(x tensor) tensor { return x.ExpandDims(1).Sub(x).Abs().Sum(weft.Axes(2)) })
+	x, dst := matrix(1, n, features), weft.Zeros(weft.Float32, n, n)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2)) // Each thread has buffers of its own.
+	if bytes := allocated(t, func() error { return f.RunInto(t.Context(), dst, x) }); bytes > 1<<20 {
+		t.Errorf("compiling and running allocated %d bytes", bytes)
+	}
+}
