@@ -14,6 +14,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weft/weft/internal/cache"
@@ -23,8 +24,10 @@ import (
 )
 
 const (
-	// maxPlans is how many plans a program keeps for each segment of its graph.
-	maxPlans = 64
+	// A program keeps from minPlans to maxPlans plans for each segment of its graph:
+	// as many as cover planBudget nodes, at about a kilobyte each.
+	minPlans, maxPlans = 32, 1024
+	planBudget         = 100_000
 	// maxSubprograms is how many subgraphs a program keeps compiled.
 	maxSubprograms = 1024
 )
@@ -35,6 +38,8 @@ type Program struct {
 	graph *graph.Graph
 	slots []*graph.Value // The start of every replay, without the inputs.
 	plans *cache.Map[int, *cache.Map[string, *segment]]
+
+	spareSlots atomic.Pointer[[]*graph.Value] // A copy of slots that no replay is using.
 }
 
 // shared is what a program has in common with the programs of its subgraphs.

@@ -151,7 +151,7 @@ func (p *Program) segment(ctx context.Context, previous *segment, in []*graph.Va
 	}
 	key = AppendSignature(key, in)
 	plans, _ := p.plans.GetOrMake(first, func() (*cache.Map[string, *segment], error) {
-		return cache.New[string, *segment](maxPlans), nil
+		return cache.New[string, *segment](min(max(planBudget/(len(p.graph.Steps)+1), minPlans), maxPlans)), nil
 	})
 	if s, ok := cache.GetBytes(plans, key); ok {
 		return s, nil
@@ -171,18 +171,21 @@ func (p *Program) specialize(ctx context.Context, previous *segment, first int, 
 			return b.addInput(trace.Placeholder(leaf.Type()), inputLayout(leaf))
 		})
 	}
-	slots := slices.Clone(p.slots)
+	slots := p.takeSlots()
+	// Only these slots, and those of the results from here on, can hold more than a constant.
+	var filled []int
+	fresh := 0
 	if previous == nil {
 		if err := g.Check(in); err != nil {
 			return nil, err
 		}
 		copy(slots, tracers)
 	} else {
-		clear(slots)
+		filled, fresh = slices.Clone(previous.slots), g.Steps[previous.end].First
 		for i, v := range fillAll(previous.live, tracers) {
 			slots[previous.slots[i]] = v
 		}
-		copy(slots[g.Steps[previous.end].First:], tracers[len(previous.carried):])
+		copy(slots[fresh:], tracers[len(previous.carried):])
 	}
 	s := &segment{id: segmentIDs.Add(1)}
 	env := &graph.Env{Context: ctx}
@@ -200,11 +203,39 @@ func (p *Program) specialize(ctx context.Context, previous *segment, first int, 
 	if s.end == len(g.Steps) {
 		outputs = s.conclude(g.Collect(slots))
 	} else {
-		outputs = s.suspend(&g.Steps[s.end], slots, leavesOf(tracers))
+		for slot := fresh; slot < g.Steps[s.end].First; slot++ {
+			if p.slots[slot] == nil {
+				filled = append(filled, slot)
+			}
+		}
+		outputs = s.suspend(&g.Steps[s.end], slots, filled, leavesOf(tracers))
+		p.returnSlots(slots, filled, g.Steps[first:s.end])
 	}
 	var err error
 	s.plan, err = b.build(ctx, outputs)
 	return s, err
+}
+
+// takeSlots returns the slots of a replay, with only the constants in place.
+func (p *Program) takeSlots() []*graph.Value {
+	if spare := p.spareSlots.Swap(nil); spare != nil {
+		return *spare
+	}
+	return slices.Clone(p.slots)
+}
+
+// returnSlots undoes the replay of some steps and keeps the slots for the next
+// segment, so that each costs in proportion to its own steps and not to the graph.
+func (p *Program) returnSlots(slots []*graph.Value, filled []int, replayed []graph.Step) {
+	for _, slot := range filled {
+		slots[slot] = nil
+	}
+	for _, step := range replayed {
+		for _, slot := range step.Frees {
+			slots[slot] = p.slots[slot]
+		}
+	}
+	p.spareSlots.Store(&slots)
 }
 
 // conclude returns the outputs of the last plan. Constants and inputs among the
@@ -219,8 +250,8 @@ func (s *segment) conclude(results []*graph.Value) (outputs []*graph.Value) {
 }
 
 // suspend returns the outputs of a plan that stops before a step: whatever that
-// step and those after it need.
-func (s *segment) suspend(step *graph.Step, slots, inputs []*graph.Value) (outputs []*graph.Value) {
+// step and those after it need from the filled slots.
+func (s *segment) suspend(step *graph.Step, slots []*graph.Value, filled []int, inputs []*graph.Value) (outputs []*graph.Value) {
 	positions := map[*graph.Value]int{}
 	for i, v := range inputs {
 		positions[v] = i
@@ -247,8 +278,8 @@ func (s *segment) suspend(step *graph.Step, slots, inputs []*graph.Value) (outpu
 		}
 	})
 	var live []*graph.Value
-	for slot, v := range slots {
-		if v != nil && !slices.Contains(step.Frees, slot) {
+	for _, slot := range filled {
+		if v := slots[slot]; v != nil && !slices.Contains(step.Frees, slot) {
 			s.slots, live = append(s.slots, slot), append(live, v)
 		}
 	}
