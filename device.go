@@ -26,6 +26,9 @@ func Threads(n int) DeviceOption { return deviceOption(func(o *device.Options) {
 
 // MemoryLimit sets the bytes beyond which the device refuses work with
 // [ErrLimit]. Zero, the default, means what the machine, the container or the GPU has.
+//
+// On the host, an allocation of 64 MiB or more counts together with the whole
+// process's live heap, weft's or not. A smaller one counts by itself.
 func MemoryLimit(bytes int64) DeviceOption {
 	return deviceOption(func(o *device.Options) { o.MemoryLimit = bytes })
 }
@@ -77,7 +80,7 @@ func (d *Device) String() string {
 }
 
 // To returns t on a device, where the ops on it and on their results then run.
-// Between "cpu" and "portable" the result shares t's memory.
+// Between "cpu" and "portable" the result shares t's memory; to or from a GPU it is a copy.
 func (t *Tensor) To(d *Device) *Tensor {
 	engine, err := d.open()
 	if err != nil && t.value().Err() == nil {

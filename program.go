@@ -43,7 +43,7 @@ type RunOption interface{ adjust(*compile.Options) }
 // Timing is the time that one step of a run took.
 type Timing struct {
 	Ops      []string // The ops that were fused into the step.
-	Node     string   // The name of the first of them, or the line that called it.
+	Source   string   // The [Node.Source] of the first of them.
 	Duration time.Duration
 	// OnHost says that a program on a GPU needed the CPU for the step, because the
 	// op has no GPU kernel or because what follows depends on its operands' values.
@@ -55,7 +55,7 @@ type profile struct{ steps *[]Timing }
 func (p profile) adjust(o *compile.Options) {
 	if p.steps != nil {
 		o.Profile = func(t compile.Timing) {
-			*p.steps = append(*p.steps, Timing{Ops: t.Ops, Node: t.Where, Duration: t.Time, OnHost: t.OnHost})
+			*p.steps = append(*p.steps, Timing{Ops: t.Ops, Source: t.Where, Duration: t.Time, OnHost: t.OnHost})
 		}
 	}
 }

@@ -32,7 +32,7 @@ func FuzzModel(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file []byte) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		g, err := onnx.LoadBytes(file, onnx.WithInputs("x", "a"))
+		g, err := onnx.LoadBytes(file, onnx.KeepInputs("x", "a"))
 		var program *weft.Program
 		if err == nil {
 			program, err = g.Compile(ctx, small)

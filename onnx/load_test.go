@@ -118,8 +118,8 @@ func TestInitializerListedAsInputIsConstantUnlessAskedFor(t *testing.T) {
 	own, both := weft.Values{"x": f32(2)}, weft.Values{"x": f32(2), "w": f32(5)}
 	gives(t, m, own, weft.Values{"y": f32(6)})
 	fails(t, runError(t, m, both), weft.ErrArgument, `no input "w"`)
-	gives(t, m, own, weft.Values{"y": f32(6)}, onnx.WithInputs("w"))
-	gives(t, m, both, weft.Values{"y": f32(10)}, onnx.WithInputs("w"))
+	gives(t, m, own, weft.Values{"y": f32(6)}, onnx.KeepInputs("w"))
+	gives(t, m, both, weft.Values{"y": f32(10)}, onnx.KeepInputs("w"))
 }
 
 func TestWrongInputNamesTheExpectedTypeAndShape(t *testing.T) {
@@ -141,13 +141,13 @@ func TestMetadataIsKept(t *testing.T) {
 
 func TestUsersOperatorServesOneLoad(t *testing.T) {
 	m := modelOf(13, graphOf("x -> y", nodeOf("a = example:Scale x _", "by", f32(2)), nodeOf("y = example:Reverse a")))
-	scale := onnx.WithOperator("example", "Scale", func(n onnx.Node, in []*weft.Tensor) ([]*weft.Tensor, error) {
+	scale := onnx.CustomOperator("example", "Scale", func(n onnx.Node, in []*weft.Tensor) ([]*weft.Tensor, error) {
 		if len(in) != 2 || in[1] != nil || n.Outputs != 1 {
 			return nil, fmt.Errorf("called with %v for %v", in, n)
 		}
 		return []*weft.Tensor{in[0].Mul(n.Attributes["by"])}, nil
 	})
-	reverse := onnx.WithOperator("example", "Reverse", func(_ onnx.Node, in []*weft.Tensor) ([]*weft.Tensor, error) {
+	reverse := onnx.CustomOperator("example", "Reverse", func(_ onnx.Node, in []*weft.Tensor) ([]*weft.Tensor, error) {
 		values, err := weft.ToSlice[float32](in[0])
 		slices.Reverse(values)
 		return []*weft.Tensor{weft.FromSlice(values)}, err

@@ -10,16 +10,16 @@ import (
 // Option changes one load.
 type Option struct{ apply func(*onnxload.Config) }
 
-// WithInputs keeps the named inputs open to the caller although the model has
+// KeepInputs keeps the named inputs open to the caller although the model has
 // initializers for them, which become their defaults. Otherwise such inputs are
 // constants, which is faster. Other names have no effect.
-func WithInputs(names ...string) Option {
+func KeepInputs(names ...string) Option {
 	return Option{func(c *onnxload.Config) { c.Inputs = append(c.Inputs, names...) }}
 }
 
-// WithOperator supplies an operator, or replaces a built-in one. The default
+// CustomOperator supplies an operator, or replaces a built-in one. The default
 // domain is "".
-func WithOperator(domain, opType string, operator Operator) Option {
+func CustomOperator(domain, opType string, operator Operator) Option {
 	if operator == nil {
 		return Option{}
 	}

@@ -20,7 +20,7 @@ func Save(path string, g *weft.Graph) error {
 // sizes stay symbolic. A graph that was loaded from ONNX keeps its own nodes and opsets.
 //
 // Where ONNX Runtime has no float64 kernel, which is for convolutions, average
-// pooling, erf, tan, sinh, cosh and the inverse trigonometric and hyperbolic
+// pooling, erf, sinh, cosh and the inverse trigonometric and hyperbolic
 // functions, the model computes that step in float32.
 //
 // What ONNX cannot express, such as a [weft.Op], gives an error that names it and

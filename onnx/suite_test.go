@@ -58,7 +58,7 @@ func suite(t testing.TB) fs.FS {
 // verify checks the case in a folder on every device.
 func verify(t *testing.T, fsys fs.FS, folder string) error {
 	c := must(onnxcase.Open(fsys, folder))
-	g, err := onnx.LoadFS(fsys, c.Model, onnx.WithInputs(c.InputNames()...))
+	g, err := onnx.LoadFS(fsys, c.Model, onnx.KeepInputs(c.InputNames()...))
 	if err != nil {
 		return err
 	}

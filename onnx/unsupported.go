@@ -25,6 +25,7 @@ type Unsupported struct {
 	Opset                int
 }
 
+// String says where it is and what is not supported.
 func (u Unsupported) String() string { return u.Where + ": " + u.Reason }
 
 func unsupported(model string, refusals []onnxload.Refusal) error {
@@ -38,6 +39,7 @@ func unsupported(model string, refusals []onnxload.Refusal) error {
 	return &UnsupportedError{model, items}
 }
 
+// Error lists the items, one to a line.
 func (e *UnsupportedError) Error() string {
 	if len(e.Items) == 1 {
 		return e.Model + ": " + e.Items[0].String()

@@ -36,7 +36,7 @@ func (p profile) text(w io.Writer) {
 	fmt.Fprintln(w, "\ntime\tshare\tslowest steps")
 	steps := slices.SortedStableFunc(slices.Values(p), func(a, b weft.Timing) int { return cmp.Compare(b.Duration, a.Duration) })
 	for _, step := range steps[:min(len(steps), slowestSteps)] {
-		fmt.Fprintf(w, "%s\t%4.1f%%\t%s\t%s\n", brief(step.Duration), share(step.Duration), fusedName(step), printable(step.Node))
+		fmt.Fprintf(w, "%s\t%4.1f%%\t%s\t%s\n", brief(step.Duration), share(step.Duration), fusedName(step), printable(step.Source))
 	}
 }
 

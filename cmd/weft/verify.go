@@ -36,7 +36,7 @@ func viaONNX(g *weft.Graph) (*weft.Graph, error) {
 	if err := onnx.Write(&file, g); err != nil {
 		return nil, err
 	}
-	return onnx.LoadBytes(file.Bytes(), onnx.WithInputs(portNames(g.Inputs())...))
+	return onnx.LoadBytes(file.Bytes(), onnx.KeepInputs(portNames(g.Inputs())...))
 }
 
 func newVerify(s *shared) *cobra.Command {
@@ -111,7 +111,7 @@ func verify(ctx context.Context, folder string, via route, d *weft.Device) error
 	if err != nil {
 		return err
 	}
-	g, err := onnx.Load(filepath.Join(folder, onnxcase.ModelFile), onnx.WithInputs(c.InputNames()...))
+	g, err := onnx.Load(filepath.Join(folder, onnxcase.ModelFile), onnx.KeepInputs(c.InputNames()...))
 	if err != nil {
 		return err
 	}
