@@ -47,9 +47,10 @@ const width = 32
 // spied is a function of a matrix with any number of rows, compiled for a spy.
 type spied struct {
 	*spy
-	t       *testing.T
-	fn      func(tensor) tensor
-	program *compile.Program
+	t         *testing.T
+	fn        func(tensor) tensor
+	program   *compile.Program
+	tolerance float64
 }
 
 func spyOn(t *testing.T, fn func(tensor) tensor) spied {
@@ -60,7 +61,7 @@ func spyOn(t *testing.T, fn func(tensor) tensor) spied {
 		t.Fatal(err)
 	}
 	s := &spy{Device: cpu.Default()}
-	return spied{s, t, fn, compile.New((*graph.Graph)(g), s)}
+	return spied{s, t, fn, compile.New((*graph.Graph)(g), s), 1e-5}
 }
 
 func matrix(seed, rows, cols int) tensor { return weft.RandomNormal(seed, weft.Float32, rows, cols) }
@@ -75,7 +76,7 @@ func (s spied) run(x tensor) []*device.Task {
 	}
 	tasks := s.tasks
 	got, want := (*weft.Tensor)(out[0]), s.fn(x)
-	if near, err := weft.Item[bool](got.IsClose(want, 1e-5, 1e-5).All()); !near || !slices.Equal(got.Shape(), want.Shape()) {
+	if near, err := weft.Item[bool](got.IsClose(want, s.tolerance, s.tolerance).All()); !near || !slices.Equal(got.Shape(), want.Shape()) {
 		s.t.Fatalf("compiled gives %v, and eager %v (%v)", got, want, err)
 	}
 	return tasks

@@ -18,7 +18,6 @@ import (
 	"github.com/weft/weft/internal/arraytest"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/elementary"
 	"github.com/weft/weft/internal/kernel"
 	"github.com/weft/weft/internal/shape"
 )
@@ -73,15 +72,15 @@ func TestALongOpDoesNotHoldUpTheCollector(t *testing.T) {
 	// runtime.GC yields after each span that it sweeps, so it gets a core of its own.
 	// It still has to stop every thread of the op.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
-	const side = 1 << (12 + 3*bits.UintSize/32) // Its square is many seconds of work, and fits an int.
+	const side = 1 << (10 + 5*bits.UintSize/32) // Its square is seconds or minutes of work, and fits an int.
 	r, dims := trial{T: t}, []int{side, side}
-	row := array.Zeros(dtype.Float32, []int{1, side})
+	row := array.Zeros(dtype.Int32, []int{1, side})
 	column := row.View(shape.Dense([]int{side, 1}))
 	var b kernel.Builder
 	task := &device.Task{
 		Kind: device.Reduce, Fold: kernel.Sum,
-		Program:  b.Finish(elementary.Exp(b.Input(dtype.Float32).Sub(b.Input(dtype.Float32))), dtype.Float32),
-		Operands: []array.Array{array.Zeros(dtype.Float32, []int{1, 1}), row.View(row.BroadcastTo(dims)), column.View(column.BroadcastTo(dims))},
+		Program:  b.Finish(b.Input(dtype.Int32).Xor(b.Input(dtype.Int32)), dtype.Int32),
+		Operands: []array.Array{array.Zeros(dtype.Int32, []int{1, 1}), row.View(row.BroadcastTo(dims)), column.View(column.BroadcastTo(dims))},
 	}
 	for _, threads := range []int{1, 3} {
 		inner, cancel := context.WithCancel(t.Context())

@@ -65,6 +65,8 @@ var operations = []operation{
 	{"fma", dtype.Floats, func(x, y, z value) value { return x.FMA(y, z) }},
 	{"fma of a product", dtype.Floats, func(x, y, _ value) value { return x.FMA(y, x.Mul(y).Neg()) }},
 	{"fma of one value", dtype.Floats, func(x, _, _ value) value { return x.FMA(x, x) }},
+	{"lt of a computed value", dtype.Numbers, func(x, y, _ value) value { return x.Lt(y.Neg()) }},
+	{"le of a computed value", dtype.Numbers, func(x, y, _ value) value { return x.Le(y.Neg()) }},
 	{"select", dtype.Numbers, func(x, y, z value) value { return x.Lt(y).Select(z, x) }},
 	{"select bools", dtype.Bools, func(x, y, z value) value { return x.Select(y, z) }},
 	{"call quotient", dtype.Integers, func(x, y, z value) value { return y.Ne(0).Call(kernel.Quotient, x, y, z) }},
