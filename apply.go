@@ -12,7 +12,8 @@ func apply(o *graph.Op, args ...any) *Tensor {
 	if err := together(args); err != nil {
 		return failed(o.Name, err)
 	}
-	return (*Tensor)(o.Of(unwrap(o, args)...))
+	y := o.Of(unwrap(o, args)...)
+	return (*Tensor)(y.As(y.DType())) // A tensor has its type, even if it is made from bare numbers.
 }
 
 // applyAll is apply for an op with n results.

@@ -31,7 +31,7 @@ type link struct {
 // cursor finds an operand's memory for a block.
 type cursor struct {
 	entry  int   // Among the chain's buffers, or -1 for the scratch memory.
-	offset int   // In the scratch memory.
+	offset int   // The bytes from there to the operand's first element.
 	steps  []int // The bytes from one block to the next along each axis.
 }
 
@@ -52,7 +52,7 @@ func (c *chain) prepare(d device.Device, buffers []*buffer) (device.Runner, erro
 	serial := r.host.Serial()
 	for i, s := range c.steps {
 		var l link
-		task := c.blockOf(i, c.block)
+		task := atCursors(c.blockOf(i, c.block))
 		r.cost += cpu.Estimate(task)
 		var err error
 		if l.whole, err = serial.Prepare(task); err != nil {
@@ -60,16 +60,26 @@ func (c *chain) prepare(d device.Device, buffers []*buffer) (device.Runner, erro
 		}
 		l.last = l.whole
 		if rest := c.axes[c.cut].size % c.block; rest > 0 {
-			if l.last, err = serial.Prepare(c.blockOf(i, rest)); err != nil {
+			if l.last, err = serial.Prepare(atCursors(c.blockOf(i, rest))); err != nil {
 				return nil, err
 			}
 		}
-		for j, buf := range s.buffers {
-			l.operands = append(l.operands, cursor{slices.Index(buffers, buf), offsets[buf], c.stepsOf(i, j)})
+		for j, a := range c.blockOf(i, c.block).Operands {
+			buf := s.buffers[j]
+			l.operands = append(l.operands, cursor{slices.Index(buffers, buf), offsets[buf] + a.Offset*a.DType.Size(), c.stepsOf(i, j)})
 		}
 		r.links = append(r.links, l)
 	}
 	return r, nil
+}
+
+// atCursors leaves the offsets of a block's operands to their cursors. A cursor that
+// stepped backwards from the start of a buffer would be a pointer that crashes the collector.
+func atCursors(block *device.Task) *device.Task {
+	for j := range block.Operands {
+		block.Operands[j].Offset = 0
+	}
+	return block
 }
 
 // blockOf returns step i's task for the first block, with length positions on the cut axis.
@@ -138,7 +148,7 @@ func (r *blockwise) runBlock(ctx context.Context, b *bench, data []array.Storage
 				b.args[j].Ptr = unsafe.Add(b.base, c.offset)
 				continue
 			}
-			offset := 0
+			offset := c.offset
 			for k, step := range c.steps {
 				offset += b.position[k] * step
 			}

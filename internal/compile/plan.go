@@ -55,7 +55,7 @@ func (b *builder) assemble(ctx context.Context, steps []*step, outputs []*graph.
 	for _, v := range outputs {
 		p.outputs = append(p.outputs, array.Array{DType: v.DType(), Layout: shape.Dense(v.Shape())})
 		if err := b.device.Admit(v.DType(), shape.Size(v.Shape())); err != nil {
-			return nil, err
+			return nil, (&prepared{origins: distinct([]*graph.Node{b.valueOf(v).origin()})}).blame(err)
 		}
 	}
 	_, remote := b.device.(device.Remote)

@@ -46,7 +46,12 @@ func (e *extent) reach(n int) int { return (n-1)*e.step + (e.window-1)*e.dilatio
 
 func (e *extent) padded() bool { return e.before > 0 || e.reach(e.size) > e.inputSize }
 
-func byteStride(a array.Array, axis int) int { return a.Strides[axis] * a.DType.Size() }
+func byteStride(a array.Array, axis int) int {
+	if a.Size() == 0 {
+		return 0 // A convolution may read only padding, and must not step out of the empty buffer.
+	}
+	return a.Strides[axis] * a.DType.Size()
+}
 
 // outputAxis returns an axis of the output, with the strides of C and of the
 // epilogue's operands.

@@ -67,6 +67,14 @@ func (d *Device) planProduct(t *device.Task) (step, error) {
 	p := &product{problem: problemOf(t), kernels: d.kernels}
 	sum := p.element.Wide()
 	p.sumSize, p.perStep = sum.Size(), sum.Size()/p.element.Size()
+	// The plan grows with the length of a sum, which memory does not bound in broadcast operands.
+	terms := p.channels.size
+	for _, e := range p.space {
+		terms *= e.window
+	}
+	if err := d.Admit(dtype.Int64, terms); err != nil {
+		return nil, err
+	}
 	p.tapsOfB = p.taps(func(i int) int { return p.space[i].tapStride })
 	width := evenBlock(p.channels.size, maxDepth*p.perStep, 16)
 	for first := 0; first < p.channels.size; first += width {

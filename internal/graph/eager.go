@@ -65,7 +65,7 @@ func (c *Call) view(typ Type) (*Value, error) {
 		y.flags |= readOnly
 	}
 	// A part of a view with repeated cells no longer shows that they repeat.
-	if x.arr.Stretched() || l.Size() > x.arr.Size() {
+	if x.arr.Stretched() || l.MayRepeat() {
 		y.flags |= readOnly
 	}
 	y.arr.Layout = l

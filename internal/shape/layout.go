@@ -62,6 +62,24 @@ func (l Layout) Stretched() bool {
 	return false
 }
 
+// MayRepeat reports whether two indices may have one offset, as they do in a
+// broadcast and in windows that overlap. It is false if each axis steps over all
+// those with lesser strides.
+func (l Layout) MayRepeat() bool {
+	for i, n := range l.Shape {
+		stride, reach := max(l.Strides[i], -l.Strides[i]), 0
+		for j, other := range l.Strides {
+			if other = max(other, -other); j != i && other <= stride {
+				reach += (l.Shape[j] - 1) * other
+			}
+		}
+		if n > 1 && reach >= stride {
+			return l.Size() > 0
+		}
+	}
+	return false
+}
+
 // Compact undoes broadcasting: each axis that repeats an element gets size 1.
 func (l Layout) Compact() Layout {
 	dims := slices.Clone(l.Shape)
