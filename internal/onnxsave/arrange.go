@@ -69,6 +69,14 @@ var arrangements = map[string]form{
 		windows := w.node("Gather", x, w.node("Add", w.node("Unsqueeze", starts, []int{1}), taps), attrs{"axis", axis})
 		return w.transpose(windows, append(slices.Delete(shape.Iota(len(y.Shape)), axis+1, axis+2), axis+1))
 	},
+	"arange": func(w *writer, c *call, _ graph.Type) term {
+		t, _ := graph.Promote(c.In...) // The shape rule has accepted the call.
+		bounds := each(c.In, func(v *value) any { return w.carried(v, t) })
+		if len(bounds) == 2 {
+			bounds = append([]any{0}, bounds...)
+		}
+		return w.node("Range", bounds...)
+	},
 	"flatnonzero": func(w *writer, c *call, _ graph.Type) term {
 		return w.flat(w.node("NonZero", w.flat(w.as(c.In[0], dtype.Bool))))
 	},
@@ -103,13 +111,8 @@ var sizeForms = map[string]form{
 		x, times := w.onAxes("Unsqueeze", w.term(c.In[0]), shape.Iota(len(y.Shape)-c.In[0].Rank())), c.Ints("repetitions")
 		return w.node("Tile", x, append(slices.Repeat([]int{1}, len(y.Shape)-len(times)), times...))
 	},
-	"arange": func(w *writer, c *call, y graph.Type) term {
-		t, _ := graph.Promote(c.In...)
-		bounds := each(c.In, func(v *value) any { return w.carried(v, t) })
-		if len(bounds) == 2 {
-			bounds = append([]any{0}, bounds...)
-		}
-		return w.node("Range", bounds...)
+	"extend": func(w *writer, c *call, y graph.Type) term {
+		return w.node("Pad", w.carried(c.In[0], y.DType), []int{c.Int("before"), c.Int("after")}, 0, []int{axisOf(c)}, attrs{"mode", c.Text("mode")})
 	},
 }
 

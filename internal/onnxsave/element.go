@@ -65,6 +65,8 @@ func rewriteElement(c *call) *value {
 		return op.Not.Of(c.In[0])
 	case t == dtype.Uint64 && elementOperators[c.Op.Name] == "BitShift":
 		return nil
+	case t == dtype.Float64 && doubleRules[c.Op.Name] != nil:
+		rule = doubleRules[c.Op.Name]
 	case rule == nil && t.IsFloat():
 		rule, t = floatRules[c.Op.Name], t.Wide()
 	case rule == nil:
@@ -107,13 +109,28 @@ var integerRules = map[string]rule{
 	"sign": func(x, _, _ *value) *value {
 		return op.Sub.Of(op.As(op.Greater.Of(x, 0), x.DType()), op.Less.Of(x, 0))
 	},
-	"fmod":               func(a, b, _ *value) *value { return op.Sub.Of(a, op.Mul.Of(op.TruncDiv.Of(a, b), b)) },
-	"floor_divide":       func(a, b, _ *value) *value { return op.Sub.Of(op.TruncDiv.Of(a, b), overshoots(op.Fmod.Of(a, b), b)) },
+	"fmod":         func(a, b, _ *value) *value { return op.Sub.Of(a, op.Mul.Of(op.TruncDiv.Of(a, b), b)) },
+	"floor_divide": func(a, b, _ *value) *value { return op.Sub.Of(op.TruncDiv.Of(a, b), overshoots(op.Fmod.Of(a, b), b)) },
+	"split_mix": func(seed, i, _ *value) *value {
+		stir := func(z *value, shift int) *value { return op.BitXor.Of(z, op.ShiftRight.Of(z, shift)) }
+		z := op.Add.Of(seed, op.Mul.Of(op.Add.Of(i, 1), uint64(0x9e3779b97f4a7c15)))
+		return stir(op.Mul.Of(stir(op.Mul.Of(stir(z, 30), uint64(0xbf58476d1ce4e5b9)), 27), uint64(0x94d049bb133111eb)), 31)
+	},
 	"bitwise_left_shift": func(x, count, _ *value) *value { return shifted(&op.ShiftLeft, x, count) },
 	"bitwise_right_shift": func(x, count, _ *value) *value {
 		signs := op.Neg.Of(op.As(op.Less.Of(x, 0), x.DType()))
 		return op.BitXor.Of(shifted(&op.ShiftRight, op.BitXor.Of(x, signs), count), signs)
 	},
+}
+
+// doubleRules keep the precision of float64 where ONNX Runtime lacks a kernel,
+// or fuses the operator into one that does.
+var doubleRules = map[string]rule{
+	"cos": func(x, _, _ *value) *value {
+		return op.Sub.Of(1, op.Mul.Of(op.Square.Of(op.Sin.Of(op.Mul.Of(x, 0.5))), 2))
+	},
+	"tan":     func(x, _, _ *value) *value { return op.Div.Of(op.Sin.Of(x), op.Cos.Of(x)) },
+	"sigmoid": func(x, _, _ *value) *value { return op.Reciprocal.Of(op.Add.Of(op.Exp.Of(op.Neg.Of(x)), 1)) },
 }
 
 var infinity = math.Inf(1)

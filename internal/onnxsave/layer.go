@@ -55,6 +55,8 @@ func suitsOperator(c *call) bool {
 		// Runtimes refuse padding that fills a window, and disagree on a window that ceil_mode adds.
 		sized := c.In[0].Type().Known()
 		return c.In[0].DType().IsFloat() && c.In[0].Rank() <= 5 && !(sized && c.Bool("ceil_mode")) && slices.Max(c.Ints("padding")) < slices.Min(c.Ints("size"))
+	case &op.Extend:
+		return c.Text("mode") == "edge" // Runtimes limit the others by a size that is not known.
 	case &op.ConvTranspose:
 		return slices.Max(c.Ints("output_padding")) < slices.Min(c.Ints("stride"))
 	case &op.Einsum:

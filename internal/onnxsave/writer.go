@@ -127,8 +127,8 @@ var standIns = []struct {
 	from, to  dtype.Type
 	operators string
 }{
-	{dtype.Float64, dtype.Float32, "Acos Acosh Asin Asinh Atan Atanh AveragePool Conv ConvTranspose Cosh Erf Sinh Tan"},
-	{dtype.Uint64, dtype.Int64, "CumSum Einsum Neg ReduceProd ReduceSum Where"},
+	{dtype.Float64, dtype.Float32, "Acos Acosh Asin Asinh Atan Atanh AveragePool Conv ConvTranspose Cosh Erf Sinh"},
+	{dtype.Uint64, dtype.Int64, "CumSum Einsum Neg Pow Range ReduceProd ReduceSum Where"},
 	{dtype.BFloat16, dtype.Float32, "Expand Tile"},
 }
 
