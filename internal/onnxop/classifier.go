@@ -12,15 +12,15 @@ import (
 // classical prefixes the operators for models other than neural networks.
 const classical = "ai.onnx.ml:"
 
-// LabelsKey, followed by the name of a ZipMap's output, is the key in a graph's
+// labelsKey, followed by the name of a ZipMap's output, is the key in a graph's
 // metadata for the labels of that output's columns, as a JSON list.
-const LabelsKey = "weft.labels."
+const labelsKey = "weft.labels."
 
 func init() {
 	define(classical+"ZipMap", 1, "float32 -> float32", func(n *Node) kernel {
 		labels := classLabels(n, "classlabels_int64s")
 		list := either[any](labels.DType() == dtype.String, n.texts("classlabels_strings"), n.int64s("classlabels_int64s"))
-		n.host.Note(LabelsKey+n.Proto.Outputs[0], string(must(json.Marshal(list))))
+		n.host.Note(labelsKey+n.Proto.Outputs[0], string(must(json.Marshal(list))))
 		return func(c *call) *value {
 			x := samples(c.in[0])
 			return sizedOr(x, "the scores", x.DType(), x.Shape()[0], labels.Shape()[0])
@@ -98,6 +98,10 @@ var transforms = []string{"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT
 func readTransform(n *Node) transform { return transform(n.choice("post_transform", transforms...)) }
 
 func (t transform) apply(scores *value) *value {
+	// ONNX Runtime, against which converters are tested, does not normalise a lone score.
+	if sound(scores).Shape()[1] == 1 && t != "PROBIT" {
+		return scores
+	}
 	switch t {
 	case "SOFTMAX":
 		return op.Softmax.Of(scores, 1)

@@ -31,6 +31,7 @@ func init() {
 			policy:   n.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller"),
 			cubic:    n.float("cubic_coeff_a", -0.75), fill: n.float("extrapolation_value", 0),
 			antialias: n.flag("antialias", false), excludeOutside: n.flag("exclude_outside", false), axes: n.ints("axes"),
+			unrounded: n.Opset >= 19,
 		}
 		return func(c *call) *value {
 			var region []float64
@@ -66,6 +67,7 @@ type resizer struct {
 	cubic, fill                       float64
 	antialias, excludeOutside         bool
 	axes                              []int
+	unrounded                         bool // Corners align with the new length as it is before rounding.
 }
 
 // stretch is the resizing of one axis. Its arithmetic is in float32, where
@@ -125,13 +127,13 @@ func (r resizer) source(s stretch, i int) float32 {
 	case "pytorch_half_pixel":
 		return either(s.to > 1, centred, 0)
 	case "align_corners":
-		return either(s.to > 1, at*last/(s.span-1), 0)
+		return either(s.to > 1, at*last/(either(r.unrounded, s.span, float32(s.to))-1), 0)
 	case "asymmetric":
 		return at / s.scale
 	case "tf_half_pixel_for_nn":
 		return (at + 0.5) / s.scale
 	case cropping:
-		return either(s.to > 1, float32(s.start*last)+at*(s.end-s.start)*last/(s.span-1), (s.start+s.end)*last/2)
+		return either(s.to > 1, float32(s.start*last)+at*(s.end-s.start)*last/float32(s.to-1), (s.start+s.end)*last/2)
 	default:
 		return centred
 	}

@@ -39,9 +39,6 @@ func init() {
 			grid := column(len(space))
 			for i, length := range space {
 				centres := op.Div.Of(op.Sub.Of(op.Mul.Of(op.As(op.Iota(length), t), 2), length-1), max(either(corners, length-1, length), 1))
-				if corners && length == 1 {
-					centres = op.Sub.Of(centres, 1)
-				}
 				grid = op.Add.Of(grid, op.Mul.Of(column(len(space)-1-i), along(centres, 1+i, len(size))))
 			}
 			return grid
