@@ -1,6 +1,7 @@
 package weft
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/weft/weft/internal/graph"
@@ -24,7 +25,7 @@ func (t *Tensor) Err() error {
 	if v.Err() != nil {
 		return v.Err()
 	}
-	return graph.Escaped([]*graph.Value{v})
+	return cmp.Or(graph.Escaped([]*graph.Value{v}), v.Released())
 }
 
 // DType returns the type of the elements, which is the zero DType for an error.

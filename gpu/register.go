@@ -8,5 +8,6 @@ import (
 )
 
 func init() {
+	gpu.Register("cuda", native.CountCUDA, native.OpenCUDA)
 	gpu.Register("opencl", native.CountOpenCL, native.OpenOpenCL)
 }

@@ -79,7 +79,10 @@ func IgnoreLabel(label int) Option { return Option{"IgnoreLabel", "ignore_label"
 // apply calls an op with its leading arguments, and with options for the others.
 func apply(o *graph.Op, opts []Option, leading ...any) *weft.Tensor {
 	args := make([]any, len(o.Params))
+	given := make([]*graph.Value, 0, 8)
 	for i, arg := range leading {
+		t, _ := arg.(*weft.Tensor)
+		given = append(given, (*graph.Value)(t))
 		if args[i] = arg; o.Params[i].IsTensor() {
 			args[i] = operand(arg)
 		}
@@ -89,7 +92,11 @@ func apply(o *graph.Op, opts []Option, leading ...any) *weft.Tensor {
 		if i < len(leading) {
 			return (*weft.Tensor)(graph.Failed(o.Name, fault.New(fault.Argument, "the option %q does not apply", opt.name)))
 		}
-		args[i] = opt.value
+		v, _ := opt.value.(*graph.Value)
+		args[i], given = opt.value, append(given, v)
+	}
+	if err := graph.Together(given...); err != nil {
+		return (*weft.Tensor)(graph.Failed(o.Name, err))
 	}
 	return (*weft.Tensor)(o.Of(args...))
 }

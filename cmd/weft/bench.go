@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,12 +113,12 @@ func (b *bench) measure(ctx context.Context, load func() (*job, error)) error {
 		return err
 	}
 	runtime.GC()
-	warm, err := sample(ctx, step, 1, b.warmup, 1)
+	warm, err := b.sample(ctx, step, 1, b.warmup, 1)
 	if err != nil {
 		return err
 	}
 	batch := 1 + int(float64(shortestSample)/max(median(warm), 10))
-	samples, err := sample(ctx, step, batch, b.duration, fewestSamples)
+	samples, err := b.sample(ctx, step, batch, b.duration, fewestSamples)
 	if err != nil {
 		return err
 	}
@@ -144,12 +145,13 @@ func (b *bench) prepare(ctx context.Context, j *job, r *benchReport) (step func(
 		out, err = p.Run(ctx, j.in)
 		step = func() error { return p.RunInto(ctx, out, j.in) }
 	}
+	err = cmp.Or(err, b.device.Wait())
 	r.FirstRun = time.Since(start) - r.Compile
 	return step, err
 }
 
 // sample times batches of steps, and returns the nanoseconds per step of each, sorted.
-func sample(ctx context.Context, step func() error, batch int, duration time.Duration, fewest int) ([]float64, error) {
+func (b *bench) sample(ctx context.Context, step func() error, batch int, duration time.Duration, fewest int) ([]float64, error) {
 	var samples []float64
 	for begin := time.Now(); ctx.Err() == nil && (len(samples) < fewest || time.Since(begin) < duration); {
 		start := time.Now()
@@ -157,6 +159,9 @@ func sample(ctx context.Context, step func() error, batch int, duration time.Dur
 			if err := step(); err != nil {
 				return nil, err
 			}
+		}
+		if err := b.device.Wait(); err != nil {
+			return nil, err
 		}
 		samples = append(samples, float64(time.Since(start))/float64(batch))
 	}

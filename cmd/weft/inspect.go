@@ -21,19 +21,23 @@ func newInspect(s *shared) *cobra.Command {
 		Use:   "inspect MODEL|EXPR [INPUT...]",
 		Short: "Show the types and ops of a model or an expression, or draw it",
 		Long: `Show the inputs, outputs, ops and weights of an ONNX model or an expression, and
-all that weft does not support in it. INPUTs give an expression its types.
+all that weft does not support in it. INPUTs give an expression its types. With a
+GPU for --device, it also lists the steps that would run on the CPU.
 
 With -o FILE.svg it draws the graph, and with -o FILE.dot it writes it for Graphviz.`,
 		Example: `  weft inspect model.onnx
   weft inspect model.onnx -o graph.svg
   weft inspect 'softmax(a @ b)' 'a=ones([2, 3])' b=b.npy --json`,
-	}, 1, -1, func(_ context.Context, args []string) error {
+	}, 1, -1, func(ctx context.Context, args []string) error {
 		o, err := readOutline(args)
 		if err != nil {
 			return err
 		}
 		draw, ok := drawings[s.outputExtension()]
 		if !ok {
+			if !s.onHost() {
+				o.OnHost = hostSteps(ctx, s.device, args)
+			}
 			return s.writeReport(o, ".svg", ".dot")
 		}
 		return atomicfile.Write(s.output, func(w io.Writer) error { return draw(w, o.diagram()) })
@@ -84,6 +88,7 @@ type outline struct {
 	Parameters  int64             `json:"parameters"`
 	WeightBytes int64             `json:"weight_bytes"`
 	Unsupported []string          `json:"unsupported"`
+	OnHost      []string          `json:"on_cpu,omitzero"` // Nil unless the device is a GPU.
 
 	steps   []outlineStep     // Each after those that it uses.
 	types   map[string]string // Of the values for which one is known.
@@ -159,6 +164,9 @@ func (o *outline) text(w io.Writer) {
 	section("weights", []string{fmt.Sprintf("%d values, %s", o.Parameters, memory.Format(o.WeightBytes))})
 	section("nodes", []string{fmt.Sprint(o.Nodes)})
 	section("ops", ops)
+	if section("on the CPU", o.OnHost); o.OnHost != nil && len(o.OnHost) == 0 {
+		section("on the CPU", []string{"nothing"})
+	}
 	if section("unsupported", o.Unsupported); len(o.Unsupported) == 0 {
 		section("unsupported", []string{"nothing"})
 	}

@@ -40,8 +40,16 @@ func (p profile) text(w io.Writer) {
 	}
 }
 
-// fusedName joins the first few of a step's ops.
+// fusedName names a step, and marks one for which a GPU needed the CPU.
 func fusedName(step weft.Timing) string {
+	if step.OnHost {
+		return opNames(step) + " (on the CPU)"
+	}
+	return opNames(step)
+}
+
+// opNames joins the first few of a step's ops.
+func opNames(step weft.Timing) string {
 	const most = 4
 	name := printable(strings.Join(step.Ops[:min(len(step.Ops), most)], "+"))
 	if len(step.Ops) > most {

@@ -34,6 +34,8 @@ type chain struct {
 	// one, and all on those after it.
 	cut, block int
 	private    map[*buffer]bool // The buffers that no other step needs.
+
+	fused func() (device.Runner, error) // Set if the device runs the chain as one kernel.
 }
 
 type sharedAxis struct {
@@ -44,7 +46,7 @@ type sharedAxis struct {
 // chain replaces runs of steps with chains, where that saves traffic to memory.
 func (b *builder) chain(steps []*step) []*step {
 	if _, host := b.device.(*cpu.Device); !host {
-		return steps
+		return b.fuseRows(steps)
 	}
 	reads := readers(steps)
 	var result []*step
@@ -131,17 +133,22 @@ func (c *chain) join(s *step) bool {
 			longer.largest = max(longer.largest, buf.size*buf.dtype.Size(), c.steps[w].foldedBytes(), s.foldedBytes())
 		}
 	}
-	for _, shared := range c.axes {
-		i := slices.IndexFunc(free, func(axis int) bool { return c.continues(shared, s, axis) })
-		if i >= 0 {
-			longer.axes = append(longer.axes, sharedAxis{shared.size, append(slices.Clip(shared.at), free[i])})
-		}
-	}
-	if !longer.cutBlocks() {
+	if longer.axes = c.axesWith(s, free); !longer.cutBlocks() {
 		return false
 	}
 	*c = longer
 	return true
+}
+
+// axesWith returns the shared axes that go on among the free axes of one more step.
+func (c *chain) axesWith(s *step, free []int) (axes []sharedAxis) {
+	for _, shared := range c.axes {
+		i := slices.IndexFunc(free, func(axis int) bool { return c.continues(shared, s, axis) })
+		if i >= 0 {
+			axes = append(axes, sharedAxis{shared.size, append(slices.Clip(shared.at), free[i])})
+		}
+	}
+	return axes
 }
 
 // foldedBytes returns the size of the largest memory that a reduction reads, or 0.

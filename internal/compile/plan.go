@@ -62,7 +62,7 @@ func (b *builder) assemble(ctx context.Context, steps []*step, outputs []*graph.
 	sizes, lastUse := map[*buffer]int{}, map[int]int{}
 	for _, s := range steps {
 		ready := prepared{entries: make([]int, len(s.buffers)), origins: distinct(s.origins)}
-		if remote {
+		if remote && s.chain == nil {
 			s.task.Weights = nil
 		}
 		var err error
@@ -109,10 +109,14 @@ func (b *builder) assemble(ctx context.Context, steps []*step, outputs []*graph.
 func (s *step) packs(i int) bool { return s.chain == nil && i == 2 && s.task.Weights != nil }
 
 func (s *step) prepare(d device.Device) (device.Runner, error) {
-	if s.chain != nil {
+	switch {
+	case s.chain == nil:
+		return d.Prepare(s.task)
+	case s.chain.fused != nil:
+		return s.chain.fused()
+	default:
 		return s.chain.prepare(d, s.buffers)
 	}
-	return d.Prepare(s.task)
 }
 
 func distinct(nodes []*graph.Node) []*graph.Node {

@@ -6,10 +6,11 @@
 // The source is C with a few macros, which each driver defines for its dialect:
 //
 //	KERNEL, FUNCTION  precede the entry point, named "run", and any other function
-//	GLOBAL, SHARED    are the memory of the device and of one group of threads
+//	GLOBAL, LOCAL     qualify pointers to the memory of the device and of a group of threads
+//	SHARED            declares an array in the memory of a group
 //	GROUP, THREAD     number the group, and the thread within it
 //	BARRIER           waits for the group and for its writes
-//	ALIGNED(n)        aligns a struct
+//	ALIGNED(n)        aligns a struct or an array
 //	i8, i64, u64      are integers whose spelling differs
 //	widest            is double, or float where there is none
 //	f32_of, f64_of    read bits as a float, and bits32_of and bits64_of do the reverse

@@ -32,9 +32,9 @@ func (j *job) planGather(along device.Axis, operands []operand) error {
 	asBits(operands)
 	axes := sortedBy(axesOf(operands[0].Shape, operands), outputStep)
 	s := newSource(operands, countOf(axes))
-	l, _ := s.spread(nil, nil)
-	if last := len(axes) - 1; last >= 0 && axes[last].stride[2] == 0 {
-		l, axes = s.spread(axes, []axis{{along.Size, []int{0, along.Stride, 0}}})
+	l := oneLane(operands)
+	if last := len(axes) - 1; !s.small && axes[last].stride[2] == 0 {
+		l, axes = spread(operands, axes, []axis{{along.Size, []int{0, along.Stride, 0}}})
 	}
 	groups := s.thread(countOf(axes))
 	s.walk("e", "o", "i", axes)

@@ -31,8 +31,17 @@ type launch struct {
 // operand is an array whose storage is a slot of a job.
 type operand struct {
 	shape.Layout
-	dtype dtype.Type
-	slot  int
+	dtype  dtype.Type
+	slot   int
+	shared bool // It is in the memory of a group instead.
+}
+
+// space returns the qualifier for a pointer to the operand.
+func (o operand) space() string {
+	if o.shared {
+		return "LOCAL"
+	}
+	return "GLOBAL"
 }
 
 // errNoKernel is for a task that the device cannot run.
@@ -57,7 +66,7 @@ func (j *job) plan(t *device.Task) error {
 		if a.DType == dtype.String {
 			return errNoKernel
 		}
-		operands[i] = operand{a.Layout, a.DType, i}
+		operands[i] = operand{Layout: a.Layout, dtype: a.DType, slot: i}
 	}
 	switch t.Kind {
 	case device.Map:
@@ -80,7 +89,7 @@ func (j *job) plan(t *device.Task) error {
 // temporary returns a dense operand in memory that lasts for one run.
 func (j *job) temporary(t dtype.Type, dims []int) operand {
 	j.scratch = append(j.scratch, shape.Size(dims)*t.Size())
-	return operand{shape.Dense(dims), t, j.operands + len(j.scratch) - 1}
+	return operand{Layout: shape.Dense(dims), dtype: t, slot: j.operands + len(j.scratch) - 1}
 }
 
 // add appends a launch of the source.
@@ -88,15 +97,15 @@ func (j *job) add(s *source, groups int) error {
 	e := j.device.engine
 	s.mustHold(groups * GroupSize)
 	arguments := s.arguments()
-	if len(arguments)+8*(len(s.operands)+2) > e.info.MaxArguments || !e.info.Float64 && s.hasFloat64() {
+	if len(arguments)+8*(len(s.parameters)+2) > e.info.MaxArguments || !e.info.Float64 && s.hasFloat64() {
 		return errNoKernel
 	}
 	k, err := e.compile(s)
 	if err != nil {
 		return err
 	}
-	slots := make([]int, len(s.operands))
-	for i, o := range s.operands {
+	slots := make([]int, len(s.parameters))
+	for i, o := range s.parameters {
 		slots[i] = o.slot
 	}
 	canFail, indexed := s.canFail, s.indexed

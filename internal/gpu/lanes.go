@@ -29,22 +29,25 @@ func laneCount(inner axis, operands []operand) int {
 	return widestAccess / largest
 }
 
+func oneLane(operands []operand) lanes {
+	return lanes{1, make([]int, len(operands)), make([]bool, len(operands))}
+}
+
 // spread divides the innermost of the axes into lanes where it can, and returns
 // the axes that are left. others are the further axes that the cursor moves along.
-func (s *source) spread(axes, others []axis) (lanes, []axis) {
-	l := lanes{1, make([]int, len(s.operands)), make([]bool, len(s.operands))}
-	last := len(axes) - 1
-	if s.small || last < 0 {
+func spread(operands []operand, axes, others []axis) (lanes, []axis) {
+	l, last := oneLane(operands), len(axes)-1
+	if last < 0 {
 		return l, axes
 	}
 	inner := axes[last]
-	width := laneCount(inner, s.operands)
+	width := laneCount(inner, operands)
 	for inner.size%width != 0 {
 		width /= 2
 	}
 	l.width, l.stride = width, inner.stride
-	axes = append(slices.Clone(axes[:last]), axis{inner.size / width, make([]int, len(s.operands))})
-	for i, o := range s.operands {
+	axes = append(slices.Clone(axes[:last]), axis{inner.size / width, make([]int, len(operands))})
+	for i, o := range operands {
 		axes[last].stride[i] = inner.stride[i] * width
 		shifts := func(a axis) bool { return a.stride[i]%width != 0 }
 		l.packed[i] = inner.stride[i] == 1 && o.Offset%width == 0 && !slices.ContainsFunc(axes, shifts) && !slices.ContainsFunc(others, shifts)
@@ -64,7 +67,7 @@ func (s *source) declare(l lanes, i int) string {
 // between a variable and memory.
 func (s *source) move(format string, l lanes, cursor string, i int) {
 	if l.packed[i] {
-		s.line(format, fmt.Sprint("x", i), fmt.Sprintf("*(GLOBAL Lanes%d*)(p%[1]d + %s%[1]d)", i, cursor))
+		s.line(format, fmt.Sprint("x", i), fmt.Sprintf("*(%[3]s Lanes%[1]d*)(p%[1]d + %[2]s%[1]d)", i, cursor, s.operands[i].space()))
 		return
 	}
 	s.line("EACH(l, %d)", l.width)

@@ -30,7 +30,10 @@ func (j *job) planMap(p *kernel.Program, operands []operand) error {
 
 func (j *job) addMap(p *kernel.Program, operands []operand, axes []axis) error {
 	s := newSource(operands, countOf(axes))
-	l, axes := s.spread(axes, nil)
+	l := oneLane(operands)
+	if !s.small {
+		l, axes = spread(operands, axes, nil)
+	}
 	groups := s.thread(countOf(axes))
 	s.walk("e", "o", "i", axes)
 	s.store(l, "e", s.call(p, s.loadInputs(l, "e")...))

@@ -102,7 +102,7 @@ func (s productSource) remember(offsets []int, first, count string, axes []axis)
 		s.line("idx h%d[%d];", i, cellSide)
 	}
 	s.line("EACH(n, %d) {", cellSide)
-	s.walk("e", "b", fmt.Sprintf("LESSER(%s + n * %d, %s - 1)", first, groupSide, count), axes)
+	s.walk("e", "g", fmt.Sprintf("LESSER(%s + n * %d, %s - 1)", first, groupSide, count), axes)
 	for _, i := range offsets {
 		s.line("h%d[n] = e%[1]d;", i)
 	}
@@ -116,7 +116,7 @@ func (s productSource) tiled() int {
 	down, across := ceilDiv(rows, tileSide), ceilDiv(cols, tileSide)
 	s.line("idx rows = %s, cols = %s, depth = %s, down = %s, across = %s;", s.arg(rows), s.arg(cols), s.arg(countOf(p.depth)), s.arg(down), s.arg(across))
 	s.line("idx left = GROUP %% across * %d, top = GROUP / across %% down * %[1]d;", tileSide)
-	s.walk("b", "o", "GROUP / across / down", p.outer)
+	s.walk("g", "o", "GROUP / across / down", p.outer)
 	s.place(operandA, "ak", p.depth, "arow", p.rows)
 	s.place(operandB, "bcol", p.cols, "bk", p.depth)
 	s.place(operandC, "col", p.cols, "row", p.rows)
@@ -142,7 +142,7 @@ func (s productSource) tiled() int {
 	s.line("%s }\nBARRIER;\n}", s.multiplyAdd("sums[m][n]", fmt.Sprintf("atile[k][row + m * %d]", groupSide), fmt.Sprintf("btile[k][col + n * %d]", groupSide)))
 
 	s.line("EACH(m, %d) if (top + row + m * %d < rows) {", cellSide, groupSide)
-	s.walk("r", "b", fmt.Sprintf("top + row + m * %d", groupSide), p.rows)
+	s.walk("r", "g", fmt.Sprintf("top + row + m * %d", groupSide), p.rows)
 	s.line("EACH(n, %d) if (left + col + n * %d < cols) {", cellSide, groupSide)
 	s.walk("e", "r", fmt.Sprintf("left + col + n * %d", groupSide), p.cols)
 	s.finish("sums[m][n]")

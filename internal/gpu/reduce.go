@@ -46,50 +46,54 @@ func teamFor(inner bool, outputs, steps int) team {
 func (j *job) addReduce(p *kernel.Program, fold kernel.Fold, operands []operand, kept, folded []axis) error {
 	outputs, acc, out := countOf(kept), p.Output, operands[0]
 	inner := len(kept) == 0 || len(folded) > 0 && inputStep(folded[len(folded)-1]) <= inputStep(kept[len(kept)-1])
-	s := newSource(slices.Clone(operands), outputs*countOf(folded))
-	l, _ := s.spread(nil, nil)
-	if inner {
-		l, folded = s.spread(folded, kept)
+	elements := outputs * countOf(folded)
+	l := oneLane(operands)
+	if inner && elements > smallTask {
+		l, folded = spread(operands, folded, kept)
 	}
 	steps := countOf(folded)
 	t := teamFor(inner, outputs, steps)
 	tiles := ceilDiv(outputs, GroupSize/t.size)
 	parts := max(1, min(busyGroups/tiles, steps/(8*t.size)), ceilDiv(steps, maxSteps*t.size))
+	place := "r0"
+	if parts > 1 {
+		operands, place = slices.Concat([]operand{j.temporary(acc, []int{parts, outputs})}, operands[1:]), "part * outputs + i"
+	}
 
-	combine := fold.Program(acc)
-	s.line("idx size = %s, spacing = %s, tiles = %s;", s.arg(t.size), s.arg(t.spacing), s.arg(tiles))
+	s := newSource(operands, elements)
+	s.line("SHARED %s totals[%d];", storedType(acc), GroupSize)
+	s.line("idx size = %s, spacing = %s, tiles = %s, outputs = %s;", s.arg(t.size), s.arg(t.spacing), s.arg(tiles), s.arg(outputs))
 	s.line("idx member = THREAD / spacing %% size, part = GROUP / tiles, share = %s;", s.arg(ceilDiv(steps, parts)))
 	s.line("idx i = GROUP %% tiles * (%d / size) + THREAD %% spacing + THREAD / (spacing * size) * spacing;", GroupSize)
-	s.line("idx outputs = %s, end = i < outputs ? LESSER(%s, (part + 1) * share) : 0;", s.arg(outputs), s.arg(steps))
+	s.line("idx step = part * share + member, end = i < outputs ? LESSER(%s, (part + 1) * share) : 0;", s.arg(steps))
 	s.walk("r", "o", "LESSER(i, outputs - 1)", kept)
-	s.line("const %s identity = %s;\n%[1]s total = identity;", storedType(acc), literal(acc, fold.Identity(acc)))
-	s.line("for (idx step = part * share + member; step < end;) {\n%s sum = identity;", storedType(acc))
-	s.line("for (idx stop = LESSER(end, step + %d * size); step < stop; step += size) {", runLength)
-	s.walk("e", "r", "step", folded)
-	s.line("EACH(l, %d) sum = %s;\n}", l.width, s.call(combine, "sum", s.call(p, s.loadInputs(l, "e")...)))
-	s.line("total = %s;\n}", s.call(combine, "total", "sum"))
-	s.foldTeam(combine)
-	if parts == 1 {
-		s.line("if (member == 0 && i < outputs) p0[r0] = %s;", s.call(kernel.Copy(acc, out.dtype), "totals[THREAD]"))
-		return j.add(s, tiles)
-	}
-	partials := j.temporary(acc, []int{parts, outputs})
-	s.operands[0] = partials
-	s.line("if (member == 0 && i < outputs) p0[part * outputs + i] = totals[THREAD];")
-	if err := j.add(s, tiles*parts); err != nil {
+	s.foldTeam(p, fold, l, folded)
+	s.line("if (member == 0 && i < outputs) p0[%s] = %s;", place, s.total(p, operands[0]))
+	if err := j.add(s, tiles*parts); err != nil || parts == 1 {
 		return err
 	}
 	rest := make([]axis, len(kept))
 	for i, a := range kept {
 		rest[i] = axis{a.size, []int{a.stride[0], countOf(kept[i+1:])}}
 	}
-	return j.addReduce(kernel.Copy(acc, acc), fold, []operand{out, partials}, merged(rest), []axis{{parts, []int{0, outputs}}})
+	return j.addReduce(kernel.Copy(acc, acc), fold, []operand{out, operands[0]}, merged(rest), []axis{{parts, []int{0, outputs}}})
 }
 
-// foldTeam folds each team's totals as a tree, into the entry of totals that
-// belongs to its first member.
-func (s *source) foldTeam(combine *kernel.Program) {
-	s.line("SHARED %s totals[%d];\ntotals[THREAD] = total;", storedType(combine.Output), GroupSize)
+// foldTeam has each member fold the program's results from step up to end, along
+// the axes from the cursor r. Then it folds the members' totals as a tree.
+func (s *source) foldTeam(p *kernel.Program, fold kernel.Fold, l lanes, axes []axis) {
+	acc, combine := storedType(p.Output), fold.Program(p.Output)
+	s.line("const %s identity = %s;\n%[1]s total = identity;", acc, literal(p.Output, fold.Identity(p.Output)))
+	s.line("while (step < end) {\n%s sum = identity;", acc)
+	s.line("for (idx stop = LESSER(end, step + %d * size); step < stop; step += size) {", runLength)
+	s.walk("e", "r", "step", axes)
+	s.line("EACH(l, %d) sum = %s;\n}", l.width, s.call(combine, "sum", s.call(p, s.loadInputs(l, "e")...)))
+	s.line("total = %s;\n}\ntotals[THREAD] = total;", s.call(combine, "total", "sum"))
 	s.line("for (idx reach = size / 2; reach > 0; reach /= 2) {\nBARRIER;")
 	s.line("if (member < reach) totals[THREAD] = %s;\n}", s.call(combine, "totals[THREAD]", "totals[THREAD + reach * spacing]"))
+}
+
+// total returns, for a team's first member, the result of foldTeam as an output stores it.
+func (s *source) total(p *kernel.Program, out operand) string {
+	return s.call(kernel.Copy(p.Output, out.dtype), "totals[THREAD]")
 }

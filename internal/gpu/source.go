@@ -27,12 +27,13 @@ const (
 // the text serves as the key of the kernel. In it, p0, p1 and so on point to the
 // operands, and a cursor named o is the offsets o0, o1 and so on.
 type source struct {
-	operands []operand
-	cursors  int  // The number of offsets in a cursor.
-	small    bool // The text does not depend on strides.
-	wide     bool // Offsets need 64 bits.
-	canFail  bool
-	indexed  int // The size of the axis that the kernel indexes.
+	parameters []operand // The buffers b0, b1 and so on.
+	operands   []operand
+	cursors    int  // The number of offsets in a cursor.
+	small      bool // The text does not depend on strides.
+	wide       bool // Offsets need 64 bits.
+	canFail    bool
+	indexed    int // The size of the axis that the kernel indexes.
 
 	body     []byte
 	args     []int
@@ -42,14 +43,20 @@ type source struct {
 // newSource starts a kernel that does work on so many elements, with the cursor
 // o at the start of each operand. extra are offsets that address no memory.
 func newSource(operands []operand, elements int, extra ...int) *source {
-	s := &source{operands: operands, cursors: len(operands) + len(extra), small: elements <= smallTask}
+	s := &source{parameters: operands, small: elements <= smallTask}
+	s.begin(operands, func(i int) int { return i }, extra...)
+	return s
+}
+
+// begin declares the operands, each of which lies in the given buffer.
+func (s *source) begin(operands []operand, buffer func(i int) int, extra ...int) {
+	s.operands, s.cursors = operands, len(operands)+len(extra)
 	for i, o := range operands {
-		s.line("idx o%d = %s;", i, s.arg(o.Offset))
+		s.line("%s %s* p%d = b%d; idx o%[3]d = %[5]s;", o.space(), storedType(o.dtype), i, buffer(i), s.arg(o.Offset))
 	}
 	for i, offset := range extra {
 		s.line("idx o%d = %s;", len(operands)+i, s.arg(offset))
 	}
-	return s
 }
 
 func (s *source) line(format string, args ...any) {
@@ -126,7 +133,7 @@ func (s *source) call(p *kernel.Program, inputs ...string) string {
 }
 
 func (s *source) hasFloat64() bool {
-	return slices.ContainsFunc(s.operands, func(o operand) bool { return o.dtype == dtype.Float64 }) ||
+	return slices.ContainsFunc(s.parameters, func(o operand) bool { return o.dtype == dtype.Float64 }) ||
 		slices.ContainsFunc(s.programs, func(p *kernel.Program) bool {
 			return slices.ContainsFunc(p.Code, func(in kernel.Instr) bool { return in.Type == dtype.Float64 })
 		})
@@ -148,9 +155,6 @@ func (s *source) arguments() []byte {
 // key is equal for sources whose texts are, and spares rendering the programs.
 func (s *source) key() string {
 	key := append(strconv.AppendBool(nil, s.wide), s.body...)
-	for _, o := range s.operands {
-		key = append(key, byte(o.dtype))
-	}
 	for _, p := range s.programs {
 		key = append(binary.AppendUvarint(key, uint64(len(p.Key.Value()))), p.Key.Value()...)
 	}
@@ -177,8 +181,8 @@ func (s *source) text() string {
 		text = appendFunction(text, "f"+strconv.Itoa(i), p)
 	}
 	text = append(text, "KERNEL void run("...)
-	for i, o := range s.operands {
-		text = fmt.Appendf(text, "GLOBAL %s* p%d, ", storedType(o.dtype), i)
+	for i, o := range s.parameters {
+		text = fmt.Appendf(text, "GLOBAL %s* b%d, ", storedType(o.dtype), i)
 	}
 	return string(fmt.Appendf(text, "GLOBAL i64* failure, Arguments a) {\n%s}\n", s.body))
 }

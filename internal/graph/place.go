@@ -54,6 +54,9 @@ func (v *Value) Release() {
 	}
 }
 
+// Released returns an error if v's memory has been released.
+func (v *Value) Released() error { return device.Released(v.arr.Storage) }
+
 // OrDefault returns d, or the default device if d is nil.
 func OrDefault(d device.Device) device.Device {
 	if d == nil {
@@ -93,7 +96,7 @@ func transfer(a array.Array, from device.Device, move func(array.Array) (array.A
 // ArrayOn returns the data of a value that has some, where d can use it.
 func (v *Value) ArrayOn(d device.Device) (array.Array, error) {
 	if v.device != nil && v.device.Name() == d.Name() {
-		return v.arr, device.Released(v.arr.Storage)
+		return v.arr, v.Released()
 	}
 	a, err := download(v.arr, v.device)
 	if remote, ok := d.(device.Remote); ok && err == nil {

@@ -24,6 +24,7 @@ typedef float widest;
 #define KERNEL __kernel __attribute__((reqd_work_group_size(256, 1, 1)))
 #define FUNCTION static inline
 #define GLOBAL __global
+#define LOCAL __local
 #define SHARED __local
 #define GROUP ((uidx)get_group_id(0))
 #define THREAD ((int)get_local_id(0))

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/onnx"
+)
+
+// hostSteps returns the steps for which a GPU needs the CPU. Which they are is
+// known only from a run, so it tries one on zeros, with 1 for each open size. If
+// that fails, the last entry says so.
+func hostSteps(ctx context.Context, d *weft.Device, args []string) []string {
+	var steps []weft.Timing
+	j := &job{in: weft.Values{}}
+	g, err := inspectedGraph(args)
+	if err == nil {
+		for _, port := range g.Inputs() {
+			dims := port.Type.Shape()
+			for i, n := range dims {
+				dims[i] = max(n, -n)
+			}
+			if port.Value == nil {
+				j.in[port.Name] = weft.Zeros(port.Type.DType(), dims...)
+			}
+		}
+		j.graph = func() (*weft.Graph, error) { return g, nil }
+		_, err = j.run(ctx, d, false, weft.Profile(&steps))
+	}
+	names := []string{}
+	for _, step := range steps {
+		if name := opNames(step) + "\t" + step.Source; step.OnHost && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if err != nil {
+		names = append(names, "perhaps more, since a run on zeros fails: "+err.Error())
+	}
+	return names
+}
+
+func inspectedGraph(args []string) (*weft.Graph, error) {
+	if isModel(args[0]) {
+		return onnx.Load(args[0])
+	}
+	return expressionGraph(args)
+}

@@ -1,0 +1,71 @@
+//go:build (linux || darwin || windows) && (amd64 || arm64) && !android && !ios
+
+package gpu_test
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/conformance"
+	"github.com/weft/weft/internal/onnxcase"
+	"github.com/weft/weft/onnx"
+)
+
+// casesPerFamily is as many as PoCL compiles the kernels for in about a minute.
+const casesPerFamily = 4
+
+func casesFolder(t *testing.T) string {
+	root := os.Getenv("WEFT_CASES")
+	if root == "" {
+		t.Skip("set WEFT_CASES to the folder of conformance data")
+	}
+	return root
+}
+
+func TestCasesOfEveryFamilyPass(t *testing.T) {
+	root := casesFolder(t)
+	paths := must(filepath.Glob(filepath.Join(root, "ops", "*.jsonl")))
+	if len(paths) == 0 {
+		t.Fatalf("%s has no ops/*.jsonl", root)
+	}
+	onDevice(t, func(t *testing.T, d *weft.Device) {
+		for _, path := range append(paths, filepath.Join(root, "pitfalls", "cases.jsonl")) {
+			t.Run(strings.TrimSuffix(filepath.Base(path), ".jsonl"), func(t *testing.T) {
+				cases := must(conformance.Read(path))
+				step := max(1, len(cases)/casesPerFamily)
+				if long {
+					step = 1
+				}
+				for i := step / 2; i < len(cases); i += step {
+					c := cases[i]
+					if err := cmp.Or(c.Check(t.Context(), d, conformance.Eager), c.Check(t.Context(), d, conformance.Compiled)); err != nil {
+						t.Errorf("%s: %s: %v", c.ID, c.Expr, err)
+					}
+				}
+			})
+		}
+	})
+}
+
+func TestModelsGiveTheirExpectedOutputs(t *testing.T) {
+	models := os.DirFS(filepath.Join(casesFolder(t), "models"))
+	names := []string{"mnist", "bert-ts-op14"}
+	if long {
+		names = must(onnxcase.Find(models, "."))
+	}
+	onDevice(t, func(t *testing.T, d *weft.Device) {
+		for _, name := range names {
+			t.Run(name, func(t *testing.T) {
+				c := must(onnxcase.Open(models, name))
+				g := must(onnx.LoadFS(models, c.Model, onnx.KeepInputs(c.InputNames()...)))
+				if err := c.Check(t.Context(), g, weft.On(d)); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+	})
+}
