@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from timing import Settings, duration, geometric_mean, print_table, run
-
 import onnx
+from timing import Settings, duration, geometric_mean, print_table, run
 
 FULL_SIZE = ["minilm-l6", "resnet50", "mobilenet-v3-large", "ranker-mlp"]
 

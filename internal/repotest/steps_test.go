@@ -83,13 +83,13 @@ func TestEachWayToInstallWorks(t *testing.T) {
 	output(t, repository, env, "sh", "-ec", `git init -q -b main; git add .; git -c user.name=test -c user.email=test@example.com commit -qm weft`)
 	for _, section := range strings.Split(read("docs/install.md"), "\n## ")[1:] {
 		title, _, _ := strings.Cut(section, "\n")
+		dir := t.TempDir() // Not the subtest's, whose name may have a comma, which splits GOPROXY.
 		t.Run(title, func(t *testing.T) {
 			for _, left := range []string{"bin", "go.env", "gitconfig"} {
 				if err := os.RemoveAll(filepath.Join(home, left)); err != nil {
 					t.Fatal(err)
 				}
 			}
-			dir := t.TempDir()
 			if follow(t, section, dir, dir, env) == 0 {
 				t.Error("the section shows no output")
 			}

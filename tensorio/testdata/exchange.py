@@ -6,10 +6,9 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
+import onnx
 import safetensors.numpy
 from numpy.typing import NDArray
-
-import onnx
 
 Array = NDArray[Any]
 
