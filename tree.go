@@ -84,6 +84,9 @@ func (t *tree) walk(v reflect.Value, path string, depth int) error {
 	case kind == reflect.Map:
 		t.key = append(strconv.AppendInt(t.key, int64(v.Len()), 10), '{')
 		for _, key := range sortedKeys(v) {
+			if !key.Equal(key) {
+				return fault.New(fault.Argument, "a map of tensors cannot have NaN in a key")
+			}
 			t.appendPlain(key)
 			if err := descend(v.MapIndex(key), func() string { return fmt.Sprint(key) }); err != nil {
 				return err

@@ -2,6 +2,7 @@ package weft_test
 
 import (
 	"errors"
+	"math"
 	"testing"
 
 	"github.com/weft/weft"
@@ -29,5 +30,13 @@ func TestATensorFromBareNumbersIsLikeAnyOther(t *testing.T) {
 	}
 	if got := x.Add([]uint8{255}).DType(); got != weft.Int64 {
 		t.Errorf("int64 with uint8 gives %v", got)
+	}
+}
+
+func TestAKeyThatFindsNothingIsAnError(t *testing.T) {
+	at := map[float64]*weft.Tensor{math.NaN(): weft.From(1.0)}
+	y, _ := weft.Grad(func(map[float64]*weft.Tensor) *weft.Tensor { return weft.From(1.0) }, at)
+	if !errors.Is(y.Err(), weft.ErrArgument) {
+		t.Errorf("got %v", y)
 	}
 }
