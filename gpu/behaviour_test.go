@@ -132,6 +132,15 @@ func TestAProgramFreesEachTemporaryAfterItsLastUse(t *testing.T) {
 	}
 }
 
+func TestADestinationIsWrittenInPlace(t *testing.T) {
+	d := open(t, deviceName, weft.MemoryLimit(2*8))
+	x, dst := weft.From([]float32{1, 2}).To(d), weft.From([]float32{0, 0}).To(d)
+	if err := weft.Compile(func(x *weft.Tensor) *weft.Tensor { return x.Add(x) }, weft.On(d)).RunInto(t.Context(), dst, x); err != nil {
+		t.Fatal(err)
+	}
+	wantValues(t, dst, []float32{2, 4})
+}
+
 func TestADestinationMayBeAnInputOrAViewOrOnTheHost(t *testing.T) {
 	onDevice(t, func(t *testing.T, d *weft.Device) {
 		f := weft.Compile(must(expr.Parse("a[::-1] + 1")).Eval, weft.On(d))

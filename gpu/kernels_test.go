@@ -12,6 +12,8 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/shape"
 	"github.com/weft/weft/nn"
@@ -141,10 +143,10 @@ func differ(got, want *weft.Tensor, tolerance float64) error {
 	return nil
 }
 
-func runAll(t *testing.T, layouts int, trials ...trial) {
+func runAll(t *testing.T, trials ...trial) {
 	onDevice(t, func(t *testing.T, d *weft.Device) {
 		for _, tr := range trials {
-			tr.run(t, d, layouts)
+			tr.run(t, d, 1)
 		}
 	})
 }
@@ -155,7 +157,7 @@ const (
 )
 
 func TestElementwiseResultsHaveTheBitsOfTheCPU(t *testing.T) {
-	runAll(t, 1,
+	runAll(t,
 		exact("a * b + c", of(f32, 0, 5, 24, 40), of(f32, 0, 24, 1), of(f32, 0, 40)),
 		exact("sqrt(a) / b", of(f32, 0, 5003), of(f32, 0, 5003)),
 		exact("tanh(a) * exp(b) - log(a)", of(f32, 0, 70, 70), of(f32, 0, 70, 70)),
@@ -169,7 +171,7 @@ func TestElementwiseResultsHaveTheBitsOfTheCPU(t *testing.T) {
 
 // Sums of small whole numbers are exact in any order.
 func TestReductionsAgreeWithTheCPU(t *testing.T) {
-	runAll(t, 1,
+	runAll(t,
 		exact("sum(a)", of(f32, 9, 300, 1000)),
 		exact("sum(a * b, axis=-1)", of(f32, 9, 7, 9, 200), of(f32, 9, 200)),
 		exact("sum(a, axis=0)", of(i16, 999, 5000, 37)),
@@ -182,11 +184,35 @@ func TestReductionsAgreeWithTheCPU(t *testing.T) {
 
 func TestRowWiseWorkAgreesWithTheCPU(t *testing.T) {
 	const norm = "(a - mean(a, axis=-1, keepdims=True)) / sqrt(var(a, axis=-1, keepdims=True) + 1) * b"
-	runAll(t, 1,
+	for _, source := range []string{"softmax(a / 4)", "layer_norm(a)"} {
+		if steps := profileOf(t, open(t, deviceName), source, weft.Ones(f32, 5, 30, 200).Clone()); len(steps) != 1 {
+			t.Errorf("%s takes the steps %v", source, steps)
+		}
+	}
+	runAll(t,
 		exact("softmax(a / 4)", of(f32, 20, 5, 30, 200)).within(1e-6),
 		exact(norm, of(f32, 20, 130, 768), of(f32, 3, 768)).within(1e-5),
 		exact("a - max(a, axis=(1, 2), keepdims=True)", of(i32, 999, 140, 9, 33)),
 	)
+}
+
+func TestOffsetsMayPassTwoBillion(t *testing.T) {
+	onDevice(t, func(t *testing.T, d *weft.Device) {
+		const stride = 1<<30 + 1
+		engine := (*graph.Value)(weft.From(0).To(d)).Device()
+		a, err := device.New(engine, dtype.Int8, []int{2*stride + 1})
+		if err != nil {
+			t.Skip(err)
+		}
+		x := (*weft.Tensor)(graph.OnDevice(a.View(shape.Layout{Shape: []int{3}, Strides: []int{stride}}), engine))
+		defer x.Release()
+		if err := x.Assign([]int8{5, 6, 7}); err != nil {
+			t.Fatal(err)
+		}
+		wantValues(t, x.Slice(weft.At(2)), int8(7))
+		wantValues(t, x.Take([]int{2, 0}, 0), []int8{7, 5})
+		wantValues(t, x.Max(), int8(7))
+	})
 }
 
 func TestLongSumsStayAccurate(t *testing.T) {
@@ -212,7 +238,7 @@ func convolution(name string, x, weight operand, opts ...nn.Option) trial {
 }
 
 func TestProductsAgreeWithTheCPU(t *testing.T) {
-	runAll(t, 1, slices.Concat(products, []trial{
+	runAll(t, slices.Concat(products, []trial{
 		exact("a @ b", of(i32, 1<<20, 20, 30), of(i32, 1<<20, 30, 10)),
 		convolution("groups", of(f32, 5, 2, 6, 13, 11), of(f32, 5, 20, 3, 3, 2), nn.Groups(2), nn.Stride(2, 1), nn.Dilation(1, 2), nn.Padding(1, 0, 2, 3)),
 		convolution("depthwise", of(f64, 5, 2, 5, 9, 8), of(f64, 5, 10, 1, 3, 3), nn.Groups(5), nn.Padding(1, 1, 1, 1)),
@@ -224,7 +250,7 @@ func TestIndexingAgreesWithTheCPU(t *testing.T) {
 		_, grad := weft.Grad(func(a *weft.Tensor) *weft.Tensor { return a.Take(in["b"], 0).Mul(in["c"]).Sum() }, in["a"])
 		return grad
 	}
-	runAll(t, 1,
+	runAll(t,
 		exact("a[b]", of(f16, 0, 50, 64), of(i64, 50, 90)),
 		exact("take_along_axis(a, b, axis=1)", of(i64, 999, 80, 7), of(i64, 7, 80, 60)),
 		trial{"the last update wins", func(in weft.Values) *weft.Tensor { return in["a"].With(in["c"], weft.Pick(in["b"])) },

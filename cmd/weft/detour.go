@@ -30,7 +30,7 @@ func hostSteps(ctx context.Context, d *weft.Device, args []string) []string {
 	}
 	names := []string{}
 	for _, step := range steps {
-		if name := opNames(step) + "\t" + step.Source; step.OnHost && !slices.Contains(names, name) {
+		if name := opNames(step) + " at " + step.Source; step.OnHost && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

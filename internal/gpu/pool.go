@@ -116,7 +116,7 @@ func (d *Device) newBuffer(bytes int) (*buffer, error) {
 	}
 	*d.used += int64(bytes)
 	b := &buffer{engine: d.engine, lease: l}
-	b.cleanup = runtime.AddCleanup(b, d.engine.release, l)
+	b.cleanup = runtime.AddCleanup(b, d.release, l)
 	d.pool.leases[l] = weak.Make(b)
 	return b, nil
 }
