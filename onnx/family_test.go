@@ -98,6 +98,8 @@ func TestAttentionLooksOnlyWhereItMay(t *testing.T) {
 			weft.From([][]bool{{false, true}, {false, false}, {true, true}}), out(6, 0, 4.5)),
 		row(1, nodeOf("y = com.microsoft:Attention x w _ mask", "num_heads", 1), values, f32(0, 0, 1).Reshape(1, 3), weft.From([]int32{3, 1}), out(9, 9, 9)),
 		row(1, nodeOf("y = com.microsoft:MultiHeadAttention q k v bias mask", "num_heads", 1), flat, flat, values, f32(0, 0, 1), weft.From([][]int32{{1, 0, 1}}), out(8.5, 8.5, 8.5)),
+		row(27, nodeOf("y state = LinearAttention q k v", append(oneHead, "update_rule", "linear")...), out(1, 1, 2), out(1, 0, 1), values, out(3, 3, 30), f32(15).Reshape(1, 1, 1, 1)),
+		row(27, nodeOf("y state = CausalConvWithState x w"), values.Reshape(1, 1, 3), f32(10, 1).Reshape(1, 1, 2), f32(3, 36, 72).Reshape(1, 1, 3), f32(12).Reshape(1, 1, 1)),
 		row(23, nodeOf("y = RotaryEmbedding x cos sin at", "interleaved", 1, "rotary_embedding_dim", 2), f32(1, 2, 3, 4).Reshape(1, 1, 1, 4),
 			f32(1, 0).Reshape(2, 1), f32(0, 1).Reshape(2, 1), i64(1).Reshape(1, 1), f32(-2, 1, 3, 4).Reshape(1, 1, 1, 4)),
 		row(1, nodeOf("y = com.microsoft:SkipLayerNormalization x skip gamma beta"), f32(1, 2), f32(0, 3), f32(2, 3), f32(1, 1), f32(-1, 4)),

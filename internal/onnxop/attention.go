@@ -12,6 +12,7 @@ import (
 
 func init() {
 	define("Attention", 23, "F, F, G, _?, F?, G?, int? -> F, F?, G?, F?", attention)
+	define("ai.onnx.preview:FlexAttention", 1, "F, F, F -> F", flexAttention)
 	define("RotaryEmbedding", 23, "F, F, F, int? -> F", func(n *Node) kernel {
 		heads, width, interleaved := n.int("num_heads", 0), n.int("rotary_embedding_dim", 0), n.flag("interleaved", false)
 		return func(c *call) *value {
@@ -30,6 +31,9 @@ func init() {
 }
 
 var never = math.Inf(-1)
+
+// usualScale returns the factor that keeps the variance of scores independent of the features.
+func usualScale(q *value) float64 { return 1 / math.Sqrt(float64(max(q.Shape()[3], 1))) }
 
 // splitHeads returns [batch, positions, heads × features] as [batch, heads,
 // positions, features], and an operand that has that form as it is.
@@ -108,7 +112,8 @@ func attention(n *Node) kernels {
 		} else {
 			b.add(mask)
 		}
-		if b.sum != nil && b.sum.Rank() > 0 && b.sum.Shape()[b.sum.Rank()-1] < keys {
+		// From opset 24, a short mask hides the keys past its end.
+		if n.Opset >= 24 && b.sum != nil && b.sum.Rank() > 0 && b.sum.Shape()[b.sum.Rank()-1] < keys {
 			b.sum = sound(pad(b.sum, []int{0, keys - b.sum.Shape()[b.sum.Rank()-1]}, []int{-1}, "constant", op.As(constant([]float64{never}), b.t)))
 		}
 		if c.in[6] != nil {
@@ -117,13 +122,37 @@ func attention(n *Node) kernels {
 		if causal {
 			b.causal(q.Shape()[2], keys, keys-fresh.Shape()[2])
 		}
-		factor := either(n.given("scale"), scale, 1/math.Sqrt(float64(max(q.Shape()[3], 1))))
+		factor := either(n.given("scale"), scale, usualScale(q))
 		if limit == 0 && !precise && !n.wants(3) {
 			return []*value{headsLike(op.Attention.Of(q, k, v, optional(b.sum), factor), c.in[0]), k, v}
 		}
 		stages := attentionStages(q, k, b.sum, factor, limit, either(precise, dtype.Float64, b.t))
 		y := op.MatMul.Of(op.As(stages[3], b.t), sharedHeads(v, q))
 		return []*value{headsLike(y, c.in[0]), k, v, stages[stage]}
+	}
+}
+
+// flexAttention lets subgraphs change the scores before and after they are normalised.
+func flexAttention(n *Node) kernel {
+	scale, precision := n.float("scale", 0), n.dtype("softmax_precision", dtype.Invalid)
+	modifier := func(name string) func(c *call, scores *value) *value {
+		if !n.given(name) {
+			return func(_ *call, scores *value) *value { return scores }
+		}
+		b := n.body(name, 1, 1)
+		return func(c *call, scores *value) *value {
+			return sizedOr(b.run(c, []*value{sound(scores)})[0], "the result of "+name, scores.DType(), scores.Shape()...)
+		}
+	}
+	before, after := modifier("score_mod"), modifier("prob_mod")
+	return func(c *call) *value {
+		for _, x := range c.in {
+			ranked(x, "an operand", 4, 4)
+		}
+		q := c.in[0]
+		scores := attentionStages(q, c.in[1], nil, either(n.given("scale"), scale, usualScale(q)), 0, q.DType())[0]
+		weights := after(c, op.Softmax.Of(before(c, op.As(scores, cmp.Or(precision, q.DType()))), -1))
+		return op.MatMul.Of(op.As(weights, q.DType()), sharedHeads(c.in[2], q))
 	}
 }
 

@@ -134,10 +134,10 @@ func twoWayMapping(n *Node, texts, numbers *value) kernel {
 // mapping replaces each key with its value, and anything else with the node's default.
 func mapping(n *Node, keys, values *value) func(x *value) *value {
 	require(keys.Shape()[0] == values.Shape()[0], fault.Format, "there are %d keys and %d values", keys.Shape()[0], values.Shape()[0])
-	text, whole, real := n.text("default_string", "_Unused"), n.int64("default_int64", -1), n.float("default_float", float32(math.Copysign(0, -1)))
+	text, whole, number := n.text("default_string", "_Unused"), n.int64("default_int64", -1), n.float("default_float", float32(math.Copysign(0, -1)))
 	otherwise := n.tensor("default_tensor")
 	if t := values.DType(); otherwise == nil {
-		otherwise = op.As(either(t == dtype.String, constant([]string{text}), either(t.IsFloat(), constant([]float64{real}), constant([]int64{whole}))), t)
+		otherwise = op.As(either(t == dtype.String, constant([]string{text}), either(t.IsFloat(), constant([]float64{number}), constant([]int64{whole}))), t)
 	}
 	require(otherwise.DType() == values.DType(), fault.Format, "the default is %s, and the values are %s", otherwise.DType(), values.DType())
 	find, table := finder(keys, false), sound(op.Concat.Of([]*value{values, reshape(otherwise, 1)}))

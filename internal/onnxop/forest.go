@@ -26,9 +26,17 @@ type forest struct {
 // fork sends a sample low if a feature is at most the threshold. Every comparison
 // is put in this form. With a threshold of NaN, low is for the members of a set.
 type fork struct {
-	threshold                   float64
-	feature, low, high, missing int32
+	threshold float64
+	feature   int32
+	links     [3]int32
 }
+
+// The ways out of a fork.
+const (
+	wayLow = iota
+	wayHigh
+	wayMissing
+)
 
 type vote struct {
 	target int
@@ -42,7 +50,7 @@ var forkModes = []string{"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "
 // operands, which are one number unless the test is for membership.
 func (f *forest) addFork(mode string, feature int, operands []float64, yes, no int32, missingIsYes bool) {
 	require(feature >= 0 && feature < math.MaxInt32, fault.Format, "a tree tests feature %d", feature)
-	k := fork{math.NaN(), int32(feature), yes, no, either(missingIsYes || mode == "BRANCH_NEQ", yes, no)}
+	k := fork{math.NaN(), int32(feature), [3]int32{yes, no, either(missingIsYes || mode == "BRANCH_NEQ", yes, no)}}
 	switch mode {
 	case "BRANCH_LEQ", "BRANCH_GT":
 		k.threshold = operands[0]
@@ -52,7 +60,7 @@ func (f *forest) addFork(mode string, feature int, operands []float64, yes, no i
 		f.sets[int32(len(f.forks))] = slices.Sorted(slices.Values(operands))
 	}
 	if mode == "BRANCH_NEQ" || (mode == "BRANCH_GT" || mode == "BRANCH_GTE") && !math.IsNaN(operands[0]) {
-		k.low, k.high = no, yes
+		k.links[wayLow], k.links[wayHigh] = no, yes
 	}
 	f.forks, f.features = append(f.forks, k), max(f.features, feature+1)
 }
@@ -67,7 +75,7 @@ func (f *forest) validate() {
 	}
 	parents := make([]int, len(f.forks))
 	children := func(k fork) []int32 {
-		return slices.DeleteFunc([]int32{k.low, k.high}, func(link int32) bool { return link < 0 })
+		return slices.DeleteFunc(k.links[:wayMissing], func(link int32) bool { return link < 0 })
 	}
 	for _, k := range f.forks {
 		for _, child := range children(k) {
@@ -121,14 +129,16 @@ func predictRows[F float32 | float64](f *forest, out, in array.Array, lo, hi int
 	x, width := array.Elements[F](in), in.Shape[1]
 	scores := array.Elements[F](out)[lo*f.targets : hi*f.targets]
 	clear(scores)
+	links := make([]int32, hi-lo, rowsAtOnce)
 	var voted []bool
 	greatest := f.aggregate == "MAX"
 	if greatest || f.aggregate == "MIN" {
 		voted = make([]bool, len(scores))
 	}
 	for _, root := range f.roots {
-		for row := range hi - lo {
-			for _, v := range f.leaves[descend(f, root, x[(lo+row)*width:][:width])] {
+		descend(f, root, links, x[lo*width:], width)
+		for row, link := range links {
+			for _, v := range f.leaves[^link] {
 				switch i, weight := row*f.targets+v.target, F(v.weight); {
 				case voted == nil:
 					scores[i] += weight
@@ -140,21 +150,42 @@ func predictRows[F float32 | float64](f *forest, out, in array.Array, lo, hi int
 	}
 }
 
-// descend returns the leaf that a sample reaches from a link.
-func descend[F float32 | float64](f *forest, link int32, sample []F) int32 {
-	for link >= 0 {
-		k := &f.forks[link]
-		switch x := float64(sample[k.feature]); {
-		case x <= k.threshold:
-			link = k.low
-		case x > k.threshold:
-			link = k.high
-		case math.IsNaN(x):
-			link = k.missing
-		default:
-			_, member := slices.BinarySearch(f.sets[link], x)
-			link = either(member, k.low, k.high)
-		}
+// descend finds the link to the leaf that each sample reaches from a root. The samples
+// go down a level together, and no branch depends on a comparison, which a processor
+// could not predict: so their walks overlap.
+func descend[F float32 | float64](f *forest, root int32, links []int32, samples []F, width int) {
+	var rows [rowsAtOnce]uint8
+	for i := range links {
+		links[i], rows[i] = root, uint8(i)
 	}
-	return ^link
+	for walking := rows[:either(root >= 0, len(links), 0)]; len(walking) > 0; {
+		left := 0
+		for _, row := range walking {
+			k := &f.forks[links[row]]
+			x := float64(samples[int(row)*width+int(k.feature)])
+			way := wayOf(x > k.threshold)
+			if math.IsNaN(x) || math.IsNaN(k.threshold) {
+				way = f.unordered(links[row], x)
+			}
+			links[row], walking[left] = k.links[way], row
+			left += int(uint32(^links[row]) >> 31)
+		}
+		walking = walking[:left]
+	}
+}
+
+func wayOf(above bool) int {
+	if above {
+		return wayHigh
+	}
+	return wayLow
+}
+
+// unordered returns the way out of a fork that no comparison decides.
+func (f *forest) unordered(link int32, x float64) int {
+	if math.IsNaN(x) {
+		return wayMissing
+	}
+	_, member := slices.BinarySearch(f.sets[link], x)
+	return either(member, wayLow, wayHigh)
 }

@@ -12,7 +12,7 @@ import (
 func init() {
 	define("RNN", 1, "F, F, F, F?, int?, F? -> F?, F?", func(n *Node) kernels {
 		return recurrent(n, 1, 1, []string{"Tanh"}, func(d direction) cell {
-			inputs, back := d.project(d.bias(0, 1)), transpose(d.recurrence, 1, 0)
+			inputs, back := d.project(d.bias(1)), transpose(d.recurrence, 1, 0)
 			return func(t int, state []*value) []*value {
 				return []*value{d.gate(0, op.Add.Of(op.MatMul.Of(state[0], back), pick(inputs, 0, t)))}
 			}
@@ -46,9 +46,9 @@ func (d direction) blocks(x *value, first, count int) *value {
 	return op.Narrow(x, sound(x).Rank()-1, first*d.hidden, (first+count)*d.hidden)
 }
 
-// bias returns the sum of the input's and the recurrence's bias for some gates.
-func (d direction) bias(first, count int) *value {
-	return op.Add.Of(d.blocks(pick(d.biases, 0, 0), first, count), d.blocks(pick(d.biases, 0, 1), first, count))
+// bias returns the sum of the input's and the recurrence's bias for the first gates.
+func (d direction) bias(gates int) *value {
+	return op.Add.Of(d.blocks(pick(d.biases, 0, 0), 0, gates), d.blocks(pick(d.biases, 0, 1), 0, gates))
 }
 
 // project returns what the input adds to the gates, for all steps in one product.
@@ -65,7 +65,7 @@ func (d direction) gate(i int, x *value) *value {
 }
 
 func lstm(d direction, coupled bool) cell {
-	inputs, back := d.project(d.bias(0, 4)), transpose(d.recurrence, 1, 0)
+	inputs, back := d.project(d.bias(4)), transpose(d.recurrence, 1, 0)
 	return func(t int, state []*value) []*value {
 		sums := op.Add.Of(op.MatMul.Of(state[0], back), pick(inputs, 0, t))
 		opening := func(i int, memory *value) *value {
@@ -75,12 +75,8 @@ func lstm(d direction, coupled bool) cell {
 			}
 			return d.gate(0, sum)
 		}
-		input, forget := opening(0, state[1]), (*value)(nil)
-		if coupled {
-			forget = op.Sub.Of(1, input)
-		} else {
-			forget = opening(2, state[1])
-		}
+		input := opening(0, state[1])
+		forget := either(coupled, op.Sub.Of(1, input), opening(2, state[1]))
 		memory := op.Add.Of(op.Mul.Of(forget, state[1]), op.Mul.Of(input, d.gate(1, d.blocks(sums, 3, 1))))
 		return []*value{op.Mul.Of(opening(1, memory), d.functions[2](memory)), memory}
 	}
@@ -102,7 +98,7 @@ func gru(d direction, bias *value, recur func(h *value) (gates *value, candidate
 func gruResetBefore(d direction) cell {
 	back := transpose(d.recurrence, 1, 0)
 	toGates, toCandidate := d.blocks(back, 0, 2), d.blocks(back, 2, 1)
-	return gru(d, d.bias(0, 3), func(h *value) (*value, func(*value) *value) {
+	return gru(d, d.bias(3), func(h *value) (*value, func(*value) *value) {
 		return op.MatMul.Of(h, toGates), func(reset *value) *value { return op.MatMul.Of(op.Mul.Of(reset, h), toCandidate) }
 	})
 }
@@ -110,7 +106,7 @@ func gruResetBefore(d direction) cell {
 func gruResetAfter(d direction) cell {
 	back := transpose(d.recurrence, 1, 0)
 	outer, inner := d.blocks(pick(d.biases, 0, 0), 2, 1), d.blocks(pick(d.biases, 0, 1), 2, 1)
-	return gru(d, op.Concat.Of([]*value{d.bias(0, 2), outer}), func(h *value) (*value, func(*value) *value) {
+	return gru(d, op.Concat.Of([]*value{d.bias(2), outer}), func(h *value) (*value, func(*value) *value) {
 		sums := op.MatMul.Of(h, back)
 		return sums, func(reset *value) *value { return op.Mul.Of(reset, op.Add.Of(d.blocks(sums, 2, 1), inner)) }
 	})

@@ -1,6 +1,7 @@
 package onnxop
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -79,6 +80,9 @@ type stretch struct {
 	start, end     float32 // The region, as shares of the axis.
 }
 
+// order puts the axes that shrink first, from the outside in, and then the others from the inside out.
+func (s stretch) order() int { return either(s.to < s.from, s.axis-2*shape.MaxRank, -s.axis) }
+
 // stretches returns the axes that change.
 func (r resizer) stretches(x *value, region, scales []float64, sizes []int) []stretch {
 	axes := must(shape.Axes(r.axes, x.Rank()))
@@ -151,6 +155,8 @@ func (r resizer) apply(x *value, list []stretch) *value {
 		x = sound(op.As(x, t.Partner().Wide()))
 	}
 	repeats, outside := slices.Repeat([]int{1}, len(dims)), []*value{}
+	// Inner axes cost the most to index, so they are resized while the tensor is smallest.
+	slices.SortFunc(list, func(a, b stretch) int { return cmp.Compare(a.order(), b.order()) })
 	for _, s := range list {
 		check(graph.Admit(dtype.Float64, []int{s.to}))
 		sources := mapped(shape.Iota(s.to), func(i int) float64 { return float64(r.source(s, i)) })

@@ -53,8 +53,8 @@ func suitsOperator(c *call) bool {
 			!slices.ContainsFunc(c.In[1:], misfit) && c.In[0].DType() != dtype.Float64
 	case &op.MaxPool, &op.AvgPool:
 		// Runtimes refuse padding that fills a window, and disagree on a window that ceil_mode adds.
-		sized := c.In[0].Type().Known()
-		return c.In[0].DType().IsFloat() && c.In[0].Rank() <= 5 && !(sized && c.Bool("ceil_mode")) && slices.Max(c.Ints("padding")) < slices.Min(c.Ints("size"))
+		disputed := c.In[0].Type().Known() && c.Bool("ceil_mode")
+		return c.In[0].DType().IsFloat() && c.In[0].Rank() <= 5 && !disputed && slices.Max(c.Ints("padding")) < slices.Min(c.Ints("size"))
 	case &op.Extend:
 		return c.Text("mode") == "edge" // Runtimes limit the others by a size that is not known.
 	case &op.ConvTranspose:

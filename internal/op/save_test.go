@@ -121,7 +121,7 @@ func TestEveryOpIsSavedAsONNXOrListedAsRefused(t *testing.T) {
 			t.Helper()
 			excused := symbolic && slices.Contains(sizedToSave, o.Name) && errors.Is(err, fault.Shape) ||
 				unsaved[o.Name] != "" && strings.Contains(fmt.Sprint(err), unsaved[o.Name])
-			if refused[o.Name] = refused[o.Name] || err != nil; err != nil && !(excused && errors.Is(err, fault.Unsupported)) {
+			if refused[o.Name] = refused[o.Name] || err != nil; err != nil && (!excused || !errors.Is(err, fault.Unsupported)) {
 				t.Error(err)
 			}
 		}
@@ -151,7 +151,7 @@ func TestGradientsAreSavedAsONNXForKnownSizes(t *testing.T) {
 		if in := args.inputs(); len(in) > 0 && unsaved[o.Name] == "" {
 			// The gradient through a selection by data has steps that no sizes determine.
 			err := s.check(t, "float64", func(in []*value) []*value { return gradient(f, in) }, in, knownType)
-			if err != nil && !(slices.Contains(selecting, o.Name) && errors.Is(err, fault.Unsupported)) {
+			if err != nil && (!slices.Contains(selecting, o.Name) || !errors.Is(err, fault.Unsupported)) {
 				t.Error(err)
 			}
 		}
