@@ -94,7 +94,7 @@ func TestAttentionLooksOnlyWhereItMay(t *testing.T) {
 	oneHead := []any{"q_num_heads", 1, "kv_num_heads", 1}
 	allHold(t,
 		row(23, nodeOf("y = Attention q k v", append(oneHead, "is_causal", 1)...), flat, flat, values, out(3, 4.5, 7)),
-		row(23, nodeOf("y = Attention q k v mask", append(oneHead, "softcap", 2.0)...), flat, flat, values,
+		row(24, nodeOf("y = Attention q k v mask", append(oneHead, "softcap", 2.0)...), flat, flat, values,
 			weft.From([][]bool{{false, true}, {false, false}, {true, true}}), out(6, 0, 4.5)),
 		row(1, nodeOf("y = com.microsoft:Attention x w _ mask", "num_heads", 1), values, f32(0, 0, 1).Reshape(1, 3), weft.From([]int32{3, 1}), out(9, 9, 9)),
 		row(1, nodeOf("y = com.microsoft:MultiHeadAttention q k v bias mask", "num_heads", 1), flat, flat, values, f32(0, 0, 1), weft.From([][]int32{{1, 0, 1}}), out(8.5, 8.5, 8.5)),
