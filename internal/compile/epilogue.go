@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/weft/weft/internal/array"
@@ -84,13 +85,16 @@ func withInputFirst(p *kernel.Program, first int) *kernel.Program {
 	if first == 0 {
 		return p
 	}
-	var b kernel.Builder
-	inputs := make([]kernel.Value, len(p.Inputs))
-	inputs[first] = b.Input(p.Inputs[first])
-	for i, t := range p.Inputs {
-		if i != first {
-			inputs[i] = b.Input(t)
+	moved, _ := fusions.GetOrMake(fmt.Sprint("first ", p.Serial, first), func() (*kernel.Program, error) {
+		var b kernel.Builder
+		inputs := make([]kernel.Value, len(p.Inputs))
+		inputs[first] = b.Input(p.Inputs[first])
+		for i, t := range p.Inputs {
+			if i != first {
+				inputs[i] = b.Input(t)
+			}
 		}
-	}
-	return b.Finish(b.Inline(p, inputs, nil), p.Output)
+		return b.Finish(b.Inline(p, inputs, nil), p.Output), nil
+	})
+	return moved
 }

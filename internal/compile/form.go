@@ -1,8 +1,10 @@
 package compile
 
 import (
+	"encoding/binary"
 	"slices"
 
+	"github.com/weft/weft/internal/cache"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/kernel"
@@ -104,37 +106,61 @@ func (f *form) viewed(dims []int, view func(shape.Layout) (shape.Layout, bool)) 
 	return walk(f), ok
 }
 
+// fusions keeps fused programs by their structure, since a model repeats a few
+// of them in every layer and for every shape.
+var fusions = cache.New[string, *kernel.Program](1024)
+
 // fuse returns the one program that computes the form from its reads, and the
 // nodes that went into it.
 func (f *form) fuse(out dtype.Type) (*kernel.Program, []*graph.Node) {
-	var b kernel.Builder
-	inputs := make([]kernel.Value, len(f.reads))
-	for i, read := range f.reads {
-		inputs[i] = b.Input(read.buffer.dtype)
+	// Each form gets a position: first the reads, then the work, operands first.
+	key := []byte{byte(out)}
+	for _, read := range f.reads {
+		key = append(key, byte(read.buffer.dtype))
 	}
+	key = append(key, byte(dtype.Invalid))
+	var work []*form
+	var operands [][]int
 	var origins []*graph.Node
-	done := map[*form]kernel.Value{}
-	var walk func(g *form) kernel.Value
-	walk = func(g *form) kernel.Value {
+	var position func(g *form) int
+	position = func(g *form) int {
 		if g.buffer != nil {
-			return inputs[f.find(g)]
+			return f.find(g)
 		}
-		if v, ok := done[g]; ok {
-			return v
+		if i := slices.Index(work, g); i >= 0 {
+			return len(f.reads) + i
 		}
-		args := make([]kernel.Value, len(g.args))
+		args := make([]int, len(g.args))
 		for i, arg := range g.args {
-			args[i] = walk(arg)
+			args[i] = position(arg)
 		}
-		done[g] = b.Inline(g.program, args, nil)
-		if g.program.CanFail() {
+		key = binary.AppendUvarint(key, g.program.Serial)
+		for _, arg := range args {
+			key = binary.AppendUvarint(key, uint64(arg))
+		}
+		if origins = append(origins, g.origin); g.program.CanFail() {
 			origins = slices.Insert(origins, 0, g.origin) // A failure is laid on the first.
-		} else {
-			origins = append(origins, g.origin)
 		}
-		return done[g]
+		work, operands = append(work, g), append(operands, args)
+		return len(f.reads) + len(work) - 1
 	}
-	return b.Finish(walk(f).Cast(f.dtype(), out), out), origins
+	result := position(f)
+	program, _ := fusions.GetOrMake(string(key), func() (*kernel.Program, error) {
+		var b kernel.Builder
+		var values []kernel.Value
+		for _, read := range f.reads {
+			values = append(values, b.Input(read.buffer.dtype))
+		}
+		for i, g := range work {
+			args := make([]kernel.Value, len(operands[i]))
+			for j, arg := range operands[i] {
+				args[j] = values[arg]
+			}
+			values = append(values, b.Inline(g.program, args, nil))
+		}
+		return b.Finish(values[result].Cast(f.dtype(), out), out), nil
+	})
+	return program, origins
 }
 
 func (f *form) dtype() dtype.Type {

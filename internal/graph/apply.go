@@ -83,6 +83,10 @@ func replaceValues(args []any, replace func(*Value) *Value) []any {
 	return replaced
 }
 
+// Fuse computes an eager call of a composite op in one go, or returns nil. The
+// compiler, which depends on this package, sets it as it initialises.
+var Fuse = func(*Call) *Value { return nil }
+
 // Apply carries out the call, as the trace of its operands directs. It takes
 // over c.In.
 func (c *Call) Apply() []*Value {
@@ -96,6 +100,11 @@ func (c *Call) Apply() []*Value {
 	case t != nil && t.mode == recording:
 		out, err = t.record(c)
 	case c.Op.Composite():
+		if t == nil && c.Op.Fused {
+			if y := Fuse(c); y != nil {
+				return []*Value{y}
+			}
+		}
 		out, err = c.compose()
 	default:
 		out = make([]*Value, 1)
@@ -206,14 +215,17 @@ func (c *Call) infer() (typ Type, sig Signature, err error) {
 
 // Broadcast returns the shape that the values stretch to.
 func Broadcast(values ...*Value) ([]int, error) {
-	shapes := make([][]int, 0, 4)
-	for _, v := range values {
-		if v.Rank() > 0 && (len(shapes) == 0 || !slices.Equal(shapes[0], v.Shape())) {
-			shapes = append(shapes, v.Shape())
-		}
+	if len(values) == 0 {
+		return nil, nil
 	}
-	if len(shapes) == 1 {
-		return shapes[0], nil
+	// Usually one of them has that shape already.
+	widest := slices.MaxFunc(values, func(a, b *Value) int { return a.Rank() - b.Rank() }).Shape()
+	if !slices.ContainsFunc(values, func(v *Value) bool { return !shape.Stretches(v.Shape(), widest) }) {
+		return widest, nil
+	}
+	shapes := make([][]int, len(values))
+	for i, v := range values {
+		shapes[i] = v.Shape()
 	}
 	return shape.Broadcast(shapes...)
 }

@@ -37,6 +37,9 @@ type Op struct {
 	// It may read an operand's data, and then passes on the error if there is none.
 	Compose    func(c *Call) *Value
 	ComposeAll func(c *Call) []*Value
+	// Fused says that a large eager call of Compose is worth compiling, because op
+	// by op it would make large intermediates.
+	Fused bool
 	// Concrete says that the composite needs every size to be known. Until they
 	// are, and while it lacks data, its result has the type that Infer gives, or
 	// else those in Results, or else is one value of unknown type.

@@ -108,7 +108,7 @@ func (b *Builder) Finish(result Value, out dtype.Type) *Program {
 			p.Code = append(p.Code, in)
 		}
 	}
-	p.Key = p.fingerprint()
+	p.seal()
 	return p
 }
 

@@ -13,6 +13,7 @@ package kernel
 import (
 	"encoding/binary"
 	"slices"
+	"sync/atomic"
 	"unique"
 
 	"github.com/weft/weft/internal/dtype"
@@ -100,6 +101,10 @@ type Program struct {
 	Code   []Instr
 	// Key is equal for programs that are equal.
 	Key unique.Handle[string]
+	// Serial tells this very program from all others.
+	Serial uint64
+
+	cost int
 }
 
 // Result returns the position of the instruction whose value is stored.
@@ -121,7 +126,14 @@ func (p *Program) CanFail() bool {
 }
 
 // Cost estimates the work for one element, in simple vector instructions.
-func (p *Program) Cost() int {
+func (p *Program) Cost() int { return p.cost }
+
+var serials atomic.Uint64
+
+// seal computes what follows from the code.
+func (p *Program) seal() { p.Key, p.Serial, p.cost = p.fingerprint(), serials.Add(1), p.estimate() }
+
+func (p *Program) estimate() int {
 	cost := 1
 	for i := range p.Code {
 		in := &p.Code[i]

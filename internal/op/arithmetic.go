@@ -37,11 +37,11 @@ func init() {
 		func(_, b, _, g *value) *value { return DivNoNaN.Of(g, b) },
 		func(_, b, y, g *value) *value { return Neg.Of(DivNoNaN.Of(Mul.Of(g, y), b)) })
 	define(&AddN, definition{
-		Name: "add_n", Doc: "The sum of any number of operands, in their common type, from the left.",
+		Name: "add_n", Fused: true, Doc: "The sum of any number of operands, in their common type, from the left.",
 		Params: params(graph.Tensors("xs")), Types: dtype.Numeric, Compose: addN,
 	})
 	define(&SquaredDifference, definition{
-		Name: "squared_difference", Doc: "(x1 - x2) squared.",
+		Name: "squared_difference", Fused: true, Doc: "(x1 - x2) squared.",
 		Params:  params(graph.Tensor("x1"), graph.Tensor("x2")),
 		Compose: func(c *call) *value { return Square.Of(Sub.Of(c.In[0], c.In[1])) },
 	})

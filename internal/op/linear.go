@@ -30,7 +30,7 @@ func init() {
 		},
 	})
 	define(&VecDot, definition{
-		Name: "vecdot", Doc: "The dot product along an axis of each operand, broadcasting the others.",
+		Name: "vecdot", Fused: true, Doc: "The dot product along an axis of each operand, broadcasting the others.",
 		Params: params(x1, x2, graph.Int("axis").Or(-1)), Types: dtype.Numeric, Compose: vecDot,
 	})
 	define(&Outer, definition{

@@ -21,7 +21,7 @@ var Attention graph.Op
 
 func init() {
 	defineSized(&Attention, definition{
-		Name: "attention", Synonyms: synonyms("scaled_dot_product_attention"),
+		Name: "attention", Fused: true, Synonyms: synonyms("scaled_dot_product_attention"),
 		Doc: "softmax(query @ key.mT * scale + mask) @ value; the scale is 1/sqrt(features) unless it is given.",
 		Params: params(graph.Tensor("query"), graph.Tensor("key"), graph.Tensor("value"), graph.Tensor("mask").Or(nil),
 			graph.Float("scale").Or(nil), graph.Bool("causal").Or(false)),

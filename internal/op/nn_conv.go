@@ -22,7 +22,7 @@ func convParams(others ...graph.Param) []graph.Param {
 
 func init() {
 	define(&Conv, definition{
-		Name: "conv", Synonyms: synonyms("convolution"),
+		Name: "conv", Fused: true, Synonyms: synonyms("convolution"),
 		Doc:    "The cross-correlation of x [batch, channels, space...] with weight [outputs, channels/groups, window...], plus bias.",
 		Params: convParams(), Types: dtype.Numeric, Compose: conv,
 	})

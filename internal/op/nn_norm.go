@@ -18,21 +18,21 @@ func init() {
 	x, weight, bias := graph.Tensor("x"), graph.Tensor("weight").Or(nil), graph.Tensor("bias").Or(nil)
 	axis, eps := graph.Ints("axis").Or(-1), graph.Float("eps").Or(1e-5)
 	define(&LayerNorm, definition{
-		Name: "layer_norm", Doc: "x with mean 0 and variance 1 over axes, times weight, plus bias.",
+		Name: "layer_norm", Fused: true, Doc: "x with mean 0 and variance 1 over axes, times weight, plus bias.",
 		Params: params(x, weight, bias, axis, eps), Types: dtype.Numeric,
 		Compose: func(c *call) *value {
 			return affine(c, standardized(widened(c.In[0]), c.Ints("axis"), c.Float("eps")), stretchable)
 		},
 	})
 	define(&RMSNorm, definition{
-		Name: "rms_norm", Doc: "x divided by its root mean square over axes, times weight, plus bias.",
+		Name: "rms_norm", Fused: true, Doc: "x divided by its root mean square over axes, times weight, plus bias.",
 		Params: params(x, weight, bias, axis, eps), Types: dtype.Numeric,
 		Compose: func(c *call) *value {
 			return affine(c, unitPower(widened(c.In[0]), c.Ints("axis"), c.Float("eps")), stretchable)
 		},
 	})
 	define(&BatchNorm, definition{
-		Name: "batch_norm", Doc: "x less mean, over the root of variance, times weight, plus bias: vectors along axis 1 of x.",
+		Name: "batch_norm", Fused: true, Doc: "x less mean, over the root of variance, times weight, plus bias: vectors along axis 1 of x.",
 		Params: params(x, graph.Tensor("mean"), graph.Tensor("variance"), weight, bias, eps), Types: dtype.Numeric, Compose: batchNorm,
 	})
 	define(&BatchMoments, definition{
@@ -40,7 +40,7 @@ func init() {
 		Params: params(x), Types: dtype.Numeric, ComposeAll: batchMoments, Results: []graph.Type{graph.Unknown, graph.Unknown},
 	})
 	defineSized(&GroupNorm, definition{
-		Name: "group_norm", Doc: "x [batch, channels, ...] with mean 0 and variance 1 in each group of channels, times weight, plus bias.",
+		Name: "group_norm", Fused: true, Doc: "x [batch, channels, ...] with mean 0 and variance 1 in each group of channels, times weight, plus bias.",
 		Params: params(x, graph.Int("groups"), weight, bias, eps), Types: dtype.Numeric,
 		Infer: groupNormType,
 	}, groupNorm)

@@ -22,7 +22,7 @@ func poolParams(others ...graph.Param) []graph.Param {
 
 func init() {
 	define(&MaxPool, definition{
-		Name: "max_pool", Doc: "The greatest element of each window of x [batch, channels, space...].",
+		Name: "max_pool", Fused: true, Doc: "The greatest element of each window of x [batch, channels, space...].",
 		Params: poolParams(), Types: dtype.Numeric, Concrete: true, Compose: maxPool,
 		Infer: func(c *call) (graph.Type, error) {
 			p, err := poolOf(c)
@@ -30,7 +30,7 @@ func init() {
 		},
 	})
 	define(&AvgPool, definition{
-		Name: "avg_pool", Synonyms: synonyms("average_pool"),
+		Name: "avg_pool", Fused: true, Synonyms: synonyms("average_pool"),
 		Doc:    "The mean of each window of x [batch, channels, space...]; count_padding includes the padding's zeros.",
 		Params: poolParams(graph.Bool("count_padding").Or(false)), Types: dtype.Numeric, Concrete: true, Compose: avgPool,
 		Infer: func(c *call) (graph.Type, error) {

@@ -18,10 +18,10 @@ func init() {
 		func(_ *call, x *value, axes []int) *value { return As(average(x, axes), x.DType().Partner()) })
 	correction := params(graph.Float("correction").Or(0))
 	defineReduction(&Var, definition{
-		Name: "var", Synonyms: synonyms("variance"), Params: correction,
+		Name: "var", Fused: true, Synonyms: synonyms("variance"), Params: correction,
 		Doc: "The variance over axes, or over all. Its divisor is the count less correction.",
 	}, func(c *call, x *value, axes []int) *value { return As(variance(c, x, axes), x.DType().Partner()) })
-	defineReduction(&Std, definition{Name: "std", Params: correction, Doc: "The standard deviation: the square root of var."},
+	defineReduction(&Std, definition{Name: "std", Fused: true, Params: correction, Doc: "The standard deviation: the square root of var."},
 		func(c *call, x *value, axes []int) *value {
 			return As(root(variance(c, x, axes), 2), x.DType().Partner())
 		})
@@ -32,12 +32,12 @@ func init() {
 	defineReduction(&CountNonZero, definition{Name: "count_nonzero", Doc: "The number of nonzero elements over axes, or over all."},
 		func(_ *call, x *value, axes []int) *value { return Sum.Of(As(x, dtype.Bool), axes, true) })
 	defineReduction(&VectorNorm, definition{
-		Name: "vector_norm", Synonyms: synonyms("norm"), Params: params(graph.Float("ord").Or(2)),
+		Name: "vector_norm", Fused: true, Synonyms: synonyms("norm"), Params: params(graph.Float("ord").Or(2)),
 		Doc: "The norm of order ord of the elements over axes, or over all.",
 	}, func(c *call, x *value, axes []int) *value {
 		return As(norm(widened(x), axes, c.Float("ord")), x.DType().Partner())
 	})
-	defineReduction(&LogSumExp, definition{Name: "logsumexp", Synonyms: synonyms("reduce_logsumexp"), Doc: "log(sum(exp(x))) over axes, or over all, without overflow."},
+	defineReduction(&LogSumExp, definition{Name: "logsumexp", Fused: true, Synonyms: synonyms("reduce_logsumexp"), Doc: "log(sum(exp(x))) over axes, or over all, without overflow."},
 		func(_ *call, x *value, axes []int) *value {
 			wide := widened(x)
 			shift := StopGradient.Of(peak(wide, axes))
@@ -74,7 +74,7 @@ func defineReduction(o *graph.Op, d definition, fold func(c *call, x *value, axe
 // defineSoftmax defines an op by what it makes of x less its greatest element.
 func defineSoftmax(o *graph.Op, name, doc string, normalize func(x *value, axes []int) *value) {
 	define(o, definition{
-		Name: name, Doc: doc, Params: params(graph.Tensor("x"), graph.Ints("axis").Or(-1)), Types: dtype.Numeric,
+		Name: name, Fused: true, Doc: doc, Params: params(graph.Tensor("x"), graph.Ints("axis").Or(-1)), Types: dtype.Numeric,
 		Compose: func(c *call) *value {
 			axes, err := shape.Axes(c.Ints("axis"), c.In[0].Rank())
 			if err != nil {

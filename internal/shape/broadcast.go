@@ -36,6 +36,16 @@ func Broadcast(shapes ...[]int) ([]int, error) {
 	return dims, nil
 }
 
+// Stretches reports whether from is certain to broadcast to to, which has no fewer axes.
+func Stretches(from, to []int) bool {
+	for i, n := range from {
+		if n != 1 && n != to[len(to)-len(from)+i] {
+			return false
+		}
+	}
+	return true
+}
+
 // CheckStretch returns an error unless from broadcasts to exactly the shape to.
 func CheckStretch(from, to []int) error {
 	if len(from) > len(to) {

@@ -15,14 +15,25 @@ type Layout struct {
 }
 
 // Dense returns the row-major layout of a known shape.
-func Dense(dims []int) Layout {
-	strides := make([]int, len(dims))
+func Dense(dims []int) Layout { return DenseIn(nil, dims) }
+
+// DenseIn is [Dense] with the strides in an empty buffer, if it has room.
+func DenseIn(buffer, dims []int) Layout {
+	strides := zeros(buffer, len(dims))
 	stride := 1
 	for i := len(dims) - 1; i >= 0; i-- {
 		strides[i] = stride
 		stride *= max(dims[i], 1)
 	}
 	return Layout{Shape: dims, Strides: strides}
+}
+
+func zeros(buffer []int, n int) []int {
+	if n > cap(buffer) {
+		return make([]int, n)
+	}
+	clear(buffer[:n])
+	return buffer[:n:n]
 }
 
 // DenseInOrder returns the gapless layout whose axes nest in the given order,
@@ -136,11 +147,14 @@ func (l Layout) Narrow(axis, start, n int) Layout {
 }
 
 // BroadcastTo stretches the view to dims, which [CheckStretch] has accepted.
-func (l Layout) BroadcastTo(dims []int) Layout {
+func (l Layout) BroadcastTo(dims []int) Layout { return l.BroadcastIn(nil, dims) }
+
+// BroadcastIn is [Layout.BroadcastTo] with the strides in an empty buffer, if it has room.
+func (l Layout) BroadcastIn(buffer, dims []int) Layout {
 	if slices.Equal(l.Shape, dims) {
 		return l
 	}
-	strides := make([]int, len(dims))
+	strides := zeros(buffer, len(dims))
 	lead := len(dims) - len(l.Shape)
 	for i, n := range l.Shape {
 		if n != 1 {
