@@ -16,6 +16,12 @@ linters:
       # A family of ops is declared in one line, and each is documented by its Doc field.
       - path: internal/op/
         text: should have its own declaration
+      # The package's name says that these are errors: fault.Shape.
+      - path: internal/fault/
+        text: error-naming
+      # Opcodes are spelled as in the manual, 0x00 too.
+      - path: internal/jit/amd64/opcodes.go
+        text: SA4016
 formatters:
   enable:
     - gofmt

@@ -57,3 +57,12 @@ func ExampleRandomPermutation() {
 	fmt.Println(x.Take(weft.RandomPermutation(1234567, 6), 0))
 	// Output: int64[6] [10 30 0 50 20 40]
 }
+
+func ExampleEllipsis() {
+	x := weft.Arange(0, 8, 1).Reshape(2, 2, 2)
+	fmt.Println(x.Slice(weft.Ellipsis(), weft.At(1)))
+	// Output:
+	// int64[2 2]
+	// [[1 3]
+	//  [5 7]]
+}

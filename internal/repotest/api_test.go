@@ -32,6 +32,23 @@ func publicPackages(t *testing.T) (packages []*types.Package) {
 	return packages
 }
 
+// reachableFields lists the exported fields, with those that an embedded struct promotes.
+func reachableFields(t types.Type) (fields []*types.Var) {
+	switch t := t.Underlying().(type) {
+	case *types.Pointer:
+		return reachableFields(t.Elem())
+	case *types.Struct:
+		for field := range t.Fields() {
+			if field.Exported() {
+				fields = append(fields, field)
+			} else if field.Embedded() {
+				fields = append(fields, reachableFields(field.Type())...)
+			}
+		}
+	}
+	return fields
+}
+
 // entries describes each exported name, field and method of a package in a line.
 func entries(pkg *types.Package) (lines []string) {
 	qualifier := func(other *types.Package) string {
@@ -63,10 +80,8 @@ func entries(pkg *types.Package) (lines []string) {
 		switch u := named.Underlying().(type) {
 		case *types.Struct:
 			add("type %s struct", text(named))
-			for field := range u.Fields() {
-				if field.Exported() {
-					add("field %s.%s %s", name, field.Name(), text(field.Type()))
-				}
+			for _, field := range reachableFields(u) {
+				add("field %s.%s %s", name, field.Name(), text(field.Type()))
 			}
 		case *types.Interface:
 			if receiver = named; u.IsMethodSet() {

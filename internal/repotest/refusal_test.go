@@ -50,7 +50,7 @@ func TestTheCommandRefusesInOneShortLine(t *testing.T) {
 	output(t, root, nil, "go", "build", "-o", filepath.Join(dir, "weft"), "./cmd/weft")
 	const pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n"
 	whole := read("examples/serve/model.onnx")
-	nested := func(open, close string) string { return strings.Repeat(open, 50_000) + "1" + strings.Repeat(close, 50_000) }
+	nested := func(in, out string) string { return strings.Repeat(in, 50_000) + "1" + strings.Repeat(out, 50_000) }
 	for name, content := range map[string]string{
 		"half.onnx":    whole[:len(whole)/2],
 		"circle.onnx":  model(node("y", "Add", "x", "z"), node("z", "Neg", "y")),

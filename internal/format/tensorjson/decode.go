@@ -21,26 +21,12 @@ import (
 	"github.com/weft/weft/internal/shape"
 )
 
-// Decode reads one tensor in either form. The plain form is parsed as the type
-// as, unless that is Invalid.
-func Decode(text []byte, as dtype.Type) (array.Array, error) {
-	if err := validate(text); err != nil {
-		return array.Array{}, err
-	}
-	return decode(bytes.TrimSpace(text), as)
-}
-
-// Read is [DecodeAll] for a file, which may have a byte order mark.
+// Read reads a document, which may have a byte order mark. A tensor that stands alone has no name.
 func Read(r *io.SectionReader, req format.Request) ([]format.Tensor, error) {
 	text, err := format.ReadText(r)
 	if err != nil {
 		return nil, err
 	}
-	return DecodeAll(text, req)
-}
-
-// DecodeAll reads a document. A tensor that stands alone has no name.
-func DecodeAll(text []byte, req format.Request) ([]format.Tensor, error) {
 	if err := validate(text); err != nil {
 		return nil, err
 	}
