@@ -18,7 +18,7 @@ linters:
         text: should have its own declaration
       # The package's name says that these are errors: fault.Shape.
       - path: internal/fault/
-        text: error-naming
+        text: name of the form ErrFoo
       # Opcodes are spelled as in the manual, 0x00 too.
       - path: internal/jit/amd64/opcodes.go
         text: SA4016
