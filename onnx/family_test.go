@@ -162,6 +162,64 @@ func TestClassicalModelsGiveLabelsAndScores(t *testing.T) {
 	}
 }
 
+// votingStump is a classifier of "no" and "yes" whose two leaves vote for the given classes.
+func votingStump(classes ints, low, high float32, attributes ...any) *onnxpb.Node {
+	attributes = stump("class", "BRANCH_LEQ", low, high, append(attributes, "classlabels_strings", words("no", "yes"))...)
+	attributes[len(attributes)-3] = classes
+	return nodeOf("label p = ai.onnx.ml:TreeEnsembleClassifier x", attributes...)
+}
+
+func TestTwoClassesAreScoredAsExportersMean(t *testing.T) {
+	const transform, base = "post_transform", "base_values"
+	x, ln3, both := f32(0, 2).Reshape(2, 1), float32(math.Log(3)), strs("no", "yes")
+	scores := func(v ...float32) *weft.Tensor { return f32(v...).Reshape(2, 2) }
+	odds := scores(0.75, 0.25, 0.25, 0.75)
+	allHold(t,
+		// A forest gives a tie to the first class.
+		row(3, votingStump(ints{0, 0}, 0.5, 1), x, both, scores(0.5, 0.5, 0, 1)),
+		// A transform, a base or a negative leaf each makes the score a margin.
+		row(3, votingStump(ints{0, 0}, 0, ln3-1, transform, "LOGISTIC"), x, both, scores(0.5, 0.5, math.E/(3+math.E), 3/(3+math.E))),
+		row(3, votingStump(ints{0, 0}, 0, 0.5, base, reals(-0.25)), x, both, scores(0.25, -0.25, -0.25, 0.25)),
+		row(3, votingStump(ints{0, 0}, -1, 0.25), x, both, scores(1, -1, -0.25, 0.25)),
+		// Otherwise each class has its own votes and base.
+		row(3, votingStump(ints{0, 1}, ln3+1, ln3-1, base, reals(1, 2), transform, "SOFTMAX"), x, both, odds),
+		row(3, votingStump(ints{1, 1}, -1, 0.25), x, both, scores(0, -1, 0, 0.25)),
+		row(1, nodeOf("label p = ai.onnx.ml:LinearClassifier x", "classlabels_strings", words("no", "yes"),
+			"coefficients", reals(ln3), "intercepts", reals(-ln3), transform, "LOGISTIC"), x, both, odds),
+	)
+}
+
+func TestAmbiguousClassifiersAreRefusedAtLoad(t *testing.T) {
+	const transform, labels = "post_transform", "classlabels_ints"
+	for _, node := range []*onnxpb.Node{
+		votingStump(ints{0, 0}, -1, 1, "base_values", reals(1, 2)),
+		votingStump(ints{1, 1}, -1, 1, "base_values", reals(1)),
+		votingStump(ints{0, 0}, -1, 1, transform, "SOFTMAX"),
+		nodeOf("label p = ai.onnx.ml:LinearClassifier x", labels, ints{0, 1}, "coefficients", reals(1), "intercepts", reals(0), transform, "PROBIT"),
+		nodeOf("label p = ai.onnx.ml:SVMClassifier x", labels, ints{0, 1}, "vectors_per_class", ints{1, 1}, "support_vectors", reals(0, 2),
+			"coefficients", reals(1, -1), "rho", reals(1), transform, "LOGISTIC"),
+	} {
+		m, _, _ := row(3, node).inDomain(false)
+		fails(t, loadError(m), weft.ErrUnsupported, "ambiguous")
+	}
+}
+
+func TestATargetWithoutVotesKeepsItsBase(t *testing.T) {
+	attributes := stump("target", "BRANCH_LEQ", 1, 0, "n_targets", 2, "base_values", reals(10, 20))
+	row(3, nodeOf("y = ai.onnx.ml:TreeEnsembleRegressor x", attributes...), f32(0), f32(11, 20).Reshape(1, 2)).holds(t)
+}
+
+func TestTokenizerKeepsLongEnoughTokensAndPadsThem(t *testing.T) {
+	tokenizer := func(mark, shortest int, attributes ...any) *onnxpb.Node {
+		return nodeOf("y = com.microsoft:Tokenizer x", append(attributes, "mark", mark, "mincharnum", shortest, "pad_value", "#")...)
+	}
+	allHold(t,
+		row(1, tokenizer(0, 2, "tokenexp", `\pL|\pL+`), strs("é to, be", "."), strs("to", "be", "#", "#").Reshape(2, 2)),
+		row(1, tokenizer(0, 1, "separators", words(" ", "[,;]")), strs("a, b;c").Reshape(1, 1), strs("a", "b", "c").Reshape(1, 1, 3)),
+		row(1, tokenizer(1, 1, "separators", words("")), strs("éa", ""), strs("\x02", "é", "a", "\x03", "\x02", "\x03", "#", "#").Reshape(2, 4)),
+	)
+}
+
 func TestTextsAreSplitMatchedAndCounted(t *testing.T) {
 	allHold(t,
 		row(20, nodeOf("y = StringConcat a b"), strs("a", "b"), strs("!"), strs("a!", "b!")),

@@ -33,12 +33,17 @@ func init() {
 	define(classical+"LinearClassifier", 1, "N -> _?, float32?", func(n *Node) kernels {
 		n.ignore("multi_class") // It says how the model was trained.
 		labels, transform := classifierLabels(n, "classlabels_ints"), readTransform(n)
-		predict := linearModel(n, either(n.given("intercepts"), len(n.floats("intercepts")), labels.Shape()[0]))
+		columns := either(n.given("intercepts"), len(n.floats("intercepts")), labels.Shape()[0])
+		predict := linearModel(n, columns)
+		if columns == 1 && labels.Shape()[0] == 2 {
+			both := transform.forTwoClasses(n, transform != "NONE")
+			return func(c *call) []*value {
+				second := predict(c.in[0])
+				return []*value{labelAbove(labels, second, 0), both(second)}
+			}
+		}
 		return func(c *call) []*value {
 			scores := predict(c.in[0])
-			if scores.Shape()[1] == 1 && labels.Shape()[0] == 2 {
-				return []*value{labelAbove(labels, scores, 0), transform.both(scores, true)}
-			}
 			return []*value{bestLabel(labels, scores), transform.apply(scores)}
 		}
 	})
@@ -123,13 +128,13 @@ func (t transform) apply(scores *value) *value {
 	}
 }
 
-// both returns the scores of two classes from a column for the second, which is
-// a probability or else a margin.
-func (t transform) both(second *value, probability bool) *value {
-	first := op.Sub.Of(either(probability && t != "LOGISTIC", 1, 0), second)
-	pair := op.Concat.Of([]*value{first, second}, 1)
-	if t == "LOGISTIC" || t == "PROBIT" {
-		return t.apply(pair)
+// forTwoClasses returns the function that gives the scores of two classes from a
+// column for the second, which is a margin or else a probability.
+func (t transform) forTwoClasses(n *Node, margin bool) func(second *value) *value {
+	if t != "NONE" && t != "LOGISTIC" {
+		n.refuse("post_transform %s is ambiguous where two classes have one score", t)
 	}
-	return pair
+	return func(second *value) *value {
+		return t.apply(op.Concat.Of([]*value{op.Sub.Of(either(margin, 0, 1), second), second}, 1))
+	}
 }

@@ -72,15 +72,20 @@ func supportVectorClassifier(n *Node) kernels {
 	}
 	require(len(counts) == classes && rho.Shape()[1] == classes*(classes-1)/2, fault.Format, "%d classes need as many vectors_per_class, and a rho for each pair", classes)
 	weights, winners, losers := contests(n.floats("coefficients"), starts)
+	calibrated := slopes.Shape()[0] > 0
+	if classes == 2 && !calibrated && transform != "NONE" {
+		// The lone score stands in the second column, though a positive one elects the first class.
+		n.refuse("post_transform %s is ambiguous for two classes without prob_a and prob_b", transform)
+	}
 	return func(c *call) []*value {
 		scores := plus(op.Linear.Of(similarity(c.in[0]), weights), rho)
 		elected := op.Where.Of(op.Greater.Of(scores, 0), winners, losers)
 		label := bestLabel(labels, op.Sum.Of(op.Equal.Of(op.ExpandDims.Of(elected, 2), op.Iota(classes)), 1))
 		switch {
-		case slopes.Shape()[0] > 0:
+		case calibrated:
 			scores = coupledProbabilities(op.Sigmoid.Of(op.Neg.Of(plus(op.Mul.Of(scores, slopes), offsets))), classes)
 		case classes == 2:
-			return []*value{label, transform.both(scores, transform != "NONE")}
+			scores = op.Concat.Of([]*value{op.Neg.Of(scores), scores}, 1)
 		}
 		return []*value{label, transform.apply(scores)}
 	}

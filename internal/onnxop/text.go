@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/weft/weft/internal/array"
 	"github.com/weft/weft/internal/dtype"
@@ -25,9 +26,7 @@ func init() {
 		}, op.BroadcastTo.Of(c.in[0], dims), op.BroadcastTo.Of(c.in[1], dims))
 	}))
 	define("RegexFullMatch", 20, "string -> bool", func(n *Node) kernel {
-		pattern, err := regexp.Compile(n.text("pattern", ""))
-		require(err == nil, fault.Format, "the pattern is not valid: %w", err)
-		pattern.Longest()
+		pattern := longestMatcher(n.text("pattern", ""))
 		return func(c *call) *value {
 			return routine(dtype.Bool, c.in[0].Shape(), func(out array.Array, in []array.Array) error {
 				for i, text := range array.Elements[string](in[0]) {
@@ -41,23 +40,64 @@ func init() {
 		delimiter, most := n.text("delimiter", ""), n.int("maxsplit", -1)
 		return func(c *call) []*value {
 			rows := mapped(texts(c.in[0]), func(text string) []string { return splitText(text, delimiter, most) })
-			counts := mapped(rows, func(row []string) int { return len(row) })
-			width := slices.Max(append(counts, 0))
-			check(graph.Admit(dtype.String, []int{len(rows), width}))
-			parts := make([]string, len(rows)*width)
-			for i, row := range rows {
-				copy(parts[i*width:], row)
-			}
-			dims := c.in[0].Shape()
-			return []*value{constant(parts, slices.Concat(dims, []int{width})...), reshape(indices(counts), dims...)}
+			counts, dims := mapped(rows, func(row []string) int { return len(row) }), c.in[0].Shape()
+			return []*value{paddedRows(rows, dims, ""), reshape(indices(counts), dims...)}
 		}
 	})
+	define(microsoft+"Tokenizer", 1, "string -> string", tokenize)
 	define("StringNormalizer", 10, "string -> string", normalizeTexts)
 	define("TfIdfVectorizer", 9, "_ -> float32", countGrams)
 }
 
 // texts reads the elements of an operand of strings.
 func texts(x *value) []string { return array.Elements[string](must(x.Dense())) }
+
+// longestMatcher compiles a pattern that prefers the longest of the leftmost matches.
+func longestMatcher(pattern string) *regexp.Regexp {
+	matcher, err := regexp.Compile(pattern)
+	require(err == nil, fault.Format, "the pattern is not valid: %w", err)
+	matcher.Longest()
+	return matcher
+}
+
+// paddedRows lays out a row for each element of a shape along a new last axis, as long as the longest.
+func paddedRows(rows [][]string, dims []int, filler string) *value {
+	width := 0
+	for _, row := range rows {
+		width = max(width, len(row))
+	}
+	check(graph.Admit(dtype.String, []int{len(rows), width}))
+	parts := slices.Repeat([]string{filler}, len(rows)*width)
+	for i, row := range rows {
+		copy(parts[i*width:], row)
+	}
+	return constant(parts, slices.Concat(dims, []int{width})...)
+}
+
+// tokenize keeps what matches one pattern, or what lies between the matches of several.
+func tokenize(n *Node) kernel {
+	n.need("mark", "mincharnum", "pad_value")
+	mark, shortest, filler := n.flag("mark", false), n.int("mincharnum", 1), n.text("pad_value", "")
+	token, separators := n.text("tokenexp", ""), n.texts("separators")
+	require(token != "" != (len(separators) > 0), fault.Format, "just one of tokenexp and separators must be given")
+	require(shortest > 0, fault.Format, "mincharnum must be positive, not %d", shortest)
+	patterns := mapped(either(token != "", []string{token}, separators), longestMatcher)
+	cut := either(token != "", (*regexp.Regexp).FindAllString, (*regexp.Regexp).Split)
+	tokens := func(text string) []string {
+		parts := []string{text}
+		for _, pattern := range patterns {
+			parts = slices.Concat(mapped(parts, func(part string) []string { return cut(pattern, part, -1) })...)
+		}
+		parts = slices.DeleteFunc(parts, func(part string) bool { return utf8.RuneCountInString(part) < shortest })
+		if mark {
+			return slices.Concat([]string{"\x02"}, parts, []string{"\x03"}) // ASCII's start and end of text.
+		}
+		return parts
+	}
+	return func(c *call) *value {
+		return paddedRows(mapped(texts(c.in[0]), tokens), ranked(c.in[0], "the input", 1, 2), filler)
+	}
+}
 
 // splitText cuts at a delimiter, or without one at runs of white space. A negative limit on the cuts is none.
 func splitText(text, delimiter string, most int) (parts []string) {

@@ -136,17 +136,22 @@ func readLinkedTrees(n *Node) *forest {
 func treeClassifier(n *Node) kernels {
 	labels, base, transform := classifierLabels(n, "classlabels_int64s"), reals(n, "base_values"), readTransform(n)
 	f, voted := readNumberedTrees(n, "class", labels.Shape()[0], "SUM"), slices.Compact(n.ints("class_ids"))
-	if f.targets != 2 || !slices.Equal(voted, []int{0}) || len(base) > 1 {
+	lone := f.targets == 2 && len(voted) == 1
+	if lone && len(base) > either(voted[0] == 0, 1, 0) {
+		n.refuse("base_values of length %d is ambiguous where the leaves vote only for class %d of two", len(base), voted[0])
+	}
+	if !lone || voted[0] != 0 {
 		return func(c *call) []*value {
 			scores := shifted(f.scores(c.in[0]), base)
 			return []*value{bestLabel(labels, scores), transform.apply(scores)}
 		}
 	}
-	// Of two classes, converters score only the second, under the first number. The score
-	// is taken for a probability if no vote is negative and it is not transformed into one.
-	probability := transform != "LOGISTIC" && slices.Min(reals(n, "class_weights")) >= 0
+	// Of two classes, converters score only the second, under the first number. A forest's score
+	// is a probability. Boosting's is a margin, and shows by a transform, a base or a negative leaf.
+	margin := transform != "NONE" || len(base) > 0 || slices.Min(reals(n, "class_weights")) < 0
+	both := transform.forTwoClasses(n, margin)
 	return func(c *call) []*value {
 		second := shifted(op.Narrow(f.scores(c.in[0]), 1, 0, 1), base)
-		return []*value{labelAbove(labels, second, either(probability, 0.5, 0)), transform.both(second, probability)}
+		return []*value{labelAbove(labels, second, either(margin, 0, 0.5)), both(second)}
 	}
 }
