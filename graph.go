@@ -44,7 +44,7 @@ func NewGraph(inputs Types, fn func(Values) Values) (*Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (*Graph)(g), nil
+	return (*Graph)(g.Handle()), nil
 }
 
 func inputFault(name string, err error) error { return fmt.Errorf("input %q: %w", name, err) }
@@ -59,7 +59,7 @@ type Port struct {
 }
 
 // engine returns g for the engine. A nil graph reads as an empty one.
-func (g *Graph) engine() *graph.Graph { return cmp.Or((*graph.Graph)(g), new(graph.Graph)) }
+func (g *Graph) engine() *graph.Graph { return cmp.Or((*graph.Handle)(g).Graph(), new(graph.Graph)) }
 
 // Inputs returns the graph's inputs, in order.
 func (g *Graph) Inputs() []Port { return g.ports(g.engine().Inputs) }
@@ -110,7 +110,7 @@ func (g *Graph) Bind(inputs Types) (*Graph, error) {
 	for i, v := range in {
 		types[i] = v.Type().Or(e.Inputs[i].Value.Type())
 	}
-	if g.Loose {
+	if g.engine().Loose {
 		return g.retype(trace, types, nil)
 	}
 	return g.retype(trace, types, e.SizesOfSymbols(in))
@@ -127,7 +127,7 @@ func (g *Graph) BindSizes(sizes map[string]int) (*Graph, error) {
 	}
 	bound := map[int]int{}
 	for _, name := range slices.Sorted(maps.Keys(sizes)) {
-		i := slices.Index(g.Symbols, name)
+		i := slices.Index(g.engine().Symbols, name)
 		uses := func(t graph.Type) bool { return slices.Contains(t.Shape, shape.Symbol(i)) }
 		if i < 0 || !slices.ContainsFunc(types, uses) {
 			return nil, g.locate(fault.New(fault.Argument, "no input has a size named %q", name))
@@ -142,7 +142,7 @@ func (g *Graph) BindSizes(sizes map[string]int) (*Graph, error) {
 // successor starts a recording in which g's symbols keep their meaning.
 func (g *Graph) successor() *graph.Trace {
 	trace := graph.Record()
-	for _, name := range g.Symbols {
+	for _, name := range g.engine().Symbols {
 		trace.Symbol(name)
 	}
 	return trace
@@ -180,15 +180,15 @@ func (g *Graph) retype(trace *graph.Trace, types []graph.Type, sizes map[int]int
 		bound.Inputs[i].Default = port.Default
 	}
 	bound.Loose, bound.Name, bound.Metadata, bound.Source = e.Loose, e.Name, e.Metadata, e.Source
-	return (*Graph)(bound), nil
+	return (*Graph)(bound.Handle()), nil
 }
 
 // locate adds the file that the graph came from to an error.
 func (g *Graph) locate(err error) error {
-	if g.Name == "" {
+	if g.engine().Name == "" {
 		return err
 	}
-	return &graph.Error{Where: g.Name, Err: err}
+	return &graph.Error{Where: g.engine().Name, Err: err}
 }
 
 // Call applies the graph's ops one by one, as if they were written in Go at this

@@ -74,13 +74,13 @@ func (g *Graph) String() string {
 		for _, port := range n.Outputs {
 			results = append(results, fmt.Sprintf("%s: %s", port.Name, port.Type))
 		}
-		for _, slot := range g.Steps[i].Args {
+		for _, slot := range g.engine().Steps[i].Args {
 			args = append(args, g.mention(slots, slot))
 		}
 		lines = append(lines, fmt.Sprintf("%s = %s(%s)", strings.Join(results, ", "), n.Op, strings.Join(append(args, n.Attributes...), ", ")))
 	}
 	for i, port := range g.Outputs() {
-		lines = append(lines, fmt.Sprintf("output %q: %s = %s", port.Name, port.Type, g.mention(slots, g.Results[i])))
+		lines = append(lines, fmt.Sprintf("output %q: %s = %s", port.Name, port.Type, g.mention(slots, g.engine().Results[i])))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -14,7 +14,7 @@ import (
 
 // Graph is an immutable computation with named inputs and outputs. Graphs come
 // from Go functions, expressions and ONNX files.
-type Graph graph.Graph
+type Graph graph.Handle
 
 // CompileOption is an option of [Compile] and [Graph.Compile].
 type CompileOption interface {
@@ -97,7 +97,7 @@ func (g *Graph) Compile(ctx context.Context, opts ...CompileOption) (*Program, e
 	case ctx == nil:
 		return nil, errNilContext
 	}
-	engine := compile.New((*graph.Graph)(g), d)
+	engine := compile.New((*graph.Handle)(g).Graph(), d)
 	if err := cmp.Or(ctx.Err(), engine.Prepare(ctx)); err != nil {
 		return nil, err
 	}

@@ -75,6 +75,6 @@ func load(file []byte, name string, folder onnxload.Folder, opts []Option) (*wef
 	case refusals != nil:
 		return nil, unsupported(name, refusals)
 	default:
-		return (*weft.Graph)(g), nil
+		return (*weft.Graph)(g.Handle()), nil
 	}
 }

@@ -30,7 +30,7 @@ func Write(w io.Writer, g *weft.Graph) error {
 	if g == nil {
 		return fault.New(fault.Argument, "the graph is nil")
 	}
-	model, err := onnxsave.Model((*graph.Graph)(g))
+	model, err := onnxsave.Model((*graph.Handle)(g).Graph())
 	if err != nil {
 		return err
 	}

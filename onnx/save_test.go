@@ -17,7 +17,7 @@ import (
 func recorded(f func(x *weft.Tensor) *weft.Tensor) *weft.Graph {
 	trace := graph.Record()
 	x := trace.Input("x", graph.Type{DType: (*graph.Value)(f32()).DType(), Shape: []int{trace.Symbol("batch"), 2}})
-	return (*weft.Graph)(must(trace.Finish([]graph.Port{{Name: "y", Value: (*graph.Value)(f((*weft.Tensor)(x)))}})))
+	return (*weft.Graph)(must(trace.Finish([]graph.Port{{Name: "y", Value: (*graph.Value)(f((*weft.Tensor)(x)))}})).Handle())
 }
 
 func TestSavedGraphKeepsItsSymbolicSize(t *testing.T) {

@@ -52,7 +52,7 @@ func Export(ctx context.Context, g *weft.Graph, dir string, opts ...Option) (str
 	if g == nil || ctx == nil {
 		return "", fault.New(fault.Argument, "the graph or the context is nil")
 	}
-	e := (*graph.Graph)(g)
+	e := (*graph.Handle)(g).Graph()
 	s := settings{name: nameOf(e.Name), schema: "doc"}
 	for _, o := range opts {
 		if o != nil {

@@ -22,7 +22,7 @@ import (
 
 // graphOutline describes a recorded graph. Its values are keyed by their slots.
 func graphOutline(recorded *weft.Graph) *outline {
-	g, o := (*graph.Graph)(recorded), newOutline()
+	g, o := (*graph.Handle)(recorded).Graph(), newOutline()
 	for slot, p := range g.Inputs {
 		o.Inputs = append(o.Inputs, valuePort(p.Name, slot, p.Value))
 	}
@@ -131,7 +131,7 @@ func modelOutline(path string) (*outline, error) {
 func decodeModel(path string) (*onnxpb.Model, []onnx.Unsupported, error) {
 	g, err := onnx.Load(path)
 	if err == nil {
-		return g.Source.(*onnxpb.Model), nil, nil
+		return (*graph.Handle)(g).Graph().Source.(*onnxpb.Model), nil, nil
 	}
 	unsupported, ok := errors.AsType[*onnx.UnsupportedError](err)
 	if !ok {

@@ -61,7 +61,7 @@ func spyOn(t *testing.T, fn func(tensor) tensor) spied {
 		t.Fatal(err)
 	}
 	s := &spy{Device: cpu.Default()}
-	return spied{s, t, fn, compile.New((*graph.Graph)(g), s), 1e-5}
+	return spied{s, t, fn, compile.New((*graph.Handle)(g).Graph(), s), 1e-5}
 }
 
 func matrix(seed, rows, cols int) tensor { return weft.RandomNormal(seed, weft.Float32, rows, cols) }

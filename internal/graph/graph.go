@@ -15,11 +15,7 @@ import (
 // fields; once it is shared it does not change.
 //
 // Every value has a slot: the inputs have the first ones.
-type Graph struct{ contents }
-
-// contents is embedded so that the public type, which is defined on Graph, neither
-// lists these fields nor collides with them in its methods.
-type contents struct {
+type Graph struct {
 	Inputs, Outputs []Port
 	Steps           []Step
 	Constants       map[int]*Value // By slot. They are frozen.
@@ -32,6 +28,20 @@ type contents struct {
 	Name     string // Where the graph came from, for errors.
 	Metadata map[string]string
 	Source   any // For the importer that made the graph.
+}
+
+// Handle is a finished graph without its fields. The public type is defined on it.
+type Handle struct{ graph Graph }
+
+// Handle returns the handle of a graph that will not change any more.
+func (g *Graph) Handle() *Handle { return &Handle{*g} }
+
+// Graph returns the graph behind a handle, or nil for a nil handle.
+func (h *Handle) Graph() *Graph {
+	if h == nil {
+		return nil
+	}
+	return &h.graph
 }
 
 // Port is a named input or output. Its value only gives the type.

@@ -153,7 +153,7 @@ func (t *Trace) Finish(outputs []Port) (*Graph, error) {
 			return nil, fault.New(fault.Argument, "two inputs are named %q", port.Name)
 		}
 	}
-	g := &Graph{contents{Inputs: t.inputs, Outputs: outputs, Symbols: t.symbols}}
+	g := &Graph{Inputs: t.inputs, Outputs: outputs, Symbols: t.symbols}
 	return g, g.number(History(values, func(v *Value) bool { return v.flags&hasData != 0 }))
 }
 

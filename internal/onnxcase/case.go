@@ -92,7 +92,7 @@ func (c *Case) Check(ctx context.Context, g *weft.Graph, opts ...weft.CompileOpt
 		return err
 	}
 	for _, set := range c.Sets {
-		if err := c.checkSet(ctx, (*graph.Graph)(g), program, set); err != nil {
+		if err := c.checkSet(ctx, (*graph.Handle)(g).Graph(), program, set); err != nil {
 			return fmt.Errorf("%s: %w", path.Base(set), err)
 		}
 	}
