@@ -34,15 +34,19 @@ func Alloc(t dtype.Type, n int) Storage {
 	if words < 256 {
 		return Storage{Ptr: unsafe.Pointer(unsafe.SliceData(make([]uint64, words)))}
 	}
-	// A Builder is the one exported way to memory that the runtime has not
-	// cleared, and clearing costs as much as a simple op.
 	const line = 64
-	var b strings.Builder
-	b.Grow(n*t.Size() + line)
-	b.WriteByte(0)
-	p := unsafe.Pointer(unsafe.StringData(b.String()))
+	p := uncleared(n*t.Size() + line)
 	preferHugePages(p, n*t.Size())
 	return Storage{Ptr: unsafe.Add(p, -uintptr(p)%line)}
+}
+
+// uncleared returns memory that the runtime has not cleared, which would cost as
+// much as a simple op. A Builder is the one exported way to it.
+func uncleared(bytes int) unsafe.Pointer {
+	var b strings.Builder
+	b.Grow(bytes)
+	b.WriteByte(0)
+	return unsafe.Pointer(unsafe.StringData(b.String()))
 }
 
 // Zeros returns a dense, cleared host array. The caller has checked its size.

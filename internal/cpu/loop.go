@@ -92,8 +92,7 @@ func (l *loop) cost(p *kernel.Program) float64 {
 	return cost
 }
 
-// run processes one tile, which has at most stagedTile elements if any operand
-// is staged.
+// run processes one tile, which has at most stagedTile elements if the loop is flat.
 func (l *loop) run(w *worker, at []unsafe.Pointer, rows, cols int) error {
 	f := w.frame
 	for i, p := range at {
@@ -121,7 +120,11 @@ func (l *loop) runStaged(w *worker, rows, cols int) error {
 			continue
 		}
 		size, source := int(l.size[i]), f.Operands[i]
-		dense := kernel.Operand{Ptr: w.staging[i].reserve(stagedTile * size), RowStride: cols * size, ColStride: size}
+		dense := kernel.Operand{RowStride: cols * size, ColStride: size}
+		if !l.flat && dense.RowStride%256 == 0 {
+			dense.RowStride += 64 // Rows a power of two apart would crowd into a few sets of the cache.
+		}
+		dense.Ptr = w.staging[i].reserve(max(stagedTile*size, rows*dense.RowStride))
 		switch {
 		case i == 0:
 		case source.RowStride != 0:

@@ -36,6 +36,9 @@ func (m *mapping) plan(k *kernels, t *device.Task) {
 	if m.loop.staged != 0 {
 		limit = stagedTile
 		width = stagedTile / min(m.rows.size, transposedRows)
+		if !m.loop.flat && m.rows.size >= largeRows && total >= 16*largeRows*largeCols {
+			limit, width = largeRows*largeCols, largeCols
+		}
 	}
 	m.cols.cut(evenBlock(m.cols.size, width, 32))
 	height := max(1, limit/m.cols.block)
@@ -113,3 +116,7 @@ func (d *Device) mapOnce(x executor, t *device.Task) error {
 	transients.Put(m)
 	return err
 }
+
+// A staged tile of a task that outgrows the caches is larger, so that both sides of
+// a transpose are read in runs that the processor prefetches.
+const largeRows, largeCols = 128, 256

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/weft/weft/internal/array"
 	"github.com/weft/weft/internal/cache"
@@ -22,26 +23,23 @@ func (c *Call) compute(typ Type, sig Signature) (*Value, error) {
 		return c.view(typ)
 	}
 	d := OrDefault(placed)
-	operands := make([]array.Array, 1+len(c.In))
+	y, err := newResult(d, typ)
+	if err != nil {
+		return nil, err
+	}
+	if y.device = placed; c.Op.Element != nil {
+		return y, c.mapElements(d, y.arr, sig)
+	}
+	in := make([]array.Array, len(c.In))
 	for i, v := range c.In {
-		if operands[i+1], err = v.ArrayOn(d); err == nil && c.Op.Routine != nil {
-			operands[i+1], err = device.Dense(d, operands[i+1])
+		if in[i], err = v.ArrayOn(d); err == nil && c.Op.Routine != nil {
+			in[i], err = device.Dense(d, in[i])
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	if operands[0], err = device.New(d, typ.DType, typ.Shape); err != nil {
-		return nil, err
-	}
-	y := OnDevice(operands[0], placed)
-	if c.Op.Element != nil {
-		for i := range operands[1:] {
-			operands[i+1].Layout = operands[i+1].BroadcastTo(typ.Shape)
-		}
-		return y, d.Do(c.Context(), &device.Task{Kind: device.Map, Program: c.Program(sig), Operands: operands})
-	}
-	for _, task := range c.Tasks(operands[0], operands[1:]) {
+	for _, task := range c.Tasks(y.arr, in) {
 		if err := d.Do(c.Context(), task); err != nil {
 			return nil, err
 		}
@@ -49,9 +47,50 @@ func (c *Call) compute(typ Type, sig Signature) (*Value, error) {
 	return y, nil
 }
 
+// smallRank is the rank up to which an eager op needs no allocation for strides.
+const smallRank = 4
+
+// newResult returns a dense value whose elements are yet to be written.
+func newResult(d device.Device, typ Type) (*Value, error) {
+	y := new(struct {
+		Value
+		strides [smallRank]int
+	})
+	size := shape.Size(typ.Shape)
+	storage, err := d.Alloc(typ.DType, size)
+	array.Churn(size * typ.DType.Size())
+	y.arr, y.flags = array.Array{DType: typ.DType, Layout: shape.DenseIn(y.strides[:0], typ.Shape), Storage: storage}, hasData
+	return &y.Value, err
+}
+
+// mapTask is the memory in which an eager elementwise op describes its task.
+type mapTask struct {
+	device.Task
+	operands [4]array.Array
+	strides  [3][smallRank]int
+}
+
+var mapTasks = sync.Pool{New: func() any { return new(mapTask) }}
+
+func (c *Call) mapElements(d device.Device, out array.Array, sig Signature) (err error) {
+	m := mapTasks.Get().(*mapTask)
+	m.Program, m.Operands = c.Program(sig), append(m.operands[:0], out)
+	for i := 0; i < len(c.In) && err == nil; i++ {
+		var in array.Array
+		in, err = c.In[i].ArrayOn(d)
+		m.Operands = append(m.Operands, in.View(in.BroadcastIn(m.strides[i][:0], out.Shape)))
+	}
+	if err == nil {
+		err = d.Do(c.Context(), &m.Task)
+	}
+	clear(m.Operands)
+	mapTasks.Put(m)
+	return err
+}
+
 func (c *Call) view(typ Type) (*Value, error) {
 	x := c.In[0]
-	if err := device.Released(x.arr.Storage); err != nil {
+	if err := x.Released(); err != nil {
 		return nil, err
 	}
 	y := &Value{arr: x.arr, flags: x.flags, device: x.device}

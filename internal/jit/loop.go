@@ -2,7 +2,6 @@ package jit
 
 import (
 	"maps"
-	"math/bits"
 	"slices"
 
 	"github.com/weft/weft/internal/dtype"
@@ -23,7 +22,7 @@ const (
 
 // loopGenerator generates a [kernel.Loop].
 //
-// A row is covered by steps of several units, then steps of one, then one step
+// A row is covered by steps of several units, then shorter ones, then one step
 // for the tail, which touches no memory past the row's end.
 type loopGenerator struct {
 	generator
@@ -104,8 +103,14 @@ func (g *loopGenerator) analyze() {
 	if g.foldsRows() {
 		peak += g.program.Output.Size() / 4
 	}
-	// A few spills cost less than the latency that more chains hide.
-	g.units = 1 << (bits.Len(uint(min(4, max(1, (g.traits.Vecs+4)/peak)))) - 1)
+	// Spills cost less than the latency that more chains hide, and the longer the
+	// chains are, the more of them it takes.
+	for _, units := range []int{1, 2, 4, 6} {
+		if units*peak <= 5*g.traits.Vecs/2 && (units <= 4 || g.program.Cost() >= 20) {
+			g.units = units
+		}
+	}
+	g.units = max(g.units, 1)
 }
 
 func (g *loopGenerator) generate() {
@@ -185,7 +190,7 @@ func (g *loopGenerator) rows(n int) {
 		}
 	}
 	g.LoadInt(g.left, tileCols, wordSize)
-	for _, units := range slices.Compact([]int{g.units, 1}) {
+	for _, units := range slices.Compact([]int{g.units, max(1, g.units/3), 1}) {
 		g.whileAtLeast(g.left, units*g.unit, func() {
 			g.step(rows, units, false)
 			g.eachStream(rows, func(i int, at *Mem) { g.add(at.Base, units*g.unit*g.types[i].Size()) })

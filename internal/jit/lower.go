@@ -150,7 +150,9 @@ func (l *lowering) load(t dtype.Type, src Mem) *lanes {
 func (l *lowering) store(t dtype.Type, dst Mem, x *lanes) {
 	vectors := l.vectors(x, laneSize(t))
 	if t.Size() < 4 {
-		l.m.StoreNarrow(l.b, t, dst, vectors)
+		for i := 0; i < len(vectors); i += 4 {
+			l.m.StoreNarrow(l.b, t, dst.Plus(i*l.m.Traits().VectorBytes/4*t.Size()), vectors[i:min(i+4, len(vectors))])
+		}
 		return
 	}
 	for i, v := range vectors {

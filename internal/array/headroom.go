@@ -1,0 +1,29 @@
+package array
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+const (
+	headroomBytes = 16 << 20
+	// steadyChurn is how much must have been allocated before headroom is worth it.
+	steadyChurn = 8 * headroomBytes
+)
+
+var (
+	churned  atomic.Int64
+	headroom = sync.Pool{New: func() any { return (*byte)(uncleared(headroomBytes)) }}
+)
+
+// Churn notes that a result was allocated which may soon be garbage.
+//
+// The collector runs each time the heap doubles, so a program with a small heap
+// that makes result after result spends most of its time collecting. A block
+// that counts as live, but is never touched, spaces the collections out. It is
+// held in a pool, so it goes away by itself when the results stop coming.
+func Churn(bytes int) {
+	if bytes >= 4096 && churned.Add(int64(bytes)) > steadyChurn {
+		headroom.Put(headroom.Get())
+	}
+}
