@@ -76,6 +76,7 @@ def with_torch(expr: str, inputs: Arrays, device: str, compiled: bool) -> Prepar
     }
     function = function_of(expr, inputs, names)
     if compiled:
+        torch.compiler.reset()  # Or it would give up after eight workloads.
         function = torch.compile(function, dynamic=False)
     args = [torch.from_numpy(x).to(device) for x in inputs.values()]
 

@@ -17,7 +17,8 @@ type blockwise struct {
 	host    *cpu.Device
 	counts  []int // The blocks along each axis that is cut.
 	blocks  int
-	cost    int // Of one block, in nanoseconds.
+	ragged  bool // The last block along the cut axis is shorter.
+	cost    int  // Of one block, in nanoseconds.
 	scratch int
 	links   []link
 }
@@ -33,6 +34,7 @@ type cursor struct {
 	entry  int   // Among the chain's buffers, or -1 for the scratch memory.
 	offset int   // The bytes from there to the operand's first element.
 	steps  []int // The bytes from one block to the next along each axis.
+	ahead  bool  // It points into the next whole block, if there is one.
 }
 
 func (c *chain) prepare(d device.Device, buffers []*buffer) (device.Runner, error) {
@@ -50,27 +52,91 @@ func (c *chain) prepare(d device.Device, buffers []*buffer) (device.Runner, erro
 	var offsets map[*buffer]int
 	offsets, r.scratch = place(c.steps, sizes)
 	serial := r.host.Serial()
+	busiest, wanted := c.prefetches()
 	for i, s := range c.steps {
 		var l link
-		task := atCursors(c.blockOf(i, c.block))
+		var uses []use
+		for j := range s.buffers {
+			uses = append(uses, use{i, j})
+		}
+		if i == busiest {
+			uses = append(uses, wanted...)
+		}
+		task := c.taskOf(i, uses, c.block)
 		r.cost += cpu.Estimate(task)
 		var err error
 		if l.whole, err = serial.Prepare(task); err != nil {
 			return nil, err
 		}
 		l.last = l.whole
-		if rest := c.axes[c.cut].size % c.block; rest > 0 {
-			if l.last, err = serial.Prepare(atCursors(c.blockOf(i, rest))); err != nil {
+		if r.ragged = c.axes[c.cut].size%c.block > 0; r.ragged {
+			if l.last, err = serial.Prepare(c.taskOf(i, uses, c.axes[c.cut].size%c.block)); err != nil {
 				return nil, err
 			}
 		}
-		for j, a := range c.blockOf(i, c.block).Operands {
-			buf := s.buffers[j]
-			l.operands = append(l.operands, cursor{slices.Index(buffers, buf), offsets[buf] + a.Offset*a.DType.Size(), c.stepsOf(i, j)})
+		for j, u := range uses {
+			buf, a := c.steps[u.step].buffers[u.operand], c.blockOf(u.step, c.block).Operands[u.operand]
+			l.operands = append(l.operands, cursor{
+				entry: slices.Index(buffers, buf), offset: offsets[buf] + a.Offset*a.DType.Size(),
+				steps: c.stepsOf(u.step, u.operand), ahead: j >= len(s.buffers) && u.step <= i,
+			})
 		}
 		r.links = append(r.links, l)
 	}
 	return r, nil
+}
+
+// use is an operand of one of a chain's steps.
+type use struct{ step, operand int }
+
+// prefetches returns the elementwise step with the most arithmetic, and the large
+// memory that the other steps wait for, which that one can fetch as it computes.
+func (c *chain) prefetches() (busiest int, wanted []use) {
+	work := func(s *step) int {
+		if s.task.Kind != device.Map {
+			return 0
+		}
+		return cpu.Estimate(s.task)
+	}
+	host := slices.MaxFunc(c.steps, func(a, b *step) int { return work(a) - work(b) })
+	busiest = slices.Index(c.steps, host)
+	if work(host) == 0 || c.largest < worthPrefetching {
+		return busiest, nil
+	}
+	out := host.task.Operands[0]
+	var taken []*buffer
+	for i, s := range c.steps {
+		aligned := !slices.ContainsFunc(c.axes, func(a sharedAxis) bool { return a.at[i] != a.at[busiest] })
+		for j, a := range s.task.Operands {
+			buf := s.buffers[j]
+			if i != busiest && aligned && s.task.Kind != device.MatMul && !c.private[buf] && !slices.Contains(taken, buf) &&
+				slices.Equal(a.Shape, out.Shape) && slices.Equal(a.Strides, out.Strides) && len(host.buffers)+len(wanted) < kernel.MaxStreams {
+				wanted, taken = append(wanted, use{i, j}), append(taken, buf)
+			}
+		}
+	}
+	return busiest, wanted
+}
+
+// worthPrefetching is the size of a buffer that is unlikely to be in a core's own caches.
+const worthPrefetching = 1 << 20
+
+// taskOf returns step i's task for a block. Uses beyond its own operands become
+// inputs that its program ignores, which a kernel prefetches.
+func (c *chain) taskOf(i int, uses []use, length int) *device.Task {
+	task := c.blockOf(i, length)
+	if extra := uses[len(task.Operands):]; len(extra) > 0 {
+		var b kernel.Builder
+		var inputs []kernel.Value
+		for _, u := range extra {
+			task.Operands = append(task.Operands, c.blockOf(u.step, length).Operands[u.operand])
+		}
+		for _, a := range task.Operands[1:] {
+			inputs = append(inputs, b.Input(a.DType))
+		}
+		task.Program = b.Finish(b.Inline(task.Program, inputs, nil), task.Program.Output)
+	}
+	return atCursors(task)
 }
 
 // atCursors leaves the offsets of a block's operands to their cursors. A cursor that
@@ -116,8 +182,8 @@ func (c *chain) stepsOf(i, operand int) []int {
 // bench is the memory of one thread that runs blocks.
 type bench struct {
 	arena
-	args     [kernel.MaxOperands]array.Storage
-	position []int
+	args           [kernel.MaxOperands]array.Storage
+	position, next []int
 }
 
 var benches = sync.Pool{New: func() any { return new(bench) }}
@@ -135,12 +201,21 @@ func (r *blockwise) Run(ctx context.Context, data []array.Storage) error {
 	})
 }
 
-func (r *blockwise) runBlock(ctx context.Context, b *bench, data []array.Storage, block int) error {
-	b.position = append(b.position[:0], r.counts...)
-	for k := len(r.counts) - 1; k >= 0; k-- {
-		b.position[k], block = block%r.counts[k], block/r.counts[k]
+// locate returns a block's position along each axis, in the given buffer.
+func (r *blockwise) locate(position []int, block int) []int {
+	position = append(position[:0], r.counts...)
+	for k, count := range slices.Backward(r.counts) {
+		position[k], block = block%count, block/count
 	}
+	return position
+}
+
+func (r *blockwise) runBlock(ctx context.Context, b *bench, data []array.Storage, block int) error {
 	cut := len(r.counts) - 1
+	b.position, b.next = r.locate(b.position, block), r.locate(b.next, min(block+1, r.blocks-1))
+	if r.ragged && b.next[cut] == r.counts[cut]-1 {
+		copy(b.next, b.position)
+	}
 	for i := range r.links {
 		l := &r.links[i]
 		for j, c := range l.operands {
@@ -148,9 +223,12 @@ func (r *blockwise) runBlock(ctx context.Context, b *bench, data []array.Storage
 				b.args[j].Ptr = unsafe.Add(b.base, c.offset)
 				continue
 			}
-			offset := c.offset
+			offset, position := c.offset, b.position
+			if c.ahead {
+				position = b.next
+			}
 			for k, step := range c.steps {
-				offset += b.position[k] * step
+				offset += position[k] * step
 			}
 			b.args[j].Ptr = unsafe.Add(data[c.entry].Ptr, offset)
 		}

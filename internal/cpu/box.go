@@ -20,7 +20,7 @@ type boxes struct {
 	strides []int
 }
 
-// cutBoxes makes boxes of about limit rows at most. unit is the height of a tile.
+// cutBoxes makes boxes of about limit rows. unit is the height of a tile.
 func cutBoxes(space []extent, limit, unit int) boxes {
 	b := boxes{space: space, cut: len(space) - 1, inner: 1}
 	for b.cut > 0 && b.inner*space[b.cut].size <= limit {
@@ -30,7 +30,7 @@ func cutBoxes(space []extent, limit, unit int) boxes {
 	if b.inner > 1 {
 		unit = 1
 	}
-	b.block = evenBlock(space[b.cut].size, max(unit, limit/b.inner), unit)
+	b.block = evenBlock(space[b.cut].size, roundUp(ceilDiv(limit, b.inner), unit), unit)
 	b.along = ceilDiv(space[b.cut].size, b.block)
 	b.count = b.along
 	for _, e := range space[:b.cut] {

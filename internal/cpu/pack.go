@@ -76,33 +76,35 @@ func (p *product) packedOffset(c *chunk, pn *panel) int {
 	return (pn.col*p.depth + c.depth*pn.width) * p.sumSize
 }
 
-// packWeights packs all of a constant B, once for all plans that agree on how.
+// packAll packs all of B into dst.
+func (p *product) packAll(x executor, dst unsafe.Pointer, b array.Storage) error {
+	return x.For(countOf(p.outer)*len(p.panels), p.depth*p.panels[0].width/2, func(lo, hi int) error {
+		w := takeWorker()
+		defer w.release()
+		for i := lo; i < hi; i++ {
+			outer, pn := i/len(p.panels), &p.panels[i%len(p.panels)]
+			from := unsafe.Add(b.Ptr, p.origins[operandB]+offsetAt(p.outer, operandB, outer))
+			for j := range p.chunks {
+				p.pack(w, unsafe.Add(dst, outer*p.packedSize+p.packedOffset(&p.chunks[j], pn)), from, &p.chunks[j], pn)
+			}
+		}
+		return nil
+	})
+}
+
+// packWeights packs a constant B, once for all plans that agree on how.
 func (p *product) packWeights(d *Device, t *device.Task) error {
-	p.packedSize = widthOf(p.panels) * p.depth * p.sumSize
-	outer := countOf(p.outer)
 	how := append([]int{p.origins[operandB], p.chunks[0].channels}, p.tapsOfB...)
 	for _, a := range append([]axis{p.cols, p.channels}, p.outer...) {
 		how = append(how, a.size, a.stride[operandB])
 	}
 	key := fmt.Sprint(p.kernels.Name(), len(p.tapsOfB), how)
 	packed, err := t.Weights.Derive(key, func(weights array.Storage) (any, error) {
-		packed, err := d.Alloc(dtype.Uint8, outer*p.packedSize)
+		packed, err := d.Alloc(dtype.Uint8, countOf(p.outer)*p.packedSize)
 		if err != nil {
 			return nil, err
 		}
-		return packed, d.executor(context.Background()).For(outer*len(p.panels), p.depth*p.panels[0].width, func(lo, hi int) error {
-			w := takeWorker()
-			defer w.release()
-			for i := lo; i < hi; i++ {
-				b := unsafe.Add(weights.Ptr, p.origins[operandB]+offsetAt(p.outer, operandB, i/len(p.panels)))
-				pn := &p.panels[i%len(p.panels)]
-				for j := range p.chunks {
-					dst := unsafe.Add(packed.Ptr, i/len(p.panels)*p.packedSize+p.packedOffset(&p.chunks[j], pn))
-					p.pack(w, dst, b, &p.chunks[j], pn)
-				}
-			}
-			return nil
-		})
+		return packed, p.packAll(d.executor(context.Background()), packed.Ptr, weights)
 	})
 	if err == nil {
 		p.packed = packed.(array.Storage).Ptr

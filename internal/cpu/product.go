@@ -19,6 +19,8 @@ const (
 	// second-level cache.
 	blockOfA = 200 << 10
 	blockOfC = 96 << 10
+	// maxPacked is the most scratch memory that holds all of a B that is not constant.
+	maxPacked = 64 << 20
 )
 
 // product is a planned [device.MatMul] or [device.Conv].
@@ -90,6 +92,7 @@ func (d *Device) planProduct(t *device.Task) (step, error) {
 		return nil, err
 	}
 	p.planEpilogue(t, sum)
+	p.packedSize = widthOf(p.panels) * p.depth * p.sumSize
 	if t.Weights != nil && p.depth > 0 {
 		return p, p.packWeights(d, t)
 	}
@@ -109,11 +112,16 @@ func (p *product) cutItems(threads int) {
 		rows, perRow = rows*e.size, perRow*e.step
 	}
 	height := min(rows, max(4*first.height, min(blockOfA/max(perRow, 1), blockOfC/(min(p.cols.size, 64)*p.sumSize))))
-	p.group = min(len(p.panels), max(1, blockOfC/(height*first.width*p.sumSize)))
-
 	if threads == 0 {
 		threads = runtime.GOMAXPROCS(0)
 	}
+	// If each thread keeps to its own rows, it finds the last layer's in its own caches.
+	if countOf(p.outer) == 1 && rows >= 4*first.height*threads {
+		height = ceilDiv(rows, roundUp(ceilDiv(rows, height), threads))
+	}
+	// Sums that take several chunks are touched so seldom that they need not stay
+	// in cache, and a wider item reads its rows of A fewer times.
+	p.group = min(len(p.panels), max(1, min(len(p.chunks)*len(p.chunks), 8)*blockOfC/(height*first.width*p.sumSize)))
 	perSum := float64(p.depth*p.sumSize/4)*p.kernels.productTime + 0.1
 	items := func() int { return countOf(p.outer) * ceilDiv(rows, height) * ceilDiv(len(p.panels), p.group) }
 	for threads > 1 && items() < 8*threads && float64(height*p.group*first.width)*perSum > chunkTime/2 {
@@ -202,13 +210,28 @@ func (p *product) planEpilogue(t *device.Task, sum dtype.Type) {
 }
 
 func (p *product) run(x executor, data []array.Storage) error {
+	size := countOf(p.outer) * p.packedSize
+	if p.packed != nil || p.boxes.count < 3 || size == 0 || size > maxPacked {
+		return p.runItems(x, data, p.packed)
+	}
+	// Each box would pack B again.
+	lender := takeWorker()
+	defer lender.release()
+	packed := lender.scratch[3].reserve(size)
+	if err := p.packAll(x, packed, data[operandB]); err != nil {
+		return err
+	}
+	return p.runItems(x, data, packed)
+}
+
+func (p *product) runItems(x executor, data []array.Storage, packed unsafe.Pointer) error {
 	return x.split(countOf(p.outer)*p.boxes.count*p.groups, p.itemTime, func(lo, hi int) error {
 		w := takeWorker()
 		defer w.release()
 		w.item = item{product: p, worker: w}
 		defer func() { w.item = item{} }()
 		for i := lo; i < hi; i++ {
-			if err := w.item.run(x, data, i); err != nil {
+			if err := w.item.run(x, data, packed, i); err != nil {
 				return err
 			}
 		}
@@ -227,7 +250,7 @@ type item struct {
 	sums    kernel.Operand
 }
 
-func (it *item) run(x executor, data []array.Storage, i int) error {
+func (it *item) run(x executor, data []array.Storage, packed unsafe.Pointer, i int) error {
 	p := it.product
 	first := i % p.groups * p.group
 	it.panels = p.panels[first:min(first+p.group, len(p.panels))]
@@ -235,8 +258,8 @@ func (it *item) run(x executor, data []array.Storage, i int) error {
 	p.boxes.locate(i%p.boxes.count, &it.box)
 	i /= p.boxes.count
 	for j := range data {
-		if j == operandB && p.packed != nil {
-			it.weights = unsafe.Add(p.packed, i*p.packedSize)
+		if j == operandB && packed != nil {
+			it.weights = unsafe.Add(packed, i*p.packedSize)
 		} else if data[j].Ptr != nil {
 			it.at[j] = unsafe.Add(data[j].Ptr, p.origins[j]+offsetAt(p.outer, j, i))
 		}

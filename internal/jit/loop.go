@@ -192,6 +192,7 @@ func (g *loopGenerator) rows(n int) {
 	g.LoadInt(g.left, tileCols, wordSize)
 	for _, units := range slices.Compact([]int{g.units, max(1, g.units/3), 1}) {
 		g.whileAtLeast(g.left, units*g.unit, func() {
+			g.prefetch(rows[0], units)
 			g.step(rows, units, false)
 			g.eachStream(rows, func(i int, at *Mem) { g.add(at.Base, units*g.unit*g.types[i].Size()) })
 		})
@@ -199,6 +200,16 @@ func (g *loopGenerator) rows(n int) {
 	g.finishRows(rows)
 	if g.foldsRows() {
 		g.deliver(rows)
+	}
+}
+
+// prefetch asks for a step's worth of each stream that the program does not load.
+func (g *loopGenerator) prefetch(rw *row, units int) {
+	for i, t := range g.program.Inputs {
+		loaded := slices.ContainsFunc(g.program.Code, func(in kernel.Instr) bool { return in.Op == kernel.Load && int(in.Imm) == i })
+		for line := 0; !loaded && g.spec.Access[i+1] == kernel.Stream && line < units*g.unit*t.Size(); line += cacheLine {
+			g.Prefetch(rw.streams[i+1].Plus(line))
+		}
 	}
 }
 

@@ -62,7 +62,7 @@ func (g *multiplyGenerator) prefetchRows() {
 		g.Branch(g.scratch, Equal, 0, unused)
 		g.LoadInt(g.steps, touchField(i, unsafe.Offsetof(kernel.Operand{}.RowStride)), wordSize)
 		for range g.Rows {
-			for line := 0; line < g.Vectors*g.traits.VectorBytes; line += 64 {
+			for line := 0; line < g.Vectors*g.traits.VectorBytes; line += cacheLine {
 				g.Prefetch(Mem{g.scratch, line})
 			}
 			g.AddInt(g.scratch, g.steps)
