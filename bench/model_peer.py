@@ -2,21 +2,16 @@
 
 Usage: model_peer.py THREADS SECONDS MODEL INPUTS OUTPUTS TOLERANCE
 Prints the median nanoseconds of a run, those of loading and the first run, and
-the memory that the process needed beyond Python and its libraries, as JSON.
+the peak memory of the process, whole and beyond Python and its libraries, as JSON.
 """
 
 import json
-import resource
 import sys
 import time
 
 import numpy as np
 import onnxruntime as ort
-from timing import median_ns
-
-
-def peak_bytes() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+from timing import median_ns, peak_bytes
 
 
 def main() -> None:
@@ -31,12 +26,12 @@ def main() -> None:
     results = session.run(None, feeds)
     first = time.perf_counter_ns() - start
     steady = median_ns(lambda: session.run(None, feeds), float(seconds))
-    peak = peak_bytes() - baseline
+    peak = peak_bytes()
     ours = np.load(outputs)
     for output, theirs in zip(session.get_outputs(), results, strict=True):
         bound = float(tolerance) * np.abs(theirs).max()
         np.testing.assert_allclose(ours[output.name], theirs, rtol=0, atol=bound, err_msg=model)
-    json.dump({"median_ns": steady, "first_ns": first, "peak_bytes": peak}, sys.stdout)
+    json.dump({"median_ns": steady, "first_ns": first, "peak_bytes": peak, "own_bytes": peak - baseline}, sys.stdout)
 
 
 if __name__ == "__main__":

@@ -85,7 +85,8 @@ def compare(settings: Settings, cases: Path | None, only: Sequence[str]) -> None
             ratios.append(theirs["median_ns"] / ours["median_ns"])
             row = [case.name, duration(theirs["median_ns"]), duration(ours["median_ns"]), f"{ratios[-1]:.2f}"]
             row += [duration(side["first_ns"]) for side in (theirs, ours)]
-            rows.append(row + [f"{side['peak_bytes'] / 2**20:.0f} MiB" for side in (theirs, ours)])
+            memory = [theirs["peak_bytes"], theirs["own_bytes"], ours["peak_bytes"]]
+            rows.append([*row, "{:.0f} ({:.0f})".format(*(n / 2**20 for n in memory[:2])), f"{memory[2] / 2**20:.0f}"])
         if rows:
-            header = [title, "ORT", "weft", "ORT ÷ weft", "ORT start", "weft start", "ORT memory", "weft memory"]
+            header = [title, "ORT", "weft", "ORT ÷ weft", "ORT start", "weft start", "ORT MiB", "weft MiB"]
             print_table(header, [*rows, ["geometric mean", "", "", f"**{geometric_mean(ratios):.2f}**", *[""] * 4]])

@@ -1,8 +1,10 @@
 """How every engine is timed, and how results are printed."""
 
+import contextlib
 import json
 import math
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -52,18 +54,29 @@ class Finished:
     peak_bytes: int
 
 
+def peak_bytes(process: int | str = "self") -> int:
+    """Return the most memory that a process has had resident, or 0 if it has ended.
+
+    getrusage would not do: it starts from the size of the parent that forked.
+    """
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+    return int(found[1]) * 1024 if found else 0
+
+
 def run(command: Sequence[str], threads: int = 0) -> Finished:
     """Run a command, confined to a number of cores if that is given."""
     cores = sorted(os.sched_getaffinity(0))[: threads or None]
+    peak = 0
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, preexec_fn=lambda: os.sched_setaffinity(0, cores)
     ) as process:
-        assert process.stdout is not None
-        out = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
+        while process.returncode is None:
+            peak = max(peak, peak_bytes(process.pid))
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                out, _ = process.communicate(timeout=0.1)
+    if process.returncode != 0:
         raise RuntimeError(f"{' '.join(command)} failed")
-    return Finished(out, usage.ru_maxrss * 1024)
+    return Finished(out, peak)
 
 
 def median_ns(call: Callable[[], object], seconds: float) -> float:

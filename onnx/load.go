@@ -11,6 +11,7 @@
 package onnx
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
@@ -18,6 +19,7 @@ import (
 	"path/filepath"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/array"
 	"github.com/weft/weft/internal/onnxload"
 	"github.com/weft/weft/internal/onnxop"
 )
@@ -28,11 +30,27 @@ func Load(path string, opts ...Option) (*weft.Graph, error) {
 	if err := admit(os.Stat(path)); err != nil {
 		return nil, fmt.Errorf("%s: %w", filepath.Base(path), err)
 	}
-	file, err := os.ReadFile(path)
+	file, err := readFile(path)
 	if err != nil {
 		return nil, err
 	}
 	return load(file, filepath.Base(path), onnxload.DiskFolder(path), opts)
+}
+
+// readFile reads into tensor memory, since the weights are used where they lie.
+func readFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	buffer := bytes.NewBuffer(array.Buffer(int(info.Size()) + bytes.MinRead))
+	_, err = buffer.ReadFrom(f)
+	return buffer.Bytes(), err
 }
 
 // LoadFS reads a model from a file system, such as an [embed.FS]. Its external

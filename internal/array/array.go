@@ -40,6 +40,9 @@ func Alloc(t dtype.Type, n int) Storage {
 	return Storage{Ptr: unsafe.Add(p, -uintptr(p)%line)}
 }
 
+// Buffer returns an empty slice with room for n bytes, in memory as [Alloc] gives it.
+func Buffer(n int) []byte { return unsafe.Slice((*byte)(Alloc(dtype.Uint8, n).Ptr), n)[:0] }
+
 // uncleared returns memory that the runtime has not cleared, which would cost as
 // much as a simple op. A Builder is the one exported way to it.
 func uncleared(bytes int) unsafe.Pointer {

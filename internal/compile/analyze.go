@@ -107,6 +107,9 @@ func (b *builder) number(outputs []*graph.Value) []*value {
 				if values = append(values, v); !v.traced.Static() {
 					v.node.Origin = n.Origin
 				}
+				if v.node.Op == &op.Border {
+					v.order = shape.Iota(v.traced.Rank()) // The copy that pads also puts the channels last.
+				}
 			}
 			b.values[n.Out[0]] = b.values[y]
 			continue

@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/memory"
 	"github.com/weft/weft/internal/shape"
 )
 
@@ -48,7 +49,15 @@ func (c *constant) load() (array.Array, error) {
 
 // Derive implements [device.Constant].
 func (c *constant) Derive(key any, derive func(array.Storage) (any, error)) (any, error) {
-	return c.memo(key, func(a array.Array) (any, error) { return derive(a.Storage) })
+	folded := 0
+	form, err := c.memo(key, func(a array.Array) (any, error) {
+		folded = a.Size() * a.DType.Size()
+		return derive(a.Storage)
+	})
+	if c.value.Static() {
+		memory.Discard(2 * folded) // The result, and about as much on the way to it.
+	}
+	return form, err
 }
 
 func (c *constant) memo(key any, derive func(array.Array) (any, error)) (any, error) {

@@ -1,6 +1,8 @@
 package compile
 
 import (
+	"cmp"
+	"math"
 	"slices"
 
 	"github.com/weft/weft/internal/array"
@@ -118,17 +120,20 @@ func (v *value) nesting(dims []int, from *form) []int {
 		return v.order
 	}
 	l := from.largest().layout
-	if len(l.Shape) != len(dims) || l.Stretched() {
-		return shape.Iota(len(dims))
-	}
-	// An axis of size 1 says nothing, and stays in its place.
 	order := shape.Iota(len(dims))
-	moved := slices.DeleteFunc(l.Order(), func(axis int) bool { return l.Shape[axis] == 1 })
-	for i := range order {
-		if l.Shape[i] != 1 {
-			order[i], moved = moved[0], moved[1:]
-		}
+	if len(l.Shape) != len(dims) {
+		return order
 	}
+	// An axis that is stretched, or has size 1, stays just inside the one before it.
+	reach := make([]int, len(dims))
+	outer := math.MaxInt
+	for axis, stride := range l.Strides {
+		if stride != 0 && l.Shape[axis] != 1 {
+			outer = max(stride, -stride)
+		}
+		reach[axis] = outer
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(reach[b], reach[a]) })
 	return order
 }
 
@@ -187,6 +192,13 @@ func (b *builder) lowerView(v *value) {
 	x := v.in[0]
 	view := func(l shape.Layout) (shape.Layout, bool) { return v.node.Op.View(&v.node.Call, l, v.traced.Shape()) }
 	f, ok := x.form.viewed(x.traced.Shape(), view)
+	if dims := x.traced.Shape(); !ok && !x.traced.Static() {
+		// The copy keeps the order of its source if the view allows that.
+		l := shape.DenseInOrder(dims, x.nesting(dims, x.form))
+		if _, allowed := view(l); allowed && !l.IsDense() && v.order == nil {
+			f, ok = b.copyOf(x, l).viewed(dims, view)
+		}
+	}
 	if !ok {
 		f, _ = b.dense(x).viewed(x.traced.Shape(), view)
 	}

@@ -15,13 +15,15 @@ const stagedTile = 4096
 // Kernels read and write only adjacent or repeated elements. Any other operand
 // is staged: copied to a dense buffer before the call, or from one after it.
 type loop struct {
-	kernels  *kernels
-	kernel   kernel.Kernel
-	operands int
-	rows     int // The most that a tile has.
-	size     [kernel.MaxOperands]uint8
-	row, col strides
-	staged   uint32 // A bit for each operand.
+	kernels   *kernels
+	kernel    kernel.Kernel
+	access    [kernel.MaxOperands]kernel.Access
+	bypassing kernel.Kernel // If set, it serves the tiles whose output is aligned.
+	operands  int
+	rows      int // The most that a tile has.
+	size      [kernel.MaxOperands]uint8
+	row, col  strides
+	staged    uint32 // A bit for each operand.
 	// flat says that a tile is given to the kernel as one long row, which fills
 	// its vectors however short the true rows are.
 	flat bool
@@ -56,7 +58,23 @@ func (l *loop) plan(k *kernels, p *kernel.Program, fold kernel.Fold, rows, cols 
 			spec.Access[i] = kernel.Shared
 		}
 	}
-	l.kernel = k.loop(&spec)
+	l.kernel, l.access = k.loop(&spec), spec.Access
+}
+
+// bypassCaches has the loop write its output straight to memory where it can,
+// which saves reading each line before it is overwritten.
+func (l *loop) bypassCaches(p *kernel.Program) {
+	if l.staged&1 == 0 && l.size[0] >= 4 {
+		l.bypassing = l.kernels.loop(&kernel.Loop{Program: p, Access: l.access, Bypass: true})
+	}
+}
+
+// call runs the kernel on the frame's tile.
+func (l *loop) call(f *kernel.Frame) error {
+	if out := &f.Operands[0]; l.bypassing != nil && (uintptr(out.Ptr)|uintptr(out.RowStride*min(f.Rows-1, 1)))%64 == 0 && f.Cols%16 == 0 {
+		return l.bypassing.Run(f)
+	}
+	return l.kernel.Run(f)
 }
 
 // runsOn reports whether each row of operand i starts where the last one ends.
@@ -103,7 +121,7 @@ func (l *loop) run(w *worker, at []unsafe.Pointer, rows, cols int) error {
 		f.Rows, f.Cols = 1, rows*cols
 	}
 	if l.staged == 0 {
-		return l.kernel.Run(f)
+		return l.call(f)
 	}
 	return l.runStaged(w, rows, cols)
 }
@@ -139,7 +157,7 @@ func (l *loop) runStaged(w *worker, rows, cols int) error {
 		}
 		f.Operands[i] = dense
 	}
-	err := l.kernel.Run(f)
+	err := l.call(f)
 	if l.staged&1 != 0 {
 		l.kernels.move(f, int(l.size[0]), out, f.Operands[0], rows, cols)
 	}

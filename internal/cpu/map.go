@@ -30,6 +30,9 @@ func (m *mapping) plan(k *kernels, t *device.Task) {
 
 	cost := m.loop.cost(t.Program)
 	total := countOf(axes) * m.rows.size * m.cols.size
+	if total*t.Operands[0].DType.Size() >= beyondCaches {
+		m.loop.bypassCaches(t.Program)
+	}
 	// There are a few tiles even in a small task, so that it can be shared.
 	limit := max(64, int(min(chunkTime, max(cost*float64(total)/4, chunkTime/4))/cost))
 	width := limit
@@ -50,6 +53,9 @@ func (m *mapping) plan(k *kernels, t *device.Task) {
 // transposedRows is the height of a staged tile. A transposed operand then gives
 // whole cache lines, while the others are read in runs long enough to prefetch.
 const transposedRows = 32
+
+// beyondCaches is the size of an output that, with its inputs, no cache will hold.
+const beyondCaches = 24 << 20
 
 // chooseRows returns the position of the axis that forms tiles with cols.
 func chooseRows(axes []axis, cols *axis, operands []array.Array) int {

@@ -122,7 +122,8 @@ func (p *product) cutItems(threads int) {
 	// Sums that take several chunks are touched so seldom that they need not stay
 	// in cache, and a wider item reads its rows of A fewer times.
 	p.group = min(len(p.panels), max(1, min(len(p.chunks)*len(p.chunks), 8)*blockOfC/(height*first.width*p.sumSize)))
-	perSum := float64(p.depth*p.sumSize/4)*p.kernels.productTime + 0.1
+	// With few rows, the time goes in fetching B.
+	perSum := float64(p.depth*p.sumSize/4)*(p.kernels.productTime+0.2/float64(height)) + 0.1
 	items := func() int { return countOf(p.outer) * ceilDiv(rows, height) * ceilDiv(len(p.panels), p.group) }
 	for threads > 1 && items() < 8*threads && float64(height*p.group*first.width)*perSum > chunkTime/2 {
 		switch {

@@ -7,21 +7,6 @@ import (
 	"github.com/weft/weft/internal/kernel"
 )
 
-// legalize returns p with the conversions that the machine lacks spelled out.
-func legalize(m Selector, p *kernel.Program) *kernel.Program {
-	var b kernel.Builder
-	inputs := make([]kernel.Value, len(p.Inputs))
-	for i, t := range p.Inputs {
-		inputs[i] = b.Input(t)
-	}
-	return b.Finish(b.Inline(p, inputs, func(in kernel.Instr, args []kernel.Value) (kernel.Value, bool) {
-		if in.Op != kernel.Convert {
-			return kernel.Value{}, false
-		}
-		return convert(m, args[0], in.Type), true
-	}), p.Output)
-}
-
 // Adding 2^52 to a small integer in a float64 leaves that integer in the low bits.
 const (
 	two52 = 0x1p52

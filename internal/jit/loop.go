@@ -48,7 +48,7 @@ func (b *Backend) Loop(spec *kernel.Loop) (kernel.Kernel, error) {
 		return nil, fault.New(fault.Unsupported, "generated code does not handle strings")
 	}
 	g := &loopGenerator{generator: newGenerator(b.newMachine()), spec: spec}
-	g.program = legalize(g.Machine, spec.Program)
+	g.program = legalize(g.Machine, spec)
 	g.types = append([]dtype.Type{g.program.Output}, g.program.Inputs...)
 	if spec.Fold != kernel.NoFold {
 		g.combine = spec.Fold.Program(g.program.Output)
@@ -135,6 +135,9 @@ func (g *loopGenerator) generate() {
 		g.units = min(g.units, 16/g.program.Output.Size())
 	}
 	g.countDown(rows, 1, g.scratch, func() { g.rows(1) })
+	if g.spec.Bypass {
+		g.Fence()
+	}
 	g.Return()
 	g.calls.finish(&g.generator)
 }
@@ -295,6 +298,7 @@ func (g *loopGenerator) hoist(at level, outer map[int32]Mem) map[int32]Mem {
 // step generates one step for each of the rows.
 func (g *loopGenerator) step(rows []*row, units int, isTail bool) {
 	l := g.newLowering(units)
+	l.bypass = g.spec.Bypass && !isTail
 	load, store := l.load, l.store
 	if isTail {
 		load, store = g.tailAccess(l)

@@ -28,9 +28,10 @@ func lanesOf(size int, vectors []Value) *lanes {
 
 // lowering translates a program's instructions into a block.
 type lowering struct {
-	m     Machine
-	b     *Block
-	units int
+	m      Machine
+	b      *Block
+	units  int
+	bypass bool // Stores go past the caches.
 	// call adds a [kernel.Call] on vector i of a step.
 	call func(in *kernel.Instr, i int, args []Value) Value
 }
@@ -155,7 +156,11 @@ func (l *lowering) store(t dtype.Type, dst Mem, x *lanes) {
 		}
 		return
 	}
+	store := l.m.Store
+	if l.bypass {
+		store = l.m.StoreBypassing
+	}
 	for i, v := range vectors {
-		l.b.store(dst.Plus(i*l.m.Traits().VectorBytes), v)
+		l.b.Add(Void, func(_ Vec, src []Operand) { store(dst.Plus(i*l.m.Traits().VectorBytes), src[0].Reg) }, v)
 	}
 }

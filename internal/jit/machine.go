@@ -96,6 +96,10 @@ type Vector interface {
 	// Load and Store move a whole vector, at any alignment.
 	Load(dst Vec, src Mem)
 	Store(dst Mem, src Vec)
+	// StoreBypassing is Store to an aligned address, past the caches if the machine
+	// gains from that. Fence orders such stores before those that follow.
+	StoreBypassing(dst Mem, src Vec)
+	Fence()
 	Move(dst, src Vec)
 	Zero(dst Vec)
 	// Broadcast fills a vector with the 1, 2, 4 or 8 bytes at src.

@@ -17,6 +17,7 @@ const (
 	Remainder                // C's fmod(x, y), for floats.
 	Quotient                 // x / y toward zero, for integers. It fails if y is 0.
 	Power                    // x ** y, for integers. It fails if y is negative.
+	Ratio                    // x / y, for floats. Only a backend's own rewrites use it.
 )
 
 // Failure returns the error with which the routine can fail, if any.
@@ -55,6 +56,8 @@ func (f Routine) onFloats(x, y float64) float64 {
 	switch f {
 	case Sine:
 		return sine(x, 0)
+	case Ratio:
+		return x / y
 	case Cosine:
 		return sine(math.Abs(x), 1)
 	default:

@@ -37,6 +37,9 @@ type Loop struct {
 	Program *Program
 	Fold    Fold
 	Access  [MaxOperands]Access
+	// Bypass asks for the output to be written past the caches. Each of its rows
+	// then starts on a cache line.
+	Bypass bool
 }
 
 // Operand locates one operand of a tile. Strides count bytes. ColStride follows

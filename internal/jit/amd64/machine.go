@@ -113,6 +113,12 @@ func (m *Machine) Load(dst jit.Vec, src jit.Mem) { m.vex(vmovupsLoad, dst, 0, in
 // Store implements [jit.Vector].
 func (m *Machine) Store(dst jit.Mem, src jit.Vec) { m.vex(vmovupsStore, src, 0, inMem(dst)) }
 
+// StoreBypassing implements [jit.Vector].
+func (m *Machine) StoreBypassing(dst jit.Mem, src jit.Vec) { m.vex(vmovntps, src, 0, inMem(dst)) }
+
+// Fence implements [jit.Vector].
+func (m *Machine) Fence() { m.code = append(m.code, 0x0f, 0xae, 0xf8) } // sfence
+
 // Move implements [jit.Vector].
 func (m *Machine) Move(dst, src jit.Vec) { m.vex(vmovaps, dst, 0, inVec(src)) }
 

@@ -9,6 +9,7 @@ const (
 	vmovupsStore    = m0F | 0x11
 	vmovssStore     = m0F | pF3 | xmm | 0x11
 	vmovsdStore     = m0F | pF2 | xmm | 0x11
+	vmovntps        = m0F | 0x2b
 	vmovaps         = m0F | 0x28
 	vmaskmovpsLoad  = m0F38 | 0x2c
 	vmaskmovpsStore = m0F38 | 0x2e

@@ -97,6 +97,12 @@ func (m *Machine) Load(dst jit.Vec, src jit.Mem) {
 // Store implements [jit.Vector].
 func (m *Machine) Store(dst jit.Mem, src jit.Vec) { m.StoreLane(dst, src, vectorBytes) }
 
+// StoreBypassing implements [jit.Vector]. Arm cores notice a stream of stores by themselves.
+func (m *Machine) StoreBypassing(dst jit.Mem, src jit.Vec) { m.Store(dst, src) }
+
+// Fence implements [jit.Vector].
+func (*Machine) Fence() {}
+
 // Move implements [jit.Vector].
 func (m *Machine) Move(dst, src jit.Vec) { m.vector(orr, dst, src, src) }
 
