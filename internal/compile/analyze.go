@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/kernel"
 	"github.com/weft/weft/internal/op"
@@ -127,19 +126,6 @@ func (b *builder) number(outputs []*graph.Value) []*value {
 		}
 	}
 	return values
-}
-
-// rewrite returns a faster way to the result of a node, or nil.
-func (b *builder) rewrite(n *graph.Node) *graph.Value {
-	if _, remote := b.device.(device.Remote); remote {
-		return nil
-	}
-	if axis := winogradAxis(n); axis >= 0 {
-		if y := winograd(n, axis); y.Err() == nil { // It takes one more axis than there may be.
-			return y
-		}
-	}
-	return nil
 }
 
 // maxTwins bounds the search for a common subexpression among the users of one

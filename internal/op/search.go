@@ -72,7 +72,7 @@ func errNoElement(x *value) error {
 
 func defineArgExtreme(o *graph.Op, name, adjective string, greatest bool) {
 	define(o, definition{
-		Name: name, Doc: "The position of the first " + adjective + " element, or of the first NaN, along an axis or among all.",
+		Name: name, Fused: true, Doc: "The position of the first " + adjective + " element, or of the first NaN, along an axis or among all.",
 		Params: params(graph.Tensor("x"), graph.Int("axis").Or(nil), graph.Bool("keepdims").Or(false)),
 		Compose: alongAxis(func(c *call, x *value, axis int) *value {
 			at := Extreme.Of(ordered(x), axis, greatest)

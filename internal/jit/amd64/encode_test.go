@@ -59,6 +59,8 @@ func TestMethodsDecode(t *testing.T) {
 		"lea r13, ptr [r12+0x4]":                       func(m *Machine) { m.Address(r13, p) },
 		"add rsi, r12":                                 func(m *Machine) { m.AddInt(rsi, r12) },
 		"prefetcht1 zmmword ptr [r12+0x4]":             func(m *Machine) { m.Prefetch(p) },
+		"vmovntps ymmword ptr [r12+0x4], ymm9":         func(m *Machine) { m.StoreBypassing(p, 9) },
+		"sfence":                                       func(m *Machine) { m.Fence() },
 		"vmovaps ymm1, ymm15":                          func(m *Machine) { m.Move(1, 15) },
 		"vxorps xmm9, xmm9, xmm9":                      func(m *Machine) { m.Zero(9) },
 		"vpbroadcastb ymm9, byte ptr [r12+0x4]":        func(m *Machine) { m.Broadcast(9, p, 1) },

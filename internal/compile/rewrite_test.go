@@ -1,0 +1,76 @@
+package compile_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/weft/weft"
+)
+
+func TestArgMaxOfLongLinesFindsTheFirstGreatestOrNaN(t *testing.T) {
+	const rows, cols = 300, 301
+	random := rand.New(rand.NewPCG(3, 4))
+	data := make([]float32, rows*cols)
+	for i := range data {
+		if data[i] = float32(random.IntN(100)); random.IntN(1000) == 0 {
+			data[i] = float32(math.NaN())
+		}
+	}
+	var want []int64
+	for line := range slices.Chunk(data, cols) {
+		at := slices.IndexFunc(line, func(x float32) bool { return math.IsNaN(float64(x)) })
+		if at < 0 {
+			at = slices.Index(line, slices.Max(line))
+		}
+		want = append(want, int64(at))
+	}
+	x := weft.Wrap(data, rows, cols)
+	for name, found := range map[string]*weft.Tensor{
+		"rows":    x.ArgMax(weft.Axes(1)),
+		"columns": x.Neg().Transpose().Clone().ArgMin(weft.Axes(0)),
+	} {
+		if got, err := weft.ToSlice[int64](found); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, %v, want %v", name, got, err, want)
+		}
+	}
+}
+
+// Division of a converted integer by a fixed number avoids the divider, and must
+// still round as Go's own division does.
+func TestScalingIntegersRoundsAsDivisionDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	integers := []int32{0, 1, -1, math.MaxInt32, math.MinInt32}
+	for len(integers) < 2000 {
+		integers = append(integers, int32(random.Uint32())>>random.IntN(31))
+	}
+	divisors := []float32{255, -3, 0, 0x1.fffffep7, 1e-38, 1e38, float32(math.Inf(1))}
+	for len(divisors) < 200 {
+		divisors = append(divisors, float32(math.Ldexp(random.Float64()-0.5, random.IntN(100)-50)))
+	}
+	got, err := weft.ToSlice[float32](weft.Wrap(integers).Div(weft.Wrap(divisors, -1, 1)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, q := range got {
+		x, d := float32(integers[i%len(integers)]), divisors[i/len(integers)]
+		if want := x / d; math.Float32bits(q) != math.Float32bits(want) && !(math.IsNaN(float64(q)) && math.IsNaN(float64(want))) {
+			t.Fatalf("%v / %v is %v, want %v", x, d, q, want)
+		}
+	}
+}
+
+func TestResultTooLargeForTheCachesIsWrittenWhole(t *testing.T) {
+	const rows, cols = 1601, 4096
+	column, row := weft.Arange(0, rows*cols, cols).Cast(weft.Int32), weft.Arange(0, cols, 1).Cast(weft.Int32)
+	got, err := weft.View[int32](column.Reshape(-1, 1).Add(row))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, x := range got {
+		if int(x) != i {
+			t.Fatalf("element %d is %d", i, x)
+		}
+	}
+}
