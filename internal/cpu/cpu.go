@@ -189,7 +189,7 @@ func (x executor) For(n, cost int, body func(lo, hi int) error) error {
 // split is For with a cost that may be under a nanosecond.
 func (x executor) split(n int, cost float64, body func(lo, hi int) error) error {
 	work := float64(n) * cost
-	each := max(1, int(min(float64(n), min(chunkTime, max(work/4, chunkTime/8))/cost)))
+	each := max(1, int(min(float64(n), min(chunkTime, max(work/32, chunkTime/8))/cost)))
 	if n <= each {
 		return body(0, n)
 	}

@@ -34,7 +34,7 @@ func (m *mapping) plan(k *kernels, t *device.Task) {
 		m.loop.bypassCaches(t.Program)
 	}
 	// There are a few tiles even in a small task, so that it can be shared.
-	limit := max(64, int(min(chunkTime, max(cost*float64(total)/4, chunkTime/4))/cost))
+	limit := max(64, int(min(chunkTime, max(cost*float64(total)/32, chunkTime/4))/cost))
 	width := limit
 	if m.loop.staged != 0 {
 		limit = stagedTile

@@ -125,7 +125,7 @@ func (p *product) cutItems(threads int) {
 	// With few rows, the time goes in fetching B.
 	perSum := float64(p.depth*p.sumSize/4)*(p.kernels.productTime+0.2/float64(height)) + 0.1
 	items := func() int { return countOf(p.outer) * ceilDiv(rows, height) * ceilDiv(len(p.panels), p.group) }
-	for threads > 1 && items() < 8*threads && float64(height*p.group*first.width)*perSum > chunkTime/2 {
+	for threads > 1 && items() < 12*threads && float64(height*p.group*first.width)*perSum > chunkTime/3 {
 		switch {
 		case p.group > 1 && (2*p.group*first.width > height || height < 8*first.height):
 			p.group = ceilDiv(p.group, 2)
@@ -143,6 +143,9 @@ func (p *product) cutItems(threads int) {
 		widest = max(widest, widthOf(panels))
 	}
 	p.pitch = widest * p.sumSize
+	if p.pitch%128 == 0 && p.pitch > 128 {
+		p.pitch += 64 // An odd number of lines spreads a panel's rows over all sets of the cache.
+	}
 	p.itemTime = 100 + float64(p.boxes.block*p.boxes.inner*widest)*perSum
 }
 

@@ -89,6 +89,8 @@ type Scalar interface {
 	AddInt(dst, src Reg)
 	// Prefetch asks for a line in the second-level cache. It never faults.
 	Prefetch(Mem)
+	// Claim is Prefetch for a line that will be written, which it takes from other cores.
+	Claim(Mem)
 }
 
 // Vector is a machine's instructions on vector registers that the generator names.

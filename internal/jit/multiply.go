@@ -57,13 +57,13 @@ func touchField(i int, offset uintptr) Mem {
 // it arrives while the multipliers are busy.
 func (g *multiplyGenerator) prefetchRows() {
 	for i, next := range g.touch {
-		unused := g.NewLabel()
+		unused, fetch := g.NewLabel(), [...]func(Mem){g.Claim, g.Prefetch}[i]
 		g.LoadInt(g.scratch, next, wordSize)
 		g.Branch(g.scratch, Equal, 0, unused)
 		g.LoadInt(g.steps, touchField(i, unsafe.Offsetof(kernel.Operand{}.RowStride)), wordSize)
 		for range g.Rows {
 			for line := 0; line < g.Vectors*g.traits.VectorBytes; line += cacheLine {
-				g.Prefetch(Mem{g.scratch, line})
+				fetch(Mem{g.scratch, line})
 			}
 			g.AddInt(g.scratch, g.steps)
 		}

@@ -46,7 +46,8 @@ type Panel struct {
 	Accumulate int // If it is not 0, the sums are added to C.
 
 	// Touch has the memory, beside each row of C, that is needed when the sums are
-	// done. A tile prefetches a line of each as it starts. Only RowStride counts.
+	// done: first to write, then to read. A tile prefetches its part as it starts.
+	// Only RowStride counts.
 	Touch [2]Operand
 }
 

@@ -58,6 +58,7 @@ func TestMethodsDecode(t *testing.T) {
 		"mov r15, 0x12345":                             func(m *Machine) { m.SetInt(r15, 0x12345) },
 		"lea r13, ptr [r12+0x4]":                       func(m *Machine) { m.Address(r13, p) },
 		"add rsi, r12":                                 func(m *Machine) { m.AddInt(rsi, r12) },
+		"prefetchw zmmword ptr [r12+0x4]":              func(m *Machine) { m.Claim(p) },
 		"prefetcht1 zmmword ptr [r12+0x4]":             func(m *Machine) { m.Prefetch(p) },
 		"vmovntps ymmword ptr [r12+0x4], ymm9":         func(m *Machine) { m.StoreBypassing(p, 9) },
 		"sfence":                                       func(m *Machine) { m.Fence() },

@@ -107,6 +107,9 @@ func (m *Machine) Prefetch(at jit.Mem) {
 	m.legacy(false, []byte{0x0f, 0x18}, secondLevel, inMem(at))
 }
 
+// Claim implements [jit.Scalar]. Processors without prefetchw take it for a no-op.
+func (m *Machine) Claim(at jit.Mem) { m.legacy(false, []byte{0x0f, 0x0d}, 1, inMem(at)) }
+
 // Load implements [jit.Vector].
 func (m *Machine) Load(dst jit.Vec, src jit.Mem) { m.vex(vmovupsLoad, dst, 0, inMem(src)) }
 

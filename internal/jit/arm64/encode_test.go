@@ -56,6 +56,7 @@ func TestMethodsDecode(t *testing.T) {
 		"mov x19, #0x2345; movk x19, #0x1, lsl #16":           func(m *Machine) { m.SetInt(x19, 0x12345) },
 		"mov x16, #0xfffffffffffff000; add x1, x26, x16":      func(m *Machine) { m.Address(x1, at(-4096)) },
 		"add x19, x19, x26":                                   func(m *Machine) { m.AddInt(x19, x26) },
+		"prfm pstl2keep, [x26,#64]":                           func(m *Machine) { m.Claim(at(64)) },
 		"prfm pldl2keep, [x26,#64]":                           func(m *Machine) { m.Prefetch(at(64)) },
 		"mov v1.16b, v30.16b":                                 func(m *Machine) { m.Move(1, 30) },
 		"movi v30.2d, #0x0":                                   func(m *Machine) { m.Zero(30) },

@@ -85,6 +85,12 @@ func (m *Machine) Prefetch(at jit.Mem) {
 	m.access(prfm, 8, secondLevel, at)
 }
 
+// Claim implements [jit.Scalar].
+func (m *Machine) Claim(at jit.Mem) {
+	const secondLevelForStore = 18
+	m.access(prfm, 8, secondLevelForStore, at)
+}
+
 // Load implements [jit.Vector].
 func (m *Machine) Load(dst jit.Vec, src jit.Mem) {
 	if src.Base == jit.Pool {
