@@ -24,6 +24,7 @@ type kernels struct {
 
 	loops      *cache.Map[loopKey, kernel.Kernel]
 	multiplies *cache.Map[kernel.Multiply, kernel.Kernel]
+	shuffles   *cache.Map[kernel.Shuffle, kernel.Kernel]
 	movers     [9]func() *mover // By the size of an element.
 }
 
@@ -56,6 +57,7 @@ func newKernels(backend kernel.Backend, instructionTime, productTime float64) *k
 	k := &kernels{
 		Backend: backend, instructionTime: instructionTime, productTime: productTime,
 		loops:      cache.New[loopKey, kernel.Kernel](maxKernels),
+		shuffles:   cache.New[kernel.Shuffle, kernel.Kernel](maxKernels),
 		multiplies: cache.New[kernel.Multiply, kernel.Kernel](maxKernels),
 	}
 	for _, t := range dtype.Unsigned.Types() {

@@ -82,15 +82,25 @@ func (l *loop) runsOn(i, cols int) bool {
 	return l.col[i] == int(l.size[i]) && l.row[i] == cols*l.col[i]
 }
 
+// transposes reports whether a staged operand runs down the columns of a tile.
+func (l *loop) transposes() bool {
+	for i := range l.operands {
+		if l.staged>>i&1 != 0 && l.row[i] != 0 && abs(l.row[i]) < abs(l.col[i]) {
+			return true
+		}
+	}
+	return false
+}
+
 func (l *loop) worthFlattening(rows, cols int) bool {
 	if rows < 16 || cols >= 64 || cols%32 == 0 {
 		return false
 	}
-	// A row that repeats is staged once for many tiles. Anything else costs about
-	// a cycle an element, which pays only where most lanes would be idle.
+	// A row that repeats is staged once for many tiles. Anything else is staged
+	// each time, which pays where most lanes would be idle or a shuffle does it.
 	for i := range l.operands {
 		if l.row[i] != 0 && !l.runsOn(i, cols) {
-			return cols <= 4
+			return cols <= 4 || cols < kernel.MaxParts && abs(l.row[i]) == int(l.size[i]) && l.size[i] >= 4
 		}
 	}
 	return true

@@ -36,12 +36,14 @@ func (m *mapping) plan(k *kernels, t *device.Task) {
 	// There are a few tiles even in a small task, so that it can be shared.
 	limit := max(64, int(min(chunkTime, max(cost*float64(total)/32, chunkTime/4))/cost))
 	width := limit
-	if m.loop.staged != 0 {
-		limit = stagedTile
-		width = stagedTile / min(m.rows.size, transposedRows)
-		if !m.loop.flat && m.rows.size >= largeRows && total >= 16*largeRows*largeCols {
-			limit, width = largeRows*largeCols, largeCols
-		}
+	switch {
+	case m.loop.staged == 0:
+	case m.loop.flat || !m.loop.transposes():
+		limit, width = stagedTile, stagedTile
+	case m.rows.size >= largeRows && total >= 16*largeRows*largeCols:
+		limit, width = largeRows*largeCols, largeCols
+	default:
+		limit, width = stagedTile, stagedTile/min(m.rows.size, transposedRows)
 	}
 	m.cols.cut(evenBlock(m.cols.size, width, 32))
 	height := max(1, limit/m.cols.block)
@@ -50,7 +52,7 @@ func (m *mapping) plan(k *kernels, t *device.Task) {
 	m.tileTime = 20 + cost*float64(m.rows.block*m.cols.block)
 }
 
-// transposedRows is the height of a staged tile. A transposed operand then gives
+// transposedRows is the height of a tile with a transposed operand, which then gives
 // whole cache lines, while the others are read in runs long enough to prefetch.
 const transposedRows = 32
 

@@ -33,8 +33,38 @@ func (k *kernels) move(f *kernel.Frame, size int, dst, src kernel.Operand, rows,
 			square(rows-m.side, cols-m.side, m.side, m.side)
 		}
 	default:
-		moveElements(size, dst, src, rows, cols)
+		if !k.shuffle(f, size, m.side, dst, src, rows, cols) {
+			moveElements(size, dst, src, rows, cols)
+		}
 	}
+}
+
+// maxStep is the greatest stride, in elements, at which a vector still holds enough of them.
+const maxStep = 4
+
+// shuffle is move for rows that are short or have a small stride, into adjacent
+// elements. It reports whether it applies.
+func (k *kernels) shuffle(f *kernel.Frame, size, lanes int, dst, src kernel.Operand, rows, cols int) bool {
+	near := func(stride int) bool { return stride != 0 && stride%size == 0 && abs(stride) <= maxStep*size }
+	spec, height, width := kernel.Shuffle{Size: size, Step: src.ColStride / size, Parts: 1}, rows, cols
+	short := cols <= kernel.MaxParts && dst.RowStride == cols*size && near(src.RowStride) && rows >= lanes
+	if short {
+		spec.Step, spec.Parts, spec.Repeat, height, width = src.RowStride/size, cols, src.ColStride == 0, 1, rows
+	} else if !near(src.ColStride) || cols < lanes {
+		return false
+	}
+	made, _ := k.shuffles.GetOrMake(spec, func() (kernel.Kernel, error) { return k.Shuffle(spec), nil })
+	if made == nil {
+		return false
+	}
+	runOn(f, made, dst, src, height, width/lanes*lanes)
+	// What is left over overlaps the last whole vector.
+	if back := width - lanes; width%lanes != 0 && short {
+		runOn(f, made, shifted(dst, back, 0), shifted(src, back, 0), height, lanes)
+	} else if width%lanes != 0 {
+		runOn(f, made, shifted(dst, 0, back), shifted(src, 0, back), height, lanes)
+	}
+	return true
 }
 
 func runOn(f *kernel.Frame, k kernel.Kernel, dst, src kernel.Operand, rows, cols int) {

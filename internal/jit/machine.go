@@ -149,6 +149,8 @@ type Selector interface {
 	// Swap exchanges neighbouring runs of the given bytes: 4, or a greater power of
 	// two up to half a vector.
 	Swap(b *Block, x Value, bytes int) Value
+	// Permute returns the vector whose 32-bit lane i is lane from[i] of x.
+	Permute(b *Block, x Value, from []int) Value
 	// Interleave exchanges the odd runs of the given bytes in x with the even ones in
 	// y. Doing so for each power of two transposes a square.
 	Interleave(b *Block, x, y Value, bytes int) (evens, odds Value)

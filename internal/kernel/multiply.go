@@ -64,19 +64,3 @@ type Geometry struct {
 	Rows        []int // The most rows for 1, 2, ... vectors.
 	Vectors     int   // The best width.
 }
-
-// Backend makes kernels.
-type Backend interface {
-	// Name is that of the instruction set.
-	Name() string
-	// Loop returns the kernel for a loop.
-	Loop(*Loop) (Kernel, error)
-	Geometry() Geometry
-	// Multiply returns the kernel for a tile that the geometry allows.
-	Multiply(Multiply) (Kernel, error)
-	// Transpose returns a kernel that copies operand 1 of a tile, whose elements
-	// of the given size are adjacent down its columns, to operand 0, whose elements
-	// are adjacent along its rows. The tile's sides are multiples of side. The
-	// kernel is nil if there is none faster than a plain loop.
-	Transpose(size int) (k Kernel, side int)
-}

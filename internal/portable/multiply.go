@@ -19,6 +19,9 @@ func (Backend) Loop(spec *kernel.Loop) (kernel.Kernel, error) { return Compile(s
 // Transpose implements [kernel.Backend].
 func (Backend) Transpose(int) (kernel.Kernel, int) { return nil, 0 }
 
+// Shuffle implements [kernel.Backend].
+func (Backend) Shuffle(kernel.Shuffle) kernel.Kernel { return nil }
+
 const vectorBytes = 32
 
 // Geometry implements [kernel.Backend].

@@ -105,8 +105,7 @@ func (m *Machine) StoreNarrow(b *jit.Block, t dtype.Type, dst jit.Mem, x []jit.V
 	if t == dtype.Bool {
 		packed = s.unary(vpabsb, packed)
 	}
-	order := m.Constant([]byte{0, 0, 0, 0, 4, 0, 0, 0, 1, 0, 0, 0, 5, 0, 0, 0, 2, 0, 0, 0, 6, 0, 0, 0, 3, 0, 0, 0, 7, 0, 0, 0})
-	store(stores[len(x)*8], dst, s.binary(vpermd, b.At(order), packed))
+	store(stores[len(x)*8], dst, m.Permute(b, packed, []int{0, 4, 1, 5, 2, 6, 3, 7}))
 }
 
 // Masks implements [jit.Selector].
@@ -133,6 +132,15 @@ func (m *Machine) Swap(b *jit.Block, x jit.Value, bytes int) jit.Value {
 	default:
 		return s.binary(vperm2f128, x, x, 1)
 	}
+}
+
+// Permute implements [jit.Selector].
+func (m *Machine) Permute(b *jit.Block, x jit.Value, from []int) jit.Value {
+	var table []byte
+	for _, lane := range from {
+		table = append(table, little(lane)...)
+	}
+	return selector{m, b}.binary(vpermd, b.At(m.Constant(table)), x)
 }
 
 // Interleave implements [jit.Selector].

@@ -131,6 +131,15 @@ func (m *Machine) Swap(b *jit.Block, x jit.Value, bytes int) jit.Value {
 	return s.compute(ext|opcode(bytes)<<11, x, x)
 }
 
+// Permute implements [jit.Selector].
+func (m *Machine) Permute(b *jit.Block, x jit.Value, from []int) jit.Value {
+	var table []byte
+	for i := range 4 * len(from) {
+		table = append(table, byte(4*from[i/4]+i%4))
+	}
+	return selector{m, b}.compute(tbl, x, b.At(m.Constant(table)))
+}
+
 // Interleave implements [jit.Selector].
 func (m *Machine) Interleave(b *jit.Block, x, y jit.Value, bytes int) (evens, odds jit.Value) {
 	s := selector{m, b}

@@ -97,6 +97,7 @@ const (
 
 	uaddlp opcode = 0x6e202800
 	rev64  opcode = 0x4e200800
+	tbl    opcode = 0x4e000000
 	uzp1   opcode = 0x4e001800
 	uzp2   opcode = 0x4e005800
 	trn1   opcode = 0x4e002800
