@@ -36,8 +36,6 @@ def main() -> None:
     # These make OpenBLAS choose a kernel for an older processor, which would flatter weft.
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(name, None)
-    # These let the peers reuse large blocks, where glibc would map fresh pages for each result.
-    os.environ.update(MALLOC_ARENA_MAX="1", MALLOC_MMAP_MAX_="0", MALLOC_TRIM_THRESHOLD_=str(1 << 34))
     device = args.gpu if args.suite == "gpu" else "cpu"
     settings = Settings(args.work, args.threads, args.seconds, args.rounds, device)
     workloads = expressions.load(args.only)

@@ -14,6 +14,9 @@ from timing import Settings, duration, geometric_mean, print_table, run
 Times = dict[str, dict[str, float]]  # By engine, then by workload.
 Workload = dict[str, Any]
 
+# These let the peers reuse large blocks, where glibc would map fresh pages for each result.
+REUSE_MEMORY = ["MALLOC_ARENA_MAX=1", "MALLOC_MMAP_MAX_=0", f"MALLOC_TRIM_THRESHOLD_={1 << 34}"]
+
 PRODUCT: Workload = {
     "name": "matmul-1024",
     "expr": "matmul(a, b)",
@@ -65,7 +68,8 @@ def measure(settings: Settings, workloads: list[Workload], peers: Sequence[str],
             rounds["compiling"][w["name"]].append(report["compile_ns"])
             rounds["weft eager"][w["name"]].append(settings.time_weft("eval", "--eager", *args)["median_ns"])
         for peer in peers:
-            for name, ns in settings.run_peer("expression_peer.py", peer, settings.device, folder).items():
+            times = settings.run_peer("expression_peer.py", peer, settings.device, folder, variables=REUSE_MEMORY)
+            for name, ns in times.items():
                 rounds[peer][name].append(ns)
     return {engine: {name: statistics.median(ns) for name, ns in by.items()} for engine, by in rounds.items()}
 

@@ -39,9 +39,9 @@ class Settings:
         report: dict[str, Any] = json.loads(run(self.weft("bench", "--json", duration, *args)).out)
         return report
 
-    def run_peer(self, script: str, *args: str | Path) -> Any:
+    def run_peer(self, script: str, *args: str | Path, variables: Sequence[str] = ()) -> Any:
         """Run a peer in a process of its own, so that its idle threads disturb nobody."""
-        command = [sys.executable, str(Path(__file__).with_name(script))]
+        command = ["env", *variables, sys.executable, str(Path(__file__).with_name(script))]
         command += [str(self.threads), str(self.seconds), *map(str, args)]
         return json.loads(run(command, self.threads).out)
 
