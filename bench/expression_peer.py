@@ -63,6 +63,7 @@ def with_jax(expr: str, inputs: Arrays, _device: str) -> Prepared:
 
 def with_torch(expr: str, inputs: Arrays, device: str, compiled: bool) -> Prepared:
     import torch
+    import torch._inductor.config
 
     torch.set_num_threads(int(sys.argv[1]))
     torch.set_grad_enabled(False)
@@ -76,6 +77,7 @@ def with_torch(expr: str, inputs: Arrays, device: str, compiled: bool) -> Prepar
     }
     function = function_of(expr, inputs, names)
     if compiled:
+        torch._inductor.config.cpp.vec_isa_ok = True  # Its own probe can fail, and leave the code scalar.
         torch.compiler.reset()  # Or it would give up after eight workloads.
         function = torch.compile(function, dynamic=False)
     args = [torch.from_numpy(x).to(device) for x in inputs.values()]

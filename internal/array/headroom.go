@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	headroomBytes = 16 << 20
+	headroomBytes = 8 << 20
 	// steadyChurn is how much must have been allocated before headroom is worth it.
-	steadyChurn = 8 * headroomBytes
+	steadyChurn = 16 * headroomBytes
 )
 
 var (

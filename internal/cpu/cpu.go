@@ -132,9 +132,7 @@ func (d *Device) plan(t *device.Task) (step, error) {
 	}
 	switch t.Kind {
 	case device.Map:
-		m := new(mapping)
-		m.plan(d.kernels, t)
-		return m, nil
+		return planMapping(d.kernels, t), nil
 	case device.Reduce:
 		return d.planReduction(t), nil
 	case device.MatMul, device.Conv:

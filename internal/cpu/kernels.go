@@ -25,7 +25,8 @@ type kernels struct {
 	loops      *cache.Map[loopKey, kernel.Kernel]
 	multiplies *cache.Map[kernel.Multiply, kernel.Kernel]
 	shuffles   *cache.Map[kernel.Shuffle, kernel.Kernel]
-	movers     [9]func() *mover // By the size of an element.
+	maps       *cache.Map[string, *mapping] // The plans of eager ops.
+	movers     [9]func() *mover             // By the size of an element.
 }
 
 type loopKey struct {
@@ -58,6 +59,7 @@ func newKernels(backend kernel.Backend, instructionTime, productTime float64) *k
 		Backend: backend, instructionTime: instructionTime, productTime: productTime,
 		loops:      cache.New[loopKey, kernel.Kernel](maxKernels),
 		shuffles:   cache.New[kernel.Shuffle, kernel.Kernel](maxKernels),
+		maps:       cache.New[string, *mapping](maxKernels / 4),
 		multiplies: cache.New[kernel.Multiply, kernel.Kernel](maxKernels),
 	}
 	for _, t := range dtype.Unsigned.Types() {

@@ -1,9 +1,12 @@
 package cpu
 
 import (
-	"sync"
+	"encoding/binary"
+	"slices"
+	"unsafe"
 
 	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/cache"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/kernel"
 )
@@ -18,9 +21,9 @@ type mapping struct {
 	tileTime   float64
 }
 
-func (m *mapping) plan(k *kernels, t *device.Task) {
-	n := len(t.Operands)
-	axes := appendAxes(m.outer[:0], t.Operands[0].Shape, t.Operands)
+func planMapping(k *kernels, t *device.Task) *mapping {
+	m, n := new(mapping), len(t.Operands)
+	axes := appendAxes(nil, t.Operands[0].Shape, t.Operands)
 	sortAxes(axes, func(a *axis) int { return abs(a.stride[0]) })
 	axes = mergeAxes(axes, n)
 	takeAxis(&axes, len(axes)-1, &m.cols.axis)
@@ -50,6 +53,7 @@ func (m *mapping) plan(k *kernels, t *device.Task) {
 	m.rows.cut(evenBlock(m.rows.size, height, min(height, 8)))
 	m.tiles = countOf(axes) * m.rows.count * m.cols.count
 	m.tileTime = 20 + cost*float64(m.rows.block*m.cols.block)
+	return m
 }
 
 // transposedRows is the height of a tile with a transposed operand, which then gives
@@ -78,19 +82,27 @@ func chooseRows(axes []axis, cols *axis, operands []array.Array) int {
 }
 
 func (m *mapping) run(x executor, data []array.Storage) error {
-	if m.tiles == 1 {
-		return m.runTiles(data, 0, 1)
-	}
-	return x.split(m.tiles, m.tileTime, func(lo, hi int) error { return m.runTiles(data, lo, hi) })
+	var start pointers
+	start.start(data, &m.origins)
+	return m.runFrom(x, start[:len(data)])
 }
 
-func (m *mapping) runTiles(data []array.Storage, lo, hi int) error {
+// runFrom takes the address of each operand's first element.
+func (m *mapping) runFrom(x executor, start []unsafe.Pointer) error {
+	if m.tiles == 1 || x.threads == 1 && float64(m.tiles)*m.tileTime < 4*chunkTime {
+		return m.runTiles(start, 0, m.tiles)
+	}
+	shared := slices.Clone(start) // Only what other threads see has to be on the heap.
+	return x.split(m.tiles, m.tileTime, func(lo, hi int) error { return m.runTiles(shared, lo, hi) })
+}
+
+func (m *mapping) runTiles(start []unsafe.Pointer, lo, hi int) error {
 	w := takeWorker()
 	defer w.release()
 	var tile pointers
-	at := tile[:len(data)]
+	at := tile[:len(start)]
 	for i := lo; i < hi; i++ {
-		tile.start(data, &m.origins)
+		copy(at, start)
 		cols, rest := m.cols.enter(at, i)
 		rows, rest := m.rows.enter(at, rest)
 		seek(m.outer, at, rest)
@@ -101,28 +113,31 @@ func (m *mapping) runTiles(data []array.Storage, lo, hi int) error {
 	return nil
 }
 
-// transient is the memory of an eager Map, which is planned anew on each call.
-type transient struct {
-	mapping
-	data [kernel.MaxOperands]array.Storage
-}
-
-var transients = sync.Pool{New: func() any { return new(transient) }}
-
+// mapOnce runs an eager Map. Planning one takes longer than a small one runs, so
+// plans are kept, by everything but the operands' offsets.
 func (d *Device) mapOnce(x executor, t *device.Task) error {
-	if t.Operands[0].Size() == 0 {
+	out := &t.Operands[0]
+	if out.Size() == 0 {
 		return nil
 	}
-	m := transients.Get().(*transient)
-	m.plan(d.kernels, t)
-	data := m.data[:len(t.Operands)]
-	for i := range data {
-		data[i] = t.Operands[i].Storage
+	var buffer [96]byte
+	key := binary.AppendUvarint(buffer[:0], t.Program.Serial)
+	for _, n := range out.Shape {
+		key = binary.AppendUvarint(key, uint64(n))
 	}
-	err := m.run(x, data)
-	clear(data)
-	transients.Put(m)
-	return err
+	var start pointers
+	for i := range t.Operands {
+		o := &t.Operands[i]
+		start[i] = unsafe.Add(o.Ptr, o.Offset*o.DType.Size())
+		for _, stride := range o.Strides {
+			key = binary.AppendVarint(key, int64(stride))
+		}
+	}
+	m, ok := cache.GetBytes(d.kernels.maps, key)
+	if !ok {
+		m, _ = d.kernels.maps.GetOrMake(string(key), func() (*mapping, error) { return planMapping(d.kernels, t), nil })
+	}
+	return m.runFrom(x, start[:len(t.Operands)])
 }
 
 // A staged tile of a task that outgrows the caches is larger, so that both sides of

@@ -49,9 +49,7 @@ func (d *Device) planReduction(t *device.Task) step {
 	out, acc := t.Operands[0], t.Program.Output
 	if t.Operands[1].Size() == 0 {
 		identity := identityOf(t.Fold, acc)
-		fill := new(mapping)
-		fill.plan(d.kernels, device.Copy(out, identity))
-		return &withConstant{fill, identity.Storage}
+		return &withConstant{planMapping(d.kernels, device.Copy(out, identity)), identity.Storage}
 	}
 	r := d.newReduction(t)
 	parts := min(r.passes, fewTiles/r.tiles, int(r.passTime*float64(r.passes)/chunkTime))

@@ -28,7 +28,7 @@ func (c *Call) compute(typ Type, sig Signature) (*Value, error) {
 		return nil, err
 	}
 	if y.device = placed; c.Op.Element != nil {
-		return y, c.mapElements(d, y.arr, sig)
+		return y, c.mapElements(d, &y.arr, sig)
 	}
 	in := make([]array.Array, len(c.In))
 	for i, v := range c.In {
@@ -72,13 +72,15 @@ type mapTask struct {
 
 var mapTasks = sync.Pool{New: func() any { return new(mapTask) }}
 
-func (c *Call) mapElements(d device.Device, out array.Array, sig Signature) (err error) {
+func (c *Call) mapElements(d device.Device, out *array.Array, sig Signature) (err error) {
 	m := mapTasks.Get().(*mapTask)
-	m.Program, m.Operands = c.Program(sig), append(m.operands[:0], out)
+	m.Program, m.Operands, m.operands[0] = c.Program(sig), m.operands[:1+len(c.In)], *out
 	for i := 0; i < len(c.In) && err == nil; i++ {
-		var in array.Array
-		in, err = c.In[i].ArrayOn(d)
-		m.Operands = append(m.Operands, in.View(in.BroadcastIn(m.strides[i][:0], out.Shape)))
+		in := &m.operands[1+i]
+		if *in = c.In[i].arr; in.Remote != nil || out.Remote != nil {
+			*in, err = c.In[i].ArrayOn(d)
+		}
+		in.Layout = in.BroadcastIn(m.strides[i][:0], out.Shape)
 	}
 	if err == nil {
 		err = d.Do(c.Context(), &m.Task)
