@@ -4,6 +4,7 @@ Usage: expression_peer.py THREADS SECONDS PEER DEVICE FOLDER
 Prints the median nanoseconds of each workload in FOLDER, as JSON.
 """
 
+import ctypes
 import functools
 import json
 import operator
@@ -77,7 +78,11 @@ def with_torch(expr: str, inputs: Arrays, device: str, compiled: bool) -> Prepar
     }
     function = function_of(expr, inputs, names)
     if compiled:
-        torch._inductor.config.cpp.vec_isa_ok = True  # Its own probe can fail, and leave the code scalar.
+        # conda-forge's build does not link its kernels to SLEEF, so its probe for
+        # vector instructions fails, and it would fall back to scalar code.
+        for sleef in Path(sys.prefix, "lib").glob("libsleef.so"):
+            ctypes.CDLL(str(sleef), ctypes.RTLD_GLOBAL)
+            torch._inductor.config.cpp.vec_isa_ok = True
         torch.compiler.reset()  # Or it would give up after eight workloads.
         function = torch.compile(function, dynamic=False)
     args = [torch.from_numpy(x).to(device) for x in inputs.values()]
