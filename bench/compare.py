@@ -50,6 +50,7 @@ def main() -> None:
         expressions.growth(settings, workloads, 10)
     if args.suite == "gpu":
         expressions.compare(settings, workloads, ["PyTorch", "torch.compile"], 16, args.chart)
+        expressions.bandwidth(settings, workloads, 16)
 
 
 if __name__ == "__main__":

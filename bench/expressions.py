@@ -24,6 +24,13 @@ PRODUCT: Workload = {
     "grow": {},
 }
 
+COPY: Workload = {
+    "name": "copy",
+    "expr": "assign(z, a)",
+    "inputs": {"z": ["float32", 2048, 2048], "a": ["float32", 2048, 2048]},
+    "grow": {"z": 0, "a": 0},
+}
+
 
 def load(only: Sequence[str]) -> list[Workload]:
     """Return the workloads with the given names, or all."""
@@ -92,6 +99,21 @@ def compare(
     print(f"The longest compilation took {duration(max(times['compiling'].values()))}.\n")
     if chart:
         write_chart(chart, "Speed of compiled weft, as a multiple of the fastest peer on each workload", compiled)
+
+
+def bandwidth(settings: Settings, workloads: list[Workload], scale: int) -> None:
+    """Print each workload's bytes per second, in and out, as a share of those of PyTorch's copy."""
+    times = measure(settings, [COPY, *workloads], ["PyTorch"], scale)
+
+    def rate(engine: str, w: Workload) -> float:
+        stem = settings.work / "expressions" / w["name"]
+        # assign only takes the shape of its destination, which the workloads call z.
+        read: int = sum(x.nbytes for name, x in np.load(f"{stem}.npz").items() if name != "z")
+        return (read + Path(f"{stem}.out.npy").stat().st_size) / times[engine][w["name"]]
+
+    copy = rate("PyTorch", COPY)
+    rows = [[w["name"], f"{rate('weft', w):.0f}", f"{rate('weft', w) / copy:.0%}"] for w in workloads]
+    print_table(["workload", "GB/s", f"of a copy's {copy:.0f} GB/s"], rows)
 
 
 def growth(settings: Settings, workloads: list[Workload], scale: int) -> None:
