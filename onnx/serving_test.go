@@ -1,6 +1,4 @@
-// Package bench times what the comparison with the peers does not: one program
-// under many callers, and under ever-changing shapes.
-package bench
+package onnx_test
 
 import (
 	"math/rand/v2"
