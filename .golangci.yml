@@ -17,10 +17,10 @@ linters:
       - path: internal/op/
         text: should have its own declaration
       # The package's name says that these are errors: fault.Shape.
-      - path: internal/fault/
+      - path: internal/base/fault/
         text: name of the form ErrFoo
       # Opcodes are spelled as in the manual, 0x00 too.
-      - path: internal/jit/amd64/opcodes.go
+      - path: internal/kernel/jit/amd64/opcodes.go
         text: SA4016
 formatters:
   enable:

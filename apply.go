@@ -3,7 +3,7 @@ package weft
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/graph"
 )
 

@@ -1,8 +1,8 @@
 package weft
 
 import (
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/fault"
 	"github.com/weft/weft/internal/graph"
 )
 

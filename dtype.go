@@ -5,8 +5,8 @@ import (
 
 	"github.com/x448/float16"
 
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
 )
 
 // DType is the type of a tensor's elements.

@@ -1,6 +1,6 @@
 package weft
 
-import "github.com/weft/weft/internal/fault"
+import "github.com/weft/weft/internal/base/fault"
 
 // The kinds of error, for [errors.Is]. All of weft's packages report these.
 var (

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/weft/weft/internal/cache"
+	"github.com/weft/weft/internal/base/cache"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/compile"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/fault"
 	"github.com/weft/weft/internal/graph"
 )
 

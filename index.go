@@ -3,9 +3,9 @@ package weft
 import (
 	"slices"
 
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
-	"github.com/weft/weft/internal/shape"
 )
 
 // Index selects along one axis, as an entry of a subscript does in Python.

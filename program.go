@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/compile"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/fault"
 	"github.com/weft/weft/internal/graph"
 )
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/shape"
 )
 
 // Tensor is an array of up to 32 axes, or the error that kept one from being

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/graph"
 )
 

@@ -14,7 +14,7 @@ import (
 	"strconv"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/graph"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/weft/weft/expr"
-	"github.com/weft/weft/internal/cpu"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/device/cpu"
 )
 
 // FuzzExpression holds that no source panics, and that every error has a position.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/big"
 
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )

@@ -5,7 +5,7 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )

@@ -3,7 +3,7 @@ package expr
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/op"
 )
 

@@ -6,8 +6,8 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )

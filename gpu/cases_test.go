@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/conformance"
-	"github.com/weft/weft/internal/onnxcase"
+	"github.com/weft/weft/internal/onnx/cases"
+	"github.com/weft/weft/internal/testing/conformance"
 	"github.com/weft/weft/onnx"
 )
 
@@ -55,12 +55,12 @@ func TestModelsGiveTheirExpectedOutputs(t *testing.T) {
 	models := os.DirFS(filepath.Join(casesFolder(t), "models"))
 	names := []string{"mnist", "bert-ts-op14"}
 	if long {
-		names = must(onnxcase.Find(models, "."))
+		names = must(cases.Find(models, "."))
 	}
 	onDevice(t, func(t *testing.T, d *weft.Device) {
 		for _, name := range names {
 			t.Run(name, func(t *testing.T) {
-				c := must(onnxcase.Open(models, name))
+				c := must(cases.Open(models, name))
 				g := must(onnx.LoadFS(models, c.Model, onnx.KeepInputs(c.InputNames()...)))
 				if err := c.Check(t.Context(), g, weft.On(d)); err != nil {
 					t.Error(err)

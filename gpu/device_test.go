@@ -10,8 +10,8 @@ import (
 
 	"github.com/weft/weft"
 	_ "github.com/weft/weft/gpu"
-	"github.com/weft/weft/internal/gpu"
-	"github.com/weft/weft/internal/gpu/native"
+	"github.com/weft/weft/internal/device/gpu"
+	"github.com/weft/weft/internal/device/gpu/native"
 )
 
 var (

@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/gpu"
-	"github.com/weft/weft/internal/gpu/native"
-	"github.com/weft/weft/internal/shape"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/device/gpu"
+	"github.com/weft/weft/internal/device/gpu/native"
 )
 
 // blas is a driver with the strided, batched product that BLAS specifies.

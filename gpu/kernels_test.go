@@ -11,11 +11,11 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/expr"
-	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/shape"
 	"github.com/weft/weft/nn"
 )
 

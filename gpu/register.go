@@ -3,8 +3,8 @@
 package gpu
 
 import (
-	"github.com/weft/weft/internal/gpu"
-	"github.com/weft/weft/internal/gpu/native"
+	"github.com/weft/weft/internal/device/gpu"
+	"github.com/weft/weft/internal/device/gpu/native"
 )
 
 func init() {

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/weft/weft/internal/algebra"
+	"github.com/weft/weft/internal/vespa/algebra"
 )
 
 // vespaCase is one answer of Vespa's own engines.

@@ -5,13 +5,13 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/algebra"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
-	"github.com/weft/weft/internal/ranking"
-	"github.com/weft/weft/internal/shape"
+	"github.com/weft/weft/internal/vespa/algebra"
+	"github.com/weft/weft/internal/vespa/syntax"
 )
 
 var errNilLambda = fault.New(fault.Argument, "the function is nil")
@@ -132,7 +132,7 @@ func (t *Tensor) Slice(address map[string]string) *Tensor {
 // Generate returns a tensor of a type whose dimensions are all bound. f gets the
 // index in each dimension, by name, and returns the cells.
 func Generate(typ string, f func(index weft.Values) *weft.Tensor) *Tensor {
-	t, err := ranking.ParseType(typ)
+	t, err := syntax.ParseType(typ)
 	if err != nil {
 		return failed("generate", err)
 	}

@@ -6,11 +6,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/weft/weft/internal/algebra"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/compile"
-	"github.com/weft/weft/internal/fault"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/ranking"
+	"github.com/weft/weft/internal/vespa/algebra"
+	"github.com/weft/weft/internal/vespa/syntax"
 )
 
 // Values holds tensors by the names that an expression uses, such as "query(q)".
@@ -20,13 +20,13 @@ type Values = map[string]*Tensor
 type Program struct {
 	source string
 	inputs []input
-	typ    ranking.Type
+	typ    syntax.Type
 	engine *compile.Program
 }
 
 type input struct {
 	name string
-	typ  ranking.Type
+	typ  syntax.Type
 }
 
 // ticket is the program's first input, on which random numbers depend so that
@@ -72,9 +72,9 @@ func Compile(expression string, types map[string]string) (*Program, error) {
 	return p, nil
 }
 
-func declaration(name, typ string) (feature string, t ranking.Type, err error) {
-	if feature, err = ranking.ParseFeature(name); err == nil {
-		t, err = ranking.ParseType(typ)
+func declaration(name, typ string) (feature string, t syntax.Type, err error) {
+	if feature, err = syntax.ParseFeature(name); err == nil {
+		t, err = syntax.ParseType(typ)
 	}
 	return feature, t, err
 }
@@ -93,7 +93,7 @@ func (p *Program) String() string {
 	if p == nil || p.engine == nil {
 		return ""
 	}
-	e, _ := ranking.Parse(p.source) // Compile has accepted it.
+	e, _ := syntax.Parse(p.source) // Compile has accepted it.
 	return e.String()
 }
 

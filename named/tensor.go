@@ -15,14 +15,14 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/algebra"
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
-	"github.com/weft/weft/internal/ranking"
-	"github.com/weft/weft/internal/shape"
+	"github.com/weft/weft/internal/vespa/algebra"
+	"github.com/weft/weft/internal/vespa/syntax"
 )
 
 // Tensor is a tensor with named dimensions, or an error.
@@ -53,7 +53,7 @@ func failed(function string, err error) *Tensor {
 	return &Tensor{algebra.Failed(graph.Blame(function, err))}
 }
 
-func fromCells(cells *ranking.Cells, err error) *Tensor {
+func fromCells(cells *syntax.Cells, err error) *Tensor {
 	if err != nil {
 		return &Tensor{algebra.Failed(err)}
 	}
@@ -64,11 +64,11 @@ func fromCells(cells *ranking.Cells, err error) *Tensor {
 func Number(x float64) *Tensor { return &Tensor{algebra.Number(x)} }
 
 // Parse reads a literal such as "tensor(k{},x[2]):{a:[1,2],b:[3,4]}", or a number.
-func Parse(literal string) *Tensor { return fromCells(ranking.ParseLiteral(literal)) }
+func Parse(literal string) *Tensor { return fromCells(syntax.ParseLiteral(literal)) }
 
 // ParseJSON reads any of the JSON forms of Vespa's documents, results and
 // constant files. typ may be empty if the JSON has a "type".
-func ParseJSON(typ string, data []byte) *Tensor { return fromCells(ranking.ParseJSON(typ, data)) }
+func ParseJSON(typ string, data []byte) *Tensor { return fromCells(syntax.ParseJSON(typ, data)) }
 
 // Cell is one value, with its label in each dimension. The label in an indexed
 // dimension is the position, in decimal.
@@ -80,11 +80,11 @@ type Cell struct {
 // FromCells returns a tensor of a type. Cells that are left out of a dense block
 // are 0, and of two cells with one address the later stands.
 func FromCells(typ string, cells ...Cell) *Tensor {
-	t, err := ranking.ParseType(typ)
+	t, err := syntax.ParseType(typ)
 	if err != nil {
 		return failed("from_cells", err)
 	}
-	b := ranking.NewBuilder(t)
+	b := syntax.NewBuilder(t)
 	for _, cell := range cells {
 		if err := b.Set(cell.Address, cell.Value); err != nil {
 			return failed("from_cells", err)
@@ -120,27 +120,27 @@ func fromAxes(function string, x *weft.Tensor, labels []*graph.Value, names []st
 	return result(function, algebra.FromParts(typ, labels, op.Transpose.Of(op.As(v, typ.Cell), order)))
 }
 
-func typeOfAxes(v *graph.Value, labels []*graph.Value, names []string) (ranking.Type, error) {
+func typeOfAxes(v *graph.Value, labels []*graph.Value, names []string) (syntax.Type, error) {
 	switch {
 	case len(names) != v.Rank() || !v.Type().Known():
-		return ranking.Type{}, fault.New(fault.Shape, "needs one name for each axis of a known shape, not %q for %s", names, shape.Format(v.Shape()))
-	case ranking.CellName(v.DType()) == "":
-		return ranking.Type{}, fault.New(fault.DType, "cells cannot be %s: cast to float64, float32, bfloat16 or int8", v.DType())
+		return syntax.Type{}, fault.New(fault.Shape, "needs one name for each axis of a known shape, not %q for %s", names, shape.Format(v.Shape()))
+	case syntax.CellName(v.DType()) == "":
+		return syntax.Type{}, fault.New(fault.DType, "cells cannot be %s: cast to float64, float32, bfloat16 or int8", v.DType())
 	}
-	dims := make([]ranking.Dim, len(names))
+	dims := make([]syntax.Dim, len(names))
 	for i, name := range names {
-		dims[i] = ranking.Dim{Name: name, Size: v.Shape()[i]}
+		dims[i] = syntax.Dim{Name: name, Size: v.Shape()[i]}
 	}
 	if labels != nil {
 		if n := labels[0].Shape()[0]; n != dims[0].Size {
-			return ranking.Type{}, fault.New(fault.Shape, "there are %d labels for %d blocks", n, dims[0].Size)
+			return syntax.Type{}, fault.New(fault.Shape, "there are %d labels for %d blocks", n, dims[0].Size)
 		}
 		if distinct, _ := algebra.Distinct(labels); !distinct {
-			return ranking.Type{}, fault.New(fault.Argument, "two blocks have the same label")
+			return syntax.Type{}, fault.New(fault.Argument, "two blocks have the same label")
 		}
-		dims[0].Size = ranking.Mapped
+		dims[0].Size = syntax.Mapped
 	}
-	return ranking.NewType(v.DType(), dims)
+	return syntax.NewType(v.DType(), dims)
 }
 
 // Err returns the error that t carries.
@@ -166,7 +166,7 @@ func (t *Tensor) Dense(dims ...string) *weft.Tensor {
 	if len(dims) == 0 {
 		return (*weft.Tensor)(cells)
 	}
-	names := ranking.Names(t.inner.Type().Indexed())
+	names := syntax.Names(t.inner.Type().Indexed())
 	if !slices.Equal(slices.Sorted(slices.Values(dims)), names) {
 		return (*weft.Tensor)(graph.Failed("dense", fault.New(fault.Shape, "%q are not the indexed dimensions of %s", dims, t.Type())))
 	}
@@ -183,7 +183,7 @@ func (t *Tensor) Labels(dim string) ([]string, error) {
 	if err := t.Err(); err != nil {
 		return nil, err
 	}
-	i := ranking.Position(t.inner.Type().Mapped(), dim)
+	i := syntax.Position(t.inner.Type().Mapped(), dim)
 	if i < 0 {
 		return nil, fault.New(fault.Shape, "%s has no mapped dimension %q", t.Type(), dim)
 	}
@@ -225,12 +225,12 @@ func (t *Tensor) String() string {
 }
 
 // MarshalJSON returns Vespa's long form: the type, and each cell with its address.
-func (t *Tensor) MarshalJSON() ([]byte, error) { return t.encode((*ranking.Cells).LongJSON) }
+func (t *Tensor) MarshalJSON() ([]byte, error) { return t.encode((*syntax.Cells).LongJSON) }
 
 // ShortJSON returns the most compact of Vespa's forms that the type allows.
-func (t *Tensor) ShortJSON() ([]byte, error) { return t.encode((*ranking.Cells).ShortJSON) }
+func (t *Tensor) ShortJSON() ([]byte, error) { return t.encode((*syntax.Cells).ShortJSON) }
 
-func (t *Tensor) encode(form func(*ranking.Cells) []byte) ([]byte, error) {
+func (t *Tensor) encode(form func(*syntax.Cells) []byte) ([]byte, error) {
 	content, err := t.unwrap().Cells()
 	if err != nil {
 		return nil, err

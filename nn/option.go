@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/graph"
 )
 

@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/onnxpb"
+	"github.com/weft/weft/internal/onnx/pb"
 	"github.com/weft/weft/onnx"
 )
 
 // choosing gives x+x if p and q, x*k if only p, and else k. The outer If comes
 // before the node whose result its inner one uses.
-func choosing() *onnxpb.Model {
+func choosing() *pb.Model {
 	inner := nodeOf("v = If q", "then_branch", graphOf("-> twice"), "else_branch", graphOf("-> u", nodeOf("u = Mul x k")))
 	g := graphOf("p q x -> y", nodeOf("y = If p", "then_branch", graphOf("-> v", inner), "else_branch", graphOf("-> k")), nodeOf("twice = Add x x"))
 	return modelOf(16, withConstants(g, weft.Values{"k": f32(10)}))
@@ -25,7 +25,7 @@ func TestBranchesSeeAllEnclosingGraphs(t *testing.T) {
 }
 
 // summing adds x to itself for n trips while the sum is below limit, and lists the trips.
-func summing(constants weft.Values) *onnxpb.Model {
+func summing(constants weft.Values) *pb.Model {
 	body := graphOf("i going sum -> more next i", nodeOf("next = Add sum x"), nodeOf("more = Less next limit"))
 	body.Inputs[0].Type, body.Outputs[2].Type = typeOf(int64Code), typeOf(int64Code)
 	constants["yes"] = weft.From(true)
@@ -51,7 +51,7 @@ func TestEndlessLoopStopsWhenCancelled(t *testing.T) {
 	fails(t, err, context.DeadlineExceeded)
 }
 
-func accumulating() *onnxpb.Graph {
+func accumulating() *pb.Graph {
 	return graphOf("sum item -> next next", nodeOf("next = Add sum item"))
 }
 
@@ -68,7 +68,7 @@ func TestScanOfOpset8PadsShortSequences(t *testing.T) {
 		weft.Values{"lengths": i64(3, 2), "start": f32(0, 0), "x": counting(2, 3)}, weft.Values{"y": f32(3, 7), "sums": f32(0, 1, 3, 3, 7, 0).Reshape(2, 3)})
 }
 
-func sequencing() *onnxpb.Model {
+func sequencing() *pb.Model {
 	appending := graphOf("i going list -> going longer", nodeOf("longer = SequenceInsert list x"))
 	return modelOf(18, graphOf("x n -> y length",
 		nodeOf("parts = SplitToSequence x"),
@@ -95,12 +95,12 @@ func TestEmptyOptionalDiffersFromEmptySequence(t *testing.T) {
 }
 
 // calling uses a function with and without its optional input and its attribute.
-func calling() *onnxpb.Model {
+func calling() *pb.Model {
 	m := modelOf(13, graphOf("x top -> a b", nodeOf("a = local:Leaky x top", "slope", 2.0), nodeOf("b = local:Leaky x")))
-	m.Functions = []*onnxpb.Function{{
+	m.Functions = []*pb.Function{{
 		Domain: "local", Name: "Leaky", Inputs: []string{"x", "most"}, Outputs: []string{"y"},
 		Defaults: nodeOf("= Defaults", "slope", 3.0).Attributes,
-		Nodes:    []*onnxpb.Node{nodeOf("a = LeakyRelu x", "alpha", onnxpb.Attribute{Ref: "slope"}), nodeOf("y = Clip a _ most")},
+		Nodes:    []*pb.Node{nodeOf("a = LeakyRelu x", "alpha", pb.Attribute{Ref: "slope"}), nodeOf("y = Clip a _ most")},
 	}}
 	return m
 }

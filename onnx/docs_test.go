@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weft/weft/internal/onnxop"
+	"github.com/weft/weft/internal/onnx/ops"
 )
 
 // supportTable has a row for each domain, and in the default one for each initial.
 func supportTable() string {
 	table, previous := "| Domain | Last opset | Operators |\n|---|---|---", ""
-	for _, o := range onnxop.Supported() {
+	for _, o := range ops.Supported() {
 		group, separator := cmp.Or(o.Domain, o.Type[:1]), ", "
 		if group != previous {
 			previous, separator = group, fmt.Sprintf("|\n| %s | %d | ", cmp.Or(o.Domain, "ai.onnx"), o.Last)

@@ -8,16 +8,16 @@ import (
 	"testing/fstest"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/onnxpb"
+	"github.com/weft/weft/internal/onnx/pb"
 	"github.com/weft/weft/onnx"
 )
 
 // external returns a model whose output is two floats at an offset of a file.
 func external(location, offset string) *fstest.MapFile {
 	g := graphOf("-> w")
-	g.Initializers = []*onnxpb.Tensor{{
-		Name: "w", Type: float32Code, Dims: []int64{2}, Location: onnxpb.ExternalLocation,
-		External: []*onnxpb.Entry{{Key: "location", Value: location}, {Key: "offset", Value: offset}},
+	g.Initializers = []*pb.Tensor{{
+		Name: "w", Type: float32Code, Dims: []int64{2}, Location: pb.ExternalLocation,
+		External: []*pb.Entry{{Key: "location", Value: location}, {Key: "offset", Value: offset}},
 	}}
 	return &fstest.MapFile{Data: modelOf(13, g).Encode()}
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/onnxpb"
+	"github.com/weft/weft/internal/onnx/pb"
 	"github.com/weft/weft/onnx"
 )
 
@@ -14,18 +14,18 @@ type ints = []int64
 
 var nan = float32(math.NaN())
 
-func reals(list ...float32) onnxpb.Attribute {
-	return onnxpb.Attribute{Kind: onnxpb.KindFloats, Floats: list}
+func reals(list ...float32) pb.Attribute {
+	return pb.Attribute{Kind: pb.KindFloats, Floats: list}
 }
 
-func words(list ...string) onnxpb.Attribute {
-	return onnxpb.Attribute{Kind: onnxpb.KindTexts, Texts: list}
+func words(list ...string) pb.Attribute {
+	return pb.Attribute{Kind: pb.KindTexts, Texts: list}
 }
 
 func strs(list ...string) *weft.Tensor { return weft.From(list) }
 
 // inDomain is [example.model] where the opset is that of the node's own domain.
-func (e example) inDomain(static bool) (m *onnxpb.Model, in, want weft.Values) {
+func (e example) inDomain(static bool) (m *pb.Model, in, want weft.Values) {
 	m, in, want = e.model(static)
 	m.Opsets[0].Domain = e.node.Domain
 	return m, in, want
@@ -163,7 +163,7 @@ func TestClassicalModelsGiveLabelsAndScores(t *testing.T) {
 }
 
 // votingStump is a classifier of "no" and "yes" whose two leaves vote for the given classes.
-func votingStump(classes ints, low, high float32, attributes ...any) *onnxpb.Node {
+func votingStump(classes ints, low, high float32, attributes ...any) *pb.Node {
 	attributes = stump("class", "BRANCH_LEQ", low, high, append(attributes, "classlabels_strings", words("no", "yes"))...)
 	attributes[len(attributes)-3] = classes
 	return nodeOf("label p = ai.onnx.ml:TreeEnsembleClassifier x", attributes...)
@@ -191,7 +191,7 @@ func TestTwoClassesAreScoredAsExportersMean(t *testing.T) {
 
 func TestAmbiguousClassifiersAreRefusedAtLoad(t *testing.T) {
 	const transform, labels = "post_transform", "classlabels_ints"
-	for _, node := range []*onnxpb.Node{
+	for _, node := range []*pb.Node{
 		votingStump(ints{0, 0}, -1, 1, "base_values", reals(1, 2)),
 		votingStump(ints{1, 1}, -1, 1, "base_values", reals(1)),
 		votingStump(ints{0, 0}, -1, 1, transform, "SOFTMAX"),
@@ -210,7 +210,7 @@ func TestATargetWithoutVotesKeepsItsBase(t *testing.T) {
 }
 
 func TestTokenizerKeepsLongEnoughTokensAndPadsThem(t *testing.T) {
-	tokenizer := func(mark, shortest int, attributes ...any) *onnxpb.Node {
+	tokenizer := func(mark, shortest int, attributes ...any) *pb.Node {
 		return nodeOf("y = com.microsoft:Tokenizer x", append(attributes, "mark", mark, "mincharnum", shortest, "pad_value", "#")...)
 	}
 	allHold(t,

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/onnxpb"
+	"github.com/weft/weft/internal/onnx/pb"
 	"github.com/weft/weft/onnx"
 )
 
@@ -16,7 +16,7 @@ import (
 // an operator, where that would become an error. The seeds have initializers for
 // their inputs, so that mutations reach the operands too.
 func FuzzModel(f *testing.F) {
-	add := func(m *onnxpb.Model, in weft.Values) {
+	add := func(m *pb.Model, in weft.Values) {
 		withConstants(m.Graph, in)
 		f.Add(m.Encode())
 	}

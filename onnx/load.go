@@ -19,9 +19,9 @@ import (
 	"path/filepath"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/onnxload"
-	"github.com/weft/weft/internal/onnxop"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/onnx/load"
+	"github.com/weft/weft/internal/onnx/ops"
 )
 
 // Load reads a model file. Its external data must lie in the model's folder, or
@@ -34,7 +34,7 @@ func Load(path string, opts ...Option) (*weft.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	return load(file, filepath.Base(path), onnxload.DiskFolder(path), opts)
+	return decode(file, filepath.Base(path), load.DiskFolder(path), opts)
 }
 
 // readFile reads into tensor memory, since the weights are used where they lie.
@@ -63,30 +63,30 @@ func LoadFS(fsys fs.FS, name string, opts ...Option) (*weft.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	return load(file, path.Base(name), onnxload.FSFolder(fsys, name), opts)
+	return decode(file, path.Base(name), load.FSFolder(fsys, name), opts)
 }
 
 // LoadBytes reads a model that has no external data. The graph shares the
 // weights in file, so the caller must not change it afterwards.
 func LoadBytes(file []byte, opts ...Option) (*weft.Graph, error) {
-	return load(file, "model", nil, opts)
+	return decode(file, "model", nil, opts)
 }
 
 func admit(info fs.FileInfo, err error) error {
 	if err != nil {
 		return err
 	}
-	return onnxload.Admit(info)
+	return load.Admit(info)
 }
 
-func load(file []byte, name string, folder onnxload.Folder, opts []Option) (*weft.Graph, error) {
-	config := onnxload.Config{Name: name, Folder: folder, Operators: map[onnxop.Name]*onnxop.Operator{}}
+func decode(file []byte, name string, folder load.Folder, opts []Option) (*weft.Graph, error) {
+	config := load.Config{Name: name, Folder: folder, Operators: map[ops.Name]*ops.Operator{}}
 	for _, o := range opts {
 		if o.apply != nil {
 			o.apply(&config)
 		}
 	}
-	g, refusals, err := onnxload.Load(file, config)
+	g, refusals, err := load.Load(file, config)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", name, err)

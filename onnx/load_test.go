@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/onnxpb"
+	"github.com/weft/weft/internal/onnx/pb"
 	"github.com/weft/weft/onnx"
 )
 
@@ -42,7 +42,7 @@ func TestOpsetFromTheFutureIsRefused(t *testing.T) {
 }
 
 func TestMalformedGraphsAreRefusedAtLoad(t *testing.T) {
-	for phrase, g := range map[string]*onnxpb.Graph{
+	for phrase, g := range map[string]*pb.Graph{
 		"has a cycle":                 graphOf("x -> y", nodeOf("y = Add x z"), nodeOf("z = Neg y")),
 		`defines the value "z"`:       graphOf("x -> y", nodeOf("y = Neg z")),
 		`defines the value "y"`:       graphOf("x -> y"),
@@ -53,7 +53,7 @@ func TestMalformedGraphsAreRefusedAtLoad(t *testing.T) {
 		`"axis" is missing`:           graphOf("x -> y", nodeOf("y = Concat x x")),
 		"must be an integer":          graphOf("x -> y", nodeOf("y = Softmax x", "axis", "last")),
 		"must have 0 inputs":          graphOf("x -> y", nodeOf("y = If x", "then_branch", graphOf("a -> a"))),
-		"needs 4000 bytes, and has 4": {Initializers: []*onnxpb.Tensor{{Type: float32Code, Dims: []int64{1000}, Raw: make([]byte, 4)}}},
+		"needs 4000 bytes, and has 4": {Initializers: []*pb.Tensor{{Type: float32Code, Dims: []int64{1000}, Raw: make([]byte, 4)}}},
 	} {
 		t.Run(phrase, func(t *testing.T) { fails(t, loadError(modelOf(13, g)), weft.ErrFormat, phrase) })
 	}
@@ -81,16 +81,16 @@ func TestNestingAndExpansionAreBounded(t *testing.T) {
 	}
 	fails(t, loadError(modelOf(13, deep)), weft.ErrLimit, "nested")
 
-	doubling := func(levels int, last string) *onnxpb.Model {
+	doubling := func(levels int, last string) *pb.Model {
 		m := modelOf(13, graphOf("x -> y", nodeOf("y = local:F0 x")))
 		for i := range levels {
 			callee := fmt.Sprint("local:F", i+1)
 			if i == levels-1 {
 				callee = last
 			}
-			m.Functions = append(m.Functions, &onnxpb.Function{
+			m.Functions = append(m.Functions, &pb.Function{
 				Domain: "local", Name: fmt.Sprint("F", i), Inputs: []string{"x"}, Outputs: []string{"y"},
-				Nodes: []*onnxpb.Node{nodeOf("h = " + callee + " x"), nodeOf("y = " + callee + " h")},
+				Nodes: []*pb.Node{nodeOf("h = " + callee + " x"), nodeOf("y = " + callee + " h")},
 			})
 		}
 		return m
@@ -101,7 +101,7 @@ func TestNestingAndExpansionAreBounded(t *testing.T) {
 }
 
 // chain adds 1 to its input once for each node, and lists the nodes backwards.
-func chain(length int) *onnxpb.Model {
+func chain(length int) *pb.Model {
 	g := withConstants(graphOf(fmt.Sprint("v0 -> v", length)), weft.Values{"one": f32(1)})
 	for i := length; i > 0; i-- {
 		g.Nodes = append(g.Nodes, nodeOf(fmt.Sprintf("v%d = Add v%d one", i, i-1)))
@@ -133,7 +133,7 @@ func TestWrongInputNamesTheExpectedTypeAndShape(t *testing.T) {
 
 func TestMetadataIsKept(t *testing.T) {
 	m := choosing()
-	m.Metadata = []*onnxpb.Entry{{Key: "licence", Value: "MIT"}}
+	m.Metadata = []*pb.Entry{{Key: "licence", Value: "MIT"}}
 	if got := must(onnx.LoadBytes(m.Encode())).Metadata(); got["licence"] != "MIT" {
 		t.Errorf("the metadata is %v", got)
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/onnxcase"
-	"github.com/weft/weft/internal/onnxpb"
+	"github.com/weft/weft/internal/onnx/cases"
+	"github.com/weft/weft/internal/onnx/pb"
 	"github.com/weft/weft/onnx"
 )
 
@@ -57,13 +57,13 @@ func counting(dims ...int) *weft.Tensor {
 	return t
 }
 
-func tensorProto(name string, t *weft.Tensor) *onnxpb.Tensor {
-	return onnxpb.FromArray(name, must((*graph.Value)(t).Dense()))
+func tensorProto(name string, t *weft.Tensor) *pb.Tensor {
+	return pb.FromArray(name, must((*graph.Value)(t).Dense()))
 }
 
 // nodeOf makes a node of text such as "y z = domain:Op a _ c", where "_" is left
 // out, and of attributes as names and values in turn.
-func nodeOf(text string, attributes ...any) *onnxpb.Node {
+func nodeOf(text string, attributes ...any) *pb.Node {
 	names := func(text string) []string {
 		list := strings.Fields(text)
 		for i := range list {
@@ -72,27 +72,27 @@ func nodeOf(text string, attributes ...any) *onnxpb.Node {
 		return list
 	}
 	outputs, call, _ := strings.Cut(text, "=")
-	n := &onnxpb.Node{Outputs: names(outputs), OpType: names(call)[0], Inputs: names(call)[1:]}
+	n := &pb.Node{Outputs: names(outputs), OpType: names(call)[0], Inputs: names(call)[1:]}
 	if domain, opType, ok := strings.Cut(n.OpType, ":"); ok {
 		n.Domain, n.OpType = domain, opType
 	}
 	for pair := range slices.Chunk(attributes, 2) {
-		var a onnxpb.Attribute
+		var a pb.Attribute
 		switch v := pair[1].(type) {
 		case int:
-			a.Kind, a.Int = onnxpb.KindInt, int64(v)
+			a.Kind, a.Int = pb.KindInt, int64(v)
 		case float64:
-			a.Kind, a.Float = onnxpb.KindFloat, float32(v)
+			a.Kind, a.Float = pb.KindFloat, float32(v)
 		case string:
-			a.Kind, a.Text = onnxpb.KindText, v
+			a.Kind, a.Text = pb.KindText, v
 		case []int64:
-			a.Kind, a.Ints = onnxpb.KindInts, v
+			a.Kind, a.Ints = pb.KindInts, v
 		case *weft.Tensor:
-			a.Kind, a.Tensor = onnxpb.KindTensor, tensorProto("", v)
-		case *onnxpb.Graph:
-			a.Kind, a.Graph = onnxpb.KindGraph, v
+			a.Kind, a.Tensor = pb.KindTensor, tensorProto("", v)
+		case *pb.Graph:
+			a.Kind, a.Graph = pb.KindGraph, v
 		default:
-			a = v.(onnxpb.Attribute)
+			a = v.(pb.Attribute)
 		}
 		a.Name = pair[0].(string)
 		n.Attributes = append(n.Attributes, &a)
@@ -101,18 +101,18 @@ func nodeOf(text string, attributes ...any) *onnxpb.Node {
 }
 
 // graphOf makes a graph whose inputs and outputs, as in "a b -> y", have no types.
-func graphOf(ports string, nodes ...*onnxpb.Node) *onnxpb.Graph {
-	infos := func(text string) (list []*onnxpb.ValueInfo) {
+func graphOf(ports string, nodes ...*pb.Node) *pb.Graph {
+	infos := func(text string) (list []*pb.ValueInfo) {
 		for name := range strings.FieldsSeq(text) {
-			list = append(list, &onnxpb.ValueInfo{Name: name})
+			list = append(list, &pb.ValueInfo{Name: name})
 		}
 		return list
 	}
 	in, out, _ := strings.Cut(ports, "->")
-	return &onnxpb.Graph{Inputs: infos(in), Outputs: infos(out), Nodes: nodes}
+	return &pb.Graph{Inputs: infos(in), Outputs: infos(out), Nodes: nodes}
 }
 
-func withConstants(g *onnxpb.Graph, values weft.Values) *onnxpb.Graph {
+func withConstants(g *pb.Graph, values weft.Values) *pb.Graph {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		g.Initializers = append(g.Initializers, tensorProto(name, values[name]))
 	}
@@ -120,16 +120,16 @@ func withConstants(g *onnxpb.Graph, values weft.Values) *onnxpb.Graph {
 }
 
 // typeOf makes a tensor type of sizes that are ints or names.
-func typeOf(element onnxpb.DataType, dims ...any) *onnxpb.Type {
-	shape := new(onnxpb.Shape)
+func typeOf(element pb.DataType, dims ...any) *pb.Type {
+	shape := new(pb.Shape)
 	for _, dim := range dims {
 		if size, ok := dim.(int); ok {
-			shape.Dims = append(shape.Dims, &onnxpb.Dim{Size: new(int64(size))})
+			shape.Dims = append(shape.Dims, &pb.Dim{Size: new(int64(size))})
 		} else {
-			shape.Dims = append(shape.Dims, &onnxpb.Dim{Name: dim.(string)})
+			shape.Dims = append(shape.Dims, &pb.Dim{Name: dim.(string)})
 		}
 	}
-	return &onnxpb.Type{Tensor: &onnxpb.TensorType{Element: element, Shape: shape}}
+	return &pb.Type{Tensor: &pb.TensorType{Element: element, Shape: shape}}
 }
 
 // The codes of element types.
@@ -140,22 +140,22 @@ const (
 	float8Code  = 17
 )
 
-func modelOf(opset int64, g *onnxpb.Graph) *onnxpb.Model {
-	return &onnxpb.Model{IRVersion: 10, Graph: g, Opsets: []*onnxpb.Opset{{Version: opset}}}
+func modelOf(opset int64, g *pb.Graph) *pb.Model {
+	return &pb.Model{IRVersion: 10, Graph: g, Opsets: []*pb.Opset{{Version: opset}}}
 }
 
-func loadError(m *onnxpb.Model) error {
+func loadError(m *pb.Model) error {
 	_, err := onnx.LoadBytes(m.Encode())
 	return err
 }
 
-func runError(t *testing.T, m *onnxpb.Model, in weft.Values) error {
+func runError(t *testing.T, m *pb.Model, in weft.Values) error {
 	_, err := must(must(onnx.LoadBytes(m.Encode())).Compile(t.Context())).Run(t.Context(), in)
 	return err
 }
 
 // gives checks a model's outputs, op by op and compiled for each device.
-func gives(t *testing.T, m *onnxpb.Model, in, want weft.Values, opts ...onnx.Option) {
+func gives(t *testing.T, m *pb.Model, in, want weft.Values, opts ...onnx.Option) {
 	t.Helper()
 	g, err := onnx.LoadBytes(m.Encode(), opts...)
 	check(t, err)
@@ -168,7 +168,7 @@ func graphGives(t *testing.T, g *weft.Graph, in, want weft.Values) {
 		t.Helper()
 		check(t, err)
 		for name, w := range want {
-			check(t, onnxcase.Tolerance{Relative: 1e-5, Absolute: 1e-6}.Compare(name, (*graph.Value)(out[name]), (*graph.Value)(w)))
+			check(t, cases.Tolerance{Relative: 1e-5, Absolute: 1e-6}.Compare(name, (*graph.Value)(out[name]), (*graph.Value)(w)))
 		}
 	}
 	compare(g.Call(t.Context(), in))

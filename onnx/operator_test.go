@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/onnxpb"
+	"github.com/weft/weft/internal/onnx/pb"
 	"github.com/weft/weft/onnx"
 )
 
@@ -15,16 +15,16 @@ import (
 // operator's specification.
 type example struct {
 	opset  int64
-	node   *onnxpb.Node
+	node   *pb.Node
 	values []*weft.Tensor
 }
 
-func row(opset int64, node *onnxpb.Node, values ...*weft.Tensor) example {
+func row(opset int64, node *pb.Node, values ...*weft.Tensor) example {
 	return example{opset, node, values}
 }
 
 // model returns the node as a model, in which all inputs but the first are constants if static.
-func (e example) model(static bool) (m *onnxpb.Model, in, want weft.Values) {
+func (e example) model(static bool) (m *pb.Model, in, want weft.Values) {
 	names := slices.DeleteFunc(slices.Clone(e.node.Inputs), func(name string) bool { return name == "" })
 	in, want, constants := weft.Values{}, weft.Values{}, weft.Values{}
 	for i, value := range e.values {

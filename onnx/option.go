@@ -3,18 +3,18 @@ package onnx
 import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/onnxload"
-	"github.com/weft/weft/internal/onnxop"
+	"github.com/weft/weft/internal/onnx/load"
+	"github.com/weft/weft/internal/onnx/ops"
 )
 
 // Option changes one load.
-type Option struct{ apply func(*onnxload.Config) }
+type Option struct{ apply func(*load.Config) }
 
 // KeepInputs keeps the named inputs open to the caller although the model has
 // initializers for them, which become their defaults. Otherwise such inputs are
 // constants, which is faster. Other names have no effect.
 func KeepInputs(names ...string) Option {
-	return Option{func(c *onnxload.Config) { c.Inputs = append(c.Inputs, names...) }}
+	return Option{func(c *load.Config) { c.Inputs = append(c.Inputs, names...) }}
 }
 
 // CustomOperator supplies an operator, or replaces a built-in one. The default
@@ -23,7 +23,7 @@ func CustomOperator(domain, opType string, operator Operator) Option {
 	if operator == nil {
 		return Option{}
 	}
-	return Option{func(c *onnxload.Config) { c.Operators[onnxop.NameOf(domain, opType)] = onnxop.Custom(operator.bind) }}
+	return Option{func(c *load.Config) { c.Operators[ops.NameOf(domain, opType)] = ops.Custom(operator.bind) }}
 }
 
 // Operator computes the outputs of a node from its inputs, of which one that the
@@ -46,7 +46,7 @@ type Node struct {
 	Attributes map[string]any
 }
 
-func (o Operator) bind(n *onnxop.Node, attributes map[string]any) func([]*graph.Value) ([]*graph.Value, error) {
+func (o Operator) bind(n *ops.Node, attributes map[string]any) func([]*graph.Value) ([]*graph.Value, error) {
 	for name, a := range attributes {
 		if v, ok := a.(*graph.Value); ok {
 			attributes[name] = (*weft.Tensor)(v)

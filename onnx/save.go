@@ -5,10 +5,10 @@ import (
 	"math"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/atomicfile"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/atomicfile"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/onnxsave"
+	"github.com/weft/weft/internal/onnx/save"
 )
 
 // Save is [Write] to a file, which is written whole or not at all.
@@ -30,7 +30,7 @@ func Write(w io.Writer, g *weft.Graph) error {
 	if g == nil {
 		return fault.New(fault.Argument, "the graph is nil")
 	}
-	model, err := onnxsave.Model((*graph.Handle)(g).Graph())
+	model, err := save.Model((*graph.Handle)(g).Graph())
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/onnxpb"
+	"github.com/weft/weft/internal/onnx/pb"
 	"github.com/weft/weft/onnx"
 )
 
@@ -35,7 +35,7 @@ func TestLoadedModelIsSavedWithItsOwnNodesInOrder(t *testing.T) {
 	var file bytes.Buffer
 	m := modelOf(11, graphOf("x -> y", nodeOf("y = Softmax z"), nodeOf("z = Neg x")))
 	check(t, onnx.Write(&file, must(onnx.LoadBytes(m.Encode()))))
-	saved := must(onnxpb.DecodeModel(file.Bytes()))
+	saved := must(pb.DecodeModel(file.Bytes()))
 	if nodes := saved.Graph.Nodes; saved.Opsets[0].Version != 11 || len(nodes) != 2 || nodes[0].OpType != "Neg" {
 		t.Errorf("the model has opset %d and %d nodes, starting with %s", saved.Opsets[0].Version, len(nodes), nodes[0].OpType)
 	}

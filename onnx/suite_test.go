@@ -19,7 +19,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/onnxcase"
+	"github.com/weft/weft/internal/onnx/cases"
 	"github.com/weft/weft/onnx"
 )
 
@@ -35,7 +35,7 @@ const unseeded = "node/test_bernoulli"
 // FFT, 1.9e-7 where the exact answer is 0, more closely than that. They only have to run.
 const inexact = "node/test_dft_inverse"
 
-func cases(t testing.TB, name string) string {
+func caseFolder(t testing.TB, name string) string {
 	folder := os.Getenv("WEFT_CASES")
 	if folder == "" {
 		t.Skip("WEFT_CASES does not name the folder of conformance data")
@@ -45,7 +45,7 @@ func cases(t testing.TB, name string) string {
 
 // suite returns ONNX's own tests, repacked in the one archive format that is a file system.
 func suite(t testing.TB) fs.FS {
-	file := must(os.Open(cases(t, "onnx-backend-tests.tar.gz")))
+	file := must(os.Open(caseFolder(t, "onnx-backend-tests.tar.gz")))
 	defer file.Close()
 	var packed bytes.Buffer
 	from, to := tar.NewReader(must(gzip.NewReader(file))), zip.NewWriter(&packed)
@@ -61,7 +61,7 @@ func suite(t testing.TB) fs.FS {
 
 // verify checks the case in a folder on every device.
 func verify(t *testing.T, fsys fs.FS, folder string) error {
-	c := must(onnxcase.Open(fsys, folder))
+	c := must(cases.Open(fsys, folder))
 	g, err := onnx.LoadFS(fsys, c.Model, onnx.KeepInputs(c.InputNames()...))
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func TestSuiteCasesPassOrAreListedAsRefused(t *testing.T) {
 		listed[name] = reason
 	}
 	passed, total := map[string]int{}, map[string]int{}
-	for _, folder := range must(onnxcase.Find(fsys, ".")) {
+	for _, folder := range must(cases.Find(fsys, ".")) {
 		t.Run(folder, func(t *testing.T) {
 			total[path.Dir(folder)]++
 			err := verify(t, fsys, folder)
@@ -96,7 +96,7 @@ func TestSuiteCasesPassOrAreListedAsRefused(t *testing.T) {
 				listed[folder] = strings.TrimPrefix(first.OpType+": "+first.Reason, ": ")
 			case err == nil:
 				passed[path.Dir(folder)]++
-			case !errors.Is(err, onnxcase.ErrWrong) || !strings.HasPrefix(folder, unseeded) && !strings.HasPrefix(folder, inexact):
+			case !errors.Is(err, cases.ErrWrong) || !strings.HasPrefix(folder, unseeded) && !strings.HasPrefix(folder, inexact):
 				t.Fatal(err)
 			}
 			if refused != expected && !*update {
@@ -115,9 +115,9 @@ func TestSuiteCasesPassOrAreListedAsRefused(t *testing.T) {
 }
 
 func TestModelsGiveTheirExpectedOutputs(t *testing.T) {
-	fsys := os.DirFS(cases(t, "."))
+	fsys := os.DirFS(caseFolder(t, "."))
 	for _, root := range []string{"pitfalls/onnx", "models"} {
-		folders := must(onnxcase.Find(fsys, root))
+		folders := must(cases.Find(fsys, root))
 		if len(folders) == 0 {
 			t.Errorf("there is no model in %s", root)
 		}

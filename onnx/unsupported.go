@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/onnxload"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/onnx/load"
 )
 
 // UnsupportedError lists all that keeps a well-formed model from loading. It
@@ -28,7 +28,7 @@ type Unsupported struct {
 // String says where it is and what is not supported.
 func (u Unsupported) String() string { return u.Where + ": " + u.Reason }
 
-func unsupported(model string, refusals []onnxload.Refusal) error {
+func unsupported(model string, refusals []load.Refusal) error {
 	items := make([]Unsupported, len(refusals))
 	for i, r := range refusals {
 		items[i] = Unsupported{Where: r.Where, Reason: r.Reason, Opset: r.Opset}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/format"
 	"github.com/weft/weft/internal/format/npy"
 	"github.com/weft/weft/internal/format/picture"

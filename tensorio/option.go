@@ -2,7 +2,7 @@ package tensorio
 
 import (
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/format"
 )
 

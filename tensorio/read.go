@@ -7,8 +7,8 @@ import (
 	"os"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/format"
 	"github.com/weft/weft/internal/graph"
 )

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/atomicfile"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/atomicfile"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/format"
 	"github.com/weft/weft/internal/graph"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )

@@ -13,10 +13,10 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/profile"
-	"github.com/weft/weft/internal/ranking"
+	"github.com/weft/weft/internal/vespa/rankprofile"
+	"github.com/weft/weft/internal/vespa/syntax"
 )
 
 // Option is an option of [Export].
@@ -60,7 +60,7 @@ func Export(ctx context.Context, g *weft.Graph, dir string, opts ...Option) (str
 		}
 	}
 	for _, name := range []string{s.name, s.schema} {
-		if !ranking.IsName(name) || name == "default" {
+		if !syntax.IsName(name) || name == "default" {
 			return "", fault.New(fault.Argument, "%q cannot name a profile or a schema: use letters, digits and _, and not \"default\"", name)
 		}
 	}
@@ -74,7 +74,7 @@ func Export(ctx context.Context, g *weft.Graph, dir string, opts ...Option) (str
 	if err := p.Write(dir, s.schema); err != nil {
 		return "", err
 	}
-	return profile.Path(dir, s.schema, s.name), nil
+	return rankprofile.Path(dir, s.schema, s.name), nil
 }
 
 func nameOf(file string) string {

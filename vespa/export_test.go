@@ -13,42 +13,42 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/expr"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/onnxcase"
-	"github.com/weft/weft/internal/onnxpb"
-	"github.com/weft/weft/internal/profile"
-	"github.com/weft/weft/internal/ranking"
+	"github.com/weft/weft/internal/onnx/cases"
+	"github.com/weft/weft/internal/onnx/pb"
+	"github.com/weft/weft/internal/vespa/rankprofile"
+	"github.com/weft/weft/internal/vespa/syntax"
 	"github.com/weft/weft/onnx"
 	"github.com/weft/weft/vespa"
 )
 
 // exported writes a graph and returns what is read back from the files.
-func exported(t *testing.T, g *weft.Graph) *profile.Profile {
+func exported(t *testing.T, g *weft.Graph) *rankprofile.Profile {
 	t.Helper()
 	dir := t.TempDir()
 	must(vespa.Export(t.Context(), g, dir, vespa.Name("m"), vespa.Schema("s")))(t)
-	p := must(profile.Read(dir, "s", "m"))(t)
+	p := must(rankprofile.Read(dir, "s", "m"))(t)
 	for _, f := range p.Functions {
-		checkBothEnginesAgree(t, must(ranking.Parse(f.Expression))(t), "")
+		checkBothEnginesAgree(t, must(syntax.Parse(f.Expression))(t), "")
 	}
 	return p
 }
 
 // checkBothEnginesAgree fails on what one of Vespa's engines lacks or gets wrong.
 // Its Java engine takes even an index in a generator for a tensor.
-func checkBothEnginesAgree(t *testing.T, e *ranking.Expr, inside string) {
+func checkBothEnginesAgree(t *testing.T, e *syntax.Expr, inside string) {
 	t.Helper()
 	switch {
-	case e.Kind == ranking.Call && slices.Contains([]string{"abs", "round", "sign", "square"}, e.Text):
+	case e.Kind == syntax.Call && slices.Contains([]string{"abs", "round", "sign", "square"}, e.Text):
 		t.Errorf("only the Java engine has %s", e)
-	case e.Kind == ranking.Operator && inside != "lambda" && e.Args[0].Kind == ranking.Constant && e.Args[len(e.Args)-1].Kind != ranking.Constant:
+	case e.Kind == syntax.Operator && inside != "lambda" && e.Args[0].Kind == syntax.Constant && e.Args[len(e.Args)-1].Kind != syntax.Constant:
 		t.Errorf("%s may have a number on the left of a tensor", e)
-	case e.Kind == ranking.Slice && inside == "generator" && e.Args[0].Kind != ranking.Reference:
+	case e.Kind == syntax.Slice && inside == "generator" && e.Args[0].Kind != syntax.Reference:
 		t.Errorf("%s is computed again for each cell", e.Args[0])
-	case e.Kind == ranking.Lambda:
+	case e.Kind == syntax.Lambda:
 		inside = "lambda"
-	case e.Kind == ranking.Generator:
+	case e.Kind == syntax.Generator:
 		inside = "generator"
 	}
 	for _, arg := range e.Args {
@@ -62,7 +62,7 @@ func checkBothEnginesAgree(t *testing.T, e *ranking.Expr, inside string) {
 }
 
 // expect evaluates a profile and compares its outputs.
-func expect(t *testing.T, p *profile.Profile, in weft.Values, want ...*weft.Tensor) {
+func expect(t *testing.T, p *rankprofile.Profile, in weft.Values, want ...*weft.Tensor) {
 	t.Helper()
 	var values []*graph.Value
 	for _, input := range p.Inputs {
@@ -73,7 +73,7 @@ func expect(t *testing.T, p *profile.Profile, in weft.Values, want ...*weft.Tens
 		t.Fatalf("%d outputs, %v, from\n%s", len(out), err, p)
 	}
 	for i := range want {
-		if err := (onnxcase.Tolerance{Relative: 1e-5, Absolute: 1e-6}).Compare("y", out[i], (*graph.Value)(want[i])); err != nil {
+		if err := (cases.Tolerance{Relative: 1e-5, Absolute: 1e-6}).Compare("y", out[i], (*graph.Value)(want[i])); err != nil {
 			t.Errorf("%v, from\n%s", err, p)
 		}
 	}
@@ -105,7 +105,7 @@ var samples = weft.Values{
 }
 
 // roundTrip checks the export of an expression against weft's own result.
-func roundTrip(t *testing.T, source string) *profile.Profile {
+func roundTrip(t *testing.T, source string) *rankprofile.Profile {
 	t.Helper()
 	e, types, in := must(expr.Parse(source))(t), weft.Types{}, weft.Values{}
 	for _, name := range e.Inputs() {
@@ -247,16 +247,16 @@ func TestAnUnboundSizeTakesTheBoundOneThatItMeets(t *testing.T) {
 // model returns an ONNX model of one node, whose inputs a and b have the given sizes.
 func model(t *testing.T, opType string, opset int64, element weft.DType, shapes ...[]int64) *weft.Graph {
 	t.Helper()
-	g := &onnxpb.Graph{Nodes: []*onnxpb.Node{{Name: "the/node", OpType: opType, Outputs: []string{"y"}}}, Outputs: []*onnxpb.ValueInfo{{Name: "y"}}}
+	g := &pb.Graph{Nodes: []*pb.Node{{Name: "the/node", OpType: opType, Outputs: []string{"y"}}}, Outputs: []*pb.ValueInfo{{Name: "y"}}}
 	for i, sizes := range shapes {
-		typ := &onnxpb.TensorType{Element: onnxpb.DataTypeOf(dtype.Type(element)), Shape: new(onnxpb.Shape)}
+		typ := &pb.TensorType{Element: pb.DataTypeOf(dtype.Type(element)), Shape: new(pb.Shape)}
 		for _, n := range sizes {
-			typ.Shape.Dims = append(typ.Shape.Dims, &onnxpb.Dim{Size: &n})
+			typ.Shape.Dims = append(typ.Shape.Dims, &pb.Dim{Size: &n})
 		}
-		g.Inputs = append(g.Inputs, &onnxpb.ValueInfo{Name: "ab"[i : i+1], Type: &onnxpb.Type{Tensor: typ}})
+		g.Inputs = append(g.Inputs, &pb.ValueInfo{Name: "ab"[i : i+1], Type: &pb.Type{Tensor: typ}})
 		g.Nodes[0].Inputs = append(g.Nodes[0].Inputs, "ab"[i:i+1])
 	}
-	return must(onnx.LoadBytes((&onnxpb.Model{IRVersion: 8, Graph: g, Opsets: []*onnxpb.Opset{{Version: opset}}}).Encode()))(t)
+	return must(onnx.LoadBytes((&pb.Model{IRVersion: 8, Graph: g, Opsets: []*pb.Opset{{Version: opset}}}).Encode()))(t)
 }
 
 func TestSoftmaxFollowsItsOpset(t *testing.T) {

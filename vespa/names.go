@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/ranking"
+	"github.com/weft/weft/internal/vespa/syntax"
 )
 
 // maxName keeps a name, which may be a file's too, well within what systems allow.
@@ -23,10 +23,10 @@ type namespace struct{ uses map[string]int }
 
 func (n *namespace) add(wanted string) string {
 	base := notInName.ReplaceAllString(wanted, "_")
-	if base = base[:min(len(base), maxName)]; !ranking.IsName(base) {
+	if base = base[:min(len(base), maxName)]; !syntax.IsName(base) {
 		base = "x" + base
 	}
-	if ranking.Reserved(base) || dimensionName.MatchString(base) {
+	if syntax.Reserved(base) || dimensionName.MatchString(base) {
 		base += "_"
 	}
 	if n.uses == nil {

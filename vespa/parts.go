@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
-	"github.com/weft/weft/internal/profile"
-	"github.com/weft/weft/internal/ranking"
+	"github.com/weft/weft/internal/vespa/rankprofile"
+	"github.com/weft/weft/internal/vespa/syntax"
 )
 
 // maxInlined is how many parts nest in one function. More would be hard to read,
@@ -73,7 +73,7 @@ func (ps *parts) share(text string) {
 }
 
 // uses counts the references to each part from what the outputs need.
-func (ps *parts) uses(outputs []profile.Function) []int {
+func (ps *parts) uses(outputs []rankprofile.Function) []int {
 	uses := make([]int, len(ps.all))
 	count := func(text string) {
 		for _, i := range mentioned(text) {
@@ -98,12 +98,12 @@ func (ps *parts) resolve(text string) string {
 		if match[0] == '@' {
 			return ps.all[n].text
 		}
-		return profile.Dim(ps.dims.number(dim(n)))
+		return rankprofile.Dim(ps.dims.number(dim(n)))
 	})
 }
 
 // write names the outputs, and adds them to a profile with all that they need.
-func (ps *parts) write(into *profile.Profile, outputs []profile.Function) error {
+func (ps *parts) write(into *rankprofile.Profile, outputs []rankprofile.Function) error {
 	var names namespace
 	name := func(hint string) string { return names.add(into.Name + "_" + hint) }
 	for i, f := range outputs {
@@ -127,10 +127,10 @@ func (ps *parts) write(into *profile.Profile, outputs []profile.Function) error 
 			if err != nil {
 				return err
 			}
-			c := profile.Constant{Name: name(hint + "_constant"), Cells: cells}
+			c := rankprofile.Constant{Name: name(hint + "_constant"), Cells: cells}
 			into.Constants, p.text = append(into.Constants, c), "constant("+c.Name+")"
 		case !p.feature && (p.shared || uses > 1 || depth[i] >= maxInlined):
-			f := profile.Function{Name: name(hint), Expression: p.text}
+			f := rankprofile.Function{Name: name(hint), Expression: p.text}
 			into.Functions, p.text, depth[i] = append(into.Functions, f), f.Name, 0
 		}
 	}
@@ -142,19 +142,19 @@ func (ps *parts) write(into *profile.Profile, outputs []profile.Function) error 
 }
 
 // cells lays a constant out in the order that the names of its dimensions have.
-func (ps *parts) cells(p *part) (*ranking.Cells, error) {
-	dims := make([]ranking.Dim, len(p.dims))
+func (ps *parts) cells(p *part) (*syntax.Cells, error) {
+	dims := make([]syntax.Dim, len(p.dims))
 	for axis, d := range p.dims {
-		dims[axis] = ranking.Dim{Name: profile.Dim(ps.dims.number(d)), Size: p.data.Shape()[axis]}
+		dims[axis] = syntax.Dim{Name: rankprofile.Dim(ps.dims.number(d)), Size: p.data.Shape()[axis]}
 	}
-	typ, err := ranking.NewType(p.cell, dims)
+	typ, err := syntax.NewType(p.cell, dims)
 	if err != nil {
 		return nil, err
 	}
 	order := make([]int, len(dims))
 	for i, d := range typ.Dims {
-		order[i] = ranking.Position(dims, d.Name)
+		order[i] = syntax.Position(dims, d.Name)
 	}
 	values, err := op.Transpose.Of(p.data, order).Floats()
-	return &ranking.Cells{Type: typ, Sizes: ranking.Sizes(typ.Dims), Values: values}, err
+	return &syntax.Cells{Type: typ, Sizes: syntax.Sizes(typ.Dims), Values: values}, err
 }

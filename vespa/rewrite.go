@@ -3,9 +3,9 @@ package vespa
 import (
 	"slices"
 
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
-	"github.com/weft/weft/internal/shape"
 )
 
 // rewrites gives some primitives in terms of others, from the call and the type

@@ -10,11 +10,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/profile"
-	"github.com/weft/weft/internal/shape"
+	"github.com/weft/weft/internal/vespa/rankprofile"
 )
 
 // exporter is one export of a graph.
@@ -41,7 +41,7 @@ func (e exporter) describe(port graph.Port, axis int) string {
 
 // profile translates the graph. Where sizes are open it does so for both probes:
 // if the two profiles compute alike, those sizes can be unbound.
-func (e exporter) profile() (*profile.Profile, error) {
+func (e exporter) profile() (*rankprofile.Profile, error) {
 	open, err := e.openSizes()
 	if err != nil {
 		return nil, err
@@ -76,8 +76,8 @@ func (s sizing) with(sizes []string, n int) sizing {
 	return all
 }
 
-func alike(p, q *profile.Profile) bool {
-	return p.String() == q.String() && slices.EqualFunc(p.Constants, q.Constants, func(a, b profile.Constant) bool {
+func alike(p, q *rankprofile.Profile) bool {
+	return p.String() == q.String() && slices.EqualFunc(p.Constants, q.Constants, func(a, b rankprofile.Constant) bool {
 		return slices.Equal(a.Cells.Values, b.Cells.Values)
 	})
 }

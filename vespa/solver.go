@@ -3,7 +3,7 @@ package vespa
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/shape"
+	"github.com/weft/weft/internal/base/shape"
 )
 
 // dim is a dimension whose name is not chosen yet.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/ranking"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/vespa/syntax"
 )
 
 // term is a value of the graph as an expression.
@@ -38,7 +38,7 @@ func (x term) isNumber() bool { return len(present(x.dims)) == 0 }
 func (x term) isLiteral() bool { return !strings.HasPrefix(x.text, "@") }
 
 func literal(value float64) string {
-	text := ranking.NumberText(value)
+	text := syntax.NumberText(value)
 	if strings.HasPrefix(text, "-") {
 		return "(" + text + ")"
 	}
@@ -66,7 +66,7 @@ func (t *translator) cast(x term, cell dtype.Type) term {
 	if x.isNumber() || x.cell == cell {
 		return x
 	}
-	return term{t.part("cell_cast(%s, %s)", x.text, ranking.CellName(cell)), x.dims, cell}
+	return term{t.part("cell_cast(%s, %s)", x.text, syntax.CellName(cell)), x.dims, cell}
 }
 
 // renamed returns x with the wanted dimension for each of its own.
@@ -114,7 +114,7 @@ func typeText(cell dtype.Type, dims []dim, sizes []int) string {
 			sized = append(sized, fmt.Sprintf("%s[%d]", d, sizes[axis]))
 		}
 	}
-	return fmt.Sprintf("tensor<%s>(%s)", ranking.CellName(cell), list(sized))
+	return fmt.Sprintf("tensor<%s>(%s)", syntax.CellName(cell), list(sized))
 }
 
 // generate returns the tensor with a body for its cells, or the body if it has no dimensions.

@@ -5,14 +5,14 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/kernel"
 	"github.com/weft/weft/internal/op"
-	"github.com/weft/weft/internal/profile"
-	"github.com/weft/weft/internal/ranking"
-	"github.com/weft/weft/internal/shape"
+	"github.com/weft/weft/internal/vespa/rankprofile"
+	"github.com/weft/weft/internal/vespa/syntax"
 )
 
 // translator turns the primitives of a planning trace into terms.
@@ -24,34 +24,34 @@ type translator struct {
 }
 
 // translate returns the profile for given sizes, of which some are written as unbound.
-func (e exporter) translate(sizes sizing, unbound []string) (*profile.Profile, error) {
+func (e exporter) translate(sizes sizing, unbound []string) (*rankprofile.Profile, error) {
 	trace := graph.Plan()
 	defer trace.Close()
 	in, out, err := e.expand(trace, sizes)
 	if err != nil {
 		return nil, err
 	}
-	p := &profile.Profile{Name: e.name}
+	p := &rankprofile.Profile{Name: e.name}
 	t := &translator{parts: &parts{dims: newSolver()}, trace: trace, terms: map[*graph.Value]term{}}
 	var features namespace
 	for i, port := range e.g.Inputs {
 		if port.Default != nil {
 			continue
 		}
-		dims := make([]ranking.Dim, in[i].Rank())
+		dims := make([]syntax.Dim, in[i].Rank())
 		for axis, n := range in[i].Shape() {
 			if port.Value.Shape()[axis] < 0 && slices.Contains(unbound, e.describe(port, axis)) {
-				n = ranking.Unbound
+				n = syntax.Unbound
 			}
-			dims[axis] = ranking.Dim{Name: profile.Dim(axis), Size: n}
+			dims[axis] = syntax.Dim{Name: rankprofile.Dim(axis), Size: n}
 		}
-		input := profile.Input{Name: features.add(port.Name), Port: profile.Port{Name: port.Name, DType: in[i].DType()}}
-		if input.Type, err = ranking.NewType(cellOf(in[i].DType()), dims); err != nil {
+		input := rankprofile.Input{Name: features.add(port.Name), Port: rankprofile.Port{Name: port.Name, DType: in[i].DType()}}
+		if input.Type, err = syntax.NewType(cellOf(in[i].DType()), dims); err != nil {
 			return nil, fmt.Errorf("input %q: %w", port.Name, err)
 		}
 		p.Inputs, t.terms[in[i]] = append(p.Inputs, input), t.input(input.Name, in[i])
 	}
-	outputs := make([]profile.Function, len(out))
+	outputs := make([]rankprofile.Function, len(out))
 	for i, v := range out {
 		name := e.g.Outputs[i].Name
 		if _, ok := v.Items(); ok {
@@ -61,7 +61,7 @@ func (e exporter) translate(sizes sizing, unbound []string) (*profile.Profile, e
 		if t.err != nil {
 			return nil, fmt.Errorf("output %q: %w", name, t.err)
 		}
-		outputs[i] = profile.Function{Expression: t.output(x, v), Port: &profile.Port{Name: name, DType: v.DType()}}
+		outputs[i] = rankprofile.Function{Expression: t.output(x, v), Port: &rankprofile.Port{Name: name, DType: v.DType()}}
 	}
 	if err := t.write(p, outputs); err != nil {
 		return nil, err

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
-	"github.com/weft/weft/internal/shape"
 )
 
 // index is a whole number that depends on the position in a view: a constant

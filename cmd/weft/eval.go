@@ -11,7 +11,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/expr"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/tensorio"
 )
 

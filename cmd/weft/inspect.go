@@ -12,8 +12,8 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/expr"
-	"github.com/weft/weft/internal/atomicfile"
-	"github.com/weft/weft/internal/memory"
+	"github.com/weft/weft/internal/base/atomicfile"
+	"github.com/weft/weft/internal/base/memory"
 )
 
 func newInspect(s *shared) *cobra.Command {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/onnxpb"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/onnx/pb"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"weft": main}) }
@@ -45,21 +45,21 @@ func refused(ts *testscript.TestScript, _ bool, args []string) {
 
 // linearModel returns y = last(x @ [[1, 2], [3, 4]], bias), where bias is an input
 // that defaults to [10, 20].
-func linearModel(last string) *onnxpb.Model {
+func linearModel(last string) *pb.Model {
 	two := int64(2)
-	floats := func(name string, dims ...*onnxpb.Dim) *onnxpb.ValueInfo {
-		t := &onnxpb.TensorType{Element: onnxpb.DataTypeOf(dtype.Float32), Shape: &onnxpb.Shape{Dims: append(dims, &onnxpb.Dim{Size: &two})}}
-		return &onnxpb.ValueInfo{Name: name, Type: &onnxpb.Type{Tensor: t}}
+	floats := func(name string, dims ...*pb.Dim) *pb.ValueInfo {
+		t := &pb.TensorType{Element: pb.DataTypeOf(dtype.Float32), Shape: &pb.Shape{Dims: append(dims, &pb.Dim{Size: &two})}}
+		return &pb.ValueInfo{Name: name, Type: &pb.Type{Tensor: t}}
 	}
-	batch := &onnxpb.Dim{Name: "batch"}
-	return &onnxpb.Model{IRVersion: 8, Opsets: []*onnxpb.Opset{{Version: 17}}, Graph: &onnxpb.Graph{
-		Inputs:  []*onnxpb.ValueInfo{floats("x", batch), floats("bias")},
-		Outputs: []*onnxpb.ValueInfo{floats("y", batch)},
-		Initializers: []*onnxpb.Tensor{
-			onnxpb.FromArray("w", array.Wrap([]float32{1, 2, 3, 4}, []int{2, 2})),
-			onnxpb.FromArray("bias", array.Wrap([]float32{10, 20}, []int{2})),
+	batch := &pb.Dim{Name: "batch"}
+	return &pb.Model{IRVersion: 8, Opsets: []*pb.Opset{{Version: 17}}, Graph: &pb.Graph{
+		Inputs:  []*pb.ValueInfo{floats("x", batch), floats("bias")},
+		Outputs: []*pb.ValueInfo{floats("y", batch)},
+		Initializers: []*pb.Tensor{
+			pb.FromArray("w", array.Wrap([]float32{1, 2, 3, 4}, []int{2, 2})),
+			pb.FromArray("bias", array.Wrap([]float32{10, 20}, []int{2})),
 		},
-		Nodes: []*onnxpb.Node{
+		Nodes: []*pb.Node{
 			{Name: "<last>", OpType: last, Inputs: []string{"h", "bias"}, Outputs: []string{"y"}},
 			{Name: "product", OpType: "MatMul", Inputs: []string{"x", "w"}, Outputs: []string{"h"}},
 		},

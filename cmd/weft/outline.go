@@ -10,13 +10,13 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/format"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/onnxload"
-	"github.com/weft/weft/internal/onnxpb"
-	"github.com/weft/weft/internal/shape"
+	"github.com/weft/weft/internal/onnx/load"
+	"github.com/weft/weft/internal/onnx/pb"
 	"github.com/weft/weft/onnx"
 )
 
@@ -119,19 +119,19 @@ func modelOutline(path string) (*outline, error) {
 	for _, info := range model.Graph.Values {
 		o.types[info.Name] = declaredPort(info).typeName()
 	}
-	nodes, err := onnxload.SortNodes(model.Graph.Nodes)
+	nodes, err := load.SortNodes(model.Graph.Nodes)
 	for _, n := range nodes {
 		if n.OpType != "Constant" {
-			o.steps = append(o.steps, outlineStep{n.OpType, n.Name, onnxload.Needs(n), n.Outputs, refused[[2]string{n.OpType, n.Name}]})
+			o.steps = append(o.steps, outlineStep{n.OpType, n.Name, load.Needs(n), n.Outputs, refused[[2]string{n.OpType, n.Name}]})
 		}
 	}
 	return o, err
 }
 
-func decodeModel(path string) (*onnxpb.Model, []onnx.Unsupported, error) {
+func decodeModel(path string) (*pb.Model, []onnx.Unsupported, error) {
 	g, err := onnx.Load(path)
 	if err == nil {
-		return (*graph.Handle)(g).Graph().Source.(*onnxpb.Model), nil, nil
+		return (*graph.Handle)(g).Graph().Source.(*pb.Model), nil, nil
 	}
 	unsupported, ok := errors.AsType[*onnx.UnsupportedError](err)
 	if !ok {
@@ -141,13 +141,13 @@ func decodeModel(path string) (*onnxpb.Model, []onnx.Unsupported, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	model, err := onnxpb.DecodeModel(file)
+	model, err := pb.DecodeModel(file)
 	return model, unsupported.Items, err
 }
 
 // tally counts the ops and the weights of a graph and its subgraphs.
-func (o *outline) tally(g *onnxpb.Graph) {
-	add := func(name string, t *onnxpb.Tensor) {
+func (o *outline) tally(g *pb.Graph) {
+	add := func(name string, t *pb.Tensor) {
 		element, _ := t.Type.DType() // One that weft lacks is listed as unsupported.
 		count := int64(1)
 		for _, n := range t.Dims {
@@ -167,7 +167,7 @@ func (o *outline) tally(g *onnxpb.Graph) {
 			if n.OpType == "Constant" && a.Tensor != nil && len(n.Outputs) > 0 {
 				add(n.Outputs[0], a.Tensor)
 			}
-			for _, sub := range slices.Concat(a.Graphs, []*onnxpb.Graph{a.Graph}) {
+			for _, sub := range slices.Concat(a.Graphs, []*pb.Graph{a.Graph}) {
 				if sub != nil {
 					o.tally(sub)
 				}
@@ -176,9 +176,9 @@ func (o *outline) tally(g *onnxpb.Graph) {
 	}
 }
 
-func declaredPort(info *onnxpb.ValueInfo) port {
+func declaredPort(info *pb.ValueInfo) port {
 	p := port{Name: info.Name, DType: "any", value: info.Name}
-	switch t := cmp.Or(info.Type, &onnxpb.Type{}); {
+	switch t := cmp.Or(info.Type, &pb.Type{}); {
 	case t.Sequence != nil:
 		p.DType = "sequence"
 	case t.Map != nil:

@@ -12,7 +12,7 @@ import (
 	"unicode"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/atomicfile"
+	"github.com/weft/weft/internal/base/atomicfile"
 	"github.com/weft/weft/tensorio"
 )
 

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/cpu"
+	"github.com/weft/weft/internal/base/memory"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/memory"
+	"github.com/weft/weft/internal/device/cpu"
 )
 
 // shared holds the flags that every command takes.

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/onnxcase"
-	"github.com/weft/weft/internal/viavespa"
+	"github.com/weft/weft/internal/onnx/cases"
+	"github.com/weft/weft/internal/vespa/roundtrip"
 	"github.com/weft/weft/onnx"
 )
 
@@ -28,7 +28,7 @@ type route func(*weft.Graph) (*weft.Graph, error)
 var routes = map[string]route{
 	"":      func(g *weft.Graph) (*weft.Graph, error) { return g, nil },
 	"onnx":  viaONNX,
-	"vespa": viavespa.Graph,
+	"vespa": roundtrip.Graph,
 }
 
 func viaONNX(g *weft.Graph) (*weft.Graph, error) {
@@ -86,10 +86,10 @@ A case passes, is wrong, or is refused. The exit status is 1 unless all pass.`,
 func findCases(roots []string) (*verifyReport, error) {
 	r := new(verifyReport)
 	for _, root := range roots {
-		if filepath.Base(root) == onnxcase.ModelFile {
+		if filepath.Base(root) == cases.ModelFile {
 			root = filepath.Dir(root)
 		}
-		folders, err := onnxcase.Find(os.DirFS(root), ".")
+		folders, err := cases.Find(os.DirFS(root), ".")
 		if e, ok := errors.AsType[*fs.PathError](err); ok {
 			e.Path = filepath.Join(root, e.Path)
 		}
@@ -97,7 +97,7 @@ func findCases(roots []string) (*verifyReport, error) {
 			return nil, err
 		}
 		if len(folders) == 0 {
-			return nil, fmt.Errorf("there is no %s in or below %s", onnxcase.ModelFile, root)
+			return nil, fmt.Errorf("there is no %s in or below %s", cases.ModelFile, root)
 		}
 		for _, folder := range folders {
 			r.Cases = append(r.Cases, outcome{Folder: filepath.Join(root, folder)})
@@ -107,11 +107,11 @@ func findCases(roots []string) (*verifyReport, error) {
 }
 
 func verify(ctx context.Context, folder string, via route, d *weft.Device) error {
-	c, err := onnxcase.Open(os.DirFS(folder), ".")
+	c, err := cases.Open(os.DirFS(folder), ".")
 	if err != nil {
 		return err
 	}
-	g, err := onnx.Load(filepath.Join(folder, onnxcase.ModelFile), onnx.KeepInputs(c.InputNames()...))
+	g, err := onnx.Load(filepath.Join(folder, cases.ModelFile), onnx.KeepInputs(c.InputNames()...))
 	if err != nil {
 		return err
 	}
@@ -140,7 +140,7 @@ func (r *verifyReport) record(i int, err error) {
 	case err == nil:
 		c.Status = "pass"
 		r.Passed++
-	case errors.Is(err, onnxcase.ErrWrong):
+	case errors.Is(err, cases.ErrWrong):
 		c.Status, c.Reason = "wrong", err.Error()
 		r.Wrong++
 	default:

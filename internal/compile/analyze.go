@@ -5,10 +5,10 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/kernel"
 	"github.com/weft/weft/internal/op"
-	"github.com/weft/weft/internal/shape"
 )
 
 // builder makes one plan.

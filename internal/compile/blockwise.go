@@ -6,9 +6,9 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/cpu"
+	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/device/cpu"
 	"github.com/weft/weft/internal/kernel"
 )
 

@@ -3,10 +3,10 @@ package compile
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/cpu"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/shape"
+	"github.com/weft/weft/internal/device/cpu"
 )
 
 const (

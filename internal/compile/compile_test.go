@@ -5,10 +5,10 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/compile"
-	"github.com/weft/weft/internal/cpu"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/device/cpu"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/kernel"
 )

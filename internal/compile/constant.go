@@ -7,12 +7,12 @@ import (
 	"sync"
 	"weak"
 
-	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/memory"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/memory"
-	"github.com/weft/weft/internal/shape"
 )
 
 // constant is data that plans share, in the forms that they need it in. It does

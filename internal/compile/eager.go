@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/weft/weft/internal/cache"
+	"github.com/weft/weft/internal/base/cache"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/shape"
 )
 
 // worthFusing is the size of an operand from which an eager composite saves more

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/kernel"
 	"github.com/weft/weft/internal/op"
-	"github.com/weft/weft/internal/shape"
 )
 
 // readers counts the operands that read each buffer.

@@ -4,11 +4,11 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/weft/weft/internal/cache"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/cache"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/kernel"
-	"github.com/weft/weft/internal/shape"
 )
 
 // form is how a value can be had: from memory, or by elementwise work that has

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/dtype"
 )
 
 // alignment keeps buffers on cache lines of their own.

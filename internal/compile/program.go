@@ -17,9 +17,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/weft/weft/internal/cache"
+	"github.com/weft/weft/internal/base/cache"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/fault"
 	"github.com/weft/weft/internal/graph"
 )
 

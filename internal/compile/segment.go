@@ -7,9 +7,9 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/weft/weft/internal/cache"
+	"github.com/weft/weft/internal/base/cache"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/shape"
 )
 
 // segment is the plan for a run of a graph's steps, with given input shapes.

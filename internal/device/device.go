@@ -5,10 +5,10 @@ package device
 import (
 	"context"
 
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/kernel"
-	"github.com/weft/weft/internal/shape"
 )
 
 // Device owns memory and runs tasks. It is safe for concurrent use.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/fault"
 )
 
 // Options configure a device. A zero stands for the default.

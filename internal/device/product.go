@@ -3,9 +3,9 @@ package device
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/kernel"
-	"github.com/weft/weft/internal/shape"
 )
 
 // ProductAsReduction returns a Reduce that computes the same as a MatMul without

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/shape"
 )
 
 // Tensor is a host array and its name, which is empty if the file gives none.

@@ -7,10 +7,10 @@ import (
 	"io"
 	"slices"
 
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/memory"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/memory"
 )
 
 // MaxInflation is the most bytes that one byte of a deflate stream stands for.

@@ -3,9 +3,9 @@ package graph
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/shape"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 )
 
 // Of applies an op that has one result. See [Op.Bind] for the arguments.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/shape"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
 )
 
 // Call is an op with its arguments.

@@ -4,12 +4,12 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/cache"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/cache"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/kernel"
-	"github.com/weft/weft/internal/shape"
 )
 
 // compute runs a primitive on operands that have data. Unless the result is a

@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/fault"
 )
 
 var (

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/shape"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 )
 
 // Graph is a recorded computation. Whoever made it may set the descriptive

@@ -3,8 +3,8 @@ package graph
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/shape"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
 )
 
 // Symbols returns the names of the symbolic sizes in a tracer's shape.

@@ -1,11 +1,11 @@
 package graph
 
 import (
-	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/kernel"
-	"github.com/weft/weft/internal/shape"
 )
 
 // Op is the one definition of an operation.

@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/shape"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 )
 
 // ParamKind is what a parameter accepts.

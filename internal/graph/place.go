@@ -3,12 +3,12 @@ package graph
 import (
 	"context"
 
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/cpu"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/shape"
+	"github.com/weft/weft/internal/device/cpu"
 )
 
 // DeviceOf returns the device that the values were placed on, or nil if none was.

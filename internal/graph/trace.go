@@ -7,10 +7,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
 )
 
 // mode is what a trace is for. Where traces meet, the later mode takes over.

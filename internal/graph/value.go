@@ -4,12 +4,12 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/cpu"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
-	"github.com/weft/weft/internal/shape"
+	"github.com/weft/weft/internal/device/cpu"
 )
 
 // Type is what is known of a value without its data. While recording, the

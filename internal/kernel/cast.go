@@ -3,7 +3,7 @@ package kernel
 import (
 	"sync/atomic"
 
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/dtype"
 )
 
 // Convert is the instruction [Convert], between wide numeric types.

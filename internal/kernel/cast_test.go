@@ -8,9 +8,9 @@ import (
 	"testing"
 	"unsafe"
 
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/kernel"
-	"github.com/weft/weft/internal/portable"
+	"github.com/weft/weft/internal/kernel/portable"
 )
 
 // decode returns the value that bits stand for in type t, or nil for NaN.

@@ -3,7 +3,7 @@ package kernel
 import (
 	"math"
 
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/dtype"
 )
 
 // Fold is the way in which a reduction combines values.

@@ -16,7 +16,7 @@ import (
 	"sync/atomic"
 	"unique"
 
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/dtype"
 )
 
 // Op is the operation of an instruction.

@@ -3,7 +3,7 @@ package kernel
 import (
 	"unsafe"
 
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/dtype"
 )
 
 // Multiply is the innermost kernel of matrix products and convolutions. It keeps

@@ -3,8 +3,8 @@ package kernel
 import (
 	"math"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
 )
 
 // Routine is a scalar function of two numbers that a [Call] can reach.

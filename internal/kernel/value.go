@@ -1,6 +1,6 @@
 package kernel
 
-import "github.com/weft/weft/internal/dtype"
+import "github.com/weft/weft/internal/base/dtype"
 
 func (v Value) unary(op Op) Value { return v.b.Emit(op, v.Type(), 0, v) }
 

@@ -4,11 +4,11 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/shape"
 )
 
 // The ops that copy a tensor's elements into another arrangement. Extend pads one

@@ -3,12 +3,12 @@ package op
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/shape"
 )
 
 // Correlate is the primitive behind convolution, a [device.Conv] over any number

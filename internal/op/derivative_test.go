@@ -5,11 +5,11 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
-	"github.com/weft/weft/internal/shape"
 )
 
 // function is a differentiable function with a scalar result.

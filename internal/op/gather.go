@@ -3,13 +3,13 @@ package op
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/kernel"
-	"github.com/weft/weft/internal/shape"
 )
 
 // Gather and Scatter are the primitives behind all indexing by tensors.

@@ -3,10 +3,10 @@ package op
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/shape"
 )
 
 // lines describes a dense array as the lines that run along one of its axes:

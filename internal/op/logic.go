@@ -1,7 +1,7 @@
 package op
 
 import (
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/graph"
 )
 

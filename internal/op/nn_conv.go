@@ -3,11 +3,11 @@ package op
 import (
 	"slices"
 
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/shape"
 )
 
 // The convolutions, of x [batch, channels, space...]. A stride, a dilation or a

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/dtype"
 )
 
 // ordering is the routines that rest on the order of one element type. In that

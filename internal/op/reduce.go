@@ -1,11 +1,11 @@
 package op
 
 import (
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/kernel"
-	"github.com/weft/weft/internal/shape"
 )
 
 // The primitive reductions, and Count, the number of elements that one folds.

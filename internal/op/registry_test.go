@@ -8,12 +8,12 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/compile"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
-	"github.com/weft/weft/internal/shape"
 )
 
 func TestEverySampleIsForAnOp(t *testing.T) {

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/weft/weft/internal/array"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/dtype"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
-	"github.com/weft/weft/internal/shape"
 )
 
 // hosts returns the host with one thread and with several.

@@ -11,13 +11,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/onnxcase"
-	"github.com/weft/weft/internal/onnxload"
-	"github.com/weft/weft/internal/onnxpb"
-	"github.com/weft/weft/internal/onnxsave"
+	"github.com/weft/weft/internal/onnx/cases"
+	"github.com/weft/weft/internal/onnx/load"
+	"github.com/weft/weft/internal/onnx/pb"
+	"github.com/weft/weft/internal/onnx/save"
 	"github.com/weft/weft/internal/op"
 )
 
@@ -69,12 +69,12 @@ func (s saver) check(t *testing.T, label string, f func([]*value) []*value, in [
 	for i := range g.Outputs {
 		g.Outputs[i].Name = fmt.Sprint("y", i)
 	}
-	model, err := onnxsave.Model(g)
+	model, err := save.Model(g)
 	if err != nil {
 		return err
 	}
 	files["model.onnx"] = model.Encode()
-	loaded, refusals, err := onnxload.Load(files["model.onnx"], onnxload.Config{})
+	loaded, refusals, err := load.Load(files["model.onnx"], load.Config{})
 	if must(err); refusals != nil {
 		t.Fatalf("%s: %v", label, refusals)
 	}
@@ -82,7 +82,7 @@ func (s saver) check(t *testing.T, label string, f func([]*value) []*value, in [
 	must(err)
 	for i, y := range want {
 		tolerance := map[bool]float64{true: 4e-3, false: 1e-5}[y.DType().IsHalf()]
-		if err := (onnxcase.Tolerance{Relative: tolerance, Absolute: tolerance}).Compare(g.Outputs[i].Name, got[i], y); err != nil {
+		if err := (cases.Tolerance{Relative: tolerance, Absolute: tolerance}).Compare(g.Outputs[i].Name, got[i], y); err != nil {
 			t.Errorf("%s: %v", label, err)
 		}
 	}
@@ -93,7 +93,7 @@ func (s saver) check(t *testing.T, label string, f func([]*value) []*value, in [
 	for i, v := range slices.Concat(in, want) {
 		a, err := v.Dense()
 		must(err)
-		files[ports[i].Name+".pb"] = onnxpb.FromArray("", a).Encode()
+		files[ports[i].Name+".pb"] = pb.FromArray("", a).Encode()
 	}
 	must(os.Mkdir(folder, 0o755))
 	for name, file := range files {

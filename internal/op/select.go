@@ -3,7 +3,7 @@ package op
 import (
 	"math"
 
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/graph"
 )
 

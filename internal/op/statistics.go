@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weft/weft/internal/dtype"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/shape"
 )
 
 // The reductions that are composed of others. Each keeps its axes until the end,

@@ -4,10 +4,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/shape"
 )
 
 // The ops that index by tensors. Put is the inverse of Take: a copy of x with src at

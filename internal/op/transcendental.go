@@ -3,8 +3,8 @@ package op
 import (
 	"math"
 
-	"github.com/weft/weft/internal/elementary"
 	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/kernel/elementary"
 )
 
 // The functions that are computed in floats.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/expr"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )

@@ -6,10 +6,10 @@ import (
 	"io"
 	"strings"
 
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/memory"
 	"github.com/weft/weft/internal/format"
-	"github.com/weft/weft/internal/memory"
 )
 
 const extension = ".npy"

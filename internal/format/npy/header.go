@@ -13,10 +13,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/format"
-	"github.com/weft/weft/internal/shape"
 )
 
 const (

@@ -9,11 +9,11 @@ import (
 	"io"
 	"slices"
 
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/memory"
 	"github.com/weft/weft/internal/format"
-	"github.com/weft/weft/internal/memory"
 )
 
 const (

@@ -15,12 +15,12 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/format"
 	"github.com/weft/weft/internal/format/tensorjson"
-	"github.com/weft/weft/internal/shape"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/fault"
 )
 
 // row is a record with its cells trimmed.

@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/format"
 )
 

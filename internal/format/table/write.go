@@ -6,10 +6,10 @@ import (
 	"io"
 	"strings"
 
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/format"
-	"github.com/weft/weft/internal/shape"
 )
 
 // Write writes tensors side by side, a vector as a column. They have a header

@@ -4,11 +4,11 @@ package tensorproto
 import (
 	"io"
 
-	"github.com/weft/weft/internal/array"
-	"github.com/weft/weft/internal/dtype"
-	"github.com/weft/weft/internal/fault"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/format"
-	"github.com/weft/weft/internal/onnxpb"
+	"github.com/weft/weft/internal/onnx/pb"
 )
 
 // maxSize is the limit of a protocol buffer.
@@ -23,7 +23,7 @@ func Read(r *io.SectionReader, req format.Request) ([]format.Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, err := onnxpb.DecodeTensor(file.Bytes())
+	t, err := pb.DecodeTensor(file.Bytes())
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func Write(w io.Writer, tensors []format.Tensor) error {
 	if err != nil {
 		return err
 	}
-	data := onnxpb.FromArray(t.Name, t.Array).Encode()
+	data := pb.FromArray(t.Name, t.Array).Encode()
 	if int64(len(data)) > maxSize {
 		return errTooLarge
 	}

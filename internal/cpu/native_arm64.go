@@ -1,9 +1,0 @@
-package cpu
-
-import (
-	"github.com/weft/weft/internal/jit"
-	"github.com/weft/weft/internal/jit/arm64"
-)
-
-// nativeMachine returns NEON, which Go itself requires of an arm64 processor.
-func nativeMachine() func() jit.Machine { return arm64.New }

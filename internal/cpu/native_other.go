@@ -1,7 +1,0 @@
-//go:build !amd64 && !arm64
-
-package cpu
-
-import "github.com/weft/weft/internal/jit"
-
-func nativeMachine() func() jit.Machine { return nil }

@@ -1,0 +1,220 @@
+// Package cpu is the host's devices, "cpu" and "portable". It plans loops, cuts
+// them into cache-sized tiles and spreads those over the cores. The two devices
+// differ only in the backend that makes their innermost kernels.
+//
+// How a task is cut depends on its shapes alone wherever that affects rounding,
+// so no result depends on the number of threads.
+package cpu
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/memory"
+	"github.com/weft/weft/internal/base/parallel"
+	"github.com/weft/weft/internal/device"
+)
+
+// Device is a host device.
+type Device struct {
+	name    string
+	kernels *kernels
+	threads int // Zero follows GOMAXPROCS.
+	limit   int64
+}
+
+func init() {
+	for name, kernels := range map[string]func() *kernels{"cpu": nativeKernels, "portable": portableKernels} {
+		device.Register(name, device.Driver{Open: func(_ int, opts device.Options) (device.Device, error) {
+			return open(name, kernels(), opts), nil
+		}})
+	}
+}
+
+func open(name string, k *kernels, opts device.Options) *Device {
+	d := &Device{name: name, kernels: k, threads: opts.Threads, limit: opts.MemoryLimit}
+	if d.limit == 0 {
+		d.limit = memory.Available()
+	}
+	return d
+}
+
+// Default returns the device for work that has not been given one.
+var Default = sync.OnceValue(func() *Device { return open("cpu", nativeKernels(), device.Options{}) })
+
+// Name implements [device.Device].
+func (d *Device) Name() string { return d.name }
+
+// Describe implements [device.Device].
+func (d *Device) Describe() string {
+	threads := runtime.GOMAXPROCS(0)
+	if d.threads > 0 {
+		threads = min(threads, d.threads)
+	}
+	return fmt.Sprintf("%s, threads: %d", d.kernels.Name(), threads)
+}
+
+// Admit implements [device.Device].
+func (d *Device) Admit(t dtype.Type, n int) error {
+	if bytes := int64(n) * int64(t.Size()); bytes > d.limit {
+		return fault.New(fault.Limit, "%d elements of %s need %s, and the memory limit is %s", n, t, memory.Format(bytes), memory.Format(d.limit))
+	}
+	return nil
+}
+
+// Alloc implements [device.Device].
+func (d *Device) Alloc(t dtype.Type, n int) (array.Storage, error) {
+	if err := d.Admit(t, n); err != nil {
+		return array.Storage{}, err
+	}
+	if bytes := int64(n) * int64(t.Size()); !memory.Fits(bytes, d.limit) {
+		return array.Storage{}, fault.New(fault.Limit, "%d elements of %s need %s, which is more than is left of the memory limit of %s", n, t, memory.Format(bytes), memory.Format(d.limit))
+	}
+	return array.Alloc(t, n), nil
+}
+
+// Do implements [device.Device].
+func (d *Device) Do(ctx context.Context, t *device.Task) error {
+	if t.Kind == device.Map {
+		return d.mapOnce(d.executor(ctx), t)
+	}
+	s, err := d.plan(t)
+	if err != nil {
+		return err
+	}
+	data := make([]array.Storage, len(t.Operands))
+	for i := range data {
+		data[i] = t.Operands[i].Storage
+	}
+	return s.run(d.executor(ctx), data)
+}
+
+// Prepare implements [device.Device].
+func (d *Device) Prepare(t *device.Task) (device.Runner, error) {
+	s, err := d.plan(t)
+	return &runner{d, s}, err
+}
+
+// Serial returns the device limited to one thread, for tasks that run inside a
+// parallel loop.
+func (d *Device) Serial() *Device {
+	serial := *d
+	serial.threads = 1
+	return &serial
+}
+
+// Executor returns the device's threads, for loops of the caller's own.
+func (d *Device) Executor(ctx context.Context) device.Executor { return d.executor(ctx) }
+
+// step is a planned task.
+type step interface {
+	run(x executor, data []array.Storage) error
+}
+
+type runner struct {
+	device *Device
+	step   step
+}
+
+func (r *runner) Run(ctx context.Context, data []array.Storage) error {
+	return r.step.run(r.device.executor(ctx), data)
+}
+
+func (d *Device) plan(t *device.Task) (step, error) {
+	if t.Operands[0].Size() == 0 {
+		return nothing{}, nil
+	}
+	switch t.Kind {
+	case device.Map:
+		return planMapping(d.kernels, t), nil
+	case device.Reduce:
+		return d.planReduction(t), nil
+	case device.MatMul, device.Conv:
+		return d.planProduct(t)
+	case device.Gather, device.Scatter:
+		return planIndexed(t), nil
+	default:
+		return routine{t}, nil
+	}
+}
+
+type nothing struct{}
+
+func (nothing) run(executor, []array.Storage) error { return nil }
+
+type routine struct{ task *device.Task }
+
+func (r routine) run(x executor, data []array.Storage) error {
+	operands := make([]array.Array, len(data))
+	for i, a := range r.task.Operands {
+		a.Storage = data[i]
+		operands[i] = a
+	}
+	return r.task.Routine(x, operands)
+}
+
+// executor is the context and the threads of one run of a step.
+type executor struct {
+	ctx     context.Context
+	threads int
+}
+
+func (d *Device) executor(ctx context.Context) executor {
+	if d.threads == 0 {
+		return executor{ctx, maxThreads}
+	}
+	return executor{ctx, d.threads}
+}
+
+const (
+	maxThreads = 1 << 10
+	// chunkTime is the work, in nanoseconds, that a thread claims at once.
+	chunkTime = 20_000
+)
+
+func (x executor) Context() context.Context { return x.ctx }
+
+func (x executor) For(n, cost int, body func(lo, hi int) error) error {
+	return x.split(n, float64(cost), body)
+}
+
+// split is For with a cost that may be under a nanosecond.
+func (x executor) split(n int, cost float64, body func(lo, hi int) error) error {
+	work := float64(n) * cost
+	each := max(1, int(min(float64(n), min(chunkTime, max(work/32, chunkTime/8))/cost)))
+	if n <= each {
+		return body(0, n)
+	}
+	return parallel.For(x.ctx, x.threads, ceilDiv(n, each), time.Duration(min(work, 1e15)), func(chunk int) error {
+		return body(chunk*each, min(n, (chunk+1)*each))
+	})
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+func roundUp(a, b int) int { return ceilDiv(a, b) * b }
+
+// evenBlock returns the least block size, a multiple of unit, that cuts n into
+// as few blocks as limit does.
+func evenBlock(n, limit, unit int) int {
+	if n <= limit {
+		return n
+	}
+	return roundUp(ceilDiv(n, ceilDiv(n, max(unit, limit/unit*unit))), unit)
+}
+
+// Estimate returns the rough nanoseconds that one core takes for a Map, a Reduce
+// or a MatMul.
+func Estimate(t *device.Task) int {
+	work := t.Operands[1].Size()
+	if t.Kind == device.MatMul {
+		return work * t.Operands[0].Shape[len(t.Operands[0].Shape)-1] / 40
+	}
+	return work * (4 + t.Program.Cost()) / 64
+}

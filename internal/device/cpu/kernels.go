@@ -1,0 +1,92 @@
+package cpu
+
+import (
+	"sync"
+	"unique"
+
+	"github.com/weft/weft/internal/base/cache"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/kernel/jit"
+	"github.com/weft/weft/internal/kernel/portable"
+)
+
+// maxKernels bounds the loops that a backend keeps. Code that has dropped out is
+// unmapped when the last plan that uses it is gone.
+const maxKernels = 4096
+
+// kernels is a backend with its caches.
+type kernels struct {
+	kernel.Backend
+	// instructionTime is the nanoseconds that an element spends in a simple
+	// instruction, and productTime those of a float32 multiply-add in a product.
+	instructionTime, productTime float64
+
+	loops      *cache.Map[loopKey, kernel.Kernel]
+	multiplies *cache.Map[kernel.Multiply, kernel.Kernel]
+	shuffles   *cache.Map[kernel.Shuffle, kernel.Kernel]
+	maps       *cache.Map[string, *mapping] // The plans of eager ops.
+	movers     [9]func() *mover             // By the size of an element.
+}
+
+type loopKey struct {
+	program unique.Handle[string]
+	fold    kernel.Fold
+	access  [kernel.MaxOperands]kernel.Access
+	bypass  bool
+}
+
+// mover is the kernels that copy numbers of one size.
+type mover struct {
+	copy, transpose kernel.Kernel
+	side            int
+}
+
+var (
+	portableKernels = sync.OnceValue(func() *kernels { return newKernels(portable.Backend{}, 0.6, 0.3) })
+	nativeKernels   = sync.OnceValue(func() *kernels {
+		if machine := nativeMachine(); machine != nil {
+			if backend, err := jit.NewBackend(machine); err == nil {
+				return newKernels(backend, 0.015, 0.022)
+			}
+		}
+		return portableKernels()
+	})
+)
+
+func newKernels(backend kernel.Backend, instructionTime, productTime float64) *kernels {
+	k := &kernels{
+		Backend: backend, instructionTime: instructionTime, productTime: productTime,
+		loops:      cache.New[loopKey, kernel.Kernel](maxKernels),
+		shuffles:   cache.New[kernel.Shuffle, kernel.Kernel](maxKernels),
+		maps:       cache.New[string, *mapping](maxKernels / 4),
+		multiplies: cache.New[kernel.Multiply, kernel.Kernel](maxKernels),
+	}
+	for _, t := range dtype.Unsigned.Types() {
+		k.movers[t.Size()] = sync.OnceValue(func() *mover {
+			m := new(mover)
+			if m.transpose, m.side = backend.Transpose(t.Size()); m.transpose != nil {
+				m.copy = k.loop(&kernel.Loop{Program: kernel.Copy(t, t)})
+			}
+			return m
+		})
+	}
+	return k
+}
+
+// loop returns the kernel for a loop. What the backend cannot make, such as a
+// loop over strings, is interpreted, with the same results.
+func (k *kernels) loop(spec *kernel.Loop) kernel.Kernel {
+	made, _ := k.loops.GetOrMake(loopKey{spec.Program.Key, spec.Fold, spec.Access, spec.Bypass}, func() (kernel.Kernel, error) {
+		own := *spec // Only a miss moves the spec to the heap.
+		if made, err := k.Loop(&own); err == nil {
+			return made, nil
+		}
+		return portable.Compile(&own), nil
+	})
+	return made
+}
+
+func (k *kernels) multiply(spec kernel.Multiply) (kernel.Kernel, error) {
+	return k.multiplies.GetOrMake(spec, func() (kernel.Kernel, error) { return k.Multiply(spec) })
+}

@@ -1,0 +1,140 @@
+package cpu_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/kernel"
+)
+
+// weights is a [device.Constant].
+type weights struct {
+	storage array.Storage
+	derived map[any]any
+}
+
+func (w weights) Derive(key any, derive func(array.Storage) (any, error)) (form any, err error) {
+	if w.derived[key] == nil {
+		w.derived[key], err = derive(w.storage)
+	}
+	return w.derived[key], err
+}
+
+// expectProduct is expect, at times with constant weights and with an epilogue.
+func (r trial) expectProduct(task *device.Task, want []float64) {
+	if r.oneIn(2) {
+		task.Weights = weights{task.Operands[2].Storage, map[any]any{}}
+	}
+	if out := task.Operands[0]; r.oneIn(2) {
+		var b kernel.Builder
+		result := b.Input(out.DType).Cast(out.DType, dtype.Float64)
+		for range r.IntN(3) {
+			x := r.input(pick(r, out.DType, dtype.Uint8), out.Shape, 100)
+			task.Operands, result = append(task.Operands, x), result.Add(result).Sub(b.Input(x.DType).Cast(x.DType, dtype.Float64))
+			for i, v := range numbers(x) {
+				want[i] = 2*want[i] - v
+			}
+		}
+		t := pick(r, out.DType, dtype.Int64)
+		task.Operands[0], task.Program = r.operand(t, out.Shape, 100), b.Finish(result.Cast(dtype.Float64, t), t)
+	}
+	r.expect(task, task.Operands[0], want)
+}
+
+func (r trial) matMul(t dtype.Type) *device.Task {
+	batch, most := r.dims(r.IntN(3), 6), pick(r, 20_000, 1_000_000)
+	sizes := make([]int, 3)
+	for _, i := range r.Perm(3) {
+		sizes[i] = r.size(min(most, 1100))
+		most /= max(1, sizes[i])
+	}
+	m, k, n := sizes[0], sizes[1], sizes[2]
+	if r.oneIn(20) {
+		m, k, n = 9, 512, 300 // Rows that are a multiple of a page apart.
+	}
+	dims := func(rows, cols int) []int { return append(slices.Clone(batch), rows, cols) }
+	return &device.Task{Kind: device.MatMul, Operands: []array.Array{
+		r.operand(t.Wide(), dims(m, n), 100), r.input(t, dims(m, k), 8), r.input(t, dims(k, n), 8),
+	}}
+}
+
+func TestMatMulMatchesANaiveLoop(t *testing.T) {
+	trials(t, 300, func(r trial) {
+		task := r.matMul(pick(r, dtype.Float32, dtype.Float64, dtype.Int16))
+		out, left := task.Operands[0], task.Operands[1]
+		last := len(out.Shape) - 1
+		m, k, n := out.Shape[last-1], left.Shape[last], out.Shape[last]
+		a, b, want := numbers(left), numbers(task.Operands[2]), make([]float64, out.Size())
+		for i := range want {
+			row, col := i/n, i%n
+			for j := range k {
+				want[i] += a[row*k+j] * b[(row/m*k+j)*n+col]
+			}
+		}
+		r.expectProduct(task, want)
+	})
+}
+
+func (r trial) conv(t dtype.Type) *device.Task {
+	for {
+		w := &device.Window{Groups: pick(r, 1, 1, 2, 3)}
+		channels, filters := r.size(pick(r, 12, 12, 900)), r.size(70) // In each group.
+		if r.oneIn(4) {
+			w.Groups, channels, filters = max(1, r.size(450)), 1, pick(r, 1, 1, 2, 3)
+		}
+		in, window := []int{r.size(3), w.Groups * channels}, []int{w.Groups * filters, channels}
+		out := []int{in[0], window[0]}
+		for _, size := range r.dims(1+r.IntN(3), 900) {
+			taps, step, dilation := 1+r.IntN(pick(r, 3, 5)), pick(r, 1, 1, 2, 3), pick(r, 1, 1, 2, 3)
+			before, after := r.IntN(pick(r, 1, 2, 8)), r.IntN(pick(r, 1, 2, 8))
+			w.Strides, w.Dilations = append(w.Strides, step), append(w.Dilations, dilation)
+			w.Before, w.After = append(w.Before, before), append(w.After, after)
+			in, window = append(in, size), append(window, taps)
+			out = append(out, max(0, before+size+after-(taps-1)*dilation-1+step)/step)
+		}
+		// An empty result is easy to draw and says little.
+		work := shape.Size(out) * max(1, shape.Size(window[1:]))
+		if work < 1_000_000 && max(shape.Size(in), shape.Size(out), shape.Size(window)) < 100_000 && (work > 0 || r.oneIn(10)) {
+			return &device.Task{Kind: device.Conv, Window: w, Operands: []array.Array{r.operand(t, out, 100), r.input(t, in, 8), r.input(t, window, 8)}}
+		}
+	}
+}
+
+// source returns the position in the input's space that a tap reads for a
+// position in the output's, or false if that is padding.
+func source(task *device.Task, position, tap int) (at int, ok bool) {
+	w, stride := task.Window, 1
+	for i := len(w.Strides) - 1; i >= 0; i-- {
+		outputs, inputs, taps := task.Operands[0].Shape[2+i], task.Operands[1].Shape[2+i], task.Operands[2].Shape[2+i]
+		j := position%outputs*w.Strides[i] - w.Before[i] + tap%taps*w.Dilations[i]
+		if j < 0 || j >= inputs {
+			return 0, false
+		}
+		at, stride, position, tap = at+j*stride, stride*inputs, position/outputs, tap/taps
+	}
+	return at, true
+}
+
+func TestConvMatchesANaiveLoop(t *testing.T) {
+	trials(t, 400, func(r trial) {
+		task := r.conv(pick(r, dtype.Float32, dtype.Float64))
+		out, in, window := task.Operands[0].Shape, task.Operands[1].Shape, task.Operands[2].Shape
+		outputs, inputs, taps := shape.Size(out[2:]), shape.Size(in[2:]), shape.Size(window[2:])
+		x, filters, want := numbers(task.Operands[1]), numbers(task.Operands[2]), make([]float64, shape.Size(out))
+		for i := range want {
+			image, filter := i/outputs/out[1], i/outputs%out[1]
+			first := image*in[1] + filter/(out[1]/task.Window.Groups)*window[1]
+			for tap := range taps {
+				at, ok := source(task, i%outputs, tap)
+				for c := 0; ok && c < window[1]; c++ {
+					want[i] += x[(first+c)*inputs+at] * filters[(filter*window[1]+c)*taps+tap]
+				}
+			}
+		}
+		r.expectProduct(task, want)
+	})
+}

@@ -1,0 +1,306 @@
+package cpu
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/kernel"
+)
+
+const (
+	// maxChain is the most terms that a float sum adds one after another before
+	// it moves them to a float64 total.
+	maxChain = 128
+	// foldedCols is the longest run that a kernel folds in its own accumulators.
+	foldedCols = 4096
+	// keptCols is the widest block of outputs, which stays in the first-level cache.
+	keptCols = 2048
+	// fewTiles is the number of pieces that a long reduction is cut into, at most,
+	// when its outputs do not give enough.
+	fewTiles = 32
+)
+
+// reduction is a planned [device.Reduce].
+//
+// Each tile of outputs has dense accumulators, into which the loop folds one
+// tile of inputs, a pass, after another. Either of a tile's two axes may be
+// folded or kept.
+type reduction struct {
+	loop, flush, store loop
+	kept, folded       []axis
+	rows, cols         blocked
+	origins            strides
+	identity           array.Array // One accumulator, at its starting value.
+	tiles, passes      int
+	passTime           float64
+	// passesPerFlush is how often accumulators move to the totals. Zero is never.
+	passesPerFlush int
+}
+
+func isFolded(a *axis) bool { return a.stride[0] == 0 }
+
+func isKept(a *axis) bool { return a.stride[0] != 0 }
+
+func (d *Device) planReduction(t *device.Task) step {
+	out, acc := t.Operands[0], t.Program.Output
+	if t.Operands[1].Size() == 0 {
+		identity := identityOf(t.Fold, acc)
+		return &withConstant{planMapping(d.kernels, device.Copy(out, identity)), identity.Storage}
+	}
+	r := d.newReduction(t)
+	parts := min(r.passes, fewTiles/r.tiles, int(r.passTime*float64(r.passes)/chunkTime))
+	if parts < 2 {
+		return r
+	}
+	// The parts are folded by a second reduction, over a new outermost axis.
+	partials := array.Array{DType: acc, Layout: shape.DenseInOrder(out.Shape, out.Order())}
+	first := *t
+	first.Operands = append([]array.Array{partials}, t.Operands[1:]...)
+	lead := func(l shape.Layout, n, stride int) shape.Layout {
+		return shape.Layout{Shape: append([]int{n}, l.Shape...), Strides: append([]int{stride}, l.Strides...), Offset: l.Offset}
+	}
+	second := device.Task{Fold: t.Fold, Program: kernel.Copy(acc, acc), Operands: []array.Array{
+		out.View(lead(out.Layout, 1, 0)), partials.View(lead(partials.Layout, parts, out.Size())),
+	}}
+	return &splitReduction{d.newReduction(&first), d.newReduction(&second), parts, out.Size() * acc.Size()}
+}
+
+func identityOf(fold kernel.Fold, t dtype.Type) array.Array {
+	bits := dtype.Uint32
+	if t.Size() == 8 {
+		bits = dtype.Uint64
+	}
+	a := array.Scalar(bits, fold.Identity(t))
+	a.DType = t
+	return a
+}
+
+// withConstant runs a step whose one input is its own.
+type withConstant struct {
+	step  step
+	input array.Storage
+}
+
+func (s *withConstant) run(x executor, data []array.Storage) error {
+	return s.step.run(x, []array.Storage{data[0], s.input})
+}
+
+func (d *Device) newReduction(t *device.Task) *reduction {
+	n, acc := len(t.Operands), t.Program.Output
+	r := &reduction{origins: origins(t.Operands), identity: identityOf(t.Fold, acc)}
+	axes := appendAxes(nil, t.Operands[1].Shape, t.Operands)
+	sortAxes(axes, func(a *axis) int {
+		reach := 0
+		for j := 1; j < n; j++ {
+			reach = max(reach, abs(a.stride[j])/t.Operands[j].DType.Size())
+		}
+		return reach
+	})
+	r.chooseTile(mergeAxes(axes, n))
+
+	// The loop sees the accumulators in place of the output.
+	rows, cols := r.rows.axis, r.cols.axis
+	plan := func() {
+		width := 1
+		if isKept(&cols) {
+			cols.stride[0], width = acc.Size(), r.cols.block
+		}
+		if isKept(&rows) {
+			rows.stride[0] = max(width, 1) * acc.Size()
+		}
+		r.loop.plan(d.kernels, t.Program, t.Fold, &rows, &cols)
+	}
+	plan()
+	cost := r.loop.cost(t.Program)
+	r.cutTile(cost)
+	plan()
+
+	r.tiles, r.passes = countOf(r.kept), countOf(r.folded)
+	for _, b := range []*blocked{&r.rows, &r.cols} {
+		if isKept(&b.axis) {
+			r.tiles *= b.count
+		} else {
+			r.passes *= b.count
+		}
+	}
+	r.passTime = 20 + float64(r.rows.block)*(1+cost*float64(r.cols.block))
+	total := acc
+	chain := 1
+	if isFolded(&rows) {
+		chain = r.rows.block
+	}
+	if t.Fold == kernel.Sum && acc.IsFloat() && r.passes*chain > maxChain {
+		r.passesPerFlush, total = max(1, maxChain/chain), dtype.Float64
+		r.flush.plan(d.kernels, kernel.Copy(acc, total), kernel.Sum, &axis{size: 1}, &axis{size: 2, stride: strides{8, acc.Size()}})
+	}
+	r.planStore(d.kernels, total, t.Operands[0].DType)
+	return r
+}
+
+// chooseTile takes the two axes of a tile, and sorts the rest.
+func (r *reduction) chooseTile(axes []axis) {
+	cols := len(axes) - 1
+	if cols > 0 && axes[cols].size < 8 && axes[cols-1].size >= 16 && (isKept(&axes[cols]) || isKept(&axes[cols-1])) {
+		cols-- // Staging a long axis costs less than a vector for every few outputs.
+	}
+	takeAxis(&axes, cols, &r.cols.axis)
+	rows, other := lastAxis(axes, isKept), lastAxis(axes, isFolded)
+	if rows < 0 || other >= 0 && axes[other].size >= 8 && (isKept(&r.cols.axis) || other > rows) {
+		rows = other
+	}
+	takeAxis(&axes, rows, &r.rows.axis)
+	r.kept = slices.DeleteFunc(slices.Clone(axes), func(a axis) bool { return isFolded(&a) })
+	r.folded = slices.DeleteFunc(axes, func(a axis) bool { return isKept(&a) })
+}
+
+// cutTile chooses the size of a tile. Only the number of kept rows depends on
+// the cost, which differs between devices; the rest decides the rounding.
+func (r *reduction) cutTile(cost float64) {
+	width := foldedCols
+	if isKept(&r.cols.axis) {
+		width = keptCols
+	}
+	if r.loop.staged != 0 {
+		width = min(width, stagedTile/min(r.rows.size, transposedRows))
+	}
+	r.cols.cut(evenBlock(r.cols.size, width, 32))
+	height := min(maxChain, 32*foldedCols/r.cols.block)
+	if isKept(&r.rows.axis) {
+		height = min(keptCols, max(4, int(chunkTime/4/(1+cost*float64(r.cols.block)))))
+		if isKept(&r.cols.axis) {
+			height = max(1, keptCols/r.cols.block)
+		}
+	}
+	if r.loop.staged != 0 {
+		height = min(height, stagedTile/r.cols.block)
+	}
+	r.rows.cut(evenBlock(r.rows.size, height, min(height, 4)))
+}
+
+// planStore plans the copy from a tile's accumulators, or totals, to the output.
+func (r *reduction) planStore(k *kernels, from, to dtype.Type) {
+	rows, cols := axis{size: 1}, axis{size: 1}
+	for _, b := range []*blocked{&r.rows, &r.cols} {
+		if isKept(&b.axis) {
+			rows, cols = cols, axis{size: b.block, stride: strides{b.stride[0], from.Size()}}
+		}
+	}
+	rows.stride[1] = cols.size * from.Size()
+	rows.size = min(rows.size, 2) // The last tile may be narrower, so it cannot be flattened.
+	r.store.plan(k, kernel.Copy(from, to), kernel.NoFold, &rows, &cols)
+}
+
+func (r *reduction) run(x executor, data []array.Storage) error {
+	if r.tiles == 1 {
+		return r.runTiles(x, data, 0, 1)
+	}
+	return x.split(r.tiles, r.passTime*float64(r.passes), func(lo, hi int) error { return r.runTiles(x, data, lo, hi) })
+}
+
+func (r *reduction) runTiles(x executor, data []array.Storage, lo, hi int) error {
+	w := takeWorker()
+	defer w.release()
+	var start pointers
+	start.start(data, &r.origins)
+	for tile := lo; tile < hi; tile++ {
+		if err := r.runTile(x, w, &start, tile, 0, r.passes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// runTile folds the passes from first to end into one tile of the output.
+func (r *reduction) runTile(x executor, w *worker, start *pointers, tile, first, end int) error {
+	var origin, moved pointers
+	base, at := origin[:r.loop.operands], moved[:r.loop.operands]
+	copy(base, start[:])
+	var rows, cols int
+	height, width, count := 1, 1, 1
+	if isKept(&r.cols.axis) {
+		cols, tile = r.cols.enter(base, tile)
+		width, count = cols, r.cols.block
+	}
+	if isKept(&r.rows.axis) {
+		rows, tile = r.rows.enter(base, tile)
+		if count *= rows; isKept(&r.cols.axis) {
+			height = rows
+		} else {
+			width = rows
+		}
+	}
+	seek(r.kept, base, tile)
+
+	size := r.identity.DType.Size()
+	acc := bytesAt(w.scratch[0].reserve(count*size), count*size)
+	reset := func() { repeat(acc, copy(acc, bytesAt(r.identity.Ptr, size))) }
+	reset()
+	result := unsafe.Pointer(&acc[0])
+	if r.passesPerFlush > 0 {
+		result = w.scratch[1].reserve(count * 8)
+		clear(bytesAt(result, count*8))
+	}
+	for pass := first; pass < end; pass++ {
+		copy(at, base)
+		rest := pass
+		if isFolded(&r.cols.axis) {
+			cols, rest = r.cols.enter(at, rest)
+		}
+		if isFolded(&r.rows.axis) {
+			rows, rest = r.rows.enter(at, rest)
+		}
+		seek(r.folded, at, rest)
+		at[0] = unsafe.Pointer(&acc[0])
+		err := r.loop.run(w, at, rows, cols)
+		if err == nil && r.passesPerFlush > 0 && ((pass-first+1)%r.passesPerFlush == 0 || pass == end-1) {
+			err = r.flush.run(w, []unsafe.Pointer{result, at[0]}, 1, count)
+			reset()
+		}
+		if err == nil && pass%64 == 63 {
+			err = x.ctx.Err()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return r.store.run(w, []unsafe.Pointer{base[0], result}, height, width)
+}
+
+// splitReduction cuts the passes of a reduction with few outputs into parts.
+type splitReduction struct {
+	first, second *reduction
+	parts         int
+	partSize      int // The bytes of one part's outputs.
+}
+
+func (s *splitReduction) run(x executor, data []array.Storage) error {
+	lender := takeWorker()
+	defer lender.release()
+	partials := lender.scratch[2].reserve(s.parts * s.partSize)
+	r := s.first
+	err := x.split(s.parts*r.tiles, r.passTime*float64(r.passes)/float64(s.parts), func(lo, hi int) error {
+		w := takeWorker()
+		defer w.release()
+		var start pointers
+		start.start(data, &r.origins)
+		for i := lo; i < hi; i++ {
+			part := i / r.tiles
+			start[0] = unsafe.Add(partials, part*s.partSize)
+			if err := r.runTile(x, w, &start, i%r.tiles, shareOf(r.passes, part, s.parts), shareOf(r.passes, part+1, s.parts)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return s.second.run(x, []array.Storage{data[0], {Ptr: partials}})
+}
+
+// shareOf returns where part i starts when n items are cut into equal parts.
+func shareOf(n, i, parts int) int { return n/parts*i + min(i, n%parts) }

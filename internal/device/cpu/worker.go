@@ -1,0 +1,53 @@
+package cpu
+
+import (
+	"sync"
+	"unsafe"
+
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/kernel"
+)
+
+// worker is the memory that one goroutine needs to run tiles.
+type worker struct {
+	frame *kernel.Frame
+	// staging has a buffer for each operand of a loop, and holding the address
+	// from which that buffer was last filled with a repeating row.
+	staging [kernel.MaxOperands]buffer
+	holding [kernel.MaxOperands]unsafe.Pointer
+	holder  *loop
+	scratch [4]buffer // For the step that is running.
+	item    item      // Of the product that is running, which then allocates none.
+}
+
+var workers = sync.Pool{New: func() any { return &worker{frame: new(kernel.Frame)} }}
+
+func takeWorker() *worker { return workers.Get().(*worker) }
+
+// release returns the worker, which must not keep users' memory alive.
+func (w *worker) release() {
+	clear(w.frame.Operands[:])
+	w.frame.Panel = kernel.Panel{}
+	if w.holder != nil {
+		clear(w.holding[:])
+		w.holder = nil
+	}
+	workers.Put(w)
+}
+
+// buffer is scratch memory that grows on demand and starts on a cache line.
+type buffer struct {
+	ptr  unsafe.Pointer
+	size int
+}
+
+func (b *buffer) reserve(bytes int) unsafe.Pointer {
+	if b.size < bytes || b.ptr == nil {
+		b.size = max(roundUp(bytes+bytes/8, 4096), 4096)
+		b.ptr = array.Alloc(dtype.Uint8, b.size).Ptr
+	}
+	return b.ptr
+}
+
+func bytesAt(p unsafe.Pointer, n int) []byte { return unsafe.Slice((*byte)(p), n) }

@@ -1,0 +1,78 @@
+package gpu
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/kernel"
+)
+
+// asBits gives the data of a gather or a scatter an unsigned type of its size, so
+// that types share kernels.
+func asBits(operands []operand) {
+	for _, t := range dtype.Unsigned.Types() {
+		if t.Size() == operands[0].dtype.Size() {
+			operands[0].dtype, operands[1].dtype = t, t
+		}
+	}
+}
+
+// index declares index, read from operand 2 at the cursor e, and moves the cursor
+// of the target there. A thread that meets a bad index reports it and ends.
+func (s *source) index(target int, along device.Axis) {
+	s.canFail, s.indexed = true, along.Size
+	s.mustHold(along.Size * along.Stride)
+	s.line("i64 given = p2[e2], size = %s, index = given < 0 ? given + size : given;", s.arg(along.Size))
+	s.line("if (index < 0 || index >= size) { failure[0] = %d; failure[1] = given; return; }", badIndex)
+	s.line("e%d += (idx)index * %s;", target, s.stride(along.Stride))
+}
+
+func (j *job) planGather(along device.Axis, operands []operand) error {
+	asBits(operands)
+	axes := sortedBy(axesOf(operands[0].Shape, operands), outputStep)
+	s := newSource(operands, countOf(axes))
+	l := oneLane(operands)
+	if last := len(axes) - 1; !s.small && axes[last].stride[2] == 0 {
+		l, axes = spread(operands, axes, []axis{{along.Size, []int{0, along.Stride, 0}}})
+	}
+	groups := s.thread(countOf(axes))
+	s.walk("e", "o", "i", axes)
+	s.index(1, along)
+	s.store(l, "e", s.load(l, "e", 1))
+	return j.add(s, groups)
+}
+
+// planScatter gives every cell of the output to one thread, which applies the
+// updates for it in order. So nothing is atomic, and repeated indices give the
+// host's result. Where that leaves few threads, several share a line of updates:
+// each reads all its indices, and owns those with a certain remainder.
+func (j *job) planScatter(along device.Axis, fold kernel.Fold, operands []operand) error {
+	if fold == kernel.NoFold {
+		asBits(operands)
+	}
+	lines, updates := partition(axesOf(operands[0].Shape, operands))
+	lines, updates = sortedBy(lines, outputStep), merged(updates)
+	owners := powerOfTwo(slices.Min([]int{along.Size, countOf(updates) / 8, GroupSize, busyGroups * neighbours / countOf(lines)}))
+	s := newSource(operands, countOf(lines)*countOf(updates))
+	groups := s.thread(countOf(lines) * owners)
+	s.line("idx lines = %s, owner = i / lines;", s.arg(countOf(lines)))
+	s.walk("r", "o", "i % lines", lines)
+	s.line("for (idx step = 0; step < %s; step++) {", s.arg(countOf(updates)))
+	s.walk("e", "r", "step", updates)
+	s.index(0, along)
+	value := "p1[e1]"
+	if fold != kernel.NoFold {
+		value = s.call(combiner(fold, operands[0].dtype), "p0[e0]", value)
+	}
+	s.line("if ((index & %s) == owner) p0[e0] = %s;\n}", s.arg(owners-1), value)
+	return j.add(s, groups)
+}
+
+// combiner returns the program that folds one stored element into another.
+func combiner(fold kernel.Fold, t dtype.Type) *kernel.Program {
+	var b kernel.Builder
+	acc := device.Accumulator(t)
+	old := b.Input(t).Cast(t, acc)
+	return b.Finish(fold.Combine(old, b.Input(t).Cast(t, acc)).Cast(acc, t), t)
+}

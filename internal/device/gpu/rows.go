@@ -1,0 +1,132 @@
+package gpu
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/device"
+)
+
+const (
+	// maxShared is the bytes of shared memory that every device gives a group.
+	maxShared = 32 << 10
+	// Rows longer than longRow keep a device busy only if there are manyRows.
+	longRow  = 4096
+	manyRows = 128
+)
+
+// rowSource is a kernel in which a team of threads takes one row through all the
+// stages. What passes between them stays in shared memory.
+type rowSource struct {
+	*source
+	rows *device.Rows
+	team int
+	// spans has the elements that a row takes in each shared buffer.
+	spans  map[int]int
+	shared int // In bytes.
+}
+
+// FuseRows implements [device.RowFuser].
+func (d *Device) FuseRows(r *device.Rows) (device.Runner, error) {
+	rows, length := shape.Size(r.Shape), 0
+	for _, stage := range r.Stages {
+		for _, a := range stage.Task.Operands {
+			length = max(length, a.Size())
+		}
+	}
+	if rows*length <= smallTask || length > longRow && rows < manyRows || length > maxSteps*GroupSize {
+		return nil, nil
+	}
+	s := rowSource{source: new(source), rows: r, team: teamFor(true, rows, length).size, spans: map[int]int{}}
+	s.parameters = make([]operand, r.Buffers)
+	s.line("idx size = %s, spacing = 1, rows = %s;", s.arg(s.team), s.arg(rows))
+	s.line("idx member = THREAD %% size, team = THREAD / size, i = GROUP * (%d / size) + team;", GroupSize)
+	for i := range r.Stages {
+		if !s.stage(i) {
+			return nil, nil
+		}
+	}
+	j := &job{device: d, operands: r.Buffers}
+	if err := j.add(s.source, ceilDiv(rows, GroupSize/s.team)); errors.Is(err, errNoKernel) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return j, nil
+}
+
+// share declares an array in shared memory, and reports whether it fits.
+func (s *rowSource) share(name string, o operand, elements int) bool {
+	s.line("SHARED %s %s[%d] ALIGNED(%d);", storedType(o.dtype), name, elements, widestAccess)
+	s.shared += elements * o.dtype.Size()
+	return s.shared <= maxShared
+}
+
+// stage writes stage n, and reports whether it suits a team.
+func (s *rowSource) stage(n int) bool {
+	stage, teams := s.rows.Stages[n], GroupSize/s.team
+	t := stage.Task
+	operands := make([]operand, len(t.Operands))
+	for i, a := range t.Operands {
+		operands[i] = operand{Layout: a.Layout, dtype: a.DType, slot: stage.Buffers[i], shared: stage.Buffers[i] >= s.rows.Buffers}
+	}
+	out := operands[0]
+	if out.shared {
+		// Sizes are rounded up, so that rows of many lengths share a kernel.
+		elements := GroupSize
+		if s.spans[out.slot] = out.Size(); out.Size() > 1 {
+			elements = max(4*GroupSize, powerOfTwo(teams*out.Size()))
+		}
+		if !s.share(fmt.Sprint("b", out.slot), out, elements) {
+			return false
+		}
+	}
+	if t.Kind == device.Reduce && !s.share(fmt.Sprint("totals", n), operand{dtype: t.Program.Output}, GroupSize) {
+		return false
+	}
+	s.line("{")
+	outer := s.enter(stage, operands)
+	if t.Kind == device.Map {
+		l, axes := spread(operands, sortedBy(axesOf(out.Shape, operands), outputStep), outer)
+		s.line("for (idx step = member, end = i < rows ? %s : 0; step < end; step += size) {", s.arg(countOf(axes)))
+		s.walk("e", "r", "step", axes)
+		s.store(l, "e", s.call(t.Program, s.loadInputs(l, "e")...))
+		s.line("}\n}\nBARRIER;")
+		return true
+	}
+	folded := sortedBy(axesOf(operands[1].Shape, operands), inputStep)
+	if out.Size() > 1 || len(folded) == 0 || inputStep(folded[len(folded)-1]) != 1 {
+		return false
+	}
+	l, folded := spread(operands, folded, outer)
+	s.line("LOCAL %s* totals = totals%d;", storedType(t.Program.Output), n)
+	s.line("idx step = member, end = i < rows ? %s : 0;", s.arg(countOf(folded)))
+	s.foldTeam(t.Program, t.Fold, l, folded)
+	s.line("if (member == 0 && i < rows) p0[r0] = %s;\n}\nBARRIER;", s.total(t.Program, out))
+	return true
+}
+
+// enter declares the pointers of a stage, and the cursor r at the team's row. It
+// returns the axes along which that cursor has moved.
+func (s *rowSource) enter(stage device.Stage, operands []operand) []axis {
+	rows := make([]axis, len(s.rows.Shape))
+	for k, size := range s.rows.Shape {
+		rows[k] = axis{size, make([]int, len(operands))}
+	}
+	teams := axis{GroupSize / s.team, make([]int, len(operands))}
+	for i, o := range operands {
+		if o.shared {
+			teams.stride[i] = s.spans[o.slot]
+			continue
+		}
+		s.parameters[o.slot] = o
+		for k := range rows {
+			rows[k].stride[i] = stage.Strides[i][k]
+		}
+	}
+	s.begin(operands, func(i int) int { return operands[i].slot })
+	s.walk("t", "o", "team", []axis{teams})
+	s.walk("r", "t", "LESSER(i, rows - 1)", merged(rows))
+	return append(rows, teams)
+}

@@ -1,0 +1,158 @@
+package amd64
+
+import (
+	"math/bits"
+
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/kernel/jit"
+)
+
+// Traits implements [jit.Machine].
+func (*Machine) Traits() jit.Traits { return traits }
+
+var traits = jit.Traits{
+	Name: "avx2", Regs: len(registers), Vecs: 16,
+	Geometry: kernel.Geometry{VectorBytes: vectorBytes, Rows: []int{7, 6, 4}, Vectors: 2},
+}
+
+// NewLabel implements [jit.Machine].
+func (m *Machine) NewLabel() jit.Label {
+	m.labels = append(m.labels, -1)
+	return jit.Label(len(m.labels) - 1)
+}
+
+// Bind implements [jit.Machine].
+func (m *Machine) Bind(l jit.Label) { m.labels[l] = len(m.code) }
+
+var nops = [...][]byte{
+	1: {0x90}, 2: {0x66, 0x90}, 3: {0x0f, 0x1f, 0}, 4: {0x0f, 0x1f, 0x40, 0}, 5: {0x0f, 0x1f, 0x44, 0, 0},
+	6: {0x66, 0x0f, 0x1f, 0x44, 0, 0}, 7: {0x0f, 0x1f, 0x80, 0, 0, 0, 0}, 8: {0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0},
+}
+
+// AlignLoop implements [jit.Machine].
+func (m *Machine) AlignLoop() {
+	for len(m.code)%16 != 0 {
+		m.code = append(m.code, nops[min(-len(m.code)&15, len(nops)-1)]...)
+	}
+}
+
+// Jump implements [jit.Machine].
+func (m *Machine) Jump(to jit.Label) {
+	m.code = append(m.code, 0xe9)
+	m.displace(int(to), false, 0)
+}
+
+func (m *Machine) jumpIf(condition byte, to jit.Label) {
+	m.code = append(m.code, 0x0f, 0x80|condition)
+	m.displace(int(to), false, 0)
+}
+
+// Branch implements [jit.Machine].
+func (m *Machine) Branch(r jit.Reg, c jit.Cond, n int, to jit.Label) {
+	const cmp = 7
+	m.legacy(true, []byte{0x83}, cmp, inReg(number(r)), byte(n))
+	m.jumpIf([...]byte{jit.Equal: 0x4, jit.Less: 0xc, jit.GreaterEqual: 0xd}[c], to)
+}
+
+// BranchIfAny implements [jit.Machine].
+func (m *Machine) BranchIfAny(mask jit.Vec, to jit.Label) {
+	const notZero = 0x5
+	m.vex(vtestps, mask, 0, inVec(mask))
+	m.jumpIf(notZero, to)
+}
+
+// Return implements [jit.Machine].
+func (m *Machine) Return() { m.code = append(m.code, 0xc3) }
+
+// LoadInt implements [jit.Scalar].
+func (m *Machine) LoadInt(dst jit.Reg, src jit.Mem, size int) {
+	opcode := []byte{0x8b}
+	if size < 4 {
+		opcode = []byte{0x0f, 0xb5 + byte(size)} // movzx
+	}
+	m.legacy(size == 8, opcode, number(dst), inMem(src))
+}
+
+// StoreInt implements [jit.Scalar].
+func (m *Machine) StoreInt(dst jit.Mem, src jit.Reg, size int) {
+	opcode := byte(0x89)
+	switch size {
+	case 1:
+		opcode = 0x88
+	case 2:
+		m.code = append(m.code, 0x66)
+	}
+	m.legacy(size == 8, []byte{opcode}, number(src), inMem(dst))
+}
+
+// SetInt implements [jit.Scalar].
+func (m *Machine) SetInt(dst jit.Reg, n int) {
+	m.legacy(true, []byte{0xc7}, 0, inReg(number(dst)), little(n)...)
+}
+
+// Address implements [jit.Scalar].
+func (m *Machine) Address(dst jit.Reg, at jit.Mem) {
+	m.legacy(true, []byte{0x8d}, number(dst), inMem(at))
+}
+
+// AddInt implements [jit.Scalar].
+func (m *Machine) AddInt(dst, src jit.Reg) {
+	m.legacy(true, []byte{0x03}, number(dst), inReg(number(src)))
+}
+
+// Prefetch implements [jit.Scalar].
+func (m *Machine) Prefetch(at jit.Mem) {
+	const secondLevel = 2
+	m.legacy(false, []byte{0x0f, 0x18}, secondLevel, inMem(at))
+}
+
+// Claim implements [jit.Scalar]. Processors without prefetchw take it for a no-op.
+func (m *Machine) Claim(at jit.Mem) { m.legacy(false, []byte{0x0f, 0x0d}, 1, inMem(at)) }
+
+// Load implements [jit.Vector].
+func (m *Machine) Load(dst jit.Vec, src jit.Mem) { m.vex(vmovupsLoad, dst, 0, inMem(src)) }
+
+// Store implements [jit.Vector].
+func (m *Machine) Store(dst jit.Mem, src jit.Vec) { m.vex(vmovupsStore, src, 0, inMem(dst)) }
+
+// StoreBypassing implements [jit.Vector].
+func (m *Machine) StoreBypassing(dst jit.Mem, src jit.Vec) { m.vex(vmovntps, src, 0, inMem(dst)) }
+
+// Fence implements [jit.Vector].
+func (m *Machine) Fence() { m.code = append(m.code, 0x0f, 0xae, 0xf8) } // sfence
+
+// Move implements [jit.Vector].
+func (m *Machine) Move(dst, src jit.Vec) { m.vex(vmovaps, dst, 0, inVec(src)) }
+
+// Zero implements [jit.Vector].
+func (m *Machine) Zero(dst jit.Vec) { m.vex(vxorps|xmm, dst, dst, inVec(dst)) }
+
+// Broadcast implements [jit.Vector].
+func (m *Machine) Broadcast(dst jit.Vec, src jit.Mem, size int) {
+	m.vex([...]opcode{vpbroadcastb, vpbroadcastw, vbroadcastss, vbroadcastsd}[bits.Len(uint(size))-1], dst, 0, inMem(src))
+}
+
+// StoreLane implements [jit.Vector].
+func (m *Machine) StoreLane(dst jit.Mem, src jit.Vec, size int) {
+	m.vex([...]opcode{vmovssStore, vmovsdStore}[size/8], src, 0, inMem(dst))
+}
+
+// MultiplyAdd implements [jit.Vector].
+func (m *Machine) MultiplyAdd(t dtype.Type, sum, a, b, spare jit.Vec) {
+	if t == dtype.Int16 {
+		m.vex(vpmaddwd, spare, a, inVec(b))
+		m.AddSums(dtype.Int32, sum, spare)
+		return
+	}
+	m.vex(vfmadd231ps|widthBit(t), sum, a, inVec(b))
+}
+
+// AddSums implements [jit.Vector].
+func (m *Machine) AddSums(t dtype.Type, sum, x jit.Vec) {
+	op := vpaddd
+	if t.IsFloat() {
+		op = vaddps | precision(t)
+	}
+	m.vex(op, sum, sum, inVec(x))
+}

@@ -1,0 +1,103 @@
+package amd64
+
+import "github.com/weft/weft/internal/base/dtype"
+
+// The instructions, under Intel's names. One that ends in ps becomes its pd form
+// by way of [precision], or for FMA and variable shifts of [widthBit].
+const (
+	vmovupsLoad     = m0F | 0x10
+	vmovupsStore    = m0F | 0x11
+	vmovssStore     = m0F | pF3 | xmm | 0x11
+	vmovsdStore     = m0F | pF2 | xmm | 0x11
+	vmovntps        = m0F | 0x2b
+	vmovaps         = m0F | 0x28
+	vmaskmovpsLoad  = m0F38 | 0x2c
+	vmaskmovpsStore = m0F38 | 0x2e
+	vbroadcastss    = m0F38 | 0x18
+	vbroadcastsd    = m0F38 | 0x19
+	vpbroadcastb    = m0F38 | 0x78
+	vpbroadcastw    = m0F38 | 0x79
+
+	vsqrtps     = m0F | 0x51
+	vandps      = m0F | 0x54
+	vorps       = m0F | 0x56
+	vxorps      = m0F | 0x57
+	vaddps      = m0F | 0x58
+	vmulps      = m0F | 0x59
+	vsubps      = m0F | 0x5c
+	vminps      = m0F | 0x5d
+	vdivps      = m0F | 0x5e
+	vmaxps      = m0F | 0x5f
+	vcmpps      = m0F | 0xc2
+	vroundps    = m0F3A | 0x08
+	vroundpd    = m0F3A | 0x09
+	vblendvps   = m0F3A | 0x4a
+	vtestps     = m0F38 | 0x0e
+	vfmadd213ps = m0F38 | 0xa8
+	vfmadd231ps = m0F38 | 0xb8
+
+	vpaddd   = packed | 0xfe
+	vpaddq   = packed | 0xd4
+	vpsubd   = packed | 0xfa
+	vpsubq   = packed | 0xfb
+	vpmulld  = m0F38 | 0x40
+	vpmuludq = packed | 0xf4
+	vpmaddwd = packed | 0xf5
+	vpminsd  = m0F38 | 0x39
+	vpminud  = m0F38 | 0x3b
+	vpmaxsd  = m0F38 | 0x3d
+	vpmaxud  = m0F38 | 0x3f
+	vpcmpeqd = packed | 0x76
+	vpcmpeqq = m0F38 | 0x29
+	vpcmpgtd = packed | 0x66
+	vpcmpgtq = m0F38 | 0x37
+	vpabsb   = m0F38 | 0x1c
+	vpsrlvd  = m0F38 | 0x45
+	vpsravd  = m0F38 | 0x46
+	vpsllvd  = m0F38 | 0x47
+	// The shifts by a constant share opcodes, and differ in the ModRM byte.
+	vpshiftd = packed | 0x72
+	vpshiftq = packed | 0x73
+
+	vcvtdq2ps  = m0F | 0x5b
+	vcvttps2dq = m0F | pF3 | 0x5b
+	vcvtps2pd  = m0F | 0x5a
+	vcvtpd2ps  = packed | 0x5a
+	vcvtdq2pd  = m0F | pF3 | 0xe6
+	vcvttpd2dq = packed | 0xe6
+	vcvtph2ps  = m0F38 | 0x13
+	vcvtps2ph  = m0F3A | 0x1d
+	vpmovsxbd  = m0F38 | 0x21
+	vpmovsxwd  = m0F38 | 0x23
+	vpmovsxdq  = m0F38 | 0x25
+	vpmovzxbd  = m0F38 | 0x31
+	vpmovzxwd  = m0F38 | 0x33
+	vpmovzxdq  = m0F38 | 0x35
+	vpackssdw  = packed | 0x6b
+	vpackusdw  = m0F38 | 0x2b
+	vpacksswb  = packed | 0x63
+	vpackuswb  = packed | 0x67
+
+	vshufps      = m0F | 0xc6
+	vunpcklpd    = packed | 0x14
+	vunpckhpd    = packed | 0x15
+	vmovsldup    = m0F | pF3 | 0x12
+	vmovshdup    = m0F | pF3 | 0x16
+	vblendps     = m0F3A | 0x0c
+	vpermd       = m0F38 | 0x36
+	vpermq       = m0F3A | w1 | 0x00
+	vperm2f128   = m0F3A | 0x06
+	vinsertf128  = m0F3A | 0x18
+	vextractf128 = m0F3A | 0x19
+)
+
+func precision(t dtype.Type) opcode { return bySize(t, 0, p66) }
+
+func widthBit(t dtype.Type) opcode { return bySize(t, 0, w1) }
+
+func bySize(t dtype.Type, four, eight opcode) opcode {
+	if t.Size() == 8 {
+		return eight
+	}
+	return four
+}

@@ -1,0 +1,147 @@
+package arm64
+
+import (
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/kernel/jit"
+)
+
+// Traits implements [jit.Machine].
+func (*Machine) Traits() jit.Traits { return traits }
+
+// A tile of 6 by 4 does 24 multiply-adds for 10 loads, which is enough to fill
+// four pipes, and each row of its panel is one cache line.
+var traits = jit.Traits{
+	Name: "neon", Regs: len(registers), Vecs: int(scratchVector),
+	Geometry: kernel.Geometry{VectorBytes: vectorBytes, Rows: []int{8, 8, 8, 6, 5}, Vectors: 4},
+}
+
+// NewLabel implements [jit.Machine].
+func (m *Machine) NewLabel() jit.Label {
+	m.labels = append(m.labels, -1)
+	return jit.Label(len(m.labels) - 1)
+}
+
+// Bind implements [jit.Machine].
+func (m *Machine) Bind(l jit.Label) { m.labels[l] = len(m.code) }
+
+// AlignLoop implements [jit.Machine].
+func (m *Machine) AlignLoop() {
+	for len(m.code)%16 != 0 {
+		m.emit(nop)
+	}
+}
+
+// Jump implements [jit.Machine].
+func (m *Machine) Jump(to jit.Label) {
+	const always = 0xe
+	m.relative(branchIf|always, int(to), false)
+}
+
+// Branch implements [jit.Machine].
+func (m *Machine) Branch(r jit.Reg, c jit.Cond, n int, to jit.Label) {
+	op := cmp
+	if n < 0 {
+		op, n = cmn, -n
+	}
+	m.integer(op|opcode(n)<<10, zeroRegister, number(r))
+	m.relative(branchIf|[...]opcode{jit.Equal: 0x0, jit.Less: 0xb, jit.GreaterEqual: 0xa}[c], int(to), false)
+}
+
+// BranchIfAny implements [jit.Machine].
+func (m *Machine) BranchIfAny(mask jit.Vec, to jit.Label) {
+	m.vector(umaxp|lanes(4), scratchVector, mask, mask)
+	m.integer(fmovToInt, scratch, register(scratchVector))
+	m.relative(cbnz|opcode(scratch), int(to), false)
+}
+
+// Return implements [jit.Machine].
+func (m *Machine) Return() { m.emit(ret) }
+
+// LoadInt implements [jit.Scalar].
+func (m *Machine) LoadInt(dst jit.Reg, src jit.Mem, size int) {
+	m.access(loadInt, size, number(dst), src)
+}
+
+// StoreInt implements [jit.Scalar].
+func (m *Machine) StoreInt(dst jit.Mem, src jit.Reg, size int) {
+	m.access(storeInt, size, number(src), dst)
+}
+
+// SetInt implements [jit.Scalar].
+func (m *Machine) SetInt(dst jit.Reg, n int) { m.set(number(dst), n) }
+
+// Address implements [jit.Scalar].
+func (m *Machine) Address(dst jit.Reg, at jit.Mem) { m.address(number(dst), at) }
+
+// AddInt implements [jit.Scalar].
+func (m *Machine) AddInt(dst, src jit.Reg) {
+	m.integer(addRegister|opcode(number(src))<<16, number(dst), number(dst))
+}
+
+// Prefetch implements [jit.Scalar].
+func (m *Machine) Prefetch(at jit.Mem) {
+	const secondLevel = 2
+	m.access(prfm, 8, secondLevel, at)
+}
+
+// Claim implements [jit.Scalar].
+func (m *Machine) Claim(at jit.Mem) {
+	const secondLevelForStore = 18
+	m.access(prfm, 8, secondLevelForStore, at)
+}
+
+// Load implements [jit.Vector].
+func (m *Machine) Load(dst jit.Vec, src jit.Mem) {
+	if src.Base == jit.Pool {
+		m.relative(loadLiteral|opcode(dst), src.Disp, true)
+		return
+	}
+	m.access(loadVector, vectorBytes, register(dst), src)
+}
+
+// Store implements [jit.Vector].
+func (m *Machine) Store(dst jit.Mem, src jit.Vec) { m.StoreLane(dst, src, vectorBytes) }
+
+// StoreBypassing implements [jit.Vector]. Arm cores notice a stream of stores by themselves.
+func (m *Machine) StoreBypassing(dst jit.Mem, src jit.Vec) { m.Store(dst, src) }
+
+// Fence implements [jit.Vector].
+func (*Machine) Fence() {}
+
+// Move implements [jit.Vector].
+func (m *Machine) Move(dst, src jit.Vec) { m.vector(orr, dst, src, src) }
+
+// Zero implements [jit.Vector].
+func (m *Machine) Zero(dst jit.Vec) { m.vector(moviZero, dst, 0, 0) }
+
+// Broadcast implements [jit.Vector].
+func (m *Machine) Broadcast(dst jit.Vec, src jit.Mem, size int) {
+	m.integer(ld1r|log2(size)<<10, register(dst), m.pointer(src))
+}
+
+// StoreLane implements [jit.Vector].
+func (m *Machine) StoreLane(dst jit.Mem, src jit.Vec, size int) {
+	m.access(storeVector, size, register(src), dst)
+}
+
+// MultiplyAdd implements [jit.Vector].
+func (m *Machine) MultiplyAdd(t dtype.Type, sum, a, b, spare jit.Vec) {
+	if t != dtype.Int16 {
+		m.vector(fmla|precision(t), sum, a, b)
+		return
+	}
+	m.vector(smull|lanes(2), scratchVector, a, b)
+	m.vector(smull|lanes(2)|upperHalf, spare, a, b)
+	m.vector(addp|lanes(4), spare, scratchVector, spare)
+	m.AddSums(dtype.Int32, sum, spare)
+}
+
+// AddSums implements [jit.Vector].
+func (m *Machine) AddSums(t dtype.Type, sum, x jit.Vec) {
+	op := add | lanes(4)
+	if t.IsFloat() {
+		op = fadd | precision(t)
+	}
+	m.vector(op, sum, sum, x)
+}

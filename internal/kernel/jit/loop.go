@@ -1,0 +1,360 @@
+package jit
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/kernel"
+)
+
+// level says how often an instruction's value changes. Each is computed outside
+// the loops that it does not vary in.
+type level uint8
+
+const (
+	never level = iota
+	eachTile
+	eachRow
+	eachElement
+)
+
+// loopGenerator generates a [kernel.Loop].
+//
+// A row is covered by steps of several units, then shorter ones, then one step
+// for the tail, which touches no memory past the row's end.
+type loopGenerator struct {
+	generator
+	spec    *kernel.Loop
+	program *kernel.Program
+	combine *kernel.Program // The fold, or nil.
+	types   []dtype.Type    // Of each operand.
+	levels  []level
+	hoisted []bool // The instructions whose values are used at a higher level.
+	unit    int    // The elements in a unit.
+	units   int    // The units in a full step.
+
+	scratch, spare, left Reg
+	next                 []Mem // The start of each operand's next row.
+	tail                 tail
+	calls                calls
+	tileHomes            map[int32]Mem
+}
+
+// Loop implements [kernel.Backend].
+func (b *Backend) Loop(spec *kernel.Loop) (kernel.Kernel, error) {
+	if spec.Program.HasStrings() {
+		return nil, fault.New(fault.Unsupported, "generated code does not handle strings")
+	}
+	g := &loopGenerator{generator: newGenerator(b.newMachine()), spec: spec}
+	g.program = legalize(g.Machine, spec)
+	g.types = append([]dtype.Type{g.program.Output}, g.program.Inputs...)
+	if spec.Fold != kernel.NoFold {
+		g.combine = spec.Fold.Program(g.program.Output)
+	}
+	g.unit = g.traits.VectorBytes / 4
+	g.analyze()
+	g.generate()
+	c, offsets, err := g.finish()
+	if err != nil {
+		return nil, err
+	}
+	return g.calls.kernel(c, offsets), nil
+}
+
+// foldsRows reports whether each row is folded into one element of the output.
+func (g *loopGenerator) foldsRows() bool { return !g.spec.Access[0].Streams() }
+
+// analyze finds the level of each instruction, and unrolls as far as the values
+// that are live together fit the registers.
+func (g *loopGenerator) analyze() {
+	code := g.program.Code
+	g.levels, g.hoisted = make([]level, len(code)), make([]bool, len(code))
+	lastUse := make([]int, len(code))
+	for i := range code {
+		if in := &code[i]; in.Op == kernel.Load {
+			g.levels[i] = [...]level{eachElement, eachElement, eachRow, eachTile}[g.spec.Access[in.Imm+1]]
+		}
+		for _, arg := range code[i].Uses() {
+			g.levels[i], lastUse[arg] = max(g.levels[i], g.levels[arg], eachTile), i
+		}
+		for _, arg := range code[i].Uses() {
+			g.hoisted[arg] = g.hoisted[arg] || g.levels[arg] < g.levels[i]
+		}
+	}
+	g.hoisted[len(code)-1] = true
+	width := func(i int32) int {
+		if g.levels[i] < eachElement || code[i].Op == kernel.Load && g.types[code[i].Imm+1].Size() >= 4 {
+			return 0 // It can stay in memory.
+		}
+		return laneSize(code[i].Type) / 4
+	}
+	live, peak := 0, 1
+	for i := range code {
+		for j, arg := range code[i].Uses() {
+			if lastUse[arg] == i && !slices.Contains(code[i].Uses()[:j], arg) {
+				live -= width(arg)
+			}
+		}
+		live += width(int32(i))
+		peak = max(peak, live)
+	}
+	if g.foldsRows() {
+		peak += g.program.Output.Size() / 4
+	}
+	// Spills cost less than the latency that more chains hide, and the longer the
+	// chains are, the more of them it takes.
+	for _, units := range []int{1, 2, 4, 6} {
+		if units*peak <= 5*g.traits.Vecs/2 && (units <= 4 || g.program.Cost() >= 20) {
+			g.units = units
+		}
+	}
+	g.units = max(g.units, 1)
+}
+
+func (g *loopGenerator) generate() {
+	g.scratch, g.spare, g.left = g.newReg(), g.newReg(), g.newReg()
+	g.calls.start(&g.generator, g.program)
+	rows := g.copyOf(tileRows, g.scratch)
+	for i := range g.types {
+		g.next = append(g.next, g.copyOf(pointerOf(i), g.scratch))
+	}
+	g.planTail()
+	g.tileHomes = g.hoist(eachTile, nil)
+
+	// Rows that are folded and share an operand go several at a time, so that what
+	// they share is loaded once and their sums overlap.
+	access := g.spec.Access[:len(g.types)]
+	const together = 4
+	own, shared := count(access, kernel.Stream), count(access, kernel.Shared)
+	if g.foldsRows() && shared > 0 && together*own+shared <= kernel.MaxStreams {
+		g.units = min(g.units, 8/g.program.Output.Size())
+		g.countDown(rows, together, g.scratch, func() { g.rows(together) })
+	} else if g.foldsRows() {
+		g.units = min(g.units, 16/g.program.Output.Size())
+	}
+	g.countDown(rows, 1, g.scratch, func() { g.rows(1) })
+	if g.spec.Bypass {
+		g.Fence()
+	}
+	g.Return()
+	g.calls.finish(&g.generator)
+}
+
+func count(access []kernel.Access, a kernel.Access) (n int) {
+	for _, x := range access {
+		if x == a {
+			n++
+		}
+	}
+	return n
+}
+
+// row is the state of one row while code for it is generated.
+type row struct {
+	streams []Mem         // By operand: where the step reads or writes it.
+	homes   map[int32]Mem // By instruction: the values that are fixed along the row.
+	output  Mem           // For a row that is folded, holds the address of its result.
+	sums    []Vec         // And these its accumulators.
+}
+
+// rows generates the code for n rows.
+func (g *loopGenerator) rows(n int) {
+	defer func(regs Reg) { g.regs = regs }(g.regs)
+	rows := make([]*row, n)
+	pinned := Vec(0)
+	for r := range rows {
+		rw := &row{streams: make([]Mem, len(g.types)), homes: g.hoist(eachRow, g.tileHomes)}
+		rows[r] = rw
+		for i, access := range g.spec.Access[:len(g.types)] {
+			switch {
+			case access == kernel.Shared && r > 0:
+				rw.streams[i] = rows[0].streams[i]
+			case access.Streams():
+				rw.streams[i].Base = g.newReg()
+				g.LoadInt(rw.streams[i].Base, g.next[i], wordSize)
+			case i == 0:
+				rw.output = g.copyOf(g.next[0], g.scratch)
+			}
+			if access == kernel.Stream || access == kernel.PerRow {
+				g.LoadInt(g.scratch, g.next[i], wordSize)
+				g.LoadInt(g.spare, rowStrideOf(i), wordSize)
+				g.AddInt(g.scratch, g.spare)
+				g.StoreInt(g.next[i], g.scratch, wordSize)
+			}
+		}
+	}
+	// Hoisting may use any vector register, so the accumulators start after all of it.
+	for _, rw := range rows {
+		for j := 0; g.foldsRows() && j < g.units*g.program.Output.Size()/4; j++ {
+			rw.sums, pinned = append(rw.sums, pinned), pinned+1
+			g.Load(rw.sums[j], g.identity())
+		}
+	}
+	g.LoadInt(g.left, tileCols, wordSize)
+	for _, units := range slices.Compact([]int{g.units, max(1, g.units/3), 1}) {
+		g.whileAtLeast(g.left, units*g.unit, func() {
+			g.prefetch(rows[0], units)
+			g.step(rows, units, false)
+			g.eachStream(rows, func(i int, at *Mem) { g.add(at.Base, units*g.unit*g.types[i].Size()) })
+		})
+	}
+	g.finishRows(rows)
+	if g.foldsRows() {
+		g.deliver(rows)
+	}
+}
+
+// prefetch asks for a step's worth of each stream that the program does not load.
+func (g *loopGenerator) prefetch(rw *row, units int) {
+	for i, t := range g.program.Inputs {
+		loaded := slices.ContainsFunc(g.program.Code, func(in kernel.Instr) bool { return in.Op == kernel.Load && int(in.Imm) == i })
+		for line := 0; !loaded && g.spec.Access[i+1] == kernel.Stream && line < units*g.unit*t.Size(); line += cacheLine {
+			g.Prefetch(rw.streams[i+1].Plus(line))
+		}
+	}
+}
+
+// eachStream calls f once for each register that walks along a row.
+func (g *loopGenerator) eachStream(rows []*row, f func(operand int, at *Mem)) {
+	for r, rw := range rows {
+		for i, access := range g.spec.Access[:len(g.types)] {
+			if access == kernel.Stream || access == kernel.Shared && r == 0 {
+				f(i, &rw.streams[i])
+			}
+		}
+	}
+}
+
+func (g *loopGenerator) identity() Mem {
+	t := g.program.Output
+	return g.Constant(littleEndian(g.spec.Fold.Identity(t), t.Size()))
+}
+
+func (g *loopGenerator) newLowering(units int) *lowering {
+	l := &lowering{m: g.Machine, b: g.newBlock(), units: units}
+	l.call = func(in *kernel.Instr, _ int, args []Value) Value { return g.calls.add(l.b, in, args) }
+	return l
+}
+
+// evaluate translates the instructions of one level. Those of lower levels have homes.
+func (g *loopGenerator) evaluate(l *lowering, at level, homes map[int32]Mem, load func(operand int) *lanes) func(int32) *lanes {
+	values := make([]*lanes, len(g.program.Code))
+	valueOf := func(i int32) *lanes {
+		switch {
+		case g.levels[i] == never:
+			return l.constant(&g.program.Code[i])
+		case g.levels[i] < at:
+			return uniform(l.b.At(homes[i]))
+		default:
+			return values[i]
+		}
+	}
+	for i := range g.program.Code {
+		switch in := &g.program.Code[i]; {
+		case g.levels[i] != at:
+		case in.Op == kernel.Load:
+			values[i] = load(int(in.Imm) + 1)
+		default:
+			values[i] = l.instruction(g.program, in, valueOf)
+		}
+	}
+	return valueOf
+}
+
+// hoist computes the instructions of a level outside the loops, and returns the
+// given homes with those of its values.
+func (g *loopGenerator) hoist(at level, outer map[int32]Mem) map[int32]Mem {
+	homes := maps.Clone(outer)
+	if homes == nil {
+		homes = map[int32]Mem{}
+	}
+	l := g.newLowering(1)
+	valueOf := g.evaluate(l, at, homes, func(operand int) *lanes {
+		t := g.types[operand]
+		x := l.b.Add(0, func(dst Vec, _ []Operand) {
+			g.LoadInt(g.scratch, g.next[operand], wordSize)
+			g.Broadcast(dst, Mem{Base: g.scratch}, t.Size())
+		})
+		if t.Size() >= 4 {
+			return uniform(x)
+		}
+		repeated := g.work.vector()
+		l.b.store(repeated, x)
+		return l.load(t, repeated)
+	})
+	for i, hoisted := range g.hoisted {
+		if hoisted && g.levels[i] == at {
+			x := valueOf(int32(i))
+			homes[int32(i)] = g.work.vector()
+			l.b.store(homes[int32(i)], append(append(x.narrow, x.wide...), x.uniform)[0])
+		}
+	}
+	l.b.emit()
+	return homes
+}
+
+// step generates one step for each of the rows.
+func (g *loopGenerator) step(rows []*row, units int, isTail bool) {
+	l := g.newLowering(units)
+	l.bypass = g.spec.Bypass && !isTail
+	load, store := l.load, l.store
+	if isTail {
+		load, store = g.tailAccess(l)
+	}
+	out := g.program.Output
+	for _, rw := range rows {
+		sums := make([]Value, len(rw.sums))
+		for j, r := range rw.sums {
+			sums[j] = l.b.pin(r)
+		}
+		y := g.evaluate(l, eachElement, rw.homes, func(i int) *lanes { return load(g.types[i], rw.streams[i]) })(g.program.Result())
+		switch {
+		case g.foldsRows():
+			if isTail {
+				y = g.withinTail(l, y)
+			}
+			y = l.program(g.combine, lanesOf(out.Size(), sums[:units*out.Size()/4]), y)
+			for j, v := range l.vectors(y, out.Size()) {
+				l.b.leave(rw.sums[j], v)
+			}
+		case g.combine != nil:
+			store(out, rw.streams[0], l.program(g.combine, load(out, rw.streams[0]), y))
+		default:
+			store(out, rw.streams[0], y)
+		}
+	}
+	l.b.emit()
+}
+
+// deliver folds each row's accumulators into its element of the output.
+func (g *loopGenerator) deliver(rows []*row) {
+	l := g.newLowering(1)
+	size := g.program.Output.Size()
+	combine := func(x, y Value) Value { return l.vectors(l.program(g.combine, uniform(x), uniform(y)), size)[0] }
+	totals := make([]Value, len(rows))
+	for r, rw := range rows {
+		var sums []Value
+		for _, reg := range rw.sums {
+			sums = append(sums, l.b.pin(reg))
+		}
+		for len(sums) > 1 {
+			sums = append(sums[2:], combine(sums[0], sums[1]))
+		}
+		totals[r] = sums[0]
+	}
+	for bytes := g.traits.VectorBytes / 2; bytes >= size; bytes /= 2 {
+		for r, x := range totals {
+			totals[r] = combine(x, g.Swap(l.b, x, bytes))
+		}
+	}
+	for r, rw := range rows {
+		old := l.b.Add(0, func(dst Vec, _ []Operand) {
+			g.LoadInt(g.scratch, rw.output, wordSize)
+			g.Broadcast(dst, Mem{Base: g.scratch}, size)
+		})
+		l.b.Add(Void, func(_ Vec, src []Operand) { g.StoreLane(Mem{Base: g.scratch}, src[0].Reg, size) }, combine(old, totals[r]))
+	}
+	l.b.emit()
+}

@@ -1,0 +1,135 @@
+package jit_test
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"unsafe"
+
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/testing/arraytest"
+)
+
+// multiplies lists every kernel that a geometry allows.
+func multiplies(g kernel.Geometry) (specs []kernel.Multiply) {
+	for _, t := range []dtype.Type{dtype.Float32, dtype.Float64, dtype.Int16} {
+		for v, most := range g.Rows {
+			for rows := 1; rows <= most; rows++ {
+				specs = append(specs, kernel.Multiply{Type: t, Rows: rows, Vectors: v + 1})
+				if t.IsFloat() {
+					specs = append(specs, kernel.Multiply{Type: t, Rows: rows, Vectors: v + 1, Depthwise: true})
+				}
+			}
+		}
+	}
+	return specs
+}
+
+func TestMultiplyKernelsMatchNaiveLoops(t *testing.T) {
+	backend, rng := native(t), rand.New(rand.NewPCG(5, 6))
+	var memory [3][]byte
+	for i := range memory {
+		memory[i] = arraytest.Guarded(t, 1<<15)
+	}
+	for _, spec := range multiplies(backend.Geometry()) {
+		t.Run(fmt.Sprint(spec), func(t *testing.T) {
+			k, err := backend.Multiply(spec)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for trial := range 8 {
+				checkMultiply(t, rng, k, spec, spec.Vectors*backend.Geometry().VectorBytes/spec.Sum().Size(), func(i int, element dtype.Type, n int) array.Array {
+					return integers(rng, element, against(memory[i], n*element.Size(), trial%2 == 0))
+				})
+			}
+		})
+	}
+}
+
+// integers fills memory with whole numbers whose sums of products are exact, or wrap.
+func integers(rng *rand.Rand, t dtype.Type, memory []byte) array.Array {
+	a := array.WrapAs(t, memory, []int{len(memory) / t.Size()})
+	for i := range a.Size() {
+		n := rng.Int64N(61) - 30
+		if t == dtype.Int16 {
+			n = min(max(n*1500, math.MinInt16), math.MaxInt16)
+		}
+		a.Set(i, n)
+	}
+	return a
+}
+
+// checkMultiply runs one random panel. Its distances count sums, or steps of depth.
+func checkMultiply(t *testing.T, rng *rand.Rand, k kernel.Kernel, spec kernel.Multiply, width int, operand func(i int, t dtype.Type, n int) array.Array) {
+	size, tiles, accumulate := spec.Sum().Size(), 1+rng.IntN(3), rng.IntN(3)
+	parts, across := size/spec.Type.Size(), 0
+	if spec.Depthwise {
+		across = 1
+	}
+	var segments []kernel.Segment
+	var positions []int // Along a row of A, for each step of depth.
+	for end := 0; len(segments) == 0 || len(segments) < 5 && rng.IntN(3) > 0; {
+		start, steps := rng.IntN(end+4), 1+(1-across)*rng.IntN(13)
+		segments = append(segments, kernel.Segment{Skip: (start - end) * size, Steps: steps})
+		for end = start; end < start+steps; end++ {
+			positions = append(positions, end)
+		}
+	}
+	length, stride := slices.Max(positions)+1+across*(width-1), width+rng.IntN(3)
+	rows := rng.Perm(tiles * spec.Rows)
+	a, b := operand(0, spec.Type, len(rows)*length*parts), operand(1, spec.Type, len(positions)*width*parts)
+	c := operand(2, spec.Sum(), (len(rows)-1)*stride+width)
+	want := array.WrapAs(c.DType, slices.Clone(c.Bytes()), c.Shape)
+	for i, row := range rows {
+		for col := range width {
+			sum := c.Float(i*stride+col) * float64(min(accumulate, 1))
+			for step, at := range positions {
+				for part := range parts {
+					sum += a.Float((row*length+at+across*col)*parts+part) * b.Float((step*width+col)*parts+part)
+				}
+			}
+			want.Set(i*stride+col, int64(int32(int64(sum))))
+		}
+		rows[i] *= length * size
+	}
+	run(t, k, &kernel.Frame{Panel: kernel.Panel{
+		A: a.Ptr, Rows: &rows[0], Tiles: tiles, Segments: &segments[0], Count: len(segments),
+		B: b.Ptr, Ahead: b.Ptr, AheadStep: 1 << 12, C: c.Ptr, CStride: stride * size, Accumulate: accumulate,
+	}})
+	if i := arraytest.Mismatch(c.DType, c.Bytes(), want.Bytes()); i >= 0 {
+		t.Fatalf("%d tiles over %v: sum %d is %v, want %v", tiles, segments, i, c.Get(i), want.Get(i))
+	}
+}
+
+func TestTransposesMoveEveryElementAndNoOther(t *testing.T) {
+	backend, rng := native(t), rand.New(rand.NewPCG(7, 8))
+	from, to := arraytest.Guarded(t, 1<<16), arraytest.Guarded(t, 1<<16)
+	for _, size := range []int{1, 2, 4, 8} {
+		k, side := backend.Transpose(size)
+		if k == nil && size >= 4 {
+			t.Errorf("there is no kernel for elements of %d bytes", size)
+		}
+		for trial := 0; k != nil && trial < 40; trial++ {
+			f := &kernel.Frame{Tile: kernel.Tile{Rows: side * (1 + rng.IntN(5)), Cols: side * (1 + rng.IntN(5))}}
+			down, along := (f.Cols+rng.IntN(3))*size, (f.Rows+rng.IntN(3))*size
+			dst, src := against(to, (f.Rows-1)*down+f.Cols*size, trial%2 == 0), against(from, (f.Cols-1)*along+f.Rows*size, trial%2 == 0)
+			arraytest.Fill(rng, dtype.Uint8, src)
+			want := slices.Clone(dst)
+			for i := range f.Rows {
+				for j := range f.Cols {
+					copy(want[i*down+j*size:][:size], src[j*along+i*size:])
+				}
+			}
+			f.Operands[0] = kernel.Operand{Ptr: unsafe.Pointer(&dst[0]), RowStride: down, ColStride: size}
+			f.Operands[1] = kernel.Operand{Ptr: unsafe.Pointer(&src[0]), RowStride: size, ColStride: along}
+			if run(t, k, f); !bytes.Equal(dst, want) {
+				t.Fatalf("a tile of %d by %d elements of %d bytes is wrong", f.Rows, f.Cols, size)
+			}
+		}
+	}
+}

@@ -1,0 +1,129 @@
+package jit
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/kernel"
+)
+
+// tail is what a loop needs for the last elements of a row, fewer than a unit.
+// They are read and written under a mask where the machine can, and otherwise
+// by way of a buffer in the frame.
+type tail struct {
+	narrow Mem    // The mask of the elements that exist, in 32-bit lanes,
+	wide   [2]Mem // and in 64-bit lanes.
+}
+
+func littleEndian(bits uint64, size int) []byte {
+	return binary.LittleEndian.AppendUint64(nil, bits)[:size]
+}
+
+// planTail computes the masks, which are the same for every row.
+func (g *loopGenerator) planTail() {
+	g.tail = tail{g.work.vector(), [2]Mem{g.work.vector(), g.work.vector()}}
+	var positions []byte
+	for i := range g.unit {
+		positions = append(positions, littleEndian(uint64(i), 4)...)
+	}
+	l := g.newLowering(1)
+	length := g.Select(l.b, kernel.And, dtype.Int32, l.b.broadcast(tileCols, 4), l.b.Splat(4, uint64(g.unit-1)))
+	mask := lanesOf(4, []Value{g.Select(l.b, kernel.Lt, dtype.Int32, l.b.At(g.Constant(positions)), length)})
+	l.b.store(g.tail.narrow, mask.narrow[0])
+	for i, v := range l.vectors(mask, 8) {
+		l.b.store(g.tail.wide[i], v)
+	}
+	l.b.emit()
+}
+
+func (g *loopGenerator) tailMask(b *Block, size, i int) Value {
+	if size == 8 {
+		return b.At(g.tail.wide[i])
+	}
+	return b.At(g.tail.narrow)
+}
+
+func (g *loopGenerator) masked(t dtype.Type) bool { return g.Masks() && t.Size() >= 4 }
+
+// finishRows generates the step for the tails of the rows.
+func (g *loopGenerator) finishRows(rows []*row) {
+	done := g.NewLabel()
+	g.Branch(g.left, Equal, 0, done)
+	buffered := make([]*row, len(rows))
+	for r, rw := range rows {
+		copied := *rw
+		copied.streams, buffered[r] = slices.Clone(rw.streams), &copied
+		for i, access := range g.spec.Access[:len(g.types)] {
+			if !access.Streams() || g.masked(g.types[i]) {
+				continue
+			}
+			copied.streams[i] = g.work.take(2*g.traits.VectorBytes, g.traits.VectorBytes)
+			if i > 0 || g.combine != nil {
+				g.copyTail(rw.streams[i].Base, copied.streams[i], g.types[i].Size(), true)
+			}
+		}
+	}
+	g.step(buffered, 1, true)
+	if out := g.types[0]; !g.foldsRows() && !g.masked(out) {
+		g.copyTail(rows[0].streams[0].Base, buffered[0].streams[0], out.Size(), false)
+	}
+	g.Bind(done)
+}
+
+// copyTail copies the tail's elements from a stream to a buffer, or back.
+func (g *loopGenerator) copyTail(stream Reg, buffer Mem, size int, in bool) {
+	done := g.NewLabel()
+	for i := range g.unit - 1 {
+		if i > 0 {
+			g.Branch(g.left, Equal, i, done)
+		}
+		from, to := Mem{stream, i * size}, buffer.Plus(i*size)
+		if !in {
+			from, to = to, from
+		}
+		g.LoadInt(g.scratch, from, size)
+		g.StoreInt(to, g.scratch, size)
+	}
+	g.Bind(done)
+}
+
+// tailAccess makes l fit for a tail, and returns its ways to load and store.
+func (g *loopGenerator) tailAccess(l *lowering) (func(dtype.Type, Mem) *lanes, func(dtype.Type, Mem, *lanes)) {
+	// The lanes past the end hold junk, which must not fail or be slow.
+	call := l.call
+	l.call = func(in *kernel.Instr, i int, args []Value) Value {
+		args[0] = g.Select(l.b, kernel.And, dtype.Uint32, args[0], g.tailMask(l.b, in.Type.Size(), i))
+		return call(in, i, args)
+	}
+	load := func(t dtype.Type, src Mem) *lanes {
+		if !g.masked(t) {
+			return l.load(t, src)
+		}
+		vectors := make([]Value, t.Size()/4)
+		for i := range vectors {
+			vectors[i] = g.LoadMasked(l.b, src.Plus(i*g.traits.VectorBytes), g.tailMask(l.b, t.Size(), i))
+		}
+		return lanesOf(t.Size(), vectors)
+	}
+	store := func(t dtype.Type, dst Mem, x *lanes) {
+		if !g.masked(t) {
+			l.store(t, dst, x)
+			return
+		}
+		for i, v := range l.vectors(x, t.Size()) {
+			g.StoreMasked(l.b, dst.Plus(i*g.traits.VectorBytes), g.tailMask(l.b, t.Size(), i), v)
+		}
+	}
+	return load, store
+}
+
+// withinTail returns x with the fold's identity in the lanes past the end.
+func (g *loopGenerator) withinTail(l *lowering, x *lanes) *lanes {
+	t := g.program.Output
+	vectors := slices.Clone(l.vectors(x, t.Size()))
+	for i, v := range vectors {
+		vectors[i] = g.Select(l.b, kernel.Select, t, g.tailMask(l.b, t.Size(), i), v, l.b.At(g.identity()))
+	}
+	return lanesOf(t.Size(), vectors)
+}

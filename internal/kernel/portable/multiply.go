@@ -1,0 +1,119 @@
+package portable
+
+import (
+	"unsafe"
+
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/kernel"
+)
+
+// Backend makes kernels in plain Go.
+type Backend struct{}
+
+// Name implements [kernel.Backend].
+func (Backend) Name() string { return "plain Go" }
+
+// Loop implements [kernel.Backend].
+func (Backend) Loop(spec *kernel.Loop) (kernel.Kernel, error) { return Compile(spec), nil }
+
+// Transpose implements [kernel.Backend].
+func (Backend) Transpose(int) (kernel.Kernel, int) { return nil, 0 }
+
+// Shuffle implements [kernel.Backend].
+func (Backend) Shuffle(kernel.Shuffle) kernel.Kernel { return nil }
+
+const vectorBytes = 32
+
+// Geometry implements [kernel.Backend].
+func (Backend) Geometry() kernel.Geometry {
+	return kernel.Geometry{VectorBytes: vectorBytes, Rows: []int{2}, Vectors: 1}
+}
+
+// Multiply implements [kernel.Backend].
+func (Backend) Multiply(spec kernel.Multiply) (kernel.Kernel, error) {
+	switch {
+	case spec.Type == dtype.Int16:
+		return multiply[int32]{spec, pairs}, nil
+	case spec.Type == dtype.Float32 && spec.Depthwise:
+		return multiply[float32]{spec, lanewise[float32]}, nil
+	case spec.Type == dtype.Float32:
+		return multiply[float32]{spec, outer[float32]}, nil
+	case spec.Depthwise:
+		return multiply[float64]{spec, lanewise[float64]}, nil
+	default:
+		return multiply[float64]{spec, outer[float64]}, nil
+	}
+}
+
+// block is the sums of two rows and four columns, which fit the registers of any processor.
+type block[T number] [2][4]T
+
+type multiply[T number] struct {
+	kernel.Multiply
+	// run adds one segment to the sums. b has a row every vectorBytes.
+	run func(sums *block[T], a0, a1, b unsafe.Pointer, steps int)
+}
+
+func (m multiply[T]) Run(f *kernel.Frame) error {
+	p := &f.Panel
+	size := m.Sum().Size()
+	rows, segments := unsafe.Slice(p.Rows, p.Tiles*m.Rows), unsafe.Slice(p.Segments, p.Count)
+	sums := (*block[T])(unsafe.Pointer(&f.Work))
+	for row := 0; row < len(rows); row += m.Rows {
+		for col := 0; col < vectorBytes; col += 4 * size {
+			*sums = block[T]{}
+			along, depth := 0, 0
+			if m.Depthwise {
+				along = col
+			}
+			for _, s := range segments {
+				along += s.Skip
+				a0, a1 := unsafe.Add(p.A, rows[row]+along), unsafe.Add(p.A, rows[row+m.Rows-1]+along)
+				m.run(sums, a0, a1, unsafe.Add(p.B, depth*vectorBytes+col), s.Steps)
+				along, depth = along+s.Steps*size, depth+s.Steps
+			}
+			for i := range m.Rows {
+				c := (*[4]T)(unsafe.Add(p.C, (row+i)*p.CStride+col))
+				for j, sum := range sums[i] {
+					if p.Accumulate != 0 {
+						sum += c[j]
+					}
+					c[j] = sum
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func outer[T float](sums *block[T], a0, a1, b unsafe.Pointer, steps int) {
+	s00, s01, s02, s03 := sums[0][0], sums[0][1], sums[0][2], sums[0][3]
+	s10, s11, s12, s13 := sums[1][0], sums[1][1], sums[1][2], sums[1][3]
+	lower := unsafe.Slice((*T)(a1), steps)
+	for k, x := range unsafe.Slice((*T)(a0), steps) {
+		w, y := (*[4]T)(unsafe.Add(b, k*vectorBytes)), lower[k]
+		s00, s10 = s00+x*w[0], s10+y*w[0]
+		s01, s11 = s01+x*w[1], s11+y*w[1]
+		s02, s12 = s02+x*w[2], s12+y*w[2]
+		s03, s13 = s03+x*w[3], s13+y*w[3]
+	}
+	*sums = block[T]{{s00, s01, s02, s03}, {s10, s11, s12, s13}}
+}
+
+func lanewise[T float](sums *block[T], a0, a1, b unsafe.Pointer, _ int) {
+	for j, w := range (*[4]T)(b) {
+		sums[0][j] += (*[4]T)(a0)[j] * w
+		sums[1][j] += (*[4]T)(a1)[j] * w
+	}
+}
+
+func pairs(sums *block[int32], a0, a1, b unsafe.Pointer, steps int) {
+	lower := unsafe.Slice((*[2]int16)(a1), steps)
+	for k, x := range unsafe.Slice((*[2]int16)(a0), steps) {
+		y := lower[k]
+		for j, w := range (*[4][2]int16)(unsafe.Add(b, k*vectorBytes)) {
+			sums[0][j] += int32(x[0])*int32(w[0]) + int32(x[1])*int32(w[1])
+			sums[1][j] += int32(y[0])*int32(w[0]) + int32(y[1])*int32(w[1])
+		}
+	}
+}

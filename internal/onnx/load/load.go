@@ -1,0 +1,200 @@
+// Package load turns an ONNX model into a graph: it resolves names, orders
+// nodes, inlines functions and fetches external data. It computes nothing.
+package load
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/onnx/ops"
+	"github.com/weft/weft/internal/onnx/pb"
+)
+
+// Config is what a load needs besides the model.
+type Config struct {
+	Name      string // For the graph and its errors.
+	Folder    Folder // Where external data is. It may be nil.
+	Operators map[ops.Name]*ops.Operator
+	// Inputs names the inputs that stay inputs although they have an initializer.
+	Inputs []string
+}
+
+// Refusal is one thing in a model that is not supported.
+type Refusal struct {
+	Where  string   // The node or the value.
+	Node   *pb.Node // Nil for a value.
+	Opset  int
+	Reason string
+}
+
+// loader is the state of one load.
+type loader struct {
+	Config
+	functions  map[functionName]*pb.Function
+	inlining   map[*pb.Function]bool
+	expansions map[*pb.Function]int
+	inlined    int // The number of nodes that functions have added.
+	files      map[string][]byte
+	symbols    map[string]int
+	varying    ops.Operand // An input of the model.
+	metadata   map[string]string
+	refusals   []Refusal
+	refused    map[Refusal]bool
+}
+
+// Load returns the graph of a model file, whose bytes it shares. Without a
+// graph it returns all that is not supported, or else an error.
+func Load(file []byte, config Config) (*graph.Graph, []Refusal, error) {
+	model, err := pb.DecodeModel(file)
+	if err != nil {
+		return nil, nil, err
+	}
+	l := &loader{
+		Config: config, functions: map[functionName]*pb.Function{}, inlining: map[*pb.Function]bool{},
+		expansions: map[*pb.Function]int{}, files: map[string][]byte{}, symbols: map[string]int{}, metadata: map[string]string{}, refused: map[Refusal]bool{},
+	}
+	for _, f := range model.Functions {
+		l.functions[functionName{ops.NameOf(f.Domain, f.Name), f.Overload}] = f
+	}
+	for _, entry := range model.Metadata {
+		l.metadata[entry.Key] = entry.Value
+	}
+	opsets := map[string]int{}
+	if model.IRVersion < 3 {
+		opsets[""] = 1 // Opsets are younger than the format.
+	}
+	root := l.newScope(newFrame(nil), nil, withOpsets(opsets, model.Opsets))
+	g, err := root.build(model.Graph)
+	// Whatever follows a refused node is loaded on a guess, so its errors do not count.
+	if len(l.refusals) > 0 {
+		return nil, l.refusals, nil
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	g.Name, g.Loose, g.Metadata, g.Source = config.Name, true, l.metadata, model
+	return g, nil, nil
+}
+
+// tolerate notes an error that only says what is not supported, so that loading
+// goes on to find the rest. It returns any other error, with its place.
+func (l *loader) tolerate(at Refusal, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case !errors.Is(err, fault.Unsupported):
+		return fmt.Errorf("%s: %w", at.Where, err)
+	}
+	if at.Reason = err.Error(); !l.refused[at] {
+		l.refused[at], l.refusals = true, append(l.refusals, at)
+	}
+	return nil
+}
+
+func named(kind, name string) Refusal { return Refusal{Where: fmt.Sprintf("%s %q", kind, name)} }
+
+// build loads the graph that the scope is for.
+func (s *scope) build(proto *pb.Graph) (*graph.Graph, error) {
+	if err := s.addInitializers(proto); err != nil {
+		return nil, err
+	}
+	defaults, err := s.addInputs(proto.Inputs)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(s.declare("value", proto.Values), s.declare("output", proto.Outputs)); err != nil {
+		return nil, err
+	}
+	if err := s.addNodes(proto.Nodes); err != nil {
+		return nil, err
+	}
+	outputs := make([]graph.Port, len(proto.Outputs))
+	for i, info := range proto.Outputs {
+		found, err := s.lookup(info.Name)
+		if err != nil {
+			return nil, fmt.Errorf("output %d: %w", i, err)
+		}
+		outputs[i] = graph.Port{Name: info.Name, Value: found.Value}
+	}
+	g, err := s.frame.trace.Finish(outputs)
+	if err != nil {
+		return nil, err
+	}
+	for i, v := range defaults {
+		g.Inputs[i].Default = v
+	}
+	return g, nil
+}
+
+func (s *scope) addInitializers(proto *pb.Graph) error {
+	add := func(name string, v *graph.Value, err error) error {
+		if err != nil {
+			v = s.frame.trace.Placeholder(graph.Unknown)
+		}
+		s.values[name] = ops.Operand{Value: v, Static: true}
+		return s.tolerate(named("initializer", name), err)
+	}
+	for _, t := range proto.Initializers {
+		v, err := s.Tensor(t)
+		if err := add(t.Name, v, err); err != nil {
+			return err
+		}
+	}
+	for _, t := range proto.SparseInitializers {
+		if t.Values == nil {
+			return fault.New(fault.Format, "a sparse initializer has no values")
+		}
+		v, err := s.Sparse(t)
+		if err := add(t.Values.Name, v, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addInputs returns the default of each input that it adds. One that has an
+// initializer is a constant unless the caller asks for it, since only constants
+// are folded and packed ahead of a run.
+func (s *scope) addInputs(inputs []*pb.ValueInfo) (defaults []*graph.Value, err error) {
+	root := s.parent == nil
+	for _, info := range inputs {
+		initial, initialized := s.values[info.Name]
+		if initial.Static && (!root || !slices.Contains(s.Inputs, info.Name)) {
+			continue
+		}
+		if initialized && !initial.Static {
+			return nil, fault.New(fault.Format, "two inputs are named %q", info.Name)
+		}
+		typ, err := s.typeOf(info.Type, root)
+		if isMaps(info.Type) {
+			err = fault.New(fault.Unsupported, "a sequence of maps as an input is not supported")
+		}
+		if err := s.tolerate(named("input", info.Name), err); err != nil {
+			return nil, err
+		}
+		if !root {
+			typ = graph.Type{DType: typ.DType, Unranked: true} // What a loop carries may change its shape.
+		}
+		s.values[info.Name] = ops.Operand{Value: s.frame.input(info.Name, typ)}
+		if defaults = append(defaults, initial.Value); root && s.varying.Value == nil {
+			s.varying = s.values[info.Name]
+		}
+	}
+	return defaults, nil
+}
+
+// declare notes the types that the model states for values.
+func (s *scope) declare(kind string, infos []*pb.ValueInfo) error {
+	for _, info := range infos {
+		typ, err := s.typeOf(info.Type, s.parent == nil && kind == "output")
+		if s.declared[info.Name] = typ; err != nil {
+			if err := s.tolerate(named(kind, info.Name), err); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

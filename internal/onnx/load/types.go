@@ -1,0 +1,72 @@
+package load
+
+import (
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/onnx/pb"
+)
+
+// typeOf converts a declared type. A port, which is an input or an output of the
+// whole model, must be a tensor, and may introduce the names of sizes.
+func (s *scope) typeOf(t *pb.Type, port bool) (graph.Type, error) {
+	refuse := func(what string) (graph.Type, error) {
+		return graph.Unknown, fault.New(fault.Unsupported, "%s is not supported", what)
+	}
+	switch {
+	case t == nil || *t == pb.Type{}:
+		return graph.Unknown, nil
+	case t.Tensor != nil:
+		return s.tensorType(t.Tensor, port)
+	case isMaps(t):
+		// ZipMap gives the matrix whose rows would be the maps.
+		return graph.Type{DType: dtype.Float32, Shape: []int{shape.Unknown, shape.Unknown}}, nil
+	case t.Sequence != nil && port:
+		return refuse("a sequence as an input or output of the model")
+	case t.Optional != nil && port:
+		return refuse("an optional as an input or output of the model")
+	case t.Sequence != nil:
+		_, err := s.typeOf(t.Sequence.Element, false)
+		return graph.Unknown, err
+	case t.Optional != nil:
+		_, err := s.typeOf(t.Optional.Element, false)
+		return graph.Unknown, err
+	case t.Map != nil:
+		return refuse("a map")
+	default:
+		return refuse("a sparse or opaque type")
+	}
+}
+
+// isMaps reports whether a type is a sequence of maps.
+func isMaps(t *pb.Type) bool {
+	return t != nil && t.Sequence != nil && t.Sequence.Element != nil && t.Sequence.Element.Map != nil
+}
+
+func (s *scope) tensorType(t *pb.TensorType, port bool) (typ graph.Type, err error) {
+	if t.Element != 0 {
+		if typ.DType, err = t.Element.DType(); err != nil {
+			return graph.Unknown, err
+		}
+	}
+	if typ.Unranked = t.Shape == nil; typ.Unranked {
+		return typ, nil
+	}
+	typ.Shape = make([]int, len(t.Shape.Dims))
+	for i, dim := range t.Shape.Dims {
+		symbol, known := s.symbols[dim.Name]
+		switch {
+		case dim.Size != nil:
+			typ.Shape[i] = max(pb.Int(*dim.Size), shape.Unknown) // Some exporters write -1 for any size.
+		case known && s.parent == nil:
+			typ.Shape[i] = symbol
+		case port && dim.Name != "":
+			typ.Shape[i] = s.frame.trace.Symbol(dim.Name)
+			s.symbols[dim.Name] = typ.Shape[i]
+		default:
+			typ.Shape[i] = shape.Unknown
+		}
+	}
+	return typ, shape.CheckLimits(typ.Shape)
+}

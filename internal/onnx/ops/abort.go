@@ -1,0 +1,54 @@
+package ops
+
+import (
+	"runtime"
+
+	"github.com/weft/weft/internal/base/fault"
+)
+
+// abort is the panic with which an operator gives up. It never leaves the package.
+type abort struct{ err error }
+
+// rescue is deferred to turn an abort into an error. A model is untrusted input,
+// so a check that an operator lacks costs one call, and not the process.
+func rescue(err *error) {
+	switch r := recover().(type) {
+	case nil:
+	case abort:
+		*err = r.err
+	case runtime.Error:
+		*err = fault.New(fault.Argument, "cannot be computed for these operands and attributes: %w", r)
+	default:
+		panic(r)
+	}
+}
+
+// check gives up if there is an error.
+func check(err error) {
+	if err != nil {
+		panic(abort{err})
+	}
+}
+
+// must returns a result, or gives up with its error.
+func must[T any](result T, err error) T {
+	check(err)
+	return result
+}
+
+// failf gives up with an error of a kind in package fault.
+func failf(kind error, format string, args ...any) { check(fault.New(kind, format, args...)) }
+
+// require calls [failf] unless a condition holds.
+func require(holds bool, kind error, format string, args ...any) {
+	if !holds {
+		failf(kind, format, args...)
+	}
+}
+
+// sound returns a computed value whose shape is about to be used, or gives up
+// with the error that it carries.
+func sound(v *value) *value {
+	check(v.Err())
+	return v
+}

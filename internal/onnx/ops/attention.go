@@ -1,0 +1,196 @@
+package ops
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/op"
+)
+
+func init() {
+	define("Attention", 23, "F, F, G, _?, F?, G?, int? -> F, F?, G?, F?", attention)
+	define("ai.onnx.preview:FlexAttention", 1, "F, F, F -> F", flexAttention)
+	define("RotaryEmbedding", 23, "F, F, F, int? -> F", func(n *Node) kernel {
+		heads, width, interleaved := n.int("num_heads", 0), n.int("rotary_embedding_dim", 0), n.flag("interleaved", false)
+		return func(c *call) *value {
+			x := splitHeads(c.in[0], heads)
+			half := cmp.Or(width, x.Shape()[3]) / 2
+			angles := mapped(c.in[1:3], func(table *value) *value {
+				if c.in[3] != nil {
+					table = lookUp(table, c.in[3])
+				}
+				require(ranked(table, "a cache by position", 3, 3)[2] >= half, fault.Shape, "a cache %v is too narrow to rotate %d features", table.Shape(), 2*half)
+				return op.ExpandDims.Of(op.Narrow(table, 2, 0, half), 1)
+			})
+			return headsLike(rotated(x, angles[0], angles[1], half, interleaved), c.in[0])
+		}
+	})
+}
+
+var never = math.Inf(-1)
+
+// usualScale returns the factor that keeps the variance of scores independent of the features.
+func usualScale(q *value) float64 { return 1 / math.Sqrt(float64(max(q.Shape()[3], 1))) }
+
+// splitHeads returns [batch, positions, heads × features] as [batch, heads,
+// positions, features], and an operand that has that form as it is.
+func splitHeads(x *value, heads int) *value {
+	dims := ranked(x, "an operand with heads", 3, 4)
+	if len(dims) == 4 {
+		return x
+	}
+	require(heads > 0 && dims[2]%heads == 0, fault.Shape, "the last axis of %v does not divide into %d heads", dims, heads)
+	return transpose(reshape(x, dims[0], dims[1], heads, dims[2]/heads), 0, 2, 1, 3)
+}
+
+// joinHeads undoes [splitHeads].
+func joinHeads(x *value) *value {
+	dims := sound(x).Shape()
+	return reshape(transpose(x, 0, 2, 1, 3), dims[0], dims[2], dims[1]*dims[3])
+}
+
+// headsLike joins the heads of x unless they came apart in the operand.
+func headsLike(x, operand *value) *value {
+	if operand.Rank() == 4 {
+		return x
+	}
+	return joinHeads(x)
+}
+
+// continued appends x to the cache of earlier positions, which may be nil.
+func continued(past, x *value) *value {
+	if past == nil {
+		return x
+	}
+	return sound(op.Concat.Of([]*value{past, x}, 2))
+}
+
+// bias is what is added to attention scores. It is as small as its terms
+// broadcast to, and nil if it has none.
+type bias struct {
+	sum *value
+	t   dtype.Type
+}
+
+func (b *bias) add(term *value) {
+	if term == nil {
+		return
+	}
+	if term = op.As(term, b.t); b.sum != nil {
+		term = op.Add.Of(b.sum, term)
+	}
+	b.sum = sound(term)
+}
+
+// allow adds a penalty wherever a query may not look.
+func (b *bias) allow(allowed *value, penalty float64) {
+	b.add(op.Where.Of(allowed, zeros(b.t), penalty))
+}
+
+// causal lets query i look at the keys up to i + offset.
+func (b *bias) causal(queries, keys int, offset any) {
+	b.allow(op.LessEqual.Of(op.Iota(keys), op.Add.Of(along(op.Iota(queries), 0, 2), offset)), never)
+}
+
+func attention(n *Node) kernels {
+	queryHeads, keyHeads, causal := n.int("q_num_heads", 0), n.int("kv_num_heads", 0), n.flag("is_causal", false)
+	scale, limit, stage := n.float("scale", 0), n.float("softcap", 0), n.int("qk_matmul_output_mode", 0)
+	precise := n.dtype("softmax_precision", dtype.Invalid) == dtype.Float64 // Anything less is float32 here.
+	if stage < 0 || stage > 3 {
+		n.refuse("qk_matmul_output_mode %d is not supported", stage)
+	}
+	require(n.has(4) == n.has(5), fault.Format, "past_key and past_value must be given together")
+	return func(c *call) []*value {
+		q, fresh := splitHeads(c.in[0], queryHeads), splitHeads(c.in[1], keyHeads)
+		k, v := continued(c.in[4], fresh), continued(c.in[5], splitHeads(c.in[2], keyHeads))
+		keys, b := k.Shape()[2], bias{t: q.DType()}
+		if mask := c.in[3]; mask != nil && mask.DType() == dtype.Bool {
+			b.allow(mask, never)
+		} else {
+			b.add(mask)
+		}
+		// From opset 24, a short mask hides the keys past its end.
+		if n.Opset >= 24 && b.sum != nil && b.sum.Rank() > 0 && b.sum.Shape()[b.sum.Rank()-1] < keys {
+			b.sum = sound(pad(b.sum, []int{0, keys - b.sum.Shape()[b.sum.Rank()-1]}, []int{-1}, "constant", op.As(constant([]float64{never}), b.t)))
+		}
+		if c.in[6] != nil {
+			b.allow(op.Less.Of(op.Iota(keys), along(c.in[6], 0, 4)), never)
+		}
+		if causal {
+			b.causal(q.Shape()[2], keys, keys-fresh.Shape()[2])
+		}
+		factor := either(n.given("scale"), scale, usualScale(q))
+		if limit == 0 && !precise && !n.wants(3) {
+			return []*value{headsLike(op.Attention.Of(q, k, v, optional(b.sum), factor), c.in[0]), k, v}
+		}
+		stages := attentionStages(q, k, b.sum, factor, limit, either(precise, dtype.Float64, b.t))
+		y := op.MatMul.Of(op.As(stages[3], b.t), sharedHeads(v, q))
+		return []*value{headsLike(y, c.in[0]), k, v, stages[stage]}
+	}
+}
+
+// flexAttention lets subgraphs change the scores before and after they are normalised.
+func flexAttention(n *Node) kernel {
+	scale, precision := n.float("scale", 0), n.dtype("softmax_precision", dtype.Invalid)
+	modifier := func(name string) func(c *call, scores *value) *value {
+		if !n.given(name) {
+			return func(_ *call, scores *value) *value { return scores }
+		}
+		b := n.body(name, 1, 1)
+		return func(c *call, scores *value) *value {
+			return sizedOr(b.run(c, []*value{sound(scores)})[0], "the result of "+name, scores.DType(), scores.Shape()...)
+		}
+	}
+	before, after := modifier("score_mod"), modifier("prob_mod")
+	return func(c *call) *value {
+		for _, x := range c.in {
+			ranked(x, "an operand", 4, 4)
+		}
+		q := c.in[0]
+		scores := attentionStages(q, c.in[1], nil, either(n.given("scale"), scale, usualScale(q)), 0, q.DType())[0]
+		weights := after(c, op.Softmax.Of(before(c, op.As(scores, cmp.Or(precision, q.DType()))), -1))
+		return op.MatMul.Of(op.As(weights, q.DType()), sharedHeads(c.in[2], q))
+	}
+}
+
+// sharedHeads repeats each head of x for the heads of the query that share it.
+func sharedHeads(x, q *value) *value {
+	heads, groups := q.Shape()[1], x.Shape()[1]
+	require(groups > 0 && heads%groups == 0, fault.Shape, "%d heads of queries do not divide among %d of keys or values", heads, groups)
+	return repeated(x, []int{1, heads / groups, 1, 1})
+}
+
+// attentionStages returns the scores as multiplied, capped, biased and normalised.
+func attentionStages(q, k, bias *value, scale, limit float64, t dtype.Type) (stages [4]*value) {
+	stages[0] = sound(scaled(op.MatMul.Of(q, transpose(sharedHeads(k, q), 0, 1, 3, 2)), scale))
+	if stages[1] = stages[0]; limit != 0 {
+		stages[1] = op.Mul.Of(op.Tanh.Of(op.Div.Of(stages[0], limit)), limit)
+	}
+	if stages[2] = stages[1]; bias == nil {
+		stages[3] = op.Softmax.Of(op.As(stages[2], t), -1)
+		return stages
+	}
+	check(shape.CheckStretch(bias.Shape(), stages[0].Shape()))
+	stages[2] = op.Add.Of(stages[1], bias)
+	// A query that may look nowhere gives zeros.
+	stages[3] = op.Where.Of(op.Equal.Of(bias, never), 0, op.Softmax.Of(op.As(stages[2], t), -1))
+	return stages
+}
+
+// rotated turns the first pairs of features of x [batch, heads, positions, features].
+// A pair is adjacent if they are interleaved, and otherwise as far apart as there are pairs.
+func rotated(x, cos, sin *value, pairs int, interleaved bool) *value {
+	dims := x.Shape()
+	require(pairs >= 0 && 2*pairs <= dims[3], fault.Shape, "cannot rotate %d of %d features", 2*pairs, dims[3])
+	axis, split := either(interleaved, 4, 3), either(interleaved, [2]int{pairs, 2}, [2]int{2, pairs})
+	points := reshape(op.Narrow(x, 3, 0, 2*pairs), dims[0], dims[1], dims[2], split[0], split[1])
+	signs := along(op.As(constant([]float32{-1, 1}), x.DType()), axis, 5)
+	turned := op.Add.Of(op.Mul.Of(points, op.ExpandDims.Of(cos, axis)), op.Mul.Of(op.Flip.Of(points, axis), op.Mul.Of(op.ExpandDims.Of(sin, axis), signs)))
+	if turned = reshape(turned, dims[0], dims[1], dims[2], 2*pairs); 2*pairs == dims[3] {
+		return turned
+	}
+	return op.Concat.Of([]*value{turned, op.Narrow(x, 3, 2*pairs, dims[3])}, 3)
+}

@@ -1,0 +1,168 @@
+package ops
+
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
+)
+
+// mapped returns f of each element, in a list that is never nil.
+func mapped[A, B any](list []A, f func(A) B) []B {
+	out := make([]B, len(list))
+	for i, x := range list {
+		out[i] = f(x)
+	}
+	return out
+}
+
+// ints reads an operand's elements. The list is nil only if the operand is.
+func ints(v *value) []int {
+	if v == nil {
+		return nil
+	}
+	return must(v.Ints())
+}
+
+// floats is [ints] for any numbers.
+func floats(v *value) []float64 {
+	if v == nil {
+		return nil
+	}
+	return must(v.Floats())
+}
+
+// scalar returns an operand that has one element as a tensor of rank 0.
+func scalar(v *value) *value {
+	require(shape.Size(sound(v).Shape()) == 1, fault.Shape, "one value is needed, not a tensor of shape %v", v.Shape())
+	if v.Rank() == 0 {
+		return v
+	}
+	return reshape(v)
+}
+
+// intOr reads an integer or bool operand of one element, which may be left out.
+func intOr(v *value, otherwise int) int {
+	if v == nil {
+		return otherwise
+	}
+	return ints(scalar(v))[0]
+}
+
+// floatOr is [intOr] for any number.
+func floatOr(v *value, otherwise float64) float64 {
+	if v == nil {
+		return otherwise
+	}
+	return floats(scalar(v))[0]
+}
+
+// optional passes an operand that may be left out as an argument of an op.
+func optional(v *value) any {
+	if v == nil {
+		return nil
+	}
+	return v
+}
+
+// axisOf resolves an axis of x that may count from the end.
+func axisOf(x *value, axis int) int { return must(shape.Axis(axis, sound(x).Rank())) }
+
+// ranked returns the shape of an operand that must have a rank from least to most.
+func ranked(x *value, what string, least, most int) []int {
+	dims := sound(x).Shape()
+	require(least != most || len(dims) == least, fault.Shape, "%s must have rank %d, and has shape %v", what, least, dims)
+	require(len(dims) >= least, fault.Shape, "%s must have at least rank %d, and has shape %v", what, least, dims)
+	require(len(dims) <= most, fault.Shape, "%s must have at most rank %d, and has shape %v", what, most, dims)
+	return dims
+}
+
+// reshape is op.Reshape, and gives up if that fails.
+func reshape(x *value, dims ...int) *value { return sound(op.Reshape.Of(x, dims)) }
+
+// transpose is op.Transpose, and gives up if that fails.
+func transpose(x *value, axes ...int) *value { return sound(op.Transpose.Of(x, axes)) }
+
+// along returns a vector shaped so that it broadcasts along an axis of a tensor of a rank.
+func along(v *value, axis, rank int) *value {
+	dims := slices.Repeat([]int{1}, rank)
+	dims[axis] = shape.Size(sound(v).Shape())
+	return reshape(v, dims...)
+}
+
+// pick returns position i of an axis of x, without that axis.
+func pick(x *value, axis, i int) *value {
+	return sound(op.Slice.Of(x, op.Along(axis, shape.Index{Kind: shape.Point, Start: i})))
+}
+
+// widened returns half floats as float32, and anything else as it is.
+func widened(x *value) *value {
+	if x.DType().IsHalf() {
+		return op.As(x, dtype.Float32)
+	}
+	return x
+}
+
+// constant returns a tensor that takes over data. Without sizes it is a vector.
+func constant[T any](data []T, dims ...int) *value {
+	if dims == nil {
+		dims = []int{len(data)}
+	}
+	check(shape.Check(dims))
+	require(shape.Size(dims) == len(data), fault.Shape, "%d values do not make a tensor of shape %v", len(data), dims)
+	return graph.Frozen(array.Wrap(data, dims))
+}
+
+// indices is [constant] for an int64 tensor.
+func indices(data []int, dims ...int) *value {
+	return constant(mapped(data, func(n int) int64 { return int64(n) }), dims...)
+}
+
+// zeros returns a tensor of zeros that takes no memory.
+func zeros(t dtype.Type, dims ...int) *value {
+	check(shape.Check(dims))
+	return op.ZerosOf(t, dims)
+}
+
+// either chooses between two values that are both at hand.
+func either[T any](first bool, a, b T) T {
+	if first {
+		return a
+	}
+	return b
+}
+
+// scaled multiplies x by a factor, unless that is 1.
+func scaled(x *value, factor float64) *value {
+	if factor == 1 {
+		return x
+	}
+	return op.Mul.Of(x, factor)
+}
+
+// axesFrom returns the axes of x from one to the last.
+func axesFrom(x *value, first int) []int { return shape.Iota(x.Rank())[axisOf(x, first):] }
+
+// routine returns a tensor that Go code fills when the program runs. Its arrays
+// are dense and on the host. fill runs outside the kernel, so it returns its error.
+func routine(t dtype.Type, dims []int, fill func(out array.Array, in []array.Array) error, in ...*value) *value {
+	return parallelRoutine(t, dims, func(_ device.Executor, out array.Array, in []array.Array) error { return fill(out, in) }, in...)
+}
+
+// parallelRoutine is [routine] for code that shares its work out.
+func parallelRoutine(t dtype.Type, dims []int, fill func(x device.Executor, out array.Array, in []array.Array) error, in ...*value) *value {
+	check(shape.Check(dims))
+	o := &graph.Op{
+		Name: "routine", Params: []graph.Param{graph.Tensors("operands")},
+		Infer: func(*graph.Call) (graph.Type, error) { return graph.Type{DType: t, Shape: dims}, nil },
+		Routine: func(_ *graph.Call, x device.Executor, out array.Array, in []array.Array) error {
+			return fill(x, out, in)
+		},
+	}
+	return sound(o.Of(in))
+}

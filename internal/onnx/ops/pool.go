@@ -1,0 +1,172 @@
+package ops
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/op"
+)
+
+func init() {
+	define("MaxPool", 1, "N -> N, int64?", func(n *Node) kernels {
+		given, columnMajor := readPool(n), n.flag("storage_order", false)
+		return func(c *call) []*value {
+			p := given.over(c.in[0])
+			y := sound(op.MaxPool.Of(p.arguments(c.in[0])...))
+			if !n.wants(1) {
+				return []*value{y}
+			}
+			return []*value{y, p.positions(c.in[0], y, columnMajor)}
+		}
+	})
+	define("AveragePool", 1, "F -> F", func(n *Node) kernel {
+		given, countPadding := readPool(n), n.flag("count_include_pad", false)
+		return func(c *call) *value {
+			return op.AvgPool.Of(append(given.over(c.in[0]).arguments(c.in[0]), countPadding)...)
+		}
+	})
+	define("LpPool", 2, "F -> F", func(n *Node) kernel {
+		given, order := readPool(n), n.int("p", 2)
+		return func(c *call) *value {
+			patches, axes := given.over(c.in[0]).patches(c.in[0], 0)
+			return op.VectorNorm.Of(patches, axes, false, order)
+		}
+	})
+	space := func(x *value) []int { return shape.Iota(len(ranked(x, "the input", 2, shape.MaxRank)))[2:] }
+	define("GlobalAveragePool", 1, "F -> F", plain(func(c *call) *value { return op.Mean.Of(c.in[0], space(c.in[0]), true) }))
+	define("GlobalMaxPool", 1, "F -> F", plain(func(c *call) *value { return op.Max.Of(c.in[0], space(c.in[0]), true) }))
+	define("GlobalLpPool", 2, "F -> F", func(n *Node) kernel {
+		order := n.int("p", 2)
+		return func(c *call) *value { return op.VectorNorm.Of(c.in[0], space(c.in[0]), true, order) }
+	})
+	define("MaxUnpool", 9, "N, int, int? -> N", maxUnpool)
+	define("MaxRoiPool", 1, "F, F -> F", func(n *Node) kernel {
+		n.need("pooled_shape")
+		bins, scale := spatial("pooled_shape", n.ints("pooled_shape"), 2, 1), float32(n.float("spatial_scale", 1))
+		return func(c *call) *value {
+			image, regions := ranked(c.in[0], "the input", 4, 4), ranked(c.in[1], "the regions", 2, 2)
+			require(regions[1] == 5, fault.Shape, "the regions %v must have 5 columns", regions)
+			return routine(c.in[0].DType(), []int{regions[0], image[1], bins[0], bins[1]}, func(out array.Array, in []array.Array) error {
+				return poolRegions(out, in[0], array.Elements[float32](in[1]), scale)
+			}, c.in[0], op.As(c.in[1], dtype.Float32))
+		}
+	})
+}
+
+type pool struct {
+	window
+	ceil bool
+}
+
+func readPool(n *Node) pool {
+	n.need("kernel_shape")
+	return pool{readWindow(n), n.flag("ceil_mode", false)}
+}
+
+func (p pool) over(x *value) pool { return pool{p.window.over(x, nil), p.ceil} }
+
+// arguments returns those of a pooling op.
+func (p pool) arguments(x *value) []any {
+	return []any{x, p.size, p.strides, p.pads, p.dilations, p.ceil}
+}
+
+// patches returns the pool's windows over x, padded with fill, and the axes that
+// run through each.
+func (p pool) patches(x *value, fill any) (*value, []int) {
+	pooling := must(op.MaxPool.Bind(p.arguments(x)...))
+	counts, rank := must(op.MaxPool.Infer(&pooling)).Shape, x.Rank()
+	before, after := make([]int, rank), make([]int, rank)
+	for i, stride := range p.strides {
+		before[2+i], after[2+i] = p.pads[i], max((counts[2+i]-1)*stride+p.span(i)-p.pads[i]-x.Shape()[2+i], 0)
+	}
+	x = op.Border.Of(x, fill, before, after)
+	for i, size := range p.size {
+		x = op.Narrow(op.Windows.Of(x, size, 2+i, p.strides[i], p.dilations[i]), 2+i, 0, counts[2+i])
+	}
+	return sound(x), shape.Iota(x.Rank())[rank:]
+}
+
+// positions returns where in x each of the maxima first occurs in its window.
+func (p pool) positions(x, maxima *value, columnMajor bool) *value {
+	dims, size := x.Shape(), shape.Size(x.Shape())
+	values, axes := p.patches(x, 0)
+	places, _ := p.patches(reshape(op.Iota(size), dims...), size)
+	chosen := op.Or.Of(op.Equal.Of(values, op.ExpandDims.Of(maxima, axes)), op.IsNaN.Of(values))
+	first := op.Min.Of(op.Where.Of(chosen, places, size), axes)
+	if !columnMajor {
+		return first
+	}
+	order := shape.Iota(len(dims))
+	slices.Reverse(order[2:])
+	return op.Take.Of(transpose(reshape(op.Iota(size), shape.Pick(dims, order)...), order...), first)
+}
+
+// maxUnpool follows ONNX's tests, in which the indices count in the shape that
+// the window gives, and output_shape only pads that.
+func maxUnpool(n *Node) kernel {
+	n.need("kernel_shape")
+	given := readWindow(n)
+	return func(c *call) *value {
+		x, w := c.in[0], given.complete(c.in[0], nil)
+		must(shape.Same(x.Shape(), c.in[1].Shape()))
+		dims := slices.Clone(x.Shape())
+		for i, stride := range w.strides {
+			dims[2+i] = (dims[2+i]-1)*stride + w.span(i) - w.pads[i] - w.pads[len(w.size)+i]
+		}
+		y := sound(op.Put.Of(zeros(x.DType(), dims...), c.in[1], x))
+		if c.in[2] == nil {
+			return y
+		}
+		wanted, pads := ints(c.in[2]), make([]int, len(dims))
+		require(len(wanted) == len(dims), fault.Shape, "output_shape %v must have %d entries", wanted, len(dims))
+		check(shape.Check(wanted))
+		for axis, size := range wanted {
+			pads = append(pads, size-dims[axis])
+		}
+		return pad(y, pads, nil, "constant", nil)
+	}
+}
+
+// poolRegions fills out with the greatest element in each bin of each region,
+// which is a row of an image's number and two corners. An empty bin gives 0.
+func poolRegions(out, images array.Array, regions []float32, scale float32) error {
+	channels, height, width, at := images.Shape[1], images.Shape[2], images.Shape[3], out.Offset
+	for region := range slices.Chunk(regions, 5) {
+		if !(region[0] >= 0 && float64(region[0]) < float64(images.Shape[0])) {
+			return fault.New(fault.Index, "a region is in image %v of a batch of %d", region[0], images.Shape[0])
+		}
+		rows, columns := bins(region[2]*scale, region[4]*scale, out.Shape[2], height), bins(region[1]*scale, region[3]*scale, out.Shape[3], width)
+		for channel := range channels {
+			plane := images.Offset + (int(region[0])*channels+channel)*height*width
+			for _, row := range rows {
+				for _, column := range columns {
+					greatest := either(row[0] < row[1] && column[0] < column[1], math.Inf(-1), 0)
+					for y := row[0]; y < row[1]; y++ {
+						for x := column[0]; x < column[1]; x++ {
+							greatest = max(greatest, images.Float(plane+y*width+x))
+						}
+					}
+					out.Set(at, greatest)
+					at++
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// bins divides the pixels from first to last into spans, cut to an axis of a length.
+func bins(first, last float32, count, length int) [][2]int {
+	start := math.Round(float64(first))
+	size := float32(max(math.Round(float64(last))-start+1, 1)) / float32(count)
+	inside := func(offset float64) int { return min(max(int(min(max(start+offset, 0), float64(length))), 0), length) }
+	spans := make([][2]int, count)
+	for i := range spans {
+		spans[i] = [2]int{inside(math.Floor(float64(float32(i) * size))), inside(math.Ceil(float64(float32(i+1) * size)))}
+	}
+	return spans
+}

@@ -1,0 +1,75 @@
+package ops
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/op"
+)
+
+func init() {
+	define("MatMul", 1, "N, N -> N", plain(func(c *call) *value { return op.MatMul.Of(c.in[0], c.in[1]) }))
+	define("Gemm", 1, "N, N, N? -> N", func(n *Node) kernel {
+		n.ignore("broadcast") // Before opset 7 it permits what is now always allowed.
+		alpha, beta := n.float("alpha", 1), n.float("beta", 1)
+		transposed := [2]bool{n.flag("transA", false), n.flag("transB", false)}
+		return func(c *call) *value {
+			var factors [2]*value
+			for i := range factors {
+				ranked(c.in[i], "a factor", 2, 2)
+				if factors[i] = widened(c.in[i]); transposed[i] {
+					factors[i] = op.Transpose.Of(factors[i])
+				}
+			}
+			y := sound(scaled(op.MatMul.Of(factors[0], factors[1]), alpha))
+			if c.in[2] == nil || beta == 0 {
+				return y
+			}
+			check(shape.CheckStretch(c.in[2].Shape(), y.Shape()))
+			return op.Add.Of(y, scaled(widened(c.in[2]), beta))
+		}
+	})
+	define("Einsum", 12, "N... -> N", func(n *Node) kernel {
+		n.need("equation")
+		equation := n.text("equation", "")
+		return func(c *call) *value { return op.Einsum.Of(equation, c.in) }
+	})
+	define("Det", 11, "F -> F", plain(func(c *call) *value {
+		dims := ranked(c.in[0], "the input", 2, shape.MaxRank)
+		batch, size := dims[:len(dims)-2], dims[len(dims)-1]
+		require(dims[len(batch)] == size, fault.Shape, "the matrices of %v are not square", dims)
+		return routine(dtype.Float64, batch, func(out array.Array, in []array.Array) error {
+			matrices, results := array.Elements[float64](in[0]), array.Elements[float64](out)
+			for i := range results {
+				results[i] = determinant(slices.Clone(matrices[i*size*size:(i+1)*size*size]), size)
+			}
+			return nil
+		}, op.As(c.in[0], dtype.Float64))
+	}))
+}
+
+// determinant eliminates with partial pivoting, in place.
+func determinant(matrix []float64, size int) float64 {
+	rows, product := slices.Collect(slices.Chunk(matrix, max(size, 1))), 1.0
+	for k := range rows {
+		for i := k + 1; i < size; i++ {
+			if math.Abs(rows[i][k]) > math.Abs(rows[k][k]) {
+				rows[i], rows[k], product = rows[k], rows[i], -product
+			}
+		}
+		if product *= rows[k][k]; rows[k][k] == 0 {
+			return 0
+		}
+		for _, row := range rows[k+1:] {
+			factor := row[k] / rows[k][k]
+			for j := k + 1; j < size; j++ {
+				row[j] -= factor * rows[k][j]
+			}
+		}
+	}
+	return product
+}

@@ -1,0 +1,107 @@
+package save
+
+import (
+	"maps"
+	"math"
+
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
+)
+
+// form writes a call whose result has type y. What it returns is then cast to that type.
+type form func(w *writer, c *call, y graph.Type) term
+
+// forms holds the ops other than elementwise ones that ONNX has, by name.
+var forms = map[string]form{}
+
+func init() {
+	for _, family := range []map[string]form{arrangements, sizeForms, reductions, layers} {
+		maps.Copy(forms, family)
+	}
+}
+
+// formOf returns the form for a call, or nil. sized says that all its sizes are known.
+func formOf(c *call, sized bool) form {
+	switch {
+	case elementOperators[c.Op.Name] != "":
+		return writeElement
+	case sized && sizeForms[c.Op.Name] != nil, !suitsOperator(c):
+		return nil
+	default:
+		return forms[c.Op.Name]
+	}
+}
+
+// rewrite returns a call in terms of ops that are nearer to ONNX's, or nil.
+func rewrite(c *call, sized bool) *value {
+	switch {
+	case c.Op.Element != nil:
+		return rewriteElement(c)
+	case c.Op == &op.Bisect:
+		return countBefore(c.In[0], op.ExpandDims.Of(c.In[1], -1), c.Bool("right"))
+	case c.Op == &op.Attention && !sized:
+		return attention(c)
+	case c.Op == &op.GroupNorm && !sized:
+		return groupNorm(c)
+	default:
+		return nil
+	}
+}
+
+// countBefore counts the sorted elements that belong before each value, with NaN last.
+func countBefore(sorted, values *value, right bool) *value {
+	if right {
+		return op.Sum.Of(op.Or.Of(op.LessEqual.Of(sorted, values), op.IsNaN.Of(values)), -1)
+	}
+	return op.Sum.Of(op.Not.Of(op.Or.Of(op.GreaterEqual.Of(sorted, values), op.IsNaN.Of(sorted))), -1)
+}
+
+// attention is op.Attention for symbolic sizes, if the features are counted and no heads are grouped.
+func attention(c *call) *value {
+	y := (&call{Op: c.Op, Attrs: c.Attrs, In: append([]*value{}, c.In...)}).Apply()[0]
+	if y.Err() != nil {
+		return y
+	}
+	t, never := y.DType().Wide(), math.Inf(-1)
+	q, k, v := op.As(c.In[0], t), op.As(c.In[1], t), op.As(c.In[2], t)
+	features := q.Shape()[q.Rank()-1]
+	if _, err := shape.Broadcast(q.Shape()[:q.Rank()-2], k.Shape()[:k.Rank()-2], v.Shape()[:v.Rank()-2]); err != nil || features < 0 {
+		return nil
+	}
+	scale := 1 / math.Sqrt(float64(max(features, 1)))
+	if c.Has("scale") {
+		scale = c.Float("scale")
+	}
+	scores, mask := op.Mul.Of(op.MatMul.Of(q, op.MatrixTranspose.Of(k)), scale), c.Tensor("mask")
+	if c.Bool("causal") {
+		scores = op.Where.Of(op.LessEqual.Of(op.Positions.Of(k, -2), op.ExpandDims.Of(op.Positions.Of(q, -2), 1)), scores, never)
+	}
+	switch {
+	case mask == nil:
+		return op.As(op.MatMul.Of(op.Softmax.Of(scores), v), y.DType())
+	case mask.DType() == dtype.Bool:
+		scores = op.Where.Of(mask, scores, never)
+	default:
+		scores = op.Add.Of(scores, op.As(mask, t))
+	}
+	return op.As(op.MatMul.Of(op.Where.Of(op.Equal.Of(scores, never), 0, op.Softmax.Of(scores)), v), y.DType())
+}
+
+// groupNorm is op.GroupNorm for a symbolic batch.
+func groupNorm(c *call) *value {
+	x, groups := c.In[0], c.Int("groups")
+	if !shape.Known(x.Shape()[1:]) {
+		return nil
+	}
+	t := x.DType().Partner()
+	grouped := op.Reshape.Of(op.As(x, t.Wide()), []int{-1, groups, shape.Size(x.Shape()[1:]) / groups})
+	y := op.ReshapeLike.Of(op.LayerNorm.Of(grouped, nil, nil, -1, c.Float("eps")), x)
+	for i, apply := range []*graph.Op{&op.Mul, &op.Add} {
+		if v := c.Tensor([]string{"weight", "bias"}[i]); v != nil {
+			y = apply.Of(y, op.ExpandDims.Of(op.As(v, t.Wide()), shape.Iota(x.Rank() - 1)[1:]))
+		}
+	}
+	return op.As(y, t)
+}

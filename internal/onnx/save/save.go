@@ -1,0 +1,218 @@
+// Package save turns a graph into an ONNX model.
+//
+// It replays the graph. An op on constants is computed. Otherwise the op is
+// rewritten as simpler ones, or written by its form, or expanded if it is a
+// composite, and whatever that gives is replayed in the same way.
+package save
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/onnx/load"
+	"github.com/weft/weft/internal/onnx/pb"
+	"github.com/weft/weft/internal/op"
+)
+
+type (
+	value = graph.Value
+	call  = graph.Call
+)
+
+// The oldest opset that has everything the forms use, and its file format.
+const (
+	opset     = 19
+	irVersion = 9
+)
+
+// Model returns the model that computes a graph. It shares the graph's weights.
+func Model(g *graph.Graph) (*pb.Model, error) {
+	if source, loaded := g.Source.(*pb.Model); loaded {
+		return reissue(source, g)
+	}
+	w := &writer{out: &pb.Graph{Name: cmp.Or(g.Name, "graph")}, terms: map[*value]term{}, stored: map[storedAs]term{}, taken: map[string]bool{}}
+	trace := graph.Record()
+	defer trace.Close()
+	for _, port := range slices.Concat(g.Inputs, g.Outputs) {
+		w.taken[port.Name] = true
+	}
+	in := make([]*value, len(g.Inputs))
+	for i, port := range g.Inputs {
+		t := port.Value.Type()
+		if port.Name == "" || t.Unranked || t.DType == dtype.Invalid {
+			return nil, fault.New(fault.Unsupported, "input %q is %s, and needs a name, an element type and a rank", port.Name, g.Format(t))
+		}
+		in[i] = trace.Placeholder(t)
+		w.terms[in[i]], w.out.Inputs = term{port.Name, t.DType}, append(w.out.Inputs, describe(g, port.Name, t))
+		if port.Default != nil {
+			w.store(port.Name, port.Default)
+		}
+	}
+	slots := g.Start(in)
+	for _, s := range g.Steps {
+		c := call{Op: s.Op, Attrs: s.Attrs, In: each(s.Args, func(slot int) *value { return slots[slot] })}
+		out, err := w.apply(c)
+		if err != nil {
+			return nil, s.Blame(err)
+		}
+		copy(slots[s.First:], out)
+	}
+	if err := w.finish(g, g.Collect(slots)); err != nil {
+		return nil, err
+	}
+	m := &pb.Model{IRVersion: irVersion, ProducerName: "weft", Graph: w.out, Opsets: []*pb.Opset{{Version: opset}}}
+	for _, key := range slices.Sorted(maps.Keys(g.Metadata)) {
+		m.Metadata = append(m.Metadata, &pb.Entry{Key: key, Value: g.Metadata[key]})
+	}
+	return m, nil
+}
+
+// reissue returns the model that a graph was loaded from, with its nodes in order
+// and with the types that its inputs have been bound to.
+func reissue(source *pb.Model, g *graph.Graph) (*pb.Model, error) {
+	m, body := *source, *source.Graph
+	m.Graph, body.Name, body.Inputs = &body, cmp.Or(body.Name, "graph"), slices.Clone(body.Inputs)
+	for _, port := range g.Inputs {
+		i := slices.IndexFunc(body.Inputs, func(info *pb.ValueInfo) bool { return info.Name == port.Name })
+		body.Inputs[i] = describe(g, port.Name, port.Value.Type())
+	}
+	var err error
+	body.Nodes, err = load.SortNodes(body.Nodes)
+	return &m, err
+}
+
+// finish gives the outputs their names.
+func (w *writer) finish(g *graph.Graph, results []*value) error {
+	named := map[string]bool{"": true}
+	for _, port := range g.Inputs {
+		named[port.Name] = true
+	}
+	for i, port := range g.Outputs {
+		if result := w.term(results[i]); result.name != port.Name {
+			if named[port.Name] {
+				return fault.New(fault.Unsupported, "output %q needs a name that no input or other output has", port.Name)
+			}
+			w.out.Nodes = append(w.out.Nodes, &pb.Node{OpType: "Identity", Inputs: []string{result.name}, Outputs: []string{port.Name}})
+		}
+		named[port.Name], w.out.Outputs = true, append(w.out.Outputs, describe(g, port.Name, results[i].Type()))
+	}
+	return w.err
+}
+
+func describe(g *graph.Graph, name string, t graph.Type) *pb.ValueInfo {
+	typ := &pb.TensorType{Element: pb.DataTypeOf(t.DType)}
+	if !t.Unranked {
+		typ.Shape = &pb.Shape{Dims: each(t.Shape, func(n int) *pb.Dim {
+			if symbol, ok := shape.SymbolIndex(n); ok && symbol < len(g.Symbols) {
+				return &pb.Dim{Name: g.Symbols[symbol]}
+			} else if n < 0 {
+				return &pb.Dim{}
+			}
+			return &pb.Dim{Size: new(int64(n))}
+		})}
+	}
+	return &pb.ValueInfo{Name: name, Type: &pb.Type{Tensor: typ}}
+}
+
+func each[A, B any](list []A, f func(A) B) []B {
+	out := make([]B, len(list))
+	for i, x := range list {
+		out[i] = f(x)
+	}
+	return out
+}
+
+// builtin holds the ops whose names mean what the tables here take them to.
+// Anyone may give another op the same name.
+var builtin = op.Registered()
+
+// apply writes a call whose operands are constants or have been written, and returns its results.
+func (w *writer) apply(c call) ([]*value, error) {
+	traced := slices.ContainsFunc(c.In, (*value).Traced)
+	if !traced && (c.Op.Composite() || c.Op.Routine == nil || slices.Contains(builtin, c.Op)) {
+		out := c.Apply()
+		return out, graph.FirstError(out)
+	}
+	out, err := w.translate(&c)
+	if err = cmp.Or(err, w.err); err != nil {
+		return nil, graph.Blame(c.Op.Name, err)
+	}
+	return out, nil
+}
+
+func (w *writer) translate(c *call) ([]*value, error) {
+	sized := !slices.ContainsFunc(c.In, func(v *value) bool { return !v.Type().Known() })
+	if slices.ContainsFunc(c.In, func(v *value) bool { return v.Type().Unranked }) {
+		return nil, fault.New(fault.Unsupported, "cannot be saved, as the rank of an operand is not known")
+	}
+	if slices.Contains(builtin, c.Op) {
+		if y := rewrite(c, sized); y != nil {
+			return w.replay([]*value{y}, map[*value]*value{})
+		}
+		if write := formOf(c, sized); write != nil {
+			y := (&call{Op: c.Op, Attrs: c.Attrs, In: slices.Clone(c.In)}).Apply()[0]
+			if y.Err() == nil {
+				w.terms[y] = w.cast(write(w, c, y.Type()), y.DType())
+			}
+			return []*value{y}, y.Err()
+		}
+	}
+	switch {
+	case c.Op.View != nil && c.Op.Grads != nil, c.Op == graph.Identity, c.Op == &op.StopGradient:
+		return []*value{c.In[0]}, nil // These only steer gradients.
+	case !c.Op.Composite():
+		return nil, fault.New(fault.Unsupported, "cannot be saved, as ONNX has no operator for it")
+	case !c.Op.Concrete && c.Op.Compose != nil:
+		return w.replay([]*value{c.Op.Compose(c)}, map[*value]*value{})
+	case !c.Op.Concrete:
+		return w.replay(c.Op.ComposeAll(c), map[*value]*value{})
+	case !sized:
+		return nil, fault.New(fault.Unsupported, "%w", fault.New(fault.Shape, "can be saved only when the sizes of its operands are known"))
+	default:
+		return w.plan(c)
+	}
+}
+
+// plan writes a composite as the primitives that it becomes for known sizes.
+func (w *writer) plan(c *call) ([]*value, error) {
+	plan, written := graph.Plan(), map[*value]*value{}
+	defer plan.Close()
+	for i, v := range c.In {
+		if v.Traced() {
+			c.In[i] = plan.Placeholder(v.Type())
+			written[c.In[i]] = v
+		}
+	}
+	return w.replay(c.Apply(), written)
+}
+
+// replay writes the nodes that lead to some values, and returns what those become.
+// written holds what any placeholders among their operands stand for.
+func (w *writer) replay(values []*value, written map[*value]*value) ([]*value, error) {
+	if err := graph.FirstError(values); graph.NeedsData(err) {
+		return nil, fault.New(fault.Unsupported, "cannot be saved, as its shape or its steps depend on the data")
+	} else if err != nil {
+		return nil, err
+	}
+	resolve := func(v *value) *value {
+		if v.Static() {
+			return v.Evaluate()
+		}
+		return cmp.Or(written[v], v)
+	}
+	for _, n := range graph.History(values, func(v *value) bool { return v.Static() || w.terms[v] != term{} }) {
+		out, err := w.apply(call{Op: n.Op, Attrs: n.Attrs, In: each(n.In, resolve)})
+		if err != nil {
+			return nil, err
+		}
+		for i, v := range n.Out {
+			written[v] = out[i]
+		}
+	}
+	return each(values, resolve), nil
+}
