@@ -1,19 +1,23 @@
 package weft
 
 import (
+	"context"
 	"slices"
 
 	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/compile"
 	"github.com/weft/weft/internal/graph"
 )
+
+var eager = compile.Eager(context.Background())
 
 // apply applies an op to arguments in the order of its parameters.
 func apply(o *graph.Op, args ...any) *Tensor {
 	if err := together(args); err != nil {
 		return failed(o.Name, err)
 	}
-	y := o.Of(unwrap(o, args)...)
-	return (*Tensor)(y.As(y.DType())) // A tensor has its type, even if it is made from bare numbers.
+	y := o.Under(eager, unwrap(o, args)...)[0]
+	return tensor(y.As(y.DType())) // A tensor has its type, even if it is made from bare numbers.
 }
 
 // applyAll is apply for an op with n results.
@@ -21,7 +25,7 @@ func applyAll(o *graph.Op, n int, args ...any) []*Tensor {
 	if err := together(args); err != nil {
 		return slices.Repeat([]*Tensor{failed(o.Name, err)}, n)
 	}
-	return tensors(graph.Results(o.All(unwrap(o, args)...), n))
+	return tensors(graph.Results(o.Under(eager, unwrap(o, args)...), n))
 }
 
 // together is [graph.Together] for the tensors among the arguments of an op.
@@ -31,15 +35,15 @@ func together(args []any) error {
 	for _, arg := range args {
 		switch x := arg.(type) {
 		case *Tensor:
-			given = append(given, (*graph.Value)(x))
+			given = append(given, x.raw())
 		case []*Tensor:
 			for _, t := range x {
-				given = append(given, (*graph.Value)(t))
+				given = append(given, t.raw())
 			}
 		case []any:
 			for _, item := range x {
 				t, _ := item.(*Tensor)
-				given = append(given, (*graph.Value)(t))
+				given = append(given, t.raw())
 			}
 		}
 	}
@@ -51,7 +55,7 @@ func unwrap(o *graph.Op, args []any) []any {
 	for i, arg := range args {
 		switch x := arg.(type) {
 		case *Tensor:
-			args[i] = (*graph.Value)(x)
+			args[i] = x.raw()
 		case []*Tensor:
 			args[i] = values(x)
 		case DType:
@@ -88,10 +92,10 @@ func values(list []*Tensor) []*graph.Value {
 func tensors(list []*graph.Value) []*Tensor {
 	converted := make([]*Tensor, len(list))
 	for i, v := range list {
-		converted[i] = (*Tensor)(v)
+		converted[i] = tensor(v)
 	}
 	return converted
 }
 
 // failed returns the tensor that carries an op's failure.
-func failed(op string, err error) *Tensor { return (*Tensor)(graph.Failed(op, err)) }
+func failed(op string, err error) *Tensor { return tensor(graph.Failed(op, err)) }

@@ -78,13 +78,13 @@ func (o Op) infer(c *graph.Call) (graph.Type, error) {
 func (o Op) run(_ *graph.Call, x device.Executor, out array.Array, operands []array.Array) error {
 	in := make([]*Tensor, len(operands))
 	for i, a := range operands {
-		in[i] = (*Tensor)(graph.FromArray(a))
+		in[i] = tensor(graph.FromArray(a))
 	}
 	result, err := o.Run(x.Context(), in)
 	if err != nil {
 		return err
 	}
-	dst := (*Tensor)(graph.FromArray(out))
+	dst := tensor(graph.FromArray(out))
 	var kind error
 	switch {
 	case result.Err() != nil:

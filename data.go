@@ -17,9 +17,9 @@ import (
 // as it is.
 func From(v any) *Tensor {
 	if t, ok := v.(*Tensor); ok {
-		return (*Tensor)(t.value())
+		return tensor(t.value())
 	}
-	return (*Tensor)(graph.From(v))
+	return tensor(graph.From(v))
 }
 
 // FromSlice copies data, in row-major order, into a tensor of the given shape.
@@ -39,7 +39,7 @@ func wrap[T Element](op string, data []T, dims []int) *Tensor {
 	if err != nil {
 		return failed(op, err)
 	}
-	return (*Tensor)(graph.FromArray(array.Wrap(data, dims)))
+	return tensor(graph.FromArray(array.Wrap(data, dims)))
 }
 
 // Zeros returns a new tensor of zeros, or of false or empty strings.
@@ -47,7 +47,7 @@ func Zeros(d DType, dims ...int) *Tensor {
 	if err := graph.Admit(dtype.Type(d), dims); err != nil {
 		return failed("zeros", err)
 	}
-	return (*Tensor)(graph.FromArray(array.Zeros(dtype.Type(d), slices.Clone(dims))))
+	return tensor(graph.FromArray(array.Zeros(dtype.Type(d), slices.Clone(dims))))
 }
 
 // ToSlice copies t's elements, in row-major order. T must be their type.

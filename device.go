@@ -51,6 +51,22 @@ func OpenDevice(name string, opts ...DeviceOption) (*Device, error) {
 	return &Device{engine}, nil
 }
 
+// SetDefaultDevice makes a host device the one for tensors and programs that have
+// not been given any, so that its limits also bound the making of tensors and the
+// reading of files. It is for a program's main function, before any work starts.
+func SetDefaultDevice(d *Device) error {
+	engine, err := d.open()
+	if err != nil {
+		return err
+	}
+	host, ok := engine.(device.Host)
+	if !ok {
+		return fault.New(fault.Device, "%s cannot be the default device, which must be on the host", engine.Name())
+	}
+	host.MakeDefault()
+	return nil
+}
+
 // DeviceNames lists the devices that [OpenDevice] can open on this machine.
 func DeviceNames() []string { return device.Names() }
 
@@ -86,7 +102,7 @@ func (t *Tensor) To(d *Device) *Tensor {
 	if err != nil && t.value().Err() == nil {
 		return failed("to", err)
 	}
-	return (*Tensor)(t.value().To(engine))
+	return tensor(t.value().To(engine))
 }
 
 // Device returns the device that ops on t run on.

@@ -1,11 +1,8 @@
 package weft
 
 import (
-	"reflect"
-
 	"github.com/x448/float16"
 
-	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 )
 
@@ -44,5 +41,3 @@ type BF16 uint16
 
 // Float32 returns the number that b stands for.
 func (b BF16) Float32() float32 { return dtype.HalfToFloat32(dtype.BFloat16, uint16(b)) }
-
-func init() { array.BFloat16Type = reflect.TypeFor[BF16]() }

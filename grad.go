@@ -64,13 +64,13 @@ func Grad[P any](fn func(P) *Tensor, at P, opts ...GradOption) (value *Tensor, g
 		defer restore(leaves) // Closing the tape replaces them in this list.
 	}
 	var grads []*graph.Value
-	if err = (*Tensor)(y[0]).Err(); err == nil {
+	if err = tensor(y[0]).Err(); err == nil {
 		grads, err = op.Pullback(tape.Leaves, y, []*graph.Value{nil})
 	}
 	if tape.Close(append(results, grads)...); err != nil {
 		return refuse(err)
 	}
-	return (*Tensor)(y[0]), rebuild(at, owned(grads, params.leaves))
+	return tensor(y[0]), rebuild(at, owned(grads, params.leaves))
 }
 
 // VJP returns fn(at), and a function that turns a cotangent for each output into
@@ -144,7 +144,7 @@ func failAll(values []*graph.Value, err error) []*graph.Value {
 // T, whose nil tensors are errors too.
 func failure[T any](err error) (structure T) {
 	if p, ok := any(&structure).(**Tensor); ok {
-		*p = (*Tensor)(graph.Carry(err))
+		*p = tensor(graph.Carry(err))
 	}
 	return structure
 }
@@ -160,7 +160,7 @@ func owned(values, counterparts []*graph.Value) []*graph.Value {
 		if d := counterparts[i].Device(); d != nil {
 			v = v.To(d)
 		}
-		copies[i] = (*Tensor)(v).Clone().value()
+		copies[i] = tensor(v).Clone().value()
 	}
 	return copies
 }
@@ -178,7 +178,7 @@ type GradRule func(in []*Tensor, out, grad *Tensor) []*Tensor
 
 // partials applies the rule for the engine.
 func (rule GradRule) partials(in []*graph.Value, y, g *graph.Value) []*graph.Value {
-	grads := rule(tensors(in), (*Tensor)(y), (*Tensor)(g))
+	grads := rule(tensors(in), tensor(y), tensor(g))
 	if len(grads) != len(in) {
 		return failAll(in, fault.New(fault.Argument, "the rule gives %d gradients for %d operands", len(grads), len(in)))
 	}

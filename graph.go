@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/compile"
 	"github.com/weft/weft/internal/graph"
 )
 
@@ -33,7 +34,7 @@ func NewGraph(inputs Types, fn func(Values) Values) (*Graph, error) {
 		if err := inputs[name].err; err != nil {
 			return nil, inputFault(name, err)
 		}
-		in[name] = (*Tensor)(trace.Input(name, inputs[name].engine(trace.Symbol)))
+		in[name] = tensor(trace.Input(name, inputs[name].engine(trace.Symbol)))
 	}
 	out := fn(in)
 	var ports []graph.Port
@@ -44,7 +45,7 @@ func NewGraph(inputs Types, fn func(Values) Values) (*Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (*Graph)(g.Handle()), nil
+	return publish(g), nil
 }
 
 func inputFault(name string, err error) error { return fmt.Errorf("input %q: %w", name, err) }
@@ -58,6 +59,9 @@ type Port struct {
 	Value *Tensor
 }
 
+// publish returns a graph that will not change any more as a public one.
+func publish(g *graph.Graph) *Graph { return (*Graph)(g.Handle()) }
+
 // engine returns g for the engine. A nil graph reads as an empty one.
 func (g *Graph) engine() *graph.Graph { return cmp.Or((*graph.Handle)(g).Graph(), new(graph.Graph)) }
 
@@ -70,7 +74,7 @@ func (g *Graph) Outputs() []Port { return g.ports(g.engine().Outputs) }
 func (g *Graph) ports(list []graph.Port) []Port {
 	ports := make([]Port, len(list))
 	for i, port := range list {
-		ports[i] = Port{port.Name, publicType(port.Value.Type(), g.engine().Symbols), (*Tensor)(port.Default)}
+		ports[i] = Port{port.Name, publicType(port.Value.Type(), g.engine().Symbols), tensor(port.Default)}
 	}
 	return ports
 }
@@ -180,7 +184,7 @@ func (g *Graph) retype(trace *graph.Trace, types []graph.Type, sizes map[int]int
 		bound.Inputs[i].Default = port.Default
 	}
 	bound.Loose, bound.Name, bound.Metadata, bound.Source = e.Loose, e.Name, e.Metadata, e.Source
-	return (*Graph)(bound.Handle()), nil
+	return publish(bound), nil
 }
 
 // locate adds the file that the graph came from to an error.
@@ -206,13 +210,13 @@ func (g *Graph) Call(ctx context.Context, in Values) (Values, error) {
 	if err != nil {
 		return nil, g.locate(err)
 	}
-	out, err := e.Inline(&graph.Env{Context: ctx}, inputs)
+	out, err := e.Inline(compile.Eager(ctx), inputs)
 	if err != nil {
 		return nil, g.locate(err)
 	}
 	named := make(Values, len(out))
 	for i, port := range e.Outputs {
-		named[port.Name] = (*Tensor)(out[i])
+		named[port.Name] = tensor(out[i])
 	}
 	return named, nil
 }

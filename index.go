@@ -72,14 +72,14 @@ func (t *Tensor) Slice(at ...Index) *Tensor {
 	if slices.ContainsFunc(at, func(i Index) bool { return i.picked != nil }) {
 		v = v.ReadOnly()
 	}
-	return (*Tensor)(v)
+	return tensor(v)
 }
 
 // With returns a copy of t whose cells at the indices hold src, broadcast and
 // cast. It is [Tensor.Assign] as a pure op: its gradient is zero for the cells
 // that it replaces, and passes to src. A cell that is picked twice keeps the later value.
 func (t *Tensor) With(src any, at ...Index) *Tensor {
-	return (*Tensor)(op.SubscriptWith(t.value(), operand(src), subscript(at)))
+	return tensor(op.SubscriptWith(t.value(), operand(src), subscript(at)))
 }
 
 // Take returns a copy of the slices of t along an axis at indices, whose shape

@@ -97,7 +97,7 @@ func (g *Graph) Compile(ctx context.Context, opts ...CompileOption) (*Program, e
 	case ctx == nil:
 		return nil, errNilContext
 	}
-	engine := compile.New((*graph.Handle)(g).Graph(), d)
+	engine := compile.New(g.engine(), d)
 	if err := cmp.Or(ctx.Err(), engine.Prepare(ctx)); err != nil {
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func (p *Program) Run(ctx context.Context, in Values, opts ...RunOption) (Values
 	}
 	named := make(Values, len(out))
 	for i, port := range p.engine.Graph().Outputs {
-		named[port.Name] = (*Tensor)(out[i])
+		named[port.Name] = tensor(out[i])
 	}
 	return named, nil
 }

@@ -16,8 +16,14 @@ type Tensor graph.Value
 // Values holds tensors by name.
 type Values = map[string]*Tensor
 
+// tensor returns the engine's value as a tensor.
+func tensor(v *graph.Value) *Tensor { return (*Tensor)(v) }
+
+// raw is the inverse of [tensor].
+func (t *Tensor) raw() *graph.Value { return (*graph.Value)(t) }
+
 // value returns t for the engine. A nil tensor becomes an error.
-func (t *Tensor) value() *graph.Value { return graph.Operand((*graph.Value)(t)) }
+func (t *Tensor) value() *graph.Value { return graph.Operand(t.raw()) }
 
 // Err returns the error that the tensor carries, or nil.
 func (t *Tensor) Err() error {

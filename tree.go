@@ -122,7 +122,7 @@ func sortedKeys(m reflect.Value) []reflect.Value {
 // rebuild returns a copy of a structure that flatten has accepted, with other leaves.
 func rebuild[T any](structure T, leaves []*graph.Value) T {
 	if p, ok := any(&structure).(**Tensor); ok {
-		*p = (*Tensor)(leaves[0])
+		*p = tensor(leaves[0])
 	} else {
 		replaceLeaves(reflect.ValueOf(&structure).Elem(), leaves)
 	}
@@ -142,7 +142,7 @@ func replaceLeaves(v reflect.Value, leaves []*graph.Value) []*graph.Value {
 	switch kind := v.Kind(); {
 	case (kind == reflect.Pointer || kind == reflect.Interface || kind == reflect.Slice || kind == reflect.Map) && v.IsNil():
 	case v.Type() == tensorType:
-		v.Set(reflect.ValueOf((*Tensor)(leaves[0])))
+		v.Set(reflect.ValueOf(tensor(leaves[0])))
 		return leaves[1:]
 	case kind == reflect.Pointer:
 		v.Set(copyOf(v.Elem()))

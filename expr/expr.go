@@ -15,6 +15,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/graph"
 )
 
@@ -43,7 +44,7 @@ func (e *Expr) Eval(in weft.Values) *weft.Tensor {
 		err = fault.New(fault.Argument, "the expression has %d results: choose one, as in (...)[0]", len(results))
 	}
 	if err != nil {
-		return (*weft.Tensor)(graph.Carry(err))
+		return bridge.Tensor(graph.Carry(err))
 	}
 	return results[0]
 }
@@ -58,7 +59,7 @@ func (e *Expr) EvalAll(in weft.Values) ([]*weft.Tensor, error) {
 	}
 	results := make([]*weft.Tensor, len(values))
 	for i, v := range values {
-		results[i] = (*weft.Tensor)(v)
+		results[i] = bridge.Tensor(v)
 	}
 	return results, nil
 }
@@ -76,7 +77,7 @@ func (e *Expr) Graph(types weft.Types) (*weft.Graph, error) {
 	return weft.NewGraph(inputs, func(in weft.Values) weft.Values {
 		results, err := e.EvalAll(in)
 		if err != nil {
-			results = []*weft.Tensor{(*weft.Tensor)(graph.Carry(err))}
+			results = []*weft.Tensor{bridge.Tensor(graph.Carry(err))}
 		}
 		if len(results) == 1 {
 			return weft.Values{"result": results[0]}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/graph"
 )
 
@@ -30,7 +31,7 @@ func types(in weft.Values) weft.Types {
 
 // show prints a tensor's type, shape and elements.
 func show(t *weft.Tensor) string {
-	a, err := graph.Operand((*graph.Value)(t)).Dense()
+	a, err := graph.Operand(bridge.Value(t)).Dense()
 	if err != nil {
 		return err.Error()
 	}

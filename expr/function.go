@@ -1,11 +1,13 @@
 package expr
 
 import (
+	"context"
 	"math/big"
 	"slices"
 
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/compile"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )
@@ -52,7 +54,7 @@ func (f function) apply(args []any) (any, error) {
 	if err != nil {
 		return nil, graph.Blame(f.op.Name, err)
 	}
-	values := f.op.All(bound...)
+	values := f.op.Under(eager, bound...)
 	if err := graph.FirstError(values); err != nil {
 		return nil, err
 	}
@@ -152,3 +154,5 @@ func setting(kind graph.ParamKind, value any) (any, error) {
 	}
 	return plain(value)
 }
+
+var eager = compile.Eager(context.Background())

@@ -1,13 +1,13 @@
 package expr_test
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/weft/weft"
 	"github.com/weft/weft/expr"
-	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/device/cpu"
 )
 
 // FuzzExpression holds that no source panics, and that every error has a position.
@@ -32,11 +32,10 @@ func FuzzExpression(f *testing.F) {
 // limitMemory guards a test in which a short source can ask for gigabytes.
 func limitMemory(tb testing.TB) {
 	tb.Helper()
-	small, err := device.Open("cpu", device.Options{MemoryLimit: 1 << 20})
-	if err != nil {
+	usual := weft.From(0).Device()
+	small, err := weft.OpenDevice("cpu", weft.MemoryLimit(1<<20))
+	if err = cmp.Or(err, weft.SetDefaultDevice(small)); err != nil {
 		tb.Fatal(err)
 	}
-	usual := cpu.Default()
-	cpu.SetDefault(small.(*cpu.Device))
-	tb.Cleanup(func() { cpu.SetDefault(usual) })
+	tb.Cleanup(func() { _ = weft.SetDefaultDevice(usual) }) // It has been the default before.
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/graph"
 )
 
@@ -75,7 +76,7 @@ func (m *machine) execute(ins instruction, args []any) (any, error) {
 
 func (m *machine) lookup(name string) (any, error) {
 	if t, ok := m.in[name]; ok {
-		v := graph.Operand((*graph.Value)(t))
+		v := graph.Operand(bridge.Value(t))
 		if v.Traced() {
 			m.foreign[v] = true
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/nn"
@@ -26,9 +27,9 @@ type input struct {
 }
 
 func (in input) on(d *weft.Device) *weft.Tensor {
-	v := (*graph.Value)(in.buffer.To(d))
+	v := bridge.Value(in.buffer.To(d))
 	a, _ := v.Data()
-	return (*weft.Tensor)(graph.OnDevice(a.View(in.layout), v.Device()))
+	return bridge.Tensor(graph.OnDevice(a.View(in.layout), v.Device()))
 }
 
 // randomLayout returns a layout whose axes are in any order, and may have gaps,
@@ -121,7 +122,7 @@ func differ(got, want *weft.Tensor, tolerance float64) error {
 	var dense [2]array.Array
 	for i, t := range []*weft.Tensor{got, want} {
 		var err error
-		if dense[i], err = (*graph.Value)(t).Dense(); err != nil {
+		if dense[i], err = bridge.Value(t).Dense(); err != nil {
 			return err
 		}
 	}
@@ -199,12 +200,12 @@ func TestRowWiseWorkAgreesWithTheCPU(t *testing.T) {
 func TestOffsetsMayPassTwoBillion(t *testing.T) {
 	onDevice(t, func(t *testing.T, d *weft.Device) {
 		const stride = 1<<30 + 1
-		engine := (*graph.Value)(weft.From(0).To(d)).Device()
+		engine := bridge.Value(weft.From(0).To(d)).Device()
 		a, err := device.New(engine, dtype.Int8, []int{2*stride + 1})
 		if err != nil {
 			t.Skip(err)
 		}
-		x := (*weft.Tensor)(graph.OnDevice(a.View(shape.Layout{Shape: []int{3}, Strides: []int{stride}}), engine))
+		x := bridge.Tensor(graph.OnDevice(a.View(shape.Layout{Shape: []int{3}, Strides: []int{stride}}), engine))
 		defer x.Release()
 		if err := x.Assign([]int8{5, 6, 7}); err != nil {
 			t.Fatal(err)

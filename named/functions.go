@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 	"github.com/weft/weft/internal/vespa/algebra"
@@ -30,9 +31,9 @@ func cellwise(isNil bool, f func(x []*weft.Tensor) *weft.Tensor) algebra.Func {
 		}
 		args := make([]*weft.Tensor, len(x))
 		for i, v := range x {
-			args[i] = (*weft.Tensor)(v)
+			args[i] = bridge.Tensor(v)
 		}
-		y := graph.Operand((*graph.Value)(f(args)))
+		y := graph.Operand(bridge.Value(f(args)))
 		if y.Err() == nil && shape.CheckStretch(y.Shape(), dims) != nil {
 			return graph.Failf(fault.Shape, "the function must work cell by cell, and it turns %v into %v", dims, y.Shape())
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 	"github.com/weft/weft/internal/vespa/algebra"
@@ -105,7 +106,7 @@ func FromBlocks(x *weft.Tensor, mapped string, labels []string, dims ...string) 
 }
 
 func fromAxes(function string, x *weft.Tensor, labels []*graph.Value, names []string) *Tensor {
-	v := graph.Operand((*graph.Value)(x))
+	v := graph.Operand(bridge.Value(x))
 	if v.Err() != nil {
 		return &Tensor{algebra.Failed(v.Err())}
 	}
@@ -160,22 +161,22 @@ func (t *Tensor) Type() string {
 // comes first, in the order of [Tensor.Labels].
 func (t *Tensor) Dense(dims ...string) *weft.Tensor {
 	if err := t.Err(); err != nil {
-		return (*weft.Tensor)(graph.Carry(err))
+		return bridge.Tensor(graph.Carry(err))
 	}
 	labels, cells := t.inner.Parts()
 	if len(dims) == 0 {
-		return (*weft.Tensor)(cells)
+		return bridge.Tensor(cells)
 	}
 	names := syntax.Names(t.inner.Type().Indexed())
 	if !slices.Equal(slices.Sorted(slices.Values(dims)), names) {
-		return (*weft.Tensor)(graph.Failed("dense", fault.New(fault.Shape, "%q are not the indexed dimensions of %s", dims, t.Type())))
+		return bridge.Tensor(graph.Failed("dense", fault.New(fault.Shape, "%q are not the indexed dimensions of %s", dims, t.Type())))
 	}
 	blocks := min(len(labels), 1)
 	order := shape.Iota(blocks)
 	for _, name := range dims {
 		order = append(order, blocks+slices.Index(names, name))
 	}
-	return (*weft.Tensor)(op.Transpose.Of(cells, order))
+	return bridge.Tensor(op.Transpose.Of(cells, order))
 }
 
 // Labels returns each block's label in a mapped dimension.
@@ -188,7 +189,7 @@ func (t *Tensor) Labels(dim string) ([]string, error) {
 		return nil, fault.New(fault.Shape, "%s has no mapped dimension %q", t.Type(), dim)
 	}
 	labels, _ := t.inner.Parts()
-	return weft.ToSlice[string]((*weft.Tensor)(labels[i]))
+	return weft.ToSlice[string](bridge.Tensor(labels[i]))
 }
 
 // Cells returns a copy of every cell.

@@ -2,6 +2,7 @@ package nn
 
 import (
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )
@@ -33,5 +34,5 @@ func BatchNorm(x, mean, variance *weft.Tensor, opts ...Option) *weft.Tensor {
 // [batch, channels, ...].
 func BatchMoments(x *weft.Tensor) (mean, variance *weft.Tensor) {
 	moments := graph.Results(op.BatchMoments.All(operand(x)), 2)
-	return (*weft.Tensor)(moments[0]), (*weft.Tensor)(moments[1])
+	return bridge.Tensor(moments[0]), bridge.Tensor(moments[1])
 }

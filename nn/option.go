@@ -1,10 +1,13 @@
 package nn
 
 import (
+	"context"
 	"slices"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/bridge"
+	"github.com/weft/weft/internal/compile"
 	"github.com/weft/weft/internal/graph"
 )
 
@@ -16,10 +19,10 @@ type Option struct {
 }
 
 // Weight multiplies the result of a normalisation.
-func Weight(weight *weft.Tensor) Option { return Option{"Weight", "weight", (*graph.Value)(weight)} }
+func Weight(weight *weft.Tensor) Option { return Option{"Weight", "weight", bridge.Value(weight)} }
 
 // Bias is added to the result.
-func Bias(bias *weft.Tensor) Option { return Option{"Bias", "bias", (*graph.Value)(bias)} }
+func Bias(bias *weft.Tensor) Option { return Option{"Bias", "bias", bridge.Value(bias)} }
 
 // Stride sets the step between windows: one for all spatial axes, or one for each.
 func Stride(steps ...int) Option { return Option{"Stride", "stride", slices.Clone(steps)} }
@@ -57,7 +60,7 @@ func Epsilon(eps float64) Option { return Option{"Epsilon", "eps", eps} }
 
 // Mask restricts [Attention]. It broadcasts to the scores, [..., queries, keys].
 // A bool mask is true where a query may look, and any other is added to the scores.
-func Mask(mask *weft.Tensor) Option { return Option{"Mask", "mask", (*graph.Value)(mask)} }
+func Mask(mask *weft.Tensor) Option { return Option{"Mask", "mask", bridge.Value(mask)} }
 
 // Causal lets query i of [Attention] look only at the keys up to i.
 func Causal() Option { return Option{"Causal", "causal", true} }
@@ -76,13 +79,15 @@ func LabelSmoothing(share float64) Option { return Option{"LabelSmoothing", "lab
 // leaves them out of the mean. The mean of no examples is then 0.
 func IgnoreLabel(label int) Option { return Option{"IgnoreLabel", "ignore_label", label} }
 
+var eager = compile.Eager(context.Background())
+
 // apply calls an op with its leading arguments, and with options for the others.
 func apply(o *graph.Op, opts []Option, leading ...any) *weft.Tensor {
 	args := make([]any, len(o.Params))
 	given := make([]*graph.Value, 0, 8)
 	for i, arg := range leading {
 		t, _ := arg.(*weft.Tensor)
-		given = append(given, (*graph.Value)(t))
+		given = append(given, bridge.Value(t))
 		if args[i] = arg; o.Params[i].IsTensor() {
 			args[i] = operand(arg)
 		}
@@ -90,20 +95,20 @@ func apply(o *graph.Op, opts []Option, leading ...any) *weft.Tensor {
 	for _, opt := range opts {
 		i := slices.IndexFunc(o.Params, func(p graph.Param) bool { return p.Name == opt.param })
 		if i < len(leading) {
-			return (*weft.Tensor)(graph.Failed(o.Name, fault.New(fault.Argument, "the option %q does not apply", opt.name)))
+			return bridge.Tensor(graph.Failed(o.Name, fault.New(fault.Argument, "the option %q does not apply", opt.name)))
 		}
 		v, _ := opt.value.(*graph.Value)
 		args[i], given = opt.value, append(given, v)
 	}
 	if err := graph.Together(given...); err != nil {
-		return (*weft.Tensor)(graph.Failed(o.Name, err))
+		return bridge.Tensor(graph.Failed(o.Name, err))
 	}
-	return (*weft.Tensor)(o.Of(args...))
+	return bridge.Tensor(o.Under(eager, args...)[0])
 }
 
 func operand(x any) *graph.Value {
 	if t, ok := x.(*weft.Tensor); ok {
-		x = (*graph.Value)(t)
+		x = bridge.Value(t)
 	}
 	return graph.Operand(x)
 }

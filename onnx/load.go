@@ -20,6 +20,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/onnx/load"
 	"github.com/weft/weft/internal/onnx/ops"
 )
@@ -93,6 +94,6 @@ func decode(file []byte, name string, folder load.Folder, opts []Option) (*weft.
 	case refusals != nil:
 		return nil, unsupported(name, refusals)
 	default:
-		return (*weft.Graph)(g.Handle()), nil
+		return bridge.Publish(g), nil
 	}
 }

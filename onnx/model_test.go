@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/onnx/cases"
 	"github.com/weft/weft/internal/onnx/pb"
 	"github.com/weft/weft/onnx"
@@ -58,7 +58,7 @@ func counting(dims ...int) *weft.Tensor {
 }
 
 func tensorProto(name string, t *weft.Tensor) *pb.Tensor {
-	return pb.FromArray(name, must((*graph.Value)(t).Dense()))
+	return pb.FromArray(name, must(bridge.Value(t).Dense()))
 }
 
 // nodeOf makes a node of text such as "y z = domain:Op a _ c", where "_" is left
@@ -168,7 +168,7 @@ func graphGives(t *testing.T, g *weft.Graph, in, want weft.Values) {
 		t.Helper()
 		check(t, err)
 		for name, w := range want {
-			check(t, cases.Tolerance{Relative: 1e-5, Absolute: 1e-6}.Compare(name, (*graph.Value)(out[name]), (*graph.Value)(w)))
+			check(t, cases.Tolerance{Relative: 1e-5, Absolute: 1e-6}.Compare(name, bridge.Value(out[name]), bridge.Value(w)))
 		}
 	}
 	compare(g.Call(t.Context(), in))

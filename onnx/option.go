@@ -2,6 +2,7 @@ package onnx
 
 import (
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/onnx/load"
 	"github.com/weft/weft/internal/onnx/ops"
@@ -49,20 +50,20 @@ type Node struct {
 func (o Operator) bind(n *ops.Node, attributes map[string]any) func([]*graph.Value) ([]*graph.Value, error) {
 	for name, a := range attributes {
 		if v, ok := a.(*graph.Value); ok {
-			attributes[name] = (*weft.Tensor)(v)
+			attributes[name] = bridge.Tensor(v)
 		}
 	}
 	node := Node{Name: n.Proto.Name, Opset: n.Opset, Outputs: len(n.Proto.Outputs), Attributes: attributes}
 	return func(in []*graph.Value) ([]*graph.Value, error) {
 		inputs := make([]*weft.Tensor, len(n.Inputs))
 		for i, v := range in[:min(len(in), len(inputs))] {
-			inputs[i] = (*weft.Tensor)(v)
+			inputs[i] = bridge.Tensor(v)
 		}
 		outputs, err := o(node, inputs)
 		out := make([]*graph.Value, len(outputs))
 		for i, t := range outputs {
 			if t != nil {
-				out[i] = graph.Operand((*graph.Value)(t))
+				out[i] = graph.Operand(bridge.Value(t))
 			}
 		}
 		return out, err

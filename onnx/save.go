@@ -7,7 +7,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/base/atomicfile"
 	"github.com/weft/weft/internal/base/fault"
-	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/onnx/save"
 )
 
@@ -30,7 +30,7 @@ func Write(w io.Writer, g *weft.Graph) error {
 	if g == nil {
 		return fault.New(fault.Argument, "the graph is nil")
 	}
-	model, err := save.Model((*graph.Handle)(g).Graph())
+	model, err := save.Model(bridge.Graph(g))
 	if err != nil {
 		return err
 	}

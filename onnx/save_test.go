@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/onnx/pb"
 	"github.com/weft/weft/onnx"
@@ -16,8 +17,8 @@ import (
 // recorded returns the graph of a function of x, which is float32 [batch 2].
 func recorded(f func(x *weft.Tensor) *weft.Tensor) *weft.Graph {
 	trace := graph.Record()
-	x := trace.Input("x", graph.Type{DType: (*graph.Value)(f32()).DType(), Shape: []int{trace.Symbol("batch"), 2}})
-	return (*weft.Graph)(must(trace.Finish([]graph.Port{{Name: "y", Value: (*graph.Value)(f((*weft.Tensor)(x)))}})).Handle())
+	x := trace.Input("x", graph.Type{DType: bridge.Value(f32()).DType(), Shape: []int{trace.Symbol("batch"), 2}})
+	return bridge.Publish(must(trace.Finish([]graph.Port{{Name: "y", Value: bridge.Value(f(bridge.Tensor(x)))}})))
 }
 
 func TestSavedGraphKeepsItsSymbolicSize(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/format"
 	"github.com/weft/weft/internal/graph"
 )
@@ -70,7 +71,7 @@ func Read(r io.Reader, f Format, opts ...ReadOption) (weft.Values, error) {
 	}
 	values, names := weft.Values{}, make([]string, len(tensors))
 	for i, t := range tensors {
-		values[t.Name], names[i] = (*weft.Tensor)(graph.FromArray(t.Array)), t.Name
+		values[t.Name], names[i] = bridge.Tensor(graph.FromArray(t.Array)), t.Name
 	}
 	if how.order != nil {
 		*how.order = names

@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/tensorio"
 )
 
@@ -36,7 +36,7 @@ func must[T any](v T, err error) T {
 func describe(values weft.Values) string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		a := must((*graph.Value)(values[name]).Array())
+		a := must(bridge.Value(values[name]).Array())
 		var elements []any
 		for offset := range a.Offsets() {
 			elements = append(elements, a.Get(offset))

@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/base/atomicfile"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/format"
 	"github.com/weft/weft/internal/graph"
 )
@@ -44,7 +45,7 @@ func Write(w io.Writer, f Format, values weft.Values, opts ...WriteOption) error
 	}
 	var tensors []format.Tensor
 	for _, name := range ordered(values, how.order) {
-		a, err := graph.Operand((*graph.Value)(values[name])).Dense()
+		a, err := graph.Operand(bridge.Value(values[name])).Dense()
 		if err != nil {
 			return format.In(name, err)
 		}

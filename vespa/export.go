@@ -14,6 +14,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/vespa/rankprofile"
 	"github.com/weft/weft/internal/vespa/syntax"
@@ -52,7 +53,7 @@ func Export(ctx context.Context, g *weft.Graph, dir string, opts ...Option) (str
 	if g == nil || ctx == nil {
 		return "", fault.New(fault.Argument, "the graph or the context is nil")
 	}
-	e := (*graph.Handle)(g).Graph()
+	e := bridge.Graph(g)
 	s := settings{name: nameOf(e.Name), schema: "doc"}
 	for _, o := range opts {
 		if o != nil {

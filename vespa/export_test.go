@@ -14,6 +14,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/onnx/cases"
 	"github.com/weft/weft/internal/onnx/pb"
@@ -66,14 +67,14 @@ func expect(t *testing.T, p *rankprofile.Profile, in weft.Values, want ...*weft.
 	t.Helper()
 	var values []*graph.Value
 	for _, input := range p.Inputs {
-		values = append(values, (*graph.Value)(in[input.Port.Name]))
+		values = append(values, bridge.Value(in[input.Port.Name]))
 	}
 	out, err := p.Evaluate(t.Context(), values)
 	if err != nil || len(out) != len(want) {
 		t.Fatalf("%d outputs, %v, from\n%s", len(out), err, p)
 	}
 	for i := range want {
-		if err := (cases.Tolerance{Relative: 1e-5, Absolute: 1e-6}).Compare("y", out[i], (*graph.Value)(want[i])); err != nil {
+		if err := (cases.Tolerance{Relative: 1e-5, Absolute: 1e-6}).Compare("y", out[i], bridge.Value(want[i])); err != nil {
 			t.Errorf("%v, from\n%s", err, p)
 		}
 	}

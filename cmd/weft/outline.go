@@ -13,6 +13,7 @@ import (
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/format"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/onnx/load"
@@ -22,7 +23,7 @@ import (
 
 // graphOutline describes a recorded graph. Its values are keyed by their slots.
 func graphOutline(recorded *weft.Graph) *outline {
-	g, o := (*graph.Handle)(recorded).Graph(), newOutline()
+	g, o := bridge.Graph(recorded), newOutline()
 	for slot, p := range g.Inputs {
 		o.Inputs = append(o.Inputs, valuePort(p.Name, slot, p.Value))
 	}
@@ -131,7 +132,7 @@ func modelOutline(path string) (*outline, error) {
 func decodeModel(path string) (*pb.Model, []onnx.Unsupported, error) {
 	g, err := onnx.Load(path)
 	if err == nil {
-		return (*graph.Handle)(g).Graph().Source.(*pb.Model), nil, nil
+		return bridge.Graph(g).Source.(*pb.Model), nil, nil
 	}
 	unsupported, ok := errors.AsType[*onnx.UnsupportedError](err)
 	if !ok {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/base/dtype"
-	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/onnx/pb"
 	"github.com/weft/weft/onnx"
 )
@@ -81,7 +81,7 @@ func loadModel(path string, args []string) (*weft.Graph, weft.Values, error) {
 		ns = append(ns, need{name: port.Name, dtype: dtype.Type(port.Type.DType())})
 	}
 	var defaulted []string
-	for _, info := range (*graph.Handle)(g).Graph().Source.(*pb.Model).Graph.Inputs {
+	for _, info := range bridge.Graph(g).Source.(*pb.Model).Graph.Inputs {
 		if !slices.Contains(required, info.Name) && info.Type != nil && info.Type.Tensor != nil {
 			t, _ := info.Type.Tensor.Element.DType() // An unknown type leaves the data as it is.
 			ns, defaulted = append(ns, need{info.Name, t, true}), append(defaulted, info.Name)

@@ -11,8 +11,6 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/base/memory"
-	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/device/cpu"
 )
 
 // shared holds the flags that every command takes.
@@ -41,15 +39,13 @@ func (s *shared) start() (err error) {
 	if s.device, err = s.open(s.deviceName); err != nil {
 		return err
 	}
-	hostName := "cpu"
-	if s.onHost() {
-		hostName = s.deviceName
+	host := s.device
+	if !s.onHost() {
+		if host, err = s.open("cpu"); err != nil {
+			return err
+		}
 	}
-	host, err := device.Open(hostName, device.Options{Threads: s.threads, MemoryLimit: int64(s.memoryLimit)})
-	if err == nil {
-		cpu.SetDefault(host.(*cpu.Device))
-	}
-	return err
+	return weft.SetDefaultDevice(host)
 }
 
 func (s *shared) onHost() bool { return s.device.Name() == "cpu" || s.device.Name() == "portable" }

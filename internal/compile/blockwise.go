@@ -8,13 +8,12 @@ import (
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/device/cpu"
 	"github.com/weft/weft/internal/kernel"
 )
 
 // blockwise is the [device.Runner] of a chain.
 type blockwise struct {
-	host    *cpu.Device
+	host    device.Host
 	counts  []int // The blocks along each axis that is cut.
 	blocks  int
 	ragged  bool // The last block along the cut axis is shorter.
@@ -38,7 +37,7 @@ type cursor struct {
 }
 
 func (c *chain) prepare(d device.Device, buffers []*buffer) (device.Runner, error) {
-	r := &blockwise{host: d.(*cpu.Device), blocks: c.blocks()}
+	r := &blockwise{host: d.(device.Host), blocks: c.blocks()}
 	sizes := map[*buffer]int{}
 	for buf := range c.private {
 		sizes[buf] = buf.size * buf.dtype.Size()
@@ -63,7 +62,7 @@ func (c *chain) prepare(d device.Device, buffers []*buffer) (device.Runner, erro
 			uses = append(uses, wanted...)
 		}
 		task := c.taskOf(i, uses, c.block)
-		r.cost += cpu.Estimate(task)
+		r.cost += task.Estimate()
 		var err error
 		if l.whole, err = serial.Prepare(task); err != nil {
 			return nil, err
@@ -96,7 +95,7 @@ func (c *chain) prefetches() (busiest int, wanted []use) {
 		if s.task.Kind != device.Map {
 			return 0
 		}
-		return cpu.Estimate(s.task)
+		return s.task.Estimate()
 	}
 	host := slices.MaxFunc(c.steps, func(a, b *step) int { return work(a) - work(b) })
 	busiest = slices.Index(c.steps, host)

@@ -6,7 +6,6 @@ import (
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/device/cpu"
 )
 
 const (
@@ -45,7 +44,7 @@ type sharedAxis struct {
 
 // chain replaces runs of steps with chains, where that saves traffic to memory.
 func (b *builder) chain(steps []*step) []*step {
-	if _, host := b.device.(*cpu.Device); !host {
+	if _, host := b.device.(device.Host); !host {
 		return b.fuseRows(steps)
 	}
 	reads := readers(steps)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/compile"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/device/cpu"
@@ -61,7 +62,7 @@ func spyOn(t *testing.T, fn func(tensor) tensor) spied {
 		t.Fatal(err)
 	}
 	s := &spy{Device: cpu.Default()}
-	return spied{s, t, fn, compile.New((*graph.Handle)(g).Graph(), s), 1e-5}
+	return spied{s, t, fn, compile.New(bridge.Graph(g), s), 1e-5}
 }
 
 func matrix(seed, rows, cols int) tensor { return weft.RandomNormal(seed, weft.Float32, rows, cols) }
@@ -70,12 +71,12 @@ func matrix(seed, rows, cols int) tensor { return weft.RandomNormal(seed, weft.F
 func (s spied) run(x tensor) []*device.Task {
 	s.t.Helper()
 	s.tasks = nil
-	out, err := s.program.Run(s.t.Context(), []*graph.Value{(*graph.Value)(x)}, compile.Options{})
+	out, err := s.program.Run(s.t.Context(), []*graph.Value{bridge.Value(x)}, compile.Options{})
 	if err != nil {
 		s.t.Fatal(err)
 	}
 	tasks := s.tasks
-	got, want := (*weft.Tensor)(out[0]), s.fn(x)
+	got, want := bridge.Tensor(out[0]), s.fn(x)
 	if near, err := weft.Item[bool](got.IsClose(want, s.tolerance, s.tolerance).All()); !near || !slices.Equal(got.Shape(), want.Shape()) {
 		s.t.Fatalf("compiled gives %v, and eager %v (%v)", got, want, err)
 	}

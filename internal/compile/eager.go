@@ -1,10 +1,13 @@
 package compile
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strconv"
 
 	"github.com/weft/weft/internal/base/cache"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
@@ -22,18 +25,20 @@ type fusedKey struct {
 
 var fused = cache.New[fusedKey, *Program](256)
 
-func init() { graph.Fuse = fuse }
+// Eager returns the environment in which large eager calls of composite ops run
+// as programs, and so make no intermediates.
+func Eager(ctx context.Context) *graph.Env { return &graph.Env{Context: ctx, Fuse: fuse} }
 
-// fuse runs an eager call of a composite op as a program. It returns nil for a
-// small call, and for one that fails, whose error is clearer op by op.
-func fuse(c *graph.Call) *graph.Value {
+// fuse declines a small call, and one with a fault in its arguments, whose error
+// is clearer op by op.
+func fuse(c *graph.Call) ([]*graph.Value, error) {
 	large := false
 	for _, v := range c.In {
 		large = large || shape.Size(v.Shape()) >= worthFusing
 	}
 	d, err := graph.DeviceOf(c.In)
 	if !large || err != nil {
-		return nil
+		return nil, nil //nolint:nilerr // Op by op, the call fails again.
 	}
 	key := fmt.Appendf(AppendSignature(nil, c.In), "%#v", c.Attrs)
 	var in []*graph.Value
@@ -53,18 +58,22 @@ func fuse(c *graph.Call) *graph.Value {
 			}
 			traced.In = append(traced.In, v)
 		}
-		g, err := trace.Finish([]graph.Port{{Value: traced.Apply()[0]}})
+		var outputs []graph.Port
+		for _, v := range traced.Apply() {
+			outputs = append(outputs, graph.Port{Value: v})
+		}
+		g, err := trace.Finish(outputs)
 		if err != nil {
 			return nil, err
 		}
 		return New(g, d), nil
 	})
-	if err != nil {
-		return nil
+	var out []*graph.Value
+	if err == nil {
+		out, err = p.Run(c.Context(), in, Options{})
 	}
-	out, err := p.Run(c.Context(), in, Options{})
-	if err != nil {
-		return nil
+	if errors.Is(err, fault.Limit) || err != nil && c.Context().Err() != nil {
+		return nil, graph.Cause(err)
 	}
-	return out[0]
+	return out, nil
 }

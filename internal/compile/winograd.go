@@ -19,9 +19,6 @@ const (
 	tileTaps = 3
 	// maxFilters is the most weights that are worth doubling.
 	maxFilters = 1 << 20
-	// exactTerms is the longest sum of products of bytes that float32 holds exactly.
-	// Integer convolutions rely on that, and the transform would round.
-	exactTerms = 1 << 24 / (255 * 255)
 )
 
 var (
@@ -59,7 +56,7 @@ func winogradAxis(n *graph.Node) int {
 	outputs, channels := filters[0]/n.Int("groups"), filters[1]
 	// The products that are saved must outweigh the transforms, which are linear in the channels.
 	terms := shape.Size(filters[1:])
-	if terms <= exactTerms || terms/tileTaps*outputs < 40*(channels+outputs) || shape.Size(out) == 0 || shape.Size(filters) > maxFilters {
+	if terms <= op.ExactTerms || terms/tileTaps*outputs < 40*(channels+outputs) || shape.Size(out) == 0 || shape.Size(filters) > maxFilters {
 		return -1
 	}
 	for axis := len(out) - 3; axis >= 0; axis-- {

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )
 
@@ -19,8 +19,8 @@ func TestWinogradsTransformKeepsAConvolutionsResult(t *testing.T) {
 		{[]int{2, 1}, []int{1, 0}, []int{0, 2}},
 	} {
 		s := spyOn(t, func(x tensor) tensor {
-			image := (*graph.Value)(x.Reshape(1, channels, -1, 16))
-			return (*weft.Tensor)(op.Correlate.Of(image, (*graph.Value)(filters), c.strides, []int{1, 1}, c.before, c.after, 1))
+			image := bridge.Value(x.Reshape(1, channels, -1, 16))
+			return bridge.Tensor(op.Correlate.Of(image, bridge.Value(filters), c.strides, []int{1, 1}, c.before, c.after, 1))
 		})
 		s.tolerance = 1e-4
 		tasks := s.run(matrix(2, channels*6, width))

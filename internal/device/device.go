@@ -27,6 +27,22 @@ type Device interface {
 	Prepare(t *Task) (Runner, error)
 }
 
+// Host is a device that works in the process's own memory. Storage is an address
+// there, so a caller may move an operand by moving its address.
+type Host interface {
+	Device
+	// Afford returns an error unless so many bytes can be allocated now, beside
+	// those that are in use.
+	Afford(bytes int) error
+	// Serial returns the device limited to one thread, for tasks that run inside a
+	// parallel loop.
+	Serial() Host
+	// Executor returns the device's threads, for loops of the caller's own.
+	Executor(ctx context.Context) Executor
+	// MakeDefault makes it the device for work that has not been given one.
+	MakeDefault()
+}
+
 // Remote is a device whose memory is not the host's. Its storage is a [Buffer],
 // except that strings stay on the host. It queues tasks, and takes no Weights.
 type Remote interface {

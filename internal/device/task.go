@@ -87,6 +87,13 @@ type Constant interface {
 	Derive(key any, derive func(array.Storage) (any, error)) (any, error)
 }
 
+// Reversible is implemented by a result of [Constant.Derive] from which the
+// elements that went into it can be had again, so that they need not be kept.
+type Reversible interface {
+	// Restore writes those elements to a host buffer, where they were read.
+	Restore(data array.Storage)
+}
+
 // Executor is what a routine may use of the host that it runs on.
 type Executor interface {
 	Context() context.Context
@@ -107,4 +114,14 @@ func Accumulator(t dtype.Type) dtype.Type {
 		return dtype.Int32
 	}
 	return t.Wide()
+}
+
+// Estimate returns the rough nanoseconds that one core takes for a Map, a Reduce
+// or a MatMul.
+func (t *Task) Estimate() int {
+	work := t.Operands[1].Size()
+	if t.Kind == MatMul {
+		return work * t.Operands[0].Shape[len(t.Operands[0].Shape)-1] / 40
+	}
+	return work * (4 + t.Program.Cost()) / 64
 }

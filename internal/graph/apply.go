@@ -13,8 +13,12 @@ func (o *Op) Of(args ...any) *Value { return o.All(args...)[0] }
 
 // All applies an op and returns its results. On failure there is just one, which
 // carries the error; [Results] evens that out.
-func (o *Op) All(args ...any) []*Value {
+func (o *Op) All(args ...any) []*Value { return o.Under(nil, args...) }
+
+// Under is [Op.All] for a caller that has an environment to lend.
+func (o *Op) Under(env *Env, args ...any) []*Value {
 	c, err := o.Bind(args...)
+	c.Env = env
 	switch {
 	case NeedsData(err):
 		return o.postpone(slices.Clone(args))
@@ -83,10 +87,6 @@ func replaceValues(args []any, replace func(*Value) *Value) []any {
 	return replaced
 }
 
-// Fuse computes an eager call of a composite op in one go, or returns nil. The
-// compiler, which depends on this package, sets it as it initialises.
-var Fuse = func(*Call) *Value { return nil }
-
 // Apply carries out the call, as the trace of its operands directs. It takes
 // over c.In.
 func (c *Call) Apply() []*Value {
@@ -100,12 +100,12 @@ func (c *Call) Apply() []*Value {
 	case t != nil && t.mode == recording:
 		out, err = t.record(c)
 	case c.Op.Composite():
-		if t == nil && c.Op.Fused {
-			if y := Fuse(c); y != nil {
-				return []*Value{y}
-			}
+		if t == nil && c.Op.Fused && c.Env != nil && c.Env.Fuse != nil {
+			out, err = c.Env.Fuse(c)
 		}
-		out, err = c.compose()
+		if out == nil && err == nil {
+			out, err = c.compose()
+		}
 	default:
 		out = make([]*Value, 1)
 		out[0], err = c.primitive(t)

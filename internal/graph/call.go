@@ -18,11 +18,14 @@ type Call struct {
 	Env   *Env
 }
 
-// Env is what a running program lends to the ops that it calls. It may be nil.
+// Env is what a caller lends to the ops that it calls. It may be nil.
 type Env struct {
 	Context context.Context
 	// Compiled runs a subgraph as a program, on operands that are plain data.
 	Compiled func(g *Graph, in []*Value) ([]*Value, error)
+	// Fuse computes a call of a Fused op on plain data in one go. It gives neither
+	// results nor an error for a call that is better made op by op.
+	Fuse func(c *Call) ([]*Value, error)
 }
 
 // Context returns the context that a long composite op must honour.

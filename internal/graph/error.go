@@ -60,6 +60,14 @@ func cause(err error) error {
 	return err
 }
 
+// Cause returns err without the places and the ops that it has been laid on.
+func Cause(err error) error {
+	for e := (*Error)(nil); errors.As(err, &e); {
+		err = e.Err
+	}
+	return err
+}
+
 // Failed returns a value that carries [Blame](op, err).
 func Failed(op string, err error) *Value { return &Value{err: Blame(op, err)} }
 

@@ -10,9 +10,10 @@ import (
 // Builder assembles a [Program], sharing equal instructions. The zero value is
 // ready to use. A type error is a fault in weft, and panics.
 type Builder struct {
-	inputs []dtype.Type
-	code   []Instr
-	seen   map[Instr]int32
+	inputs    []dtype.Type
+	positions uint32
+	code      []Instr
+	seen      map[Instr]int32
 }
 
 // Value is the result of an instruction in a [Builder].
@@ -28,6 +29,22 @@ type Value struct {
 func (b *Builder) Input(t dtype.Type) Value {
 	b.inputs = append(b.inputs, t)
 	return b.Emit(Load, t.Wide(), uint64(len(b.inputs)-1))
+}
+
+// Position adds an int64 input that takes no memory: each element is its own
+// offset in the operand's layout. An operand's storage is empty, or else on the
+// host the address of one int64, which is added to every element.
+func (b *Builder) Position() Value {
+	b.positions |= 1 << len(b.inputs)
+	return b.Input(dtype.Int64)
+}
+
+// InputOf adds an input of the same kind as input i of another program.
+func (b *Builder) InputOf(p *Program, i int) Value {
+	if p.IsPosition(i) {
+		return b.Position()
+	}
+	return b.Input(p.Inputs[i])
 }
 
 // Bits returns the constant of wide type t with the given bits.
@@ -97,7 +114,7 @@ func (b *Builder) Finish(result Value, out dtype.Type) *Program {
 			}
 		}
 	}
-	p := &Program{Inputs: b.inputs, Output: out}
+	p := &Program{Inputs: b.inputs, Positions: b.positions, Output: out}
 	moved := make([]int32, len(live))
 	for i, in := range b.code[:len(live)] {
 		if live[i] {

@@ -95,6 +95,8 @@ func (in *Instr) Uses() []int32 { return in.Args[:in.Op.Arity()] }
 // Program computes one element. It is immutable.
 type Program struct {
 	Inputs []dtype.Type
+	// Positions has a bit for each input that is a position: see [Builder.Position].
+	Positions uint32
 	// Output is the stored type. The last instruction is the result, and is
 	// exactly representable in that type.
 	Output dtype.Type
@@ -109,6 +111,9 @@ type Program struct {
 
 // Result returns the position of the instruction whose value is stored.
 func (p *Program) Result() int32 { return int32(len(p.Code) - 1) }
+
+// IsPosition reports whether input i is a position.
+func (p *Program) IsPosition(i int) bool { return p.Positions>>i&1 != 0 }
 
 // HasStrings reports whether the program reads strings.
 func (p *Program) HasStrings() bool {
@@ -154,7 +159,7 @@ func (p *Program) fingerprint() unique.Handle[string] {
 	for _, t := range p.Inputs {
 		key = append(key, byte(t))
 	}
-	key = append(key, byte(dtype.Invalid), byte(p.Output))
+	key = binary.AppendUvarint(append(key, byte(dtype.Invalid), byte(p.Output)), uint64(p.Positions))
 	for i := range p.Code {
 		in := &p.Code[i]
 		key = binary.AppendUvarint(append(key, byte(in.Op), byte(in.Type)), in.Imm)

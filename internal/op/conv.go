@@ -15,6 +15,10 @@ import (
 // of spatial axes. Each of its lists has one entry for each of those.
 var Correlate graph.Op
 
+// ExactTerms is the longest sum of products of bytes that float32 holds exactly.
+// Integer convolutions rely on that, so no rewrite may round a sum this short.
+const ExactTerms = 1 << 24 / (255 * 255)
+
 func init() {
 	define(&Correlate, definition{
 		Name: "correlate", Types: 1<<dtype.Float32 | 1<<dtype.Float64,

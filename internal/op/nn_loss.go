@@ -20,7 +20,7 @@ func lossParams(others ...graph.Param) []graph.Param {
 
 func init() {
 	define(&CrossEntropy, definition{
-		Name: "cross_entropy", Doc: "The cross entropy of logits x, with classes on the last axis, against integer labels or probabilities.",
+		Name: "cross_entropy", Fused: true, Doc: "The cross entropy of logits x, with classes on the last axis, against integer labels or probabilities.",
 		Params: lossParams(graph.Float("label_smoothing").Or(0), graph.Int("ignore_label").Or(nil)),
 		Types:  dtype.Numeric, Compose: crossEntropy,
 	})

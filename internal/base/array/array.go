@@ -102,10 +102,6 @@ func (a Array) span() (low, high uintptr) {
 	return uintptr(a.Ptr) + uintptr(first*a.DType.Size()), uintptr(a.Ptr) + uintptr((last+1)*a.DType.Size())
 }
 
-// BFloat16Type is the Go type of bfloat16 elements. The root package declares
-// that type, since it is public, and sets this as it initialises.
-var BFloat16Type reflect.Type
-
 var kinds = [reflect.UnsafePointer + 1]dtype.Type{
 	reflect.Bool: dtype.Bool, reflect.String: dtype.String,
 	reflect.Int: dtype.Int64, reflect.Uint: dtype.Uint64,
@@ -116,12 +112,15 @@ var kinds = [reflect.UnsafePointer + 1]dtype.Type{
 
 // TypeOf returns the element type for a Go type, or Invalid if there is none.
 func TypeOf(t reflect.Type) dtype.Type {
-	switch t {
-	case reflect.TypeFor[float16.Float16]():
+	switch {
+	case t.Kind() != reflect.Uint16:
+	case t == reflect.TypeFor[float16.Float16]():
 		return dtype.Float16
-	case BFloat16Type:
+	case t.Name() == "BF16" && t.PkgPath() == rootPackage:
 		return dtype.BFloat16
-	default:
-		return kinds[t.Kind()]
 	}
+	return kinds[t.Kind()]
 }
+
+// rootPackage declares the Go type of bfloat16 elements, since that type is public.
+var rootPackage, _, _ = strings.Cut(reflect.TypeFor[Array]().PkgPath(), "/internal/")

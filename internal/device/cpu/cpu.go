@@ -10,7 +10,6 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"sync"
 	"time"
 
 	"github.com/weft/weft/internal/base/array"
@@ -45,9 +44,6 @@ func open(name string, k *kernels, opts device.Options) *Device {
 	return d
 }
 
-// Default returns the device for work that has not been given one.
-var Default = sync.OnceValue(func() *Device { return open("cpu", nativeKernels(), device.Options{}) })
-
 // Name implements [device.Device].
 func (d *Device) Name() string { return d.name }
 
@@ -79,6 +75,14 @@ func (d *Device) Alloc(t dtype.Type, n int) (array.Storage, error) {
 	return array.Alloc(t, n), nil
 }
 
+// Afford implements [device.Host].
+func (d *Device) Afford(bytes int) error {
+	if !memory.Fits(int64(bytes), d.limit) {
+		return fault.New(fault.Limit, "%s are needed, which is more than is left of the memory limit of %s", memory.Format(int64(bytes)), memory.Format(d.limit))
+	}
+	return nil
+}
+
 // Do implements [device.Device].
 func (d *Device) Do(ctx context.Context, t *device.Task) error {
 	if t.Kind == device.Map {
@@ -101,15 +105,14 @@ func (d *Device) Prepare(t *device.Task) (device.Runner, error) {
 	return &runner{d, s}, err
 }
 
-// Serial returns the device limited to one thread, for tasks that run inside a
-// parallel loop.
-func (d *Device) Serial() *Device {
+// Serial implements [device.Host].
+func (d *Device) Serial() device.Host {
 	serial := *d
 	serial.threads = 1
 	return &serial
 }
 
-// Executor returns the device's threads, for loops of the caller's own.
+// Executor implements [device.Host].
 func (d *Device) Executor(ctx context.Context) device.Executor { return d.executor(ctx) }
 
 // step is a planned task.
@@ -207,14 +210,4 @@ func evenBlock(n, limit, unit int) int {
 		return n
 	}
 	return roundUp(ceilDiv(n, ceilDiv(n, max(unit, limit/unit*unit))), unit)
-}
-
-// Estimate returns the rough nanoseconds that one core takes for a Map, a Reduce
-// or a MatMul.
-func Estimate(t *device.Task) int {
-	work := t.Operands[1].Size()
-	if t.Kind == device.MatMul {
-		return work * t.Operands[0].Shape[len(t.Operands[0].Shape)-1] / 40
-	}
-	return work * (4 + t.Program.Cost()) / 64
 }

@@ -1,6 +1,24 @@
 package cpu
 
-// SetDefault replaces the default device, so that d's limits also bound the reading
-// of files and the making of constants. It is for a program that owns the process,
-// to call before it starts any work.
-func SetDefault(d *Device) { Default = func() *Device { return d } }
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/weft/weft/internal/device"
+)
+
+var (
+	usual  = sync.OnceValue(func() *Device { return open("cpu", nativeKernels(), device.Options{}) })
+	chosen atomic.Pointer[Device]
+)
+
+// Default returns the device for work that has not been given one.
+func Default() *Device {
+	if d := chosen.Load(); d != nil {
+		return d
+	}
+	return usual()
+}
+
+// MakeDefault implements [device.Host].
+func (d *Device) MakeDefault() { chosen.Store(d) }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/onnx/pb"
 )
@@ -92,7 +93,7 @@ func (c *Case) Check(ctx context.Context, g *weft.Graph, opts ...weft.CompileOpt
 		return err
 	}
 	for _, set := range c.Sets {
-		if err := c.checkSet(ctx, (*graph.Handle)(g).Graph(), program, set); err != nil {
+		if err := c.checkSet(ctx, bridge.Graph(g), program, set); err != nil {
 			return fmt.Errorf("%s: %w", path.Base(set), err)
 		}
 	}
@@ -113,14 +114,14 @@ func (c *Case) checkSet(ctx context.Context, g *graph.Graph, program *weft.Progr
 	}
 	in := weft.Values{}
 	for _, t := range inputs {
-		in[t.name] = (*weft.Tensor)(t.value)
+		in[t.name] = bridge.Tensor(t.value)
 	}
 	out, err := program.Run(ctx, in)
 	if err != nil {
 		return err
 	}
 	for _, want := range wanted {
-		if err := c.Tolerance.Compare(want.name, graph.Operand((*graph.Value)(out[want.name])), want.value); err != nil {
+		if err := c.Tolerance.Compare(want.name, graph.Operand(bridge.Value(out[want.name])), want.value); err != nil {
 			return err
 		}
 	}

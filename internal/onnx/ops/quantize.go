@@ -166,7 +166,7 @@ func integerConvolution(n *Node) func(x, xZero, filters, filtersZero *value) *va
 	return func(x, xZero, filters, filtersZero *value) *value {
 		requireBytes(x, filters)
 		terms := shape.Size(ranked(filters, "the weight", 3, shape.MaxRank)[1:])
-		t := either(terms <= 1<<24/(255*255), dtype.Float32, dtype.Float64)
+		t := either(terms <= op.ExactTerms, dtype.Float32, dtype.Float64)
 		if xZero != nil {
 			xZero = scalar(xZero)
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/expr"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/graph"
 )
 
@@ -73,7 +74,7 @@ func (c *Case) Check(ctx context.Context, device *weft.Device, mode Mode) error 
 	case err != nil:
 		return err
 	default:
-		return c.compare((*graph.Value)(got), (*graph.Value)(c.Want.Tensor))
+		return c.compare(bridge.Value(got), bridge.Value(c.Want.Tensor))
 	}
 }
 

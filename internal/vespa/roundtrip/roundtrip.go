@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/vespa/rankprofile"
 	"github.com/weft/weft/vespa"
@@ -15,7 +16,7 @@ import (
 // Graph returns a graph with g's inputs and outputs. Each run of it exports g for
 // the sizes of that run's inputs, reads the files back and evaluates them.
 func Graph(g *weft.Graph) (*weft.Graph, error) {
-	source := (*graph.Handle)(g).Graph()
+	source := bridge.Graph(g)
 	detour := &graph.Op{
 		Declared: true, Results: slices.Repeat([]graph.Type{graph.Unknown}, len(source.Outputs)),
 		ComposeAll: func(c *graph.Call) []*graph.Value {
@@ -45,7 +46,7 @@ func Graph(g *weft.Graph) (*weft.Graph, error) {
 	for i, port := range source.Inputs {
 		via.Inputs[i].Default = port.Default
 	}
-	return (*weft.Graph)(via.Handle()), nil
+	return bridge.Publish(via), nil
 }
 
 // run takes g by value, to give its inputs the types of the data.
@@ -63,7 +64,7 @@ func run(ctx context.Context, g graph.Graph, in []*graph.Value) ([]*graph.Value,
 	}
 	defer os.RemoveAll(dir)
 	const schema, name = "doc", "model"
-	if _, err := vespa.Export(ctx, (*weft.Graph)(g.Handle()), dir, vespa.Schema(schema), vespa.Name(name)); err != nil {
+	if _, err := vespa.Export(ctx, bridge.Publish(g), dir, vespa.Schema(schema), vespa.Name(name)); err != nil {
 		return nil, err
 	}
 	p, err := rankprofile.Read(dir, schema, name)
