@@ -64,7 +64,7 @@ func run(ctx context.Context, g graph.Graph, in []*graph.Value) ([]*graph.Value,
 	}
 	defer os.RemoveAll(dir)
 	const schema, name = "doc", "model"
-	if _, err := vespa.Export(ctx, bridge.Publish(g), dir, vespa.Schema(schema), vespa.Name(name)); err != nil {
+	if _, err := vespa.Export(ctx, bridge.Publish(&g), dir, vespa.Schema(schema), vespa.Name(name)); err != nil {
 		return nil, err
 	}
 	p, err := rankprofile.Read(dir, schema, name)
