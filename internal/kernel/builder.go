@@ -56,7 +56,10 @@ func (b *Builder) Bits(t dtype.Type, bits uint64) Value {
 }
 
 // Const returns a bool, int, int64, uint64 or float64 as a constant of wide type t.
-func (b *Builder) Const(t dtype.Type, number any) Value {
+func (b *Builder) Const(t dtype.Type, number any) Value { return b.Bits(t, bitsOf(t, number)) }
+
+// bitsOf returns the bits of the constant that [Builder.Const] makes.
+func bitsOf(t dtype.Type, number any) uint64 {
 	var bits uint64
 	var value float64
 	switch n := number.(type) {
@@ -81,7 +84,10 @@ func (b *Builder) Const(t dtype.Type, number any) Value {
 	case dtype.Float64:
 		bits = math.Float64bits(value)
 	}
-	return b.Bits(t, bits)
+	if t.Size() == 4 {
+		bits &= math.MaxUint32
+	}
+	return bits
 }
 
 // Emit adds an instruction as it is given, unless an equal one exists.

@@ -57,6 +57,5 @@ func (f Fold) Identity(t dtype.Type) uint64 {
 	default:
 		_, identity = t.Range()
 	}
-	bits, _ := new(Builder).Const(t, identity).Constant()
-	return bits
+	return bitsOf(t, identity)
 }

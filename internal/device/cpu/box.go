@@ -5,13 +5,14 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/device/loopnest"
 	"github.com/weft/weft/internal/kernel"
 )
 
 // boxes cuts a problem's rows into boxes whose rows are consecutive: one axis is
 // cut, those inside it are whole, and those outside it have one position.
 type boxes struct {
-	space        []extent
+	space        []loopnest.Window
 	cut          int // The axis that is cut.
 	block, along int // The positions on it in a box, and the boxes along it.
 	inner        int // The rows for one of those positions.
@@ -21,20 +22,20 @@ type boxes struct {
 }
 
 // cutBoxes makes boxes of about limit rows. unit is the height of a tile.
-func cutBoxes(space []extent, limit, unit int) boxes {
+func cutBoxes(space []loopnest.Window, limit, unit int) boxes {
 	b := boxes{space: space, cut: len(space) - 1, inner: 1}
-	for b.cut > 0 && b.inner*space[b.cut].size <= limit {
-		b.inner *= space[b.cut].size
+	for b.cut > 0 && b.inner*space[b.cut].Size <= limit {
+		b.inner *= space[b.cut].Size
 		b.cut--
 	}
 	if b.inner > 1 {
 		unit = 1
 	}
-	b.block = evenBlock(space[b.cut].size, roundUp(ceilDiv(limit, b.inner), unit), unit)
-	b.along = ceilDiv(space[b.cut].size, b.block)
+	b.block = evenBlock(space[b.cut].Size, roundUp(ceilDiv(limit, b.inner), unit), unit)
+	b.along = ceilDiv(space[b.cut].Size, b.block)
 	b.count = b.along
 	for _, e := range space[:b.cut] {
-		b.count *= e.size
+		b.count *= e.Size
 	}
 	return b
 }
@@ -47,14 +48,14 @@ func (b *boxes) sizeOn(i int) int {
 	case i == b.cut:
 		return b.block
 	default:
-		return b.space[i].size
+		return b.space[i].Size
 	}
 }
 
 // inPlace makes the boxes read A where it is.
 func (b *boxes) inPlace() {
 	for _, e := range b.space {
-		b.strides = append(b.strides, e.stride)
+		b.strides = append(b.strides, e.Stride)
 	}
 }
 
@@ -64,7 +65,7 @@ func (b *boxes) staged(pitch int) int {
 	b.strides = make([]int, len(b.space))
 	for i, e := range slices.Backward(b.space) {
 		b.strides[i] = pitch
-		pitch *= e.reach(b.sizeOn(i))
+		pitch *= e.Reach(b.sizeOn(i))
 	}
 	return pitch
 }
@@ -73,7 +74,7 @@ func (b *boxes) staged(pitch int) int {
 func (b *boxes) offsets() []int {
 	l := shape.Layout{}
 	for i, e := range b.space {
-		l.Shape, l.Strides = append(l.Shape, b.sizeOn(i)), append(l.Strides, b.strides[i]*e.step)
+		l.Shape, l.Strides = append(l.Shape, b.sizeOn(i)), append(l.Strides, b.strides[i]*e.Step)
 	}
 	return slices.AppendSeq(make([]int, 0, l.Size()), l.Offsets())
 }
@@ -87,18 +88,18 @@ type box struct {
 
 func (b *boxes) locate(i int, into *box) {
 	into.start[b.cut] = i % b.along * b.block
-	into.length = min(b.block, b.space[b.cut].size-into.start[b.cut])
+	into.length = min(b.block, b.space[b.cut].Size-into.start[b.cut])
 	i /= b.along
-	into.firstRow, into.rows = (i*b.space[b.cut].size+into.start[b.cut])*b.inner, into.length*b.inner
+	into.firstRow, into.rows = (i*b.space[b.cut].Size+into.start[b.cut])*b.inner, into.length*b.inner
 	for axis := b.cut - 1; axis >= 0; axis-- {
-		into.start[axis], i = i%b.space[axis].size, i/b.space[axis].size
+		into.start[axis], i = i%b.space[axis].Size, i/b.space[axis].Size
 	}
 }
 
 // origin returns the offset in A of a box that is read in place.
 func (b *boxes) origin(x *box) (offset int) {
 	for i, e := range b.space[:b.cut+1] {
-		offset += x.start[i] * e.step * e.stride
+		offset += x.start[i] * e.Step * e.Stride
 	}
 	return offset
 }
@@ -119,20 +120,20 @@ func (s *stager) stage(axis int, dst, src unsafe.Pointer) {
 	if axis == s.cut {
 		n = s.box.length
 	}
-	first, reach := s.box.start[axis]*e.step-e.before, e.reach(n)
+	first, reach := s.box.start[axis]*e.Step-e.Before, e.Reach(n)
 	lo := min(max(-first, 0), reach)
-	hi := max(min(e.inputSize-first, reach), lo)
+	hi := max(min(e.InputSize-first, reach), lo)
 	clear(bytesAt(dst, lo*pitch))
 	if hi < reach {
 		clear(bytesAt(unsafe.Add(dst, hi*pitch), (reach-hi)*pitch))
 	}
 	if axis < len(s.space)-1 {
 		for i := lo; i < hi; i++ {
-			s.stage(axis+1, unsafe.Add(dst, i*pitch), unsafe.Add(src, (first+i)*e.stride))
+			s.stage(axis+1, unsafe.Add(dst, i*pitch), unsafe.Add(src, (first+i)*e.Stride))
 		}
 	} else if lo < hi {
 		to := kernel.Operand{Ptr: unsafe.Add(dst, lo*pitch), RowStride: pitch, ColStride: s.size}
-		from := kernel.Operand{Ptr: unsafe.Add(src, (first+lo)*e.stride), RowStride: e.stride, ColStride: s.spacing}
+		from := kernel.Operand{Ptr: unsafe.Add(src, (first+lo)*e.Stride), RowStride: e.Stride, ColStride: s.spacing}
 		s.kernels.move(s.frame, s.size, to, from, hi-lo, s.count)
 	}
 }

@@ -6,33 +6,40 @@ import (
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/device/loopnest"
 	"github.com/weft/weft/internal/kernel"
 )
+
+// rowStart has the address of a row in each of the three operands.
+type rowStart [3]unsafe.Pointer
 
 // indexed is a planned [device.Gather] or [device.Scatter].
 type indexed struct {
 	outer   []axis
 	cols    blocked
-	origins strides
+	origins []int
 	// target is the operand that the indices apply to, along an axis of this
 	// size and this stride in bytes.
 	target, size, stride int
-	row                  func(s *indexed, at *pointers, n int) error
+	row                  func(s *indexed, at *rowStart, n int) error
 }
 
 func planIndexed(t *device.Task) step {
 	element := t.Operands[0].DType
-	s := &indexed{origins: origins(t.Operands), size: t.Indexed.Size, stride: t.Indexed.Stride * element.Size()}
-	s.outer = appendAxes(nil, t.Operands[0].Shape, t.Operands)
+	operands := appendOperands(make([]loopnest.Operand, 0, usualOperands), t)
+	s := &indexed{origins: originsOf(operands), size: t.Indexed.Size, stride: t.Indexed.Stride * element.Size()}
+	axes := loopnest.Append(make([]axis, 0, usualRank), t.Operands[0].Shape, operands)
 	if t.Kind == device.Gather {
 		s.target = 1
-		sortAxes(s.outer, func(a *axis) int { return abs(a.stride[0]) })
+		loopnest.Sort(axes, loopnest.OutputStep)
 	}
-	s.outer = mergeAxes(s.outer, len(t.Operands))
-	takeAxis(&s.outer, len(s.outer)-1, &s.cols.axis)
-	s.cols.cut(evenBlock(s.cols.size, 8192, 16))
+	axes = loopnest.Merge(axes)
+	s.cols.axis, axes = takeAxis(axes, len(axes)-1, len(operands))
+	s.outer = append(s.outer, axes...)
+	s.cols.cut(evenBlock(s.cols.Size, 8192, 16))
 	s.row = rowMover(element, t.Fold)
-	if size := element.Size(); t.Fold == kernel.NoFold && element != dtype.String && [3]int(s.cols.stride[:3]) == [3]int{size, size, 0} {
+	adjacent := [3]int(s.cols.Stride) == [3]int{element.Size(), element.Size(), 0}
+	if adjacent && t.Fold == kernel.NoFold && element != dtype.String {
 		s.row = (*indexed).copyRun
 	}
 	return s
@@ -43,15 +50,18 @@ func (s *indexed) run(x executor, data []array.Storage) error {
 		x.threads = 1 // Indices may repeat, and then the order counts.
 	}
 	cost := float64(s.cols.block)
-	if s.cols.stride[2] == 0 {
+	if s.cols.Stride[2] == 0 {
 		cost /= 8
 	}
-	return x.split(countOf(s.outer)*s.cols.count, 10+cost, func(lo, hi int) error {
-		at := new(pointers)
+	return x.split(loopnest.Count(s.outer)*s.cols.count, 10+cost, func(lo, hi int) error {
+		at := new(rowStart)
 		for i := lo; i < hi; i++ {
-			at.start(data, &s.origins)
-			n, rest := s.cols.enter(at[:3], i)
-			seek(s.outer, at[:3], rest)
+			offsets := [3]int(s.origins)
+			n, rest := s.cols.enter(offsets[:], i)
+			loopnest.Seek(s.outer, offsets[:], rest)
+			for j, offset := range offsets {
+				at[j] = unsafe.Add(data[j].Ptr, offset)
+			}
 			if err := s.row(s, at, n); err != nil {
 				return err
 			}
@@ -61,7 +71,7 @@ func (s *indexed) run(x executor, data []array.Storage) error {
 }
 
 // locate returns the destination and the source of element i of a row.
-func (s *indexed) locate(at *pointers, i int) (dst, src unsafe.Pointer, ok bool) {
+func (s *indexed) locate(at *rowStart, i int) (dst, src unsafe.Pointer, ok bool) {
 	index := s.index(at, i)
 	if index < 0 {
 		index += int64(s.size)
@@ -70,24 +80,24 @@ func (s *indexed) locate(at *pointers, i int) (dst, src unsafe.Pointer, ok bool)
 		return nil, nil, false
 	}
 	jump := int(index) * s.stride
-	return unsafe.Add(at[0], i*s.cols.stride[0]+jump*(1-s.target)), unsafe.Add(at[1], i*s.cols.stride[1]+jump*s.target), true
+	return unsafe.Add(at[0], i*s.cols.Stride[0]+jump*(1-s.target)), unsafe.Add(at[1], i*s.cols.Stride[1]+jump*s.target), true
 }
 
-func (s *indexed) index(at *pointers, i int) int64 {
-	return *(*int64)(unsafe.Add(at[2], i*s.cols.stride[2]))
+func (s *indexed) index(at *rowStart, i int) int64 {
+	return *(*int64)(unsafe.Add(at[2], i*s.cols.Stride[2]))
 }
 
 // copyRun moves a row of adjacent numbers that share one index.
-func (s *indexed) copyRun(at *pointers, n int) error {
+func (s *indexed) copyRun(at *rowStart, n int) error {
 	dst, src, ok := s.locate(at, 0)
 	if !ok {
 		return device.IndexError(s.index(at, 0), s.size)
 	}
-	copy(bytesAt(dst, n*s.cols.stride[0]), bytesAt(src, n*s.cols.stride[0]))
+	copy(bytesAt(dst, n*s.cols.Stride[0]), bytesAt(src, n*s.cols.Stride[0]))
 	return nil
 }
 
-func rowMover(t dtype.Type, fold kernel.Fold) func(*indexed, *pointers, int) error {
+func rowMover(t dtype.Type, fold kernel.Fold) func(*indexed, *rowStart, int) error {
 	switch t {
 	case dtype.String:
 		return moveRow[string](nil)
@@ -141,8 +151,8 @@ func combiner[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 
 	}
 }
 
-func moveRow[T any](combine func(old, update T) T) func(*indexed, *pointers, int) error {
-	return func(s *indexed, at *pointers, n int) error {
+func moveRow[T any](combine func(old, update T) T) func(*indexed, *rowStart, int) error {
+	return func(s *indexed, at *rowStart, n int) error {
 		for i := range n {
 			dst, src, ok := s.locate(at, i)
 			switch {

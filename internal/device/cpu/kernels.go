@@ -27,6 +27,7 @@ type kernels struct {
 	shuffles   *cache.Map[kernel.Shuffle, kernel.Kernel]
 	maps       *cache.Map[string, *mapping] // The plans of eager ops.
 	movers     [9]func() *mover             // By the size of an element.
+	flushes    [9]func() *loop              // By the size of a float accumulator.
 }
 
 type loopKey struct {
@@ -70,6 +71,9 @@ func newKernels(backend kernel.Backend, instructionTime, productTime float64) *k
 			}
 			return m
 		})
+	}
+	for _, t := range []dtype.Type{dtype.Float32, dtype.Float64} {
+		k.flushes[t.Size()] = sync.OnceValue(func() *loop { return planFlush(k, t) })
 	}
 	return k
 }

@@ -1,8 +1,10 @@
 package cpu
 
 import (
+	"slices"
 	"unsafe"
 
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/kernel"
 )
 
@@ -13,48 +15,50 @@ const stagedTile = 4096
 // loop runs a program over two-dimensional tiles with any strides.
 //
 // Kernels read and write only adjacent or repeated elements. Any other operand
-// is staged: copied to a dense buffer before the call, or from one after it.
+// is staged: copied to a dense buffer before the call, or from one after it. A
+// position is written to a buffer, and is staged if it needs one of a tile's size.
 type loop struct {
-	kernels   *kernels
-	kernel    kernel.Kernel
-	access    [kernel.MaxOperands]kernel.Access
-	bypassing kernel.Kernel // If set, it serves the tiles whose output is aligned.
-	operands  int
-	rows      int // The most that a tile has.
-	size      [kernel.MaxOperands]uint8
-	row, col  strides
-	staged    uint32 // A bit for each operand.
+	kernels           *kernels
+	kernel            kernel.Kernel
+	access            [kernel.MaxOperands]kernel.Access
+	bypassing         kernel.Kernel             // If set, it serves the tiles whose output is aligned.
+	rows              int                       // The most that a tile has.
+	size              [kernel.MaxOperands]uint8 // The unit of each operand's strides.
+	row, col          []int
+	staged, positions device.OperandSet
 	// flat says that a tile is given to the kernel as one long row, which fills
 	// its vectors however short the true rows are.
 	flat bool
 }
 
-// plan sets up the loop for tiles along rows and cols. With a fold, the output
+// plan sets up a zero loop for tiles along rows and cols. With a fold, the output
 // must be dense or repeated along cols.
-func (l *loop) plan(k *kernels, p *kernel.Program, fold kernel.Fold, rows, cols *axis) {
-	*l = loop{kernels: k, operands: len(p.Inputs) + 1, rows: rows.size, row: rows.stride, col: cols.stride}
+func (l *loop) plan(k *kernels, p *kernel.Program, fold kernel.Fold, rows, cols axis) {
+	l.kernels, l.rows, l.row, l.col = k, rows.Size, rows.Stride, cols.Stride
+	l.positions = device.OperandSet(p.Positions << 1)
 	l.size[0] = uint8(p.Output.Size())
 	for i, t := range p.Inputs {
-		l.size[i+1] = uint8(t.Size())
+		l.size[i+1] = uint8(unitOf(t, p.IsPosition(i)))
 	}
-	if cols.size == 1 && fold == kernel.NoFold {
+	if cols.Size == 1 && fold == kernel.NoFold && l.col[0] != int(l.size[0]) {
+		l.col = slices.Clone(l.col)
 		l.col[0] = int(l.size[0])
 	}
 	text := p.HasStrings()
-	l.flat = !text && fold == kernel.NoFold && l.worthFlattening(rows.size, cols.size)
+	l.flat = !text && fold == kernel.NoFold && l.worthFlattening(rows.Size, cols.Size)
 	spec := kernel.Loop{Program: p, Fold: fold}
-	for i := range l.operands {
-		row, col := l.row[i], l.col[i]
+	for i := range l.row {
+		row, col, position := l.row[i], l.col[i], l.positions.Has(i)
 		switch {
 		case i > 0 && row == 0 && col == 0:
 			spec.Access[i] = kernel.Scalar
-		case l.flat && !l.runsOn(i, cols.size):
+		case l.flat && !l.runsOn(i, cols.Size), position && (l.flat || row != 0 && col != 0):
 			l.staged |= 1 << i
 		case col == 0:
 			spec.Access[i] = kernel.PerRow
-		case col != int(l.size[i]) && !text:
+		case col != int(l.size[i]) && !text && !position:
 			l.staged |= 1 << i
-		case i > 0 && row == 0 && rows.size > 1 && spec.Access[0] == kernel.PerRow:
+		case i > 0 && row == 0 && rows.Size > 1 && spec.Access[0] == kernel.PerRow:
 			spec.Access[i] = kernel.Shared
 		}
 	}
@@ -82,10 +86,13 @@ func (l *loop) runsOn(i, cols int) bool {
 	return l.col[i] == int(l.size[i]) && l.row[i] == cols*l.col[i]
 }
 
+// copied returns the staged operands that have memory.
+func (l *loop) copied() device.OperandSet { return l.staged &^ l.positions }
+
 // transposes reports whether a staged operand runs down the columns of a tile.
 func (l *loop) transposes() bool {
-	for i := range l.operands {
-		if l.staged>>i&1 != 0 && l.row[i] != 0 && abs(l.row[i]) < abs(l.col[i]) {
+	for i := range l.row {
+		if l.copied().Has(i) && l.row[i] != 0 && abs(l.row[i]) < abs(l.col[i]) {
 			return true
 		}
 	}
@@ -98,7 +105,7 @@ func (l *loop) worthFlattening(rows, cols int) bool {
 	}
 	// A row that repeats is staged once for many tiles. Anything else is staged
 	// each time, which pays where most lanes would be idle or a shuffle does it.
-	for i := range l.operands {
+	for i := range l.row {
 		if l.row[i] != 0 && !l.runsOn(i, cols) {
 			return cols <= 4 || cols < kernel.MaxParts && abs(l.row[i]) == int(l.size[i]) && l.size[i] >= 4
 		}
@@ -109,8 +116,8 @@ func (l *loop) worthFlattening(rows, cols int) bool {
 // cost estimates the nanoseconds that one element takes.
 func (l *loop) cost(p *kernel.Program) float64 {
 	cost := float64(p.Cost()) * l.kernels.instructionTime
-	for i := range l.operands {
-		if l.row[i] != 0 && l.staged>>i&1 != 0 {
+	for i := range l.row {
+		if l.row[i] != 0 && l.staged.Has(i) {
 			cost += 0.2
 		}
 		if l.col[i] != 0 {
@@ -121,16 +128,21 @@ func (l *loop) cost(p *kernel.Program) float64 {
 }
 
 // run processes one tile, which has at most stagedTile elements if the loop is flat.
-func (l *loop) run(w *worker, at []unsafe.Pointer, rows, cols int) error {
+// Each operand starts at an offset from its base.
+func (l *loop) run(w *worker, bases []unsafe.Pointer, at []int, rows, cols int) error {
 	f := w.frame
-	for i, p := range at {
-		f.Operands[i] = kernel.Operand{Ptr: p, RowStride: l.row[i], ColStride: l.col[i]}
+	for i, base := range bases {
+		if l.positions.Has(i) {
+			f.Operands[i] = l.position(w, i, base, at[i], rows, cols)
+		} else {
+			f.Operands[i] = kernel.Operand{Ptr: unsafe.Add(base, at[i]), RowStride: l.row[i], ColStride: l.col[i]}
+		}
 	}
 	f.Rows, f.Cols = rows, cols
 	if l.flat {
 		f.Rows, f.Cols = 1, rows*cols
 	}
-	if l.staged == 0 {
+	if l.copied() == 0 {
 		return l.call(f)
 	}
 	return l.runStaged(w, rows, cols)
@@ -143,8 +155,8 @@ func (l *loop) runStaged(w *worker, rows, cols int) error {
 	}
 	f := w.frame
 	out := f.Operands[0]
-	for i := range l.operands {
-		if l.staged>>i&1 == 0 {
+	for i := range l.row {
+		if !l.copied().Has(i) {
 			continue
 		}
 		size, source := int(l.size[i]), f.Operands[i]
@@ -182,19 +194,19 @@ func repeat(b []byte, n int) {
 }
 
 // cover is run for a block of any size. If the loop is flat, the block spans its rows.
-func (l *loop) cover(w *worker, at []unsafe.Pointer, rows, cols int) error {
+func (l *loop) cover(w *worker, bases []unsafe.Pointer, at []int, rows, cols int) error {
 	if l.staged == 0 || rows*cols <= stagedTile {
-		return l.run(w, at, rows, cols)
+		return l.run(w, bases, at, rows, cols)
 	}
 	width := min(cols, stagedTile/min(rows, 16))
 	height := stagedTile / width
-	var tile pointers
+	tile := w.inner[:len(at)]
 	for row := 0; row < rows; row += height {
 		for col := 0; col < cols; col += width {
-			for i, p := range at {
-				tile[i] = unsafe.Add(p, row*l.row[i]+col*l.col[i])
+			for i, offset := range at {
+				tile[i] = offset + row*l.row[i] + col*l.col[i]
 			}
-			if err := l.run(w, tile[:len(at)], min(height, rows-row), min(width, cols-col)); err != nil {
+			if err := l.run(w, bases, tile, min(height, rows-row), min(width, cols-col)); err != nil {
 				return err
 			}
 		}

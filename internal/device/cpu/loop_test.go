@@ -3,6 +3,7 @@ package cpu_test
 import (
 	"errors"
 	"math"
+	"math/bits"
 	"slices"
 	"testing"
 
@@ -14,15 +15,43 @@ import (
 	"github.com/weft/weft/internal/kernel"
 )
 
+// load gives a task a new input of numbers from 0 to below span, which is at times
+// made from a position. It returns the input as an int32, and its elements.
+func (r trial) load(task *device.Task, b *kernel.Builder, t dtype.Type, dims []int, span int) (kernel.Value, []float64) {
+	if !r.oneIn(5) {
+		x := r.input(t, dims, span)
+		task.Operands = append(task.Operands, x)
+		return b.Input(t).Cast(t, dtype.Int32), numbers(x)
+	}
+	x := array.Array{DType: dtype.Int64, Layout: shape.Layout{Shape: dims, Offset: r.IntN(99) - 50}}
+	for _, dense := range shape.Dense(dims).Strides {
+		x.Strides = append(x.Strides, pick(r, 0, 0, 1, -1, 8, dense, dense, r.IntN(999)-500))
+	}
+	var base int64
+	if r.oneIn(2) {
+		base = r.Int64N(1<<40) - 1<<39
+		x.Storage = array.Scalar(dtype.Int64, base).Storage
+	}
+	task.Operands = append(task.Operands, x)
+	// The top bits of a product depend on every bit of the position.
+	const scramble = 0x1e3779b97f4a7c15
+	keep := bits.Len(uint(span)) - 1
+	var values []float64
+	for offset := range x.Offsets() {
+		values = append(values, float64((base+int64(offset))*scramble>>(64-keep)&(1<<keep-1)))
+	}
+	return b.Position().Mul(int64(scramble)).Shr(64-keep).And(1<<keep-1).Cast(dtype.Int64, dtype.Int32), values
+}
+
 // weightedSum gives a task new inputs of any types, and the program that adds
-// them up, each times its position. It returns the sums.
+// them up, each times its number. It returns the sums.
 func (r trial) weightedSum(task *device.Task, dims []int, span int, result dtype.Type) []float64 {
 	var b kernel.Builder
 	sum, sums := b.Const(dtype.Int32, 0), make([]float64, shape.Size(dims))
 	for i := range 1 + r.IntN(pick(r, 1, 3, kernel.MaxStreams-1)) {
-		x := r.input(pick(r, dtype.Numeric.Types()...), dims, span)
-		task.Operands, sum = append(task.Operands, x), sum.Add(b.Input(x.DType).Cast(x.DType, dtype.Int32).Mul(i+1))
-		for j, v := range numbers(x) {
+		x, values := r.load(task, &b, pick(r, dtype.Numeric.Types()...), dims, span)
+		sum = sum.Add(x.Mul(i + 1))
+		for j, v := range values {
 			sums[j] += v * float64(i+1)
 		}
 	}
@@ -91,8 +120,8 @@ func TestReduceMatchesANaiveLoop(t *testing.T) {
 			// Even factors would soon wrap a product to 0.
 			var b kernel.Builder
 			var inputs []kernel.Value
-			for _, input := range task.Program.Inputs {
-				inputs = append(inputs, b.Input(input))
+			for i := range task.Program.Inputs {
+				inputs = append(inputs, b.InputOf(task.Program, i))
 			}
 			task.Program = b.Finish(b.Inline(task.Program, inputs, nil).Or(1), acc)
 			for i, v := range terms {

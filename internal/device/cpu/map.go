@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/cache"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/device/loopnest"
 	"github.com/weft/weft/internal/kernel"
 )
 
@@ -16,23 +17,24 @@ type mapping struct {
 	loop       loop
 	outer      []axis
 	rows, cols blocked
-	origins    strides
+	origins    []int
 	tiles      int
 	tileTime   float64
 }
 
 func planMapping(k *kernels, t *device.Task) *mapping {
 	m, n := new(mapping), len(t.Operands)
-	axes := appendAxes(nil, t.Operands[0].Shape, t.Operands)
-	sortAxes(axes, func(a *axis) int { return abs(a.stride[0]) })
-	axes = mergeAxes(axes, n)
-	takeAxis(&axes, len(axes)-1, &m.cols.axis)
-	takeAxis(&axes, chooseRows(axes, &m.cols.axis, t.Operands), &m.rows.axis)
-	m.outer, m.origins = axes, origins(t.Operands)
-	m.loop.plan(k, t.Program, kernel.NoFold, &m.rows.axis, &m.cols.axis)
+	operands := appendOperands(make([]loopnest.Operand, 0, usualOperands), t)
+	axes := loopnest.Append(make([]axis, 0, usualRank), t.Operands[0].Shape, operands)
+	loopnest.Sort(axes, loopnest.OutputStep)
+	axes = loopnest.Merge(axes)
+	m.cols.axis, axes = takeAxis(axes, len(axes)-1, n)
+	m.rows.axis, axes = takeAxis(axes, chooseRows(axes, m.cols.axis, t), n)
+	m.outer, m.origins = append(m.outer, axes...), originsOf(operands)
+	m.loop.plan(k, t.Program, kernel.NoFold, m.rows.axis, m.cols.axis)
 
 	cost := m.loop.cost(t.Program)
-	total := countOf(axes) * m.rows.size * m.cols.size
+	total := loopnest.Count(axes) * m.rows.Size * m.cols.Size
 	if total*t.Operands[0].DType.Size() >= beyondCaches {
 		m.loop.bypassCaches(t.Program)
 	}
@@ -43,15 +45,19 @@ func planMapping(k *kernels, t *device.Task) *mapping {
 	case m.loop.staged == 0:
 	case m.loop.flat || !m.loop.transposes():
 		limit, width = stagedTile, stagedTile
-	case m.rows.size >= largeRows && total >= 16*largeRows*largeCols:
+	case m.rows.Size >= largeRows && total >= 16*largeRows*largeCols:
 		limit, width = largeRows*largeCols, largeCols
 	default:
-		limit, width = stagedTile, stagedTile/min(m.rows.size, transposedRows)
+		limit, width = stagedTile, stagedTile/min(m.rows.Size, transposedRows)
 	}
-	m.cols.cut(evenBlock(m.cols.size, width, 32))
-	height := max(1, limit/m.cols.block)
-	m.rows.cut(evenBlock(m.rows.size, height, min(height, 8)))
-	m.tiles = countOf(axes) * m.rows.count * m.cols.count
+	longest := limit
+	if m.loop.positions != 0 {
+		longest = stagedTile // The positions along either side are written out.
+	}
+	m.cols.cut(evenBlock(m.cols.Size, min(width, longest), 32))
+	height := max(1, min(limit/m.cols.block, longest))
+	m.rows.cut(evenBlock(m.rows.Size, height, min(height, 8)))
+	m.tiles = loopnest.Count(axes) * m.rows.count * m.cols.count
 	m.tileTime = 20 + cost*float64(m.rows.block*m.cols.block)
 	return m
 }
@@ -63,18 +69,18 @@ const transposedRows = 32
 // beyondCaches is the size of an output that, with its inputs, no cache will hold.
 const beyondCaches = 24 << 20
 
-// chooseRows returns the position of the axis that forms tiles with cols.
-func chooseRows(axes []axis, cols *axis, operands []array.Array) int {
+// chooseRows returns the index of the axis that forms tiles with cols.
+func chooseRows(axes []axis, cols axis, t *device.Task) int {
 	rows := len(axes) - 1
-	for j := range operands {
-		if size := operands[j].DType.Size(); abs(cols.stride[j]) > size {
-			if i := lastAxis(axes, func(a *axis) bool { return a.stride[j] == size }); i >= 0 {
+	for j := range t.Operands {
+		if size := t.Operands[j].DType.Size(); abs(cols.Stride[j]) > size && !t.Positions().Has(j) {
+			if i := lastAxis(axes, func(a axis) bool { return a.Stride[j] == size }); i >= 0 {
 				return i
 			}
 		}
 	}
-	for i := rows - 1; i >= 0 && axes[rows].size*cols.size < 768; i-- {
-		if axes[i].size > 2*axes[rows].size {
+	for i := rows - 1; i >= 0 && axes[rows].Size*cols.Size < 768; i-- {
+		if axes[i].Size > 2*axes[rows].Size {
 			rows = i
 		}
 	}
@@ -82,31 +88,30 @@ func chooseRows(axes []axis, cols *axis, operands []array.Array) int {
 }
 
 func (m *mapping) run(x executor, data []array.Storage) error {
-	var start pointers
-	start.start(data, &m.origins)
-	return m.runFrom(x, start[:len(data)])
+	var bases pointers
+	return m.runFrom(x, bases.of(data), m.origins)
 }
 
-// runFrom takes the address of each operand's first element.
-func (m *mapping) runFrom(x executor, start []unsafe.Pointer) error {
+// runFrom takes each operand's storage, and the offset of its first element.
+func (m *mapping) runFrom(x executor, bases []unsafe.Pointer, origins []int) error {
 	if m.tiles == 1 || x.threads == 1 && float64(m.tiles)*m.tileTime < 4*chunkTime {
-		return m.runTiles(start, 0, m.tiles)
+		return m.runTiles(bases, origins, 0, m.tiles)
 	}
-	shared := slices.Clone(start) // Only what other threads see has to be on the heap.
-	return x.split(m.tiles, m.tileTime, func(lo, hi int) error { return m.runTiles(shared, lo, hi) })
+	// Only what other threads see has to be on the heap.
+	sharedBases, sharedOrigins := slices.Clone(bases), slices.Clone(origins)
+	return x.split(m.tiles, m.tileTime, func(lo, hi int) error { return m.runTiles(sharedBases, sharedOrigins, lo, hi) })
 }
 
-func (m *mapping) runTiles(start []unsafe.Pointer, lo, hi int) error {
+func (m *mapping) runTiles(bases []unsafe.Pointer, origins []int, lo, hi int) error {
 	w := takeWorker()
-	defer w.release()
-	var tile pointers
-	at := tile[:len(start)]
+	defer w.release(len(bases))
+	at := w.at[:len(bases)]
 	for i := lo; i < hi; i++ {
-		copy(at, start)
+		copy(at, origins)
 		cols, rest := m.cols.enter(at, i)
 		rows, rest := m.rows.enter(at, rest)
-		seek(m.outer, at, rest)
-		if err := m.loop.run(w, at, rows, cols); err != nil {
+		loopnest.Seek(m.outer, at, rest)
+		if err := m.loop.run(w, bases, at, rows, cols); err != nil {
 			return err
 		}
 	}
@@ -125,10 +130,12 @@ func (d *Device) mapOnce(x executor, t *device.Task) error {
 	for _, n := range out.Shape {
 		key = binary.AppendUvarint(key, uint64(n))
 	}
-	var start pointers
+	var bases pointers
+	var origins [kernel.MaxOperands]int
+	n, positions := len(t.Operands), t.Positions()
 	for i := range t.Operands {
 		o := &t.Operands[i]
-		start[i] = unsafe.Add(o.Ptr, o.Offset*o.DType.Size())
+		bases[i], origins[i] = o.Ptr, o.Offset*unitOf(o.DType, positions.Has(i))
 		for _, stride := range o.Strides {
 			key = binary.AppendVarint(key, int64(stride))
 		}
@@ -137,7 +144,7 @@ func (d *Device) mapOnce(x executor, t *device.Task) error {
 	if !ok {
 		m, _ = d.kernels.maps.GetOrMake(string(key), func() (*mapping, error) { return planMapping(d.kernels, t), nil })
 	}
-	return m.runFrom(x, start[:len(t.Operands)])
+	return m.runFrom(x, bases[:n], origins[:n])
 }
 
 // A staged tile of a task that outgrows the caches is larger, so that both sides of

@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/device/loopnest"
 	"github.com/weft/weft/internal/kernel"
 )
 
@@ -25,8 +26,8 @@ func (p *product) cutPanels() error {
 	g := p.kernels.Geometry()
 	lanes := g.VectorBytes / p.sumSize
 	byWidth := map[int][]kernel.Kernel{}
-	for col := 0; col < p.cols.size; {
-		left := ceilDiv(p.cols.size-col, lanes)
+	for col := 0; col < p.cols.Size; {
+		left := ceilDiv(p.cols.Size-col, lanes)
 		vectors := min(left, g.Vectors)
 		if left == g.Vectors+1 && left <= len(g.Rows) {
 			vectors = left
@@ -53,17 +54,17 @@ func widthOf(panels []panel) int {
 // pack copies one chunk of channels of B, for one panel, to dst. Columns past the
 // last one are cleared: junk could be denormal, and slow.
 func (p *product) pack(w *worker, dst, b unsafe.Pointer, c *chunk, pn *panel) {
-	cols, pitch := min(pn.width, p.cols.size-pn.col), pn.width*p.sumSize
+	cols, pitch := min(pn.width, p.cols.Size-pn.col), pn.width*p.sumSize
 	steps := p.stepsOf(c.channels)
 	if cols < pn.width || steps*p.perStep != c.channels {
 		clear(bytesAt(dst, len(p.tapsOfB)*steps*pitch))
 	}
 	size := p.element.Size()
-	src := kernel.Operand{RowStride: p.channels.stride[operandB] * p.perStep, ColStride: p.cols.stride[operandB]}
+	src := kernel.Operand{RowStride: p.channels.Stride[operandB] * p.perStep, ColStride: p.cols.Stride[operandB]}
 	for i, tap := range p.tapsOfB {
 		// The two int16 of a step lie side by side.
 		for part := range min(p.perStep, c.channels) {
-			src.Ptr = unsafe.Add(b, tap+(c.first+part)*p.channels.stride[operandB]+pn.col*src.ColStride)
+			src.Ptr = unsafe.Add(b, tap+(c.first+part)*p.channels.Stride[operandB]+pn.col*src.ColStride)
 			to := kernel.Operand{Ptr: unsafe.Add(dst, i*steps*pitch+part*size), RowStride: pitch, ColStride: p.sumSize}
 			p.kernels.move(w.frame, size, to, src, ceilDiv(c.channels-part, p.perStep), cols)
 		}
@@ -78,12 +79,14 @@ func (p *product) packedOffset(c *chunk, pn *panel) int {
 
 // packAll packs all of B into dst.
 func (p *product) packAll(x executor, dst unsafe.Pointer, b array.Storage) error {
-	return x.For(countOf(p.outer)*len(p.panels), p.depth*p.panels[0].width/2, func(lo, hi int) error {
+	return x.For(loopnest.Count(p.outer)*len(p.panels), p.depth*p.panels[0].width/2, func(lo, hi int) error {
 		w := takeWorker()
-		defer w.release()
+		defer w.release(0)
 		for i := lo; i < hi; i++ {
 			outer, pn := i/len(p.panels), &p.panels[i%len(p.panels)]
-			from := unsafe.Add(b.Ptr, p.origins[operandB]+offsetAt(p.outer, operandB, outer))
+			at := append(w.outer[:0], p.origins...)
+			loopnest.Seek(p.outer, at, outer)
+			from := unsafe.Add(b.Ptr, at[operandB])
 			for j := range p.chunks {
 				p.pack(w, unsafe.Add(dst, outer*p.packedSize+p.packedOffset(&p.chunks[j], pn)), from, &p.chunks[j], pn)
 			}
@@ -96,11 +99,11 @@ func (p *product) packAll(x executor, dst unsafe.Pointer, b array.Storage) error
 func (p *product) packWeights(d *Device, t *device.Task) error {
 	how := append([]int{p.origins[operandB], p.chunks[0].channels}, p.tapsOfB...)
 	for _, a := range append([]axis{p.cols, p.channels}, p.outer...) {
-		how = append(how, a.size, a.stride[operandB])
+		how = append(how, a.Size, a.Stride[operandB])
 	}
 	key := fmt.Sprint(p.kernels.Name(), len(p.tapsOfB), how)
 	packed, err := t.Weights.Derive(key, func(weights array.Storage) (any, error) {
-		packed, err := d.Alloc(dtype.Uint8, countOf(p.outer)*p.packedSize)
+		packed, err := d.Alloc(dtype.Uint8, loopnest.Count(p.outer)*p.packedSize)
 		if err != nil {
 			return nil, err
 		}

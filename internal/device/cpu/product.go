@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/device/loopnest"
 	"github.com/weft/weft/internal/kernel"
 )
 
@@ -30,7 +31,7 @@ const (
 // epilogue from there to the output. A is read where it lies if its channels are
 // adjacent and it has no padding, so a convolution needs no matrix of patches.
 type product struct {
-	*problem
+	problem
 	kernels          *kernels
 	sumSize, perStep int // The bytes of a sum, and the channels in a step of depth.
 	tapsOfB          []int
@@ -70,17 +71,17 @@ func (d *Device) planProduct(t *device.Task) (step, error) {
 	sum := p.element.Wide()
 	p.sumSize, p.perStep = sum.Size(), sum.Size()/p.element.Size()
 	// The plan grows with the length of a sum, which memory does not bound in broadcast operands.
-	terms := p.channels.size
+	terms := p.channels.Size
 	for _, e := range p.space {
-		terms *= e.window
+		terms *= e.Taps
 	}
 	if err := d.Admit(dtype.Int64, terms); err != nil {
 		return nil, err
 	}
-	p.tapsOfB = p.taps(func(i int) int { return p.space[i].tapStride })
-	width := evenBlock(p.channels.size, maxDepth*p.perStep, 16)
-	for first := 0; first < p.channels.size; first += width {
-		c := chunk{first: first, channels: min(width, p.channels.size-first), depth: p.depth}
+	p.tapsOfB = p.taps(func(i int) int { return p.space[i].TapStride })
+	width := evenBlock(p.channels.Size, maxDepth*p.perStep, 16)
+	for first := 0; first < p.channels.Size; first += width {
+		c := chunk{first: first, channels: min(width, p.channels.Size-first), depth: p.depth}
 		p.chunks, p.depth = append(p.chunks, c), p.depth+p.stepsOf(c.channels)*len(p.tapsOfB)
 	}
 	if err := p.cutPanels(); err != nil {
@@ -104,19 +105,19 @@ func (d *Device) planProduct(t *device.Task) (step, error) {
 func (p *product) cutItems(threads int) {
 	first := &p.panels[0]
 	rows := 1
-	perRow := min(p.channels.size, maxDepth*p.perStep) * p.element.Size()
+	perRow := min(p.channels.Size, maxDepth*p.perStep) * p.element.Size()
 	if p.depthwise {
-		perRow = min(p.cols.size*p.sumSize, 256)
+		perRow = min(p.cols.Size*p.sumSize, 256)
 	}
 	for _, e := range p.space {
-		rows, perRow = rows*e.size, perRow*e.step
+		rows, perRow = rows*e.Size, perRow*e.Step
 	}
-	height := min(rows, max(4*first.height, min(blockOfA/max(perRow, 1), blockOfC/(min(p.cols.size, 64)*p.sumSize))))
+	height := min(rows, max(4*first.height, min(blockOfA/max(perRow, 1), blockOfC/(min(p.cols.Size, 64)*p.sumSize))))
 	if threads == 0 {
 		threads = runtime.GOMAXPROCS(0)
 	}
 	// If each thread keeps to its own rows, it finds the last layer's in its own caches.
-	if countOf(p.outer) == 1 && rows >= 4*first.height*threads {
+	if loopnest.Count(p.outer) == 1 && rows >= 4*first.height*threads {
 		height = ceilDiv(rows, roundUp(ceilDiv(rows, height), threads))
 	}
 	// Sums that take several chunks are touched so seldom that they need not stay
@@ -124,7 +125,7 @@ func (p *product) cutItems(threads int) {
 	p.group = min(len(p.panels), max(1, min(len(p.chunks)*len(p.chunks), 8)*blockOfC/(height*first.width*p.sumSize)))
 	// With few rows, the time goes in fetching B.
 	perSum := float64(p.depth*p.sumSize/4)*(p.kernels.productTime+0.2/float64(height)) + 0.1
-	items := func() int { return countOf(p.outer) * ceilDiv(rows, height) * ceilDiv(len(p.panels), p.group) }
+	items := func() int { return loopnest.Count(p.outer) * ceilDiv(rows, height) * ceilDiv(len(p.panels), p.group) }
 	for threads > 1 && items() < 12*threads && float64(height*p.group*first.width)*perSum > chunkTime/3 {
 		switch {
 		case p.group > 1 && (2*p.group*first.width > height || height < 8*first.height):
@@ -156,19 +157,19 @@ func (p *product) locateA() {
 		return
 	}
 	size, last := p.element.Size(), &p.space[len(p.space)-1]
-	adjacent := p.channels.stride[operandA] == size || p.channels.size == 1
+	adjacent := p.channels.Stride[operandA] == size || p.channels.Size == 1
 	// Rows a multiple of a page apart crowd into a few sets of each cache.
-	crowded := len(p.chunks) > 1 && last.stride%2048 == 0 && p.group >= 8
+	crowded := len(p.chunks) > 1 && last.Stride%2048 == 0 && p.group >= 8
 	switch {
 	case p.depthwise:
 		p.stagedSize = p.boxes.staged(p.pitch)
-	case !adjacent || crowded || p.channels.size%p.perStep != 0 || slices.ContainsFunc(p.space, func(e extent) bool { return e.padded() }):
+	case !adjacent || crowded || p.channels.Size%p.perStep != 0 || slices.ContainsFunc(p.space, func(e loopnest.Window) bool { return e.Padded() }):
 		p.stagedSize = p.boxes.staged(p.stepsOf(p.chunks[0].channels) * p.sumSize)
 	default:
 		p.boxes.inPlace()
 	}
 	p.offsets = p.boxes.offsets()
-	taps := p.taps(func(i int) int { return p.boxes.strides[i] * p.space[i].dilation })
+	taps := p.taps(func(i int) int { return p.boxes.strides[i] * p.space[i].Dilation })
 	for i := range p.chunks {
 		c := &p.chunks[i]
 		steps := p.stepsOf(c.channels)
@@ -196,31 +197,31 @@ func (p *product) planEpilogue(t *device.Task, sum dtype.Type) {
 		program = kernel.Copy(sum, sum)
 	}
 	rows, cols := p.rows[len(p.rows)-1], p.cols
-	p.direct = t.Program == nil && len(p.rows) == 1 && cols.stride[operandC] == p.sumSize && widthOf(p.panels) == cols.size && len(p.chunks) == 1
+	p.direct = t.Program == nil && len(p.rows) == 1 && cols.Stride[operandC] == p.sumSize && widthOf(p.panels) == cols.Size && len(p.chunks) == 1
 	for j, operand := range t.Operands {
 		if len(p.rows) == 1 && len(p.touched) < len(kernel.Panel{}.Touch) && j != operandA && j != operandB &&
-			rows.stride[j] != 0 && cols.stride[j] == operand.DType.Size() {
+			rows.Stride[j] != 0 && cols.Stride[j] == operand.DType.Size() && !t.Positions().Has(j) {
 			p.touched = append(p.touched, j)
 		}
 	}
-	copy(rows.stride[operandB:], rows.stride[operandB+1:])
-	copy(cols.stride[operandB:], cols.stride[operandB+1:])
-	rows.stride[1], cols.stride[1] = p.pitch, p.sumSize
+	rows.Stride = slices.Delete(slices.Clone(rows.Stride), operandB, operandB+1)
+	cols.Stride = slices.Delete(slices.Clone(cols.Stride), operandB, operandB+1)
+	rows.Stride[1], cols.Stride[1] = p.pitch, p.sumSize
 	if p.groups > 1 {
-		rows.size = min(rows.size, 2) // Only whole rows can be flattened.
+		rows.Size = min(rows.Size, 2) // Only whole rows can be flattened.
 	}
-	p.epilogue.plan(p.kernels, program, kernel.NoFold, &rows, &cols)
+	p.epilogue.plan(p.kernels, program, kernel.NoFold, rows, cols)
 	p.itemTime += float64(p.boxes.block*p.boxes.inner*p.pitch/p.sumSize) * float64(program.Cost()) * p.kernels.instructionTime
 }
 
 func (p *product) run(x executor, data []array.Storage) error {
-	size := countOf(p.outer) * p.packedSize
+	size := loopnest.Count(p.outer) * p.packedSize
 	if p.packed != nil || p.boxes.count < 3 || size == 0 || size > maxPacked {
 		return p.runItems(x, data, p.packed)
 	}
 	// Each box would pack B again.
 	lender := takeWorker()
-	defer lender.release()
+	defer lender.release(0)
 	packed := lender.scratch[3].reserve(size)
 	if err := p.packAll(x, packed, data[operandB]); err != nil {
 		return err
@@ -229,13 +230,13 @@ func (p *product) run(x executor, data []array.Storage) error {
 }
 
 func (p *product) runItems(x executor, data []array.Storage, packed unsafe.Pointer) error {
-	return x.split(countOf(p.outer)*p.boxes.count*p.groups, p.itemTime, func(lo, hi int) error {
+	return x.split(loopnest.Count(p.outer)*p.boxes.count*p.groups, p.itemTime, func(lo, hi int) error {
 		w := takeWorker()
-		defer w.release()
-		w.item = item{product: p, worker: w}
-		defer func() { w.item = item{} }()
+		defer w.release(len(data))
+		w.item = item{product: p, worker: w, data: data}
+		defer func() { w.item, w.frame.Panel = item{}, kernel.Panel{} }()
 		for i := lo; i < hi; i++ {
-			if err := w.item.run(x, data, packed, i); err != nil {
+			if err := w.item.run(x, packed, i); err != nil {
 				return err
 			}
 		}
@@ -248,29 +249,26 @@ type item struct {
 	*product
 	*worker
 	box     box
-	at      pointers // Each operand's start, at the item's position on the outer axes.
+	data    []array.Storage
 	panels  []panel
 	weights unsafe.Pointer // The packed B for that position, or nil.
 	sums    kernel.Operand
 }
 
-func (it *item) run(x executor, data []array.Storage, packed unsafe.Pointer, i int) error {
+func (it *item) run(x executor, packed unsafe.Pointer, i int) error {
 	p := it.product
 	first := i % p.groups * p.group
 	it.panels = p.panels[first:min(first+p.group, len(p.panels))]
 	i /= p.groups
 	p.boxes.locate(i%p.boxes.count, &it.box)
 	i /= p.boxes.count
-	for j := range data {
-		if j == operandB && packed != nil {
-			it.weights = unsafe.Add(packed, i*p.packedSize)
-		} else if data[j].Ptr != nil {
-			it.at[j] = unsafe.Add(data[j].Ptr, p.origins[j]+offsetAt(p.outer, j, i))
-		}
+	loopnest.Seek(p.outer, append(it.worker.outer[:0], p.origins...), i)
+	if packed != nil {
+		it.weights = unsafe.Add(packed, i*p.packedSize)
 	}
 	if p.direct {
-		stride := p.rows[0].stride[operandC]
-		it.sums = kernel.Operand{Ptr: unsafe.Add(it.at[operandC], it.box.firstRow*stride+it.panels[0].col*p.sumSize), RowStride: stride}
+		stride := p.rows[0].Stride[operandC]
+		it.sums = kernel.Operand{Ptr: it.address(operandC, it.box.firstRow*stride+it.panels[0].col*p.sumSize), RowStride: stride}
 	} else {
 		it.sums = kernel.Operand{Ptr: it.scratch[0].reserve(it.box.rows * p.pitch), RowStride: p.pitch}
 	}
@@ -285,19 +283,24 @@ func (it *item) run(x executor, data []array.Storage, packed unsafe.Pointer, i i
 	if p.direct {
 		return nil
 	}
-	return it.finish(len(data))
+	return it.finish()
+}
+
+// address returns a place in an operand, at the item's point on the outer axes.
+func (it *item) address(operand, offset int) unsafe.Pointer {
+	return unsafe.Add(it.data[operand].Ptr, it.worker.outer[operand]+offset)
 }
 
 // rowsOfA returns the address of the box's first row for a chunk.
 func (it *item) rowsOfA(c *chunk) unsafe.Pointer {
 	p, col := it.product, it.panels[0].col
-	a := unsafe.Add(it.at[operandA], c.first*p.channels.stride[operandA]+col*p.cols.stride[operandA])
+	a := it.address(operandA, c.first*p.channels.Stride[operandA]+col*p.cols.Stride[operandA])
 	if p.stagedSize == 0 {
 		return unsafe.Add(a, p.boxes.origin(&it.box))
 	}
-	s := stager{&p.boxes, p.kernels, it.frame, &it.box, p.element.Size(), c.channels, p.channels.stride[operandA]}
+	s := stager{&p.boxes, p.kernels, it.frame, &it.box, p.element.Size(), c.channels, p.channels.Stride[operandA]}
 	if p.depthwise {
-		s.count, s.spacing = min(widthOf(it.panels), p.cols.size-col), p.cols.stride[operandA]
+		s.count, s.spacing = min(widthOf(it.panels), p.cols.Size-col), p.cols.Stride[operandA]
 	}
 	staged := it.scratch[1].reserve(p.stagedSize)
 	s.stage(0, staged, a)
@@ -319,7 +322,7 @@ func (it *item) multiply(index int) {
 	c := &p.chunks[index]
 	a := it.rowsOfA(c)
 	for i := 0; it.weights == nil && i < len(it.panels); i++ {
-		p.pack(it.worker, it.panelOfB(c, &it.panels[i]), it.at[operandB], c, &it.panels[i])
+		p.pack(it.worker, it.panelOfB(c, &it.panels[i]), it.address(operandB, 0), c, &it.panels[i])
 	}
 	for i := range it.panels {
 		pn := &it.panels[i]
@@ -368,8 +371,8 @@ func (it *item) runTiles(pn *panel, across int, last bool) {
 		clear(f.Touch[:])
 		for i := 0; last && i < len(it.touched); i++ {
 			j := it.touched[i]
-			stride := it.rows[0].stride[j]
-			f.Touch[i] = kernel.Operand{Ptr: unsafe.Add(it.at[j], (it.box.firstRow+row)*stride+pn.col*it.cols.stride[j]), RowStride: stride}
+			stride := it.rows[0].Stride[j]
+			f.Touch[i] = kernel.Operand{Ptr: it.address(j, (it.box.firstRow+row)*stride+pn.col*it.cols.Stride[j]), RowStride: stride}
 		}
 		_ = pn.kernels[height-1].Run(it.frame) // A product cannot fail.
 		row += height * f.Tiles
@@ -378,24 +381,21 @@ func (it *item) runTiles(pn *panel, across int, last bool) {
 
 // finish runs the epilogue on the block of sums, for each run of rows that all
 // its operands step through evenly.
-func (it *item) finish(operands int) error {
+func (it *item) finish() error {
 	p, col := it.product, it.panels[0].col
-	cols, run := min(widthOf(it.panels), p.cols.size-col), p.rows[len(p.rows)-1].size
-	var tile pointers
+	cols, run := min(widthOf(it.panels), p.cols.Size-col), p.rows[len(p.rows)-1].Size
+	var storage pointers
+	bases := storage.of(it.data)[1:] // The output takes the place of A, and the sums that of B.
+	bases[0], bases[1] = it.data[operandC].Ptr, it.sums.Ptr
+	at := it.at[:len(it.data)]
 	for done := 0; done < it.box.rows; {
 		row := it.box.firstRow + done
 		rows := min(it.box.rows-done, run-row%run)
-		at := tile[:0]
-		for j := range operands {
-			switch j {
-			case operandA:
-				at = append(at, unsafe.Add(it.sums.Ptr, done*p.pitch))
-			case operandB:
-			default:
-				at = append(at, unsafe.Add(it.at[j], offsetAt(p.rows, j, row)+col*p.cols.stride[j]))
-			}
-		}
-		if err := p.epilogue.cover(it.worker, at, rows, cols); err != nil {
+		copy(at, it.worker.outer[:])
+		loopnest.Seek(p.rows, at, row)
+		p.cols.Advance(at, col)
+		at[operandA], at[operandB] = at[operandC], done*p.pitch
+		if err := p.epilogue.cover(it.worker, bases, at[1:], rows, cols); err != nil {
 			return err
 		}
 		done += rows

@@ -33,9 +33,9 @@ func (r trial) expectProduct(task *device.Task, want []float64) {
 		var b kernel.Builder
 		result := b.Input(out.DType).Cast(out.DType, dtype.Float64)
 		for range r.IntN(3) {
-			x := r.input(pick(r, out.DType, dtype.Uint8), out.Shape, 100)
-			task.Operands, result = append(task.Operands, x), result.Add(result).Sub(b.Input(x.DType).Cast(x.DType, dtype.Float64))
-			for i, v := range numbers(x) {
+			x, values := r.load(task, &b, pick(r, out.DType, dtype.Uint8), out.Shape, 100)
+			result = result.Add(result).Sub(x.Cast(dtype.Int32, dtype.Float64))
+			for i, v := range values {
 				want[i] = 2*want[i] - v
 			}
 		}

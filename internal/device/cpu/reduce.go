@@ -1,13 +1,13 @@
 package cpu
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/device/loopnest"
 	"github.com/weft/weft/internal/kernel"
 )
 
@@ -30,20 +30,23 @@ const (
 // tile of inputs, a pass, after another. Either of a tile's two axes may be
 // folded or kept.
 type reduction struct {
-	loop, flush, store loop
-	kept, folded       []axis
-	rows, cols         blocked
-	origins            strides
-	identity           array.Array // One accumulator, at its starting value.
-	tiles, passes      int
-	passTime           float64
+	loop, store     loop
+	flush           *loop // Adds the accumulators to the totals.
+	kept, folded    []axis
+	rows, cols      blocked
+	origins         []int
+	storeStrides    [2][2]int
+	identity        uint64 // The bits that an accumulator starts from.
+	accumulatorSize int
+	tiles, passes   int
+	passTime        float64
 	// passesPerFlush is how often accumulators move to the totals. Zero is never.
 	passesPerFlush int
 }
 
-func isFolded(a *axis) bool { return a.stride[0] == 0 }
+func isFolded(a axis) bool { return !a.MovesOutput() }
 
-func isKept(a *axis) bool { return a.stride[0] != 0 }
+func isKept(a axis) bool { return a.MovesOutput() }
 
 func (d *Device) planReduction(t *device.Task) step {
 	out, acc := t.Operands[0], t.Program.Output
@@ -63,7 +66,7 @@ func (d *Device) planReduction(t *device.Task) step {
 	lead := func(l shape.Layout, n, stride int) shape.Layout {
 		return shape.Layout{Shape: append([]int{n}, l.Shape...), Strides: append([]int{stride}, l.Strides...), Offset: l.Offset}
 	}
-	second := device.Task{Fold: t.Fold, Program: kernel.Copy(acc, acc), Operands: []array.Array{
+	second := device.Task{Kind: device.Reduce, Fold: t.Fold, Program: kernel.Copy(acc, acc), Operands: []array.Array{
 		out.View(lead(out.Layout, 1, 0)), partials.View(lead(partials.Layout, parts, out.Size())),
 	}}
 	return &splitReduction{d.newReduction(&first), d.newReduction(&second), parts, out.Size() * acc.Size()}
@@ -91,37 +94,39 @@ func (s *withConstant) run(x executor, data []array.Storage) error {
 
 func (d *Device) newReduction(t *device.Task) *reduction {
 	n, acc := len(t.Operands), t.Program.Output
-	r := &reduction{origins: origins(t.Operands), identity: identityOf(t.Fold, acc)}
-	axes := appendAxes(nil, t.Operands[1].Shape, t.Operands)
-	sortAxes(axes, func(a *axis) int {
+	operands := appendOperands(make([]loopnest.Operand, 0, usualOperands), t)
+	r := &reduction{origins: originsOf(operands), identity: t.Fold.Identity(acc), accumulatorSize: acc.Size()}
+	axes := loopnest.Append(make([]axis, 0, usualRank), t.Operands[1].Shape, operands)
+	positions := t.Positions()
+	loopnest.Sort(axes, func(a axis) int {
 		reach := 0
 		for j := 1; j < n; j++ {
-			reach = max(reach, abs(a.stride[j])/t.Operands[j].DType.Size())
+			if !positions.Has(j) {
+				reach = max(reach, abs(a.Stride[j])/operands[j].Unit)
+			}
 		}
 		return reach
 	})
-	r.chooseTile(mergeAxes(axes, n))
+	r.chooseTile(loopnest.Merge(axes), n)
 
 	// The loop sees the accumulators in place of the output.
-	rows, cols := r.rows.axis, r.cols.axis
-	plan := func() {
-		width := 1
-		if isKept(&cols) {
-			cols.stride[0], width = acc.Size(), r.cols.block
+	strides := append(append(make([]int, 0, 2*n), r.rows.Stride...), r.cols.Stride...)
+	rows, cols := axis{Size: r.rows.Size, Stride: strides[:n]}, axis{Size: r.cols.Size, Stride: strides[n:]}
+	for _, a := range []axis{rows, cols} {
+		if isKept(a) {
+			a.Stride[0] = acc.Size()
 		}
-		if isKept(&rows) {
-			rows.stride[0] = max(width, 1) * acc.Size()
-		}
-		r.loop.plan(d.kernels, t.Program, t.Fold, &rows, &cols)
 	}
-	plan()
+	r.loop.plan(d.kernels, t.Program, t.Fold, rows, cols)
 	cost := r.loop.cost(t.Program)
 	r.cutTile(cost)
-	plan()
+	if isKept(cols) {
+		r.loop.row[0] *= r.cols.block
+	}
 
-	r.tiles, r.passes = countOf(r.kept), countOf(r.folded)
+	r.tiles, r.passes = loopnest.Count(r.kept), loopnest.Count(r.folded)
 	for _, b := range []*blocked{&r.rows, &r.cols} {
-		if isKept(&b.axis) {
+		if isKept(b.axis) {
 			r.tiles *= b.count
 		} else {
 			r.passes *= b.count
@@ -130,68 +135,75 @@ func (d *Device) newReduction(t *device.Task) *reduction {
 	r.passTime = 20 + float64(r.rows.block)*(1+cost*float64(r.cols.block))
 	total := acc
 	chain := 1
-	if isFolded(&rows) {
+	if isFolded(rows) {
 		chain = r.rows.block
 	}
 	if t.Fold == kernel.Sum && acc.IsFloat() && r.passes*chain > maxChain {
 		r.passesPerFlush, total = max(1, maxChain/chain), dtype.Float64
-		r.flush.plan(d.kernels, kernel.Copy(acc, total), kernel.Sum, &axis{size: 1}, &axis{size: 2, stride: strides{8, acc.Size()}})
+		r.flush = d.kernels.flushes[acc.Size()]()
 	}
 	r.planStore(d.kernels, total, t.Operands[0].DType)
 	return r
 }
 
+// planFlush plans the loop that adds a row of float accumulators to their totals.
+func planFlush(k *kernels, acc dtype.Type) *loop {
+	l, cols := new(loop), axis{Size: 2, Stride: []int{dtype.Float64.Size(), acc.Size()}}
+	l.plan(k, kernel.Copy(acc, dtype.Float64), kernel.Sum, single(2), cols)
+	return l
+}
+
 // chooseTile takes the two axes of a tile, and sorts the rest.
-func (r *reduction) chooseTile(axes []axis) {
+func (r *reduction) chooseTile(axes []axis, operands int) {
 	cols := len(axes) - 1
-	if cols > 0 && axes[cols].size < 8 && axes[cols-1].size >= 16 && (isKept(&axes[cols]) || isKept(&axes[cols-1])) {
+	if cols > 0 && axes[cols].Size < 8 && axes[cols-1].Size >= 16 && (isKept(axes[cols]) || isKept(axes[cols-1])) {
 		cols-- // Staging a long axis costs less than a vector for every few outputs.
 	}
-	takeAxis(&axes, cols, &r.cols.axis)
+	r.cols.axis, axes = takeAxis(axes, cols, operands)
 	rows, other := lastAxis(axes, isKept), lastAxis(axes, isFolded)
-	if rows < 0 || other >= 0 && axes[other].size >= 8 && (isKept(&r.cols.axis) || other > rows) {
+	if rows < 0 || other >= 0 && axes[other].Size >= 8 && (isKept(r.cols.axis) || other > rows) {
 		rows = other
 	}
-	takeAxis(&axes, rows, &r.rows.axis)
-	r.kept = slices.DeleteFunc(slices.Clone(axes), func(a axis) bool { return isFolded(&a) })
-	r.folded = slices.DeleteFunc(axes, func(a axis) bool { return isKept(&a) })
+	r.rows.axis, axes = takeAxis(axes, rows, operands)
+	r.kept, r.folded = loopnest.Partition(axes)
 }
 
 // cutTile chooses the size of a tile. Only the number of kept rows depends on
 // the cost, which differs between devices; the rest decides the rounding.
 func (r *reduction) cutTile(cost float64) {
 	width := foldedCols
-	if isKept(&r.cols.axis) {
+	if isKept(r.cols.axis) {
 		width = keptCols
 	}
 	if r.loop.staged != 0 {
-		width = min(width, stagedTile/min(r.rows.size, transposedRows))
+		width = min(width, stagedTile/min(r.rows.Size, transposedRows))
 	}
-	r.cols.cut(evenBlock(r.cols.size, width, 32))
+	r.cols.cut(evenBlock(r.cols.Size, width, 32))
 	height := min(maxChain, 32*foldedCols/r.cols.block)
-	if isKept(&r.rows.axis) {
+	if isKept(r.rows.axis) {
 		height = min(keptCols, max(4, int(chunkTime/4/(1+cost*float64(r.cols.block)))))
-		if isKept(&r.cols.axis) {
+		if isKept(r.cols.axis) {
 			height = max(1, keptCols/r.cols.block)
 		}
 	}
 	if r.loop.staged != 0 {
 		height = min(height, stagedTile/r.cols.block)
 	}
-	r.rows.cut(evenBlock(r.rows.size, height, min(height, 4)))
+	r.rows.cut(evenBlock(r.rows.Size, height, min(height, 4)))
 }
 
 // planStore plans the copy from a tile's accumulators, or totals, to the output.
 func (r *reduction) planStore(k *kernels, from, to dtype.Type) {
-	rows, cols := axis{size: 1}, axis{size: 1}
+	rows, cols := axis{Size: 1, Stride: r.storeStrides[0][:]}, axis{Size: 1, Stride: r.storeStrides[1][:]}
 	for _, b := range []*blocked{&r.rows, &r.cols} {
-		if isKept(&b.axis) {
-			rows, cols = cols, axis{size: b.block, stride: strides{b.stride[0], from.Size()}}
+		if isKept(b.axis) {
+			rows, cols = cols, rows
+			cols.Size, cols.Stride[0], cols.Stride[1] = b.block, b.Stride[0], from.Size()
 		}
 	}
-	rows.stride[1] = cols.size * from.Size()
-	rows.size = min(rows.size, 2) // The last tile may be narrower, so it cannot be flattened.
-	r.store.plan(k, kernel.Copy(from, to), kernel.NoFold, &rows, &cols)
+	rows.Stride[1] = cols.Size * from.Size()
+	rows.Size = min(rows.Size, 2) // The last tile may be narrower, so it cannot be flattened.
+	r.store.plan(k, kernel.Copy(from, to), kernel.NoFold, rows, cols)
 }
 
 func (r *reduction) run(x executor, data []array.Storage) error {
@@ -203,62 +215,62 @@ func (r *reduction) run(x executor, data []array.Storage) error {
 
 func (r *reduction) runTiles(x executor, data []array.Storage, lo, hi int) error {
 	w := takeWorker()
-	defer w.release()
-	var start pointers
-	start.start(data, &r.origins)
+	defer w.release(len(data))
+	var storage pointers
+	bases := storage.of(data)
 	for tile := lo; tile < hi; tile++ {
-		if err := r.runTile(x, w, &start, tile, 0, r.passes); err != nil {
+		if err := r.runTile(x, w, bases, data[0].Ptr, tile, 0, r.passes); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// runTile folds the passes from first to end into one tile of the output.
-func (r *reduction) runTile(x executor, w *worker, start *pointers, tile, first, end int) error {
-	var origin, moved pointers
-	base, at := origin[:r.loop.operands], moved[:r.loop.operands]
-	copy(base, start[:])
+// runTile folds the passes from first to end into one tile of out. It puts the
+// accumulators in bases[0].
+func (r *reduction) runTile(x executor, w *worker, bases []unsafe.Pointer, out unsafe.Pointer, tile, first, end int) error {
+	corner, at := w.outer[:len(bases)], w.at[:len(bases)]
+	copy(corner, r.origins)
 	var rows, cols int
 	height, width, count := 1, 1, 1
-	if isKept(&r.cols.axis) {
-		cols, tile = r.cols.enter(base, tile)
+	if isKept(r.cols.axis) {
+		cols, tile = r.cols.enter(corner, tile)
 		width, count = cols, r.cols.block
 	}
-	if isKept(&r.rows.axis) {
-		rows, tile = r.rows.enter(base, tile)
-		if count *= rows; isKept(&r.cols.axis) {
+	if isKept(r.rows.axis) {
+		rows, tile = r.rows.enter(corner, tile)
+		count *= rows
+		if isKept(r.cols.axis) {
 			height = rows
 		} else {
 			width = rows
 		}
 	}
-	seek(r.kept, base, tile)
+	loopnest.Seek(r.kept, corner, tile)
 
-	size := r.identity.DType.Size()
-	acc := bytesAt(w.scratch[0].reserve(count*size), count*size)
-	reset := func() { repeat(acc, copy(acc, bytesAt(r.identity.Ptr, size))) }
-	reset()
-	result := unsafe.Pointer(&acc[0])
+	acc := w.scratch[0].reserve(count * r.accumulatorSize)
+	r.reset(acc, count)
+	bases[0] = acc
+	result := acc
 	if r.passesPerFlush > 0 {
 		result = w.scratch[1].reserve(count * 8)
 		clear(bytesAt(result, count*8))
 	}
 	for pass := first; pass < end; pass++ {
-		copy(at, base)
+		copy(at, corner)
 		rest := pass
-		if isFolded(&r.cols.axis) {
+		if isFolded(r.cols.axis) {
 			cols, rest = r.cols.enter(at, rest)
 		}
-		if isFolded(&r.rows.axis) {
+		if isFolded(r.rows.axis) {
 			rows, rest = r.rows.enter(at, rest)
 		}
-		seek(r.folded, at, rest)
-		at[0] = unsafe.Pointer(&acc[0])
-		err := r.loop.run(w, at, rows, cols)
+		loopnest.Seek(r.folded, at, rest)
+		at[0] = 0
+		err := r.loop.run(w, bases, at, rows, cols)
 		if err == nil && r.passesPerFlush > 0 && ((pass-first+1)%r.passesPerFlush == 0 || pass == end-1) {
-			err = r.flush.run(w, []unsafe.Pointer{result, at[0]}, 1, count)
-			reset()
+			err = r.flush.run(w, []unsafe.Pointer{result, acc}, []int{0, 0}, 1, count)
+			r.reset(acc, count)
 		}
 		if err == nil && pass%64 == 63 {
 			err = x.ctx.Err()
@@ -267,7 +279,17 @@ func (r *reduction) runTile(x executor, w *worker, start *pointers, tile, first,
 			return err
 		}
 	}
-	return r.store.run(w, []unsafe.Pointer{base[0], result}, height, width)
+	return r.store.run(w, []unsafe.Pointer{out, result}, []int{corner[0], 0}, height, width)
+}
+
+// reset sets so many accumulators to the fold's identity.
+func (r *reduction) reset(acc unsafe.Pointer, count int) {
+	if r.accumulatorSize == 4 {
+		*(*uint32)(acc) = uint32(r.identity)
+	} else {
+		*(*uint64)(acc) = r.identity
+	}
+	repeat(bytesAt(acc, count*r.accumulatorSize), r.accumulatorSize)
 }
 
 // splitReduction cuts the passes of a reduction with few outputs into parts.
@@ -279,18 +301,18 @@ type splitReduction struct {
 
 func (s *splitReduction) run(x executor, data []array.Storage) error {
 	lender := takeWorker()
-	defer lender.release()
+	defer lender.release(0)
 	partials := lender.scratch[2].reserve(s.parts * s.partSize)
 	r := s.first
 	err := x.split(s.parts*r.tiles, r.passTime*float64(r.passes)/float64(s.parts), func(lo, hi int) error {
 		w := takeWorker()
-		defer w.release()
-		var start pointers
-		start.start(data, &r.origins)
+		defer w.release(len(data))
+		var storage pointers
+		bases := storage.of(data)
 		for i := lo; i < hi; i++ {
 			part := i / r.tiles
-			start[0] = unsafe.Add(partials, part*s.partSize)
-			if err := r.runTile(x, w, &start, i%r.tiles, shareOf(r.passes, part, s.parts), shareOf(r.passes, part+1, s.parts)); err != nil {
+			first, end := shareOf(r.passes, part, s.parts), shareOf(r.passes, part+1, s.parts)
+			if err := r.runTile(x, w, bases, unsafe.Add(partials, part*s.partSize), i%r.tiles, first, end); err != nil {
 				return err
 			}
 		}

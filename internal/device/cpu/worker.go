@@ -17,18 +17,22 @@ type worker struct {
 	staging [kernel.MaxOperands]buffer
 	holding [kernel.MaxOperands]unsafe.Pointer
 	holder  *loop
-	scratch [4]buffer // For the step that is running.
-	item    item      // Of the product that is running, which then allocates none.
+	// perElement and perRow hold each operand that is a position, by whether it varies along a row.
+	perElement, perRow [kernel.MaxOperands]gridBuffer
+	// The operands' offsets in the step that is running, from the outside in.
+	outer, at, inner [kernel.MaxOperands]int
+	scratch          [4]buffer // For the step that is running.
+	item             item      // Of the product that is running, which then allocates none.
 }
 
 var workers = sync.Pool{New: func() any { return &worker{frame: new(kernel.Frame)} }}
 
 func takeWorker() *worker { return workers.Get().(*worker) }
 
-// release returns the worker, which must not keep users' memory alive.
-func (w *worker) release() {
-	clear(w.frame.Operands[:])
-	w.frame.Panel = kernel.Panel{}
+// release returns a worker that ran loops of so many operands. It must not keep
+// users' memory alive.
+func (w *worker) release(operands int) {
+	clear(w.frame.Operands[:operands])
 	if w.holder != nil {
 		clear(w.holding[:])
 		w.holder = nil

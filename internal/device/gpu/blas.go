@@ -13,16 +13,16 @@ func (j *job) planMatMul(epilogue *kernel.Program, operands []operand) error {
 	library, ok := j.device.driver.(Multiplier)
 	out, a, b := operands[operandC], operands[operandA], operands[operandB]
 	if !ok || !a.dtype.IsFloat() {
-		return j.planProduct(epilogue, productOf(operands))
+		return j.planProduct(epilogue, problemOf(nil, operands))
 	}
 	product, staged := out, epilogue != nil || !out.IsDense()
 	if staged {
 		product = j.temporary(a.dtype, out.Shape)
 	}
-	g := productOf([]operand{product, a, b}).gemm()
+	g := problemOf(nil, []operand{product, a, b}).gemm()
 	if g == nil {
 		j.scratch = nil
-		return j.planProduct(epilogue, productOf(operands))
+		return j.planProduct(epilogue, problemOf(nil, operands))
 	}
 	j.launches = append(j.launches, launch{[]int{product.slot, b.slot, a.slot}, func(m []Memory) error {
 		return library.Multiply(g, m[0], m[1], m[2])
@@ -41,17 +41,18 @@ func (j *job) planMatMul(epilogue *kernel.Program, operands []operand) error {
 func (p *problem) gemm() *Gemm {
 	var single [4]axis
 	for i, axes := range [][]axis{p.outer, p.rows, p.cols, p.depth} {
-		if single[i] = p.inner(1, 0, 0); len(axes) == 1 {
+		single[i] = still(1, len(p.operands))
+		if len(axes) == 1 {
 			single[i] = axes[0]
 		}
-		if len(axes) > 1 || single[i].size == 0 || single[i].size > math.MaxInt32 {
+		if len(axes) > 1 || single[i].Size == 0 || single[i].Size > math.MaxInt32 {
 			return nil
 		}
 	}
 	batch, rows, cols, depth := single[0], single[1], single[2], single[3]
 	ok := true
 	matrix := func(i int, down, across axis) Matrix {
-		m := Matrix{Offset: p.operands[i].Offset, Batch: batch.stride[i]}
+		m := Matrix{Offset: p.operands[i].Offset, Batch: batch.Stride[i]}
 		if m.Leading = leading(i, down, across); m.Leading == 0 {
 			m.Transposed, m.Leading = true, leading(i, across, down)
 		}
@@ -59,7 +60,7 @@ func (p *problem) gemm() *Gemm {
 		return m
 	}
 	g := &Gemm{
-		Type: p.operands[operandA].dtype, M: cols.size, N: rows.size, K: depth.size, Batch: batch.size,
+		Type: p.operands[operandA].dtype, M: cols.Size, N: rows.Size, K: depth.Size, Batch: batch.Size,
 		C: matrix(operandC, rows, cols), A: matrix(operandB, depth, cols), B: matrix(operandA, rows, depth),
 	}
 	if !ok || g.C.Transposed {
@@ -72,13 +73,13 @@ func (p *problem) gemm() *Gemm {
 // adjacent along the inner axis and its lines follow each other, and otherwise 0.
 func leading(i int, outer, inner axis) int {
 	switch {
-	case inner.size > 1 && inner.stride[i] != 1:
+	case inner.Size > 1 && inner.Stride[i] != 1:
 		return 0
-	case outer.size == 1:
-		return inner.size
-	case outer.stride[i] < inner.size || outer.stride[i] > math.MaxInt32:
+	case outer.Size == 1:
+		return inner.Size
+	case outer.Stride[i] < inner.Size || outer.Stride[i] > math.MaxInt32:
 		return 0
 	default:
-		return outer.stride[i]
+		return outer.Stride[i]
 	}
 }

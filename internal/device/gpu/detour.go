@@ -25,7 +25,8 @@ func (r *detour) Run(ctx context.Context, data []array.Storage) (err error) {
 	t.Operands = slices.Clone(t.Operands)
 	var there, here array.Array // The memory that the output spans.
 	for i, a := range slices.Backward(t.Operands) {
-		if t.Operands[i].Storage = data[i]; a.DType == dtype.String {
+		t.Operands[i].Storage = data[i]
+		if a.DType == dtype.String || t.Positions().Has(i) {
 			there = array.Array{}
 			continue
 		}

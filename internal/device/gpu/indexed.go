@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/device/loopnest"
 	"github.com/weft/weft/internal/kernel"
 )
 
@@ -30,13 +31,13 @@ func (s *source) index(target int, along device.Axis) {
 
 func (j *job) planGather(along device.Axis, operands []operand) error {
 	asBits(operands)
-	axes := sortedBy(axesOf(operands[0].Shape, operands), outputStep)
-	s := newSource(operands, countOf(axes))
+	axes := sortedBy(axesOf(operands[0].Shape, operands), loopnest.OutputStep)
+	s := newSource(operands, loopnest.Count(axes))
 	l := oneLane(operands)
-	if last := len(axes) - 1; !s.small && axes[last].stride[2] == 0 {
-		l, axes = spread(operands, axes, []axis{{along.Size, []int{0, along.Stride, 0}}})
+	if last := len(axes) - 1; !s.small && axes[last].Stride[2] == 0 {
+		l, axes = spread(operands, axes, []axis{{Size: along.Size, Stride: []int{0, along.Stride, 0}}})
 	}
-	groups := s.thread(countOf(axes))
+	groups := s.thread(loopnest.Count(axes))
 	s.walk("e", "o", "i", axes)
 	s.index(1, along)
 	s.store(l, "e", s.load(l, "e", 1))
@@ -51,14 +52,14 @@ func (j *job) planScatter(along device.Axis, fold kernel.Fold, operands []operan
 	if fold == kernel.NoFold {
 		asBits(operands)
 	}
-	lines, updates := partition(axesOf(operands[0].Shape, operands))
-	lines, updates = sortedBy(lines, outputStep), merged(updates)
-	owners := powerOfTwo(slices.Min([]int{along.Size, countOf(updates) / 8, GroupSize, busyGroups * neighbours / countOf(lines)}))
-	s := newSource(operands, countOf(lines)*countOf(updates))
-	groups := s.thread(countOf(lines) * owners)
-	s.line("idx lines = %s, owner = i / lines;", s.arg(countOf(lines)))
+	lines, updates := loopnest.Partition(axesOf(operands[0].Shape, operands))
+	lines, updates = sortedBy(lines, loopnest.OutputStep), loopnest.Merge(updates)
+	owners := powerOfTwo(slices.Min([]int{along.Size, loopnest.Count(updates) / 8, GroupSize, busyGroups * neighbours / loopnest.Count(lines)}))
+	s := newSource(operands, loopnest.Count(lines)*loopnest.Count(updates))
+	groups := s.thread(loopnest.Count(lines) * owners)
+	s.line("idx lines = %s, owner = i / lines;", s.arg(loopnest.Count(lines)))
 	s.walk("r", "o", "i % lines", lines)
-	s.line("for (idx step = 0; step < %s; step++) {", s.arg(countOf(updates)))
+	s.line("for (idx step = 0; step < %s; step++) {", s.arg(loopnest.Count(updates)))
 	s.walk("e", "r", "step", updates)
 	s.index(0, along)
 	value := "p1[e1]"

@@ -34,6 +34,16 @@ type operand struct {
 	dtype  dtype.Type
 	slot   int
 	shared bool // It is in the memory of a group instead.
+	// position says that its elements are its own offsets, and that it has no storage.
+	position bool
+}
+
+func operandsOf(t *device.Task) []operand {
+	operands := make([]operand, len(t.Operands))
+	for i, a := range t.Operands {
+		operands[i] = operand{Layout: a.Layout, dtype: a.DType, slot: i, position: t.Positions().Has(i)}
+	}
+	return operands
 }
 
 // space returns the qualifier for a pointer to the operand.
@@ -61,12 +71,9 @@ func (d *Device) Prepare(t *device.Task) (device.Runner, error) {
 }
 
 func (j *job) plan(t *device.Task) error {
-	operands := make([]operand, len(t.Operands))
-	for i, a := range t.Operands {
-		if a.DType == dtype.String {
-			return errNoKernel
-		}
-		operands[i] = operand{Layout: a.Layout, dtype: a.DType, slot: i}
+	operands := operandsOf(t)
+	if slices.ContainsFunc(operands, func(o operand) bool { return o.dtype == dtype.String }) {
+		return errNoKernel
 	}
 	switch t.Kind {
 	case device.Map:
@@ -76,7 +83,7 @@ func (j *job) plan(t *device.Task) error {
 	case device.MatMul:
 		return j.planMatMul(t.Program, operands)
 	case device.Conv:
-		return j.planProduct(t.Program, convolutionOf(t.Window, operands))
+		return j.planProduct(t.Program, problemOf(t.Window, operands))
 	case device.Gather:
 		return j.planGather(t.Indexed, operands)
 	case device.Scatter:
@@ -133,18 +140,16 @@ func (j *job) Run(ctx context.Context, data []array.Storage) error {
 		defer b.Release()
 		data = append(data, array.Storage{Remote: b})
 	}
-	return j.device.with(data, func(blocks []Memory) error {
-		for _, l := range j.launches {
-			pointers := make([]Memory, len(l.slots), len(l.slots)+1)
-			for i, slot := range l.slots {
-				pointers[i] = blocks[slot]
-			}
-			if err := l.queue(pointers); err != nil {
-				return err
-			}
+	for _, l := range j.launches {
+		used := make([]array.Storage, len(l.slots))
+		for i, slot := range l.slots {
+			used[i] = data[slot]
 		}
-		return nil
-	})
+		if err := j.device.with(used, l.queue); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // compiled is a kernel that is unloaded once nothing refers to it.

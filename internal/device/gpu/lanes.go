@@ -19,7 +19,7 @@ type lanes struct {
 func laneCount(inner axis, operands []operand) int {
 	largest := 0
 	for i, o := range operands {
-		if inner.stride[i] == 1 {
+		if inner.Stride[i] == 1 && !o.position {
 			largest = max(largest, o.dtype.Size())
 		}
 	}
@@ -42,15 +42,15 @@ func spread(operands []operand, axes, others []axis) (lanes, []axis) {
 	}
 	inner := axes[last]
 	width := laneCount(inner, operands)
-	for inner.size%width != 0 {
+	for inner.Size%width != 0 {
 		width /= 2
 	}
-	l.width, l.stride = width, inner.stride
-	axes = append(slices.Clone(axes[:last]), axis{inner.size / width, make([]int, len(operands))})
+	l.width, l.stride = width, inner.Stride
+	axes = append(slices.Clone(axes[:last]), still(inner.Size/width, len(operands)))
 	for i, o := range operands {
-		axes[last].stride[i] = inner.stride[i] * width
-		shifts := func(a axis) bool { return a.stride[i]%width != 0 }
-		l.packed[i] = inner.stride[i] == 1 && o.Offset%width == 0 && !slices.ContainsFunc(axes, shifts) && !slices.ContainsFunc(others, shifts)
+		axes[last].Stride[i] = inner.Stride[i] * width
+		shifts := func(a axis) bool { return a.Stride[i]%width != 0 }
+		l.packed[i] = inner.Stride[i] == 1 && o.Offset%width == 0 && !slices.ContainsFunc(axes, shifts) && !slices.ContainsFunc(others, shifts)
 	}
 	return l, axes
 }
@@ -76,6 +76,9 @@ func (s *source) move(format string, l lanes, cursor string, i int) {
 
 // load is declare for lanes that are read at a cursor.
 func (s *source) load(l lanes, cursor string, i int) string {
+	if s.operands[i].position {
+		return s.element(i, fmt.Sprintf("%s%d + l * %s", cursor, i, s.stride(l.stride[i])))
+	}
 	lane := s.declare(l, i)
 	s.move("%s = %s;", l, cursor, i)
 	return lane

@@ -7,34 +7,35 @@ import (
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/device/loopnest"
 	"github.com/weft/weft/internal/kernel"
 )
 
 func (j *job) planMap(p *kernel.Program, operands []operand) error {
-	axes := sortedBy(axesOf(operands[0].Shape, operands), outputStep)
-	if len(axes) != 1 || axes[0].size <= smallTask {
+	axes := sortedBy(axesOf(operands[0].Shape, operands), loopnest.OutputStep)
+	if len(axes) != 1 || axes[0].Size <= smallTask {
 		return j.addMap(p, operands, axes)
 	}
 	// The end of an odd length is left to a second launch, so that the rest is packed.
 	whole := axes[0]
-	odd := whole.size % laneCount(whole, operands)
-	if err := j.addMap(p, operands, []axis{{whole.size - odd, whole.stride}}); err != nil || odd == 0 {
+	odd := whole.Size % laneCount(whole, operands)
+	if err := j.addMap(p, operands, []axis{{Size: whole.Size - odd, Stride: whole.Stride}}); err != nil || odd == 0 {
 		return err
 	}
 	operands = slices.Clone(operands)
 	for i := range operands {
-		operands[i].Offset += (whole.size - odd) * whole.stride[i]
+		operands[i].Offset += (whole.Size - odd) * whole.Stride[i]
 	}
-	return j.addMap(p, operands, []axis{{odd, whole.stride}})
+	return j.addMap(p, operands, []axis{{Size: odd, Stride: whole.Stride}})
 }
 
 func (j *job) addMap(p *kernel.Program, operands []operand, axes []axis) error {
-	s := newSource(operands, countOf(axes))
+	s := newSource(operands, loopnest.Count(axes))
 	l := oneLane(operands)
 	if !s.small {
 		l, axes = spread(operands, axes, nil)
 	}
-	groups := s.thread(countOf(axes))
+	groups := s.thread(loopnest.Count(axes))
 	s.walk("e", "o", "i", axes)
 	s.store(l, "e", s.call(p, s.loadInputs(l, "e")...))
 	return j.add(s, groups)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/device/loopnest"
 	"github.com/weft/weft/internal/kernel"
 )
 
@@ -24,7 +25,7 @@ const (
 // planProduct plans a product in weft's own kernels. The epilogue may be nil.
 func (j *job) planProduct(epilogue *kernel.Program, p *problem) error {
 	s := productSource{newSource(p.operands, math.MaxInt, p.starts...), p, epilogue, p.operands[operandA].dtype.Wide()}
-	if countOf(p.cols) < thinCols {
+	if loopnest.Count(p.cols) < thinCols {
 		return j.add(s.source, s.direct())
 	}
 	return j.add(s.source, s.tiled())
@@ -59,7 +60,7 @@ func (s productSource) finish(sum string) {
 	if s.epilogue != nil {
 		inputs := []string{sum}
 		for i := operandB + 1; i < len(s.operands); i++ {
-			inputs = append(inputs, fmt.Sprintf("p%d[e%[1]d]", i))
+			inputs = append(inputs, s.element(i, fmt.Sprint("e", i)))
 		}
 		sum = s.call(s.epilogue, inputs...)
 	}
@@ -69,10 +70,10 @@ func (s productSource) finish(sum string) {
 // direct writes a kernel with a thread for each output, and returns its groups.
 func (s productSource) direct() int {
 	p := s.problem
-	axes := sortedBy(slices.Concat(p.outer, p.rows, p.cols), outputStep)
-	groups := s.thread(countOf(axes))
+	axes := sortedBy(slices.Concat(p.outer, p.rows, p.cols), loopnest.OutputStep)
+	groups := s.thread(loopnest.Count(axes))
 	s.walk("e", "o", "i", axes)
-	s.line("%s sum = 0;\nfor (idx k = 0; k < %s; k++) {", storedType(s.sum), s.arg(countOf(p.depth)))
+	s.line("%s sum = 0;\nfor (idx k = 0; k < %s; k++) {", storedType(s.sum), s.arg(loopnest.Count(p.depth)))
 	s.walk("d", "e", "k", p.depth)
 	s.line("%s x = %s;", storedType(s.sum), s.elementOfA(func(i int) string { return fmt.Sprint("d", i) }))
 	s.line("%s\n}", s.multiplyAdd("sum", "x", "p2[d2]"))
@@ -87,7 +88,7 @@ func (s productSource) place(operand int, x string, xAxes []axis, y string, yAxe
 		if len(axes) == 0 {
 			return math.MaxInt
 		}
-		return abs(axes[len(axes)-1].stride[operand])
+		return abs(axes[len(axes)-1].Stride[operand])
 	}
 	if step(xAxes) > step(yAxes) {
 		x, y = y, x
@@ -112,9 +113,9 @@ func (s productSource) remember(offsets []int, first, count string, axes []axis)
 // tiled writes a kernel with a group for each tile, and returns its groups.
 func (s productSource) tiled() int {
 	p := s.problem
-	rows, cols := countOf(p.rows), countOf(p.cols)
+	rows, cols := loopnest.Count(p.rows), loopnest.Count(p.cols)
 	down, across := ceilDiv(rows, tileSide), ceilDiv(cols, tileSide)
-	s.line("idx rows = %s, cols = %s, depth = %s, down = %s, across = %s;", s.arg(rows), s.arg(cols), s.arg(countOf(p.depth)), s.arg(down), s.arg(across))
+	s.line("idx rows = %s, cols = %s, depth = %s, down = %s, across = %s;", s.arg(rows), s.arg(cols), s.arg(loopnest.Count(p.depth)), s.arg(down), s.arg(across))
 	s.line("idx left = GROUP %% across * %d, top = GROUP / across %% down * %[1]d;", tileSide)
 	s.walk("g", "o", "GROUP / across / down", p.outer)
 	s.place(operandA, "ak", p.depth, "arow", p.rows)
@@ -147,5 +148,5 @@ func (s productSource) tiled() int {
 	s.walk("e", "r", fmt.Sprintf("left + col + n * %d", groupSide), p.cols)
 	s.finish("sums[m][n]")
 	s.line("}\n}")
-	return countOf(p.outer) * down * across
+	return loopnest.Count(p.outer) * down * across
 }

@@ -3,6 +3,7 @@ package gpu
 import (
 	"slices"
 
+	"github.com/weft/weft/internal/device/loopnest"
 	"github.com/weft/weft/internal/kernel"
 )
 
@@ -20,7 +21,8 @@ const (
 )
 
 func (j *job) planReduce(p *kernel.Program, fold kernel.Fold, operands []operand) error {
-	kept, folded := partition(axesOf(operands[1].Shape, operands))
+	kept, folded := loopnest.Partition(axesOf(operands[1].Shape, operands))
+	inputStep := inputStepOf(operands)
 	return j.addReduce(p, fold, operands, sortedBy(kept, inputStep), sortedBy(folded, inputStep))
 }
 
@@ -44,14 +46,15 @@ func teamFor(inner bool, outputs, steps int) team {
 // addReduce folds in one launch if that keeps the device busy and the sums short.
 // Otherwise it folds parts of the input, and then the results of the parts.
 func (j *job) addReduce(p *kernel.Program, fold kernel.Fold, operands []operand, kept, folded []axis) error {
-	outputs, acc, out := countOf(kept), p.Output, operands[0]
+	outputs, acc, out := loopnest.Count(kept), p.Output, operands[0]
+	inputStep := inputStepOf(operands)
 	inner := len(kept) == 0 || len(folded) > 0 && inputStep(folded[len(folded)-1]) <= inputStep(kept[len(kept)-1])
-	elements := outputs * countOf(folded)
+	elements := outputs * loopnest.Count(folded)
 	l := oneLane(operands)
 	if inner && elements > smallTask {
 		l, folded = spread(operands, folded, kept)
 	}
-	steps := countOf(folded)
+	steps := loopnest.Count(folded)
 	t := teamFor(inner, outputs, steps)
 	tiles := ceilDiv(outputs, GroupSize/t.size)
 	parts := max(1, min(busyGroups/tiles, steps/(8*t.size)), ceilDiv(steps, maxSteps*t.size))
@@ -74,9 +77,10 @@ func (j *job) addReduce(p *kernel.Program, fold kernel.Fold, operands []operand,
 	}
 	rest := make([]axis, len(kept))
 	for i, a := range kept {
-		rest[i] = axis{a.size, []int{a.stride[0], countOf(kept[i+1:])}}
+		rest[i] = axis{Size: a.Size, Stride: []int{a.Stride[0], loopnest.Count(kept[i+1:])}}
 	}
-	return j.addReduce(kernel.Copy(acc, acc), fold, []operand{out, operands[0]}, merged(rest), []axis{{parts, []int{0, outputs}}})
+	across := []axis{{Size: parts, Stride: []int{0, outputs}}}
+	return j.addReduce(kernel.Copy(acc, acc), fold, []operand{out, operands[0]}, loopnest.Merge(rest), across)
 }
 
 // foldTeam has each member fold the program's results from step up to end, along

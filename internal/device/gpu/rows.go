@@ -3,9 +3,11 @@ package gpu
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/device/loopnest"
 )
 
 const (
@@ -39,7 +41,6 @@ func (d *Device) FuseRows(r *device.Rows) (device.Runner, error) {
 		return nil, nil
 	}
 	s := rowSource{source: new(source), rows: r, team: teamFor(true, rows, length).size, spans: map[int]int{}}
-	s.parameters = make([]operand, r.Buffers)
 	s.line("idx size = %s, spacing = 1, rows = %s;", s.arg(s.team), s.arg(rows))
 	s.line("idx member = THREAD %% size, team = THREAD / size, i = GROUP * (%d / size) + team;", GroupSize)
 	for i := range r.Stages {
@@ -67,9 +68,10 @@ func (s *rowSource) share(name string, o operand, elements int) bool {
 func (s *rowSource) stage(n int) bool {
 	stage, teams := s.rows.Stages[n], GroupSize/s.team
 	t := stage.Task
-	operands := make([]operand, len(t.Operands))
-	for i, a := range t.Operands {
-		operands[i] = operand{Layout: a.Layout, dtype: a.DType, slot: stage.Buffers[i], shared: stage.Buffers[i] >= s.rows.Buffers}
+	operands := operandsOf(t)
+	for i := range operands {
+		o := &operands[i]
+		o.slot, o.shared = stage.Buffers[i], stage.Buffers[i] >= s.rows.Buffers && !o.position
 	}
 	out := operands[0]
 	if out.shared {
@@ -78,7 +80,7 @@ func (s *rowSource) stage(n int) bool {
 		if s.spans[out.slot] = out.Size(); out.Size() > 1 {
 			elements = max(4*GroupSize, powerOfTwo(teams*out.Size()))
 		}
-		if !s.share(fmt.Sprint("b", out.slot), out, elements) {
+		if !s.share(s.buffer(out), out, elements) {
 			return false
 		}
 	}
@@ -88,20 +90,21 @@ func (s *rowSource) stage(n int) bool {
 	s.line("{")
 	outer := s.enter(stage, operands)
 	if t.Kind == device.Map {
-		l, axes := spread(operands, sortedBy(axesOf(out.Shape, operands), outputStep), outer)
-		s.line("for (idx step = member, end = i < rows ? %s : 0; step < end; step += size) {", s.arg(countOf(axes)))
+		l, axes := spread(operands, sortedBy(axesOf(out.Shape, operands), loopnest.OutputStep), outer)
+		s.line("for (idx step = member, end = i < rows ? %s : 0; step < end; step += size) {", s.arg(loopnest.Count(axes)))
 		s.walk("e", "r", "step", axes)
 		s.store(l, "e", s.call(t.Program, s.loadInputs(l, "e")...))
 		s.line("}\n}\nBARRIER;")
 		return true
 	}
+	inputStep := inputStepOf(operands)
 	folded := sortedBy(axesOf(operands[1].Shape, operands), inputStep)
 	if out.Size() > 1 || len(folded) == 0 || inputStep(folded[len(folded)-1]) != 1 {
 		return false
 	}
 	l, folded := spread(operands, folded, outer)
 	s.line("LOCAL %s* totals = totals%d;", storedType(t.Program.Output), n)
-	s.line("idx step = member, end = i < rows ? %s : 0;", s.arg(countOf(folded)))
+	s.line("idx step = member, end = i < rows ? %s : 0;", s.arg(loopnest.Count(folded)))
 	s.foldTeam(t.Program, t.Fold, l, folded)
 	s.line("if (member == 0 && i < rows) p0[r0] = %s;\n}\nBARRIER;", s.total(t.Program, out))
 	return true
@@ -112,21 +115,20 @@ func (s *rowSource) stage(n int) bool {
 func (s *rowSource) enter(stage device.Stage, operands []operand) []axis {
 	rows := make([]axis, len(s.rows.Shape))
 	for k, size := range s.rows.Shape {
-		rows[k] = axis{size, make([]int, len(operands))}
+		rows[k] = still(size, len(operands))
 	}
-	teams := axis{GroupSize / s.team, make([]int, len(operands))}
+	teams := still(GroupSize/s.team, len(operands))
 	for i, o := range operands {
 		if o.shared {
-			teams.stride[i] = s.spans[o.slot]
+			teams.Stride[i] = s.spans[o.slot]
 			continue
 		}
-		s.parameters[o.slot] = o
 		for k := range rows {
-			rows[k].stride[i] = stage.Strides[i][k]
+			rows[k].Stride[i] = stage.Strides[i][k]
 		}
 	}
-	s.begin(operands, func(i int) int { return operands[i].slot })
+	s.begin(operands)
 	s.walk("t", "o", "team", []axis{teams})
-	s.walk("r", "t", "LESSER(i, rows - 1)", merged(rows))
+	s.walk("r", "t", "LESSER(i, rows - 1)", loopnest.Merge(slices.Clone(rows)))
 	return append(rows, teams)
 }

@@ -43,20 +43,44 @@ type source struct {
 // newSource starts a kernel that does work on so many elements, with the cursor
 // o at the start of each operand. extra are offsets that address no memory.
 func newSource(operands []operand, elements int, extra ...int) *source {
-	s := &source{parameters: operands, small: elements <= smallTask}
-	s.begin(operands, func(i int) int { return i }, extra...)
+	s := &source{small: elements <= smallTask}
+	s.begin(operands, extra...)
 	return s
 }
 
-// begin declares the operands, each of which lies in the given buffer.
-func (s *source) begin(operands []operand, buffer func(i int) int, extra ...int) {
+// begin declares the operands.
+func (s *source) begin(operands []operand, extra ...int) {
 	s.operands, s.cursors = operands, len(operands)+len(extra)
 	for i, o := range operands {
-		s.line("%s %s* p%d = b%d; idx o%[3]d = %[5]s;", o.space(), storedType(o.dtype), i, buffer(i), s.arg(o.Offset))
+		if !o.position {
+			s.line("%s %s* p%d = %s;", o.space(), storedType(o.dtype), i, s.buffer(o))
+		}
+		s.line("idx o%d = %s;", i, s.arg(o.Offset))
 	}
 	for i, offset := range extra {
 		s.line("idx o%d = %s;", len(operands)+i, s.arg(offset))
 	}
+}
+
+// buffer returns the name of the memory that an operand lies in. Unless that is
+// shared, it becomes a parameter of the kernel.
+func (s *source) buffer(o operand) string {
+	if o.shared {
+		return "shared" + strconv.Itoa(o.slot)
+	}
+	i := slices.IndexFunc(s.parameters, func(p operand) bool { return p.slot == o.slot })
+	if i < 0 {
+		i, s.parameters = len(s.parameters), append(s.parameters, o)
+	}
+	return "b" + strconv.Itoa(i)
+}
+
+// element returns an expression for the element of operand i at an offset.
+func (s *source) element(i int, offset string) string {
+	if s.operands[i].position {
+		return "(i64)(" + offset + ")"
+	}
+	return fmt.Sprintf("p%d[%s]", i, offset)
 }
 
 func (s *source) line(format string, args ...any) {
@@ -92,7 +116,7 @@ func (s *source) thread(count int) int {
 // row-major order, of the axes. An empty from stands for zeros.
 func (s *source) walk(to, from, position string, axes []axis) {
 	if missing := smallRank - len(axes); s.small && missing > 0 {
-		axes = append(slices.Repeat([]axis{{1, make([]int, s.cursors)}}, missing), axes...)
+		axes = append(slices.Repeat([]axis{still(1, s.cursors)}, missing), axes...)
 	}
 	for j := range s.cursors {
 		if from == "" {
@@ -102,18 +126,18 @@ func (s *source) walk(to, from, position string, axes []axis) {
 		}
 		reach := 0
 		for _, a := range axes {
-			reach += abs(a.stride[j]) * a.size
+			reach += abs(a.Stride[j]) * a.Size
 		}
 		s.mustHold(reach)
 	}
 	s.line("{ uidx rest = %s; idx at;", position)
 	for i, a := range slices.Backward(axes) {
 		if i > 0 {
-			s.line("at = rest %% (uidx)%s; rest /= (uidx)%[1]s;", s.arg(a.size))
+			s.line("at = rest %% (uidx)%s; rest /= (uidx)%[1]s;", s.arg(a.Size))
 		} else {
 			s.line("at = rest;")
 		}
-		for j, stride := range a.stride {
+		for j, stride := range a.Stride {
 			if stride != 0 || s.small {
 				s.line("%s%d += at * %s;", to, j, s.stride(stride))
 			}

@@ -11,8 +11,8 @@ func legalize(m Selector, spec *kernel.Loop) *kernel.Program {
 	p := spec.Program
 	var b kernel.Builder
 	inputs := make([]kernel.Value, len(p.Inputs))
-	for i, t := range p.Inputs {
-		inputs[i] = b.Input(t)
+	for i := range inputs {
+		inputs[i] = b.InputOf(p, i)
 	}
 	return b.Finish(b.Inline(p, inputs, func(in kernel.Instr, args []kernel.Value) (kernel.Value, bool) {
 		switch {

@@ -101,8 +101,8 @@ func Compile(spec *kernel.Loop) kernel.Kernel {
 func accumulating(p *kernel.Program, fold kernel.Fold) *kernel.Program {
 	var b kernel.Builder
 	inputs := make([]kernel.Value, len(p.Inputs))
-	for i, t := range p.Inputs {
-		inputs[i] = b.Input(t)
+	for i := range inputs {
+		inputs[i] = b.InputOf(p, i)
 	}
 	return b.Finish(fold.Combine(b.Input(p.Output), b.Inline(p, inputs, nil)), p.Output)
 }
