@@ -13,6 +13,10 @@ type Multiply struct {
 	// is one float or two int16, and so is as wide as a sum.
 	Type          dtype.Type
 	Rows, Vectors int
+	// Panels is how many adjacent panels the tile spans, each Vectors wide. Several
+	// give a tile of few rows enough sums to hide the latency of a multiply-add. Such a
+	// tile reads B once, so it prefetches down its own panels, and ignores Ahead and Touch.
+	Panels int
 	// Depthwise says that each column has its own element of A, next to those of
 	// the other columns, where otherwise all columns share one. Each segment is
 	// then one step long.
@@ -34,8 +38,9 @@ type Panel struct {
 	Segments *Segment
 	Count    int
 
-	// B has one whole row of the tile's width for each step of depth.
-	B unsafe.Pointer
+	// B has one whole row of a panel for each step of depth.
+	B       unsafe.Pointer
+	BStride int // From one panel to the next, if the tile spans several.
 	// Ahead is memory that is needed next. It is prefetched, AheadStep further for
 	// each [PrefetchDepth] steps of depth.
 	Ahead     unsafe.Pointer
@@ -63,4 +68,5 @@ type Geometry struct {
 	VectorBytes int
 	Rows        []int // The most rows for 1, 2, ... vectors.
 	Vectors     int   // The best width.
+	Panels      []int // The most panels of that width for 1, 2, ... rows. More rows take one.
 }

@@ -72,11 +72,11 @@ func (b *boxes) staged(pitch int) int {
 
 // offsets returns the offset of each row of a whole box from its first.
 func (b *boxes) offsets() []int {
-	l := shape.Layout{}
-	for i, e := range b.space {
-		l.Shape, l.Strides = append(l.Shape, b.sizeOn(i)), append(l.Strides, b.strides[i]*e.Step)
+	offsets := make([]int, 1, b.block*b.inner)
+	for i := len(b.space) - 1; i >= b.cut; i-- {
+		offsets = repeated(offsets, b.sizeOn(i), b.strides[i]*b.space[i].Step)
 	}
-	return slices.AppendSeq(make([]int, 0, l.Size()), l.Offsets())
+	return offsets
 }
 
 // box is one of the boxes.
@@ -87,9 +87,10 @@ type box struct {
 }
 
 func (b *boxes) locate(i int, into *box) {
-	into.start[b.cut] = i % b.along * b.block
+	i, along := divide(i, b.along)
+	clear(into.start[:len(b.space)])
+	into.start[b.cut] = along * b.block
 	into.length = min(b.block, b.space[b.cut].Size-into.start[b.cut])
-	i /= b.along
 	into.firstRow, into.rows = (i*b.space[b.cut].Size+into.start[b.cut])*b.inner, into.length*b.inner
 	for axis := b.cut - 1; axis >= 0; axis-- {
 		into.start[axis], i = i%b.space[axis].Size, i/b.space[axis].Size

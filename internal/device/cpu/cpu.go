@@ -187,6 +187,13 @@ func (x executor) For(n, cost int, body func(lo, hi int) error) error {
 	return x.split(n, float64(cost), body)
 }
 
+// inline reports whether n items of this cost are best run by a plain call, which
+// spares the closure that split takes.
+func (x executor) inline(n int, cost float64) bool {
+	work := float64(n) * cost
+	return n == 1 || work <= chunkTime/8 || x.threads == 1 && work < 4*chunkTime
+}
+
 // split is For with a cost that may be under a nanosecond.
 func (x executor) split(n int, cost float64, body func(lo, hi int) error) error {
 	work := float64(n) * cost
@@ -200,6 +207,14 @@ func (x executor) split(n int, cost float64, body func(lo, hi int) error) error 
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+// divide returns a/b and a%b, and spares the division where a is less than b.
+func divide(a, b int) (quotient, remainder int) {
+	if a < b {
+		return 0, a
+	}
+	return a / b, a % b
+}
 
 func roundUp(a, b int) int { return ceilDiv(a, b) * b }
 

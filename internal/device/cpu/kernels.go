@@ -23,7 +23,7 @@ type kernels struct {
 	instructionTime, productTime float64
 
 	loops      *cache.Map[loopKey, kernel.Kernel]
-	multiplies *cache.Map[kernel.Multiply, kernel.Kernel]
+	multiplies *cache.Map[kernel.Multiply, []kernel.Kernel]
 	shuffles   *cache.Map[kernel.Shuffle, kernel.Kernel]
 	maps       *cache.Map[string, *mapping] // The plans of eager ops.
 	movers     [9]func() *mover             // By the size of an element.
@@ -61,7 +61,7 @@ func newKernels(backend kernel.Backend, instructionTime, productTime float64) *k
 		loops:      cache.New[loopKey, kernel.Kernel](maxKernels),
 		shuffles:   cache.New[kernel.Shuffle, kernel.Kernel](maxKernels),
 		maps:       cache.New[string, *mapping](maxKernels / 4),
-		multiplies: cache.New[kernel.Multiply, kernel.Kernel](maxKernels),
+		multiplies: cache.New[kernel.Multiply, []kernel.Kernel](maxKernels),
 	}
 	for _, t := range dtype.Unsigned.Types() {
 		k.movers[t.Size()] = sync.OnceValue(func() *mover {
@@ -91,6 +91,22 @@ func (k *kernels) loop(spec *kernel.Loop) kernel.Kernel {
 	return made
 }
 
-func (k *kernels) multiply(spec kernel.Multiply) (kernel.Kernel, error) {
-	return k.multiplies.GetOrMake(spec, func() (kernel.Kernel, error) { return k.Multiply(spec) })
+// multipliesUpTo returns the kernels for a tile and the smaller ones, in rising order:
+// of their panels if it has several, and otherwise of their rows.
+func (k *kernels) multipliesUpTo(largest kernel.Multiply) ([]kernel.Kernel, error) {
+	return k.multiplies.GetOrMake(largest, func() (made []kernel.Kernel, err error) {
+		spec := largest
+		size := &spec.Rows
+		if spec.Panels > 1 {
+			size = &spec.Panels
+		}
+		made = make([]kernel.Kernel, *size)
+		for i := range made {
+			*size = i + 1
+			if made[i], err = k.Multiply(spec); err != nil {
+				return nil, err
+			}
+		}
+		return made, nil
+	})
 }

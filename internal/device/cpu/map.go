@@ -94,7 +94,7 @@ func (m *mapping) run(x executor, data []array.Storage) error {
 
 // runFrom takes each operand's storage, and the offset of its first element.
 func (m *mapping) runFrom(x executor, bases []unsafe.Pointer, origins []int) error {
-	if m.tiles == 1 || x.threads == 1 && float64(m.tiles)*m.tileTime < 4*chunkTime {
+	if x.inline(m.tiles, m.tileTime) {
 		return m.runTiles(bases, origins, 0, m.tiles)
 	}
 	// Only what other threads see has to be on the heap.

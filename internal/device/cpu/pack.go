@@ -2,7 +2,7 @@ package cpu
 
 import (
 	"context"
-	"fmt"
+	"encoding/binary"
 	"unsafe"
 
 	"github.com/weft/weft/internal/base/array"
@@ -12,105 +12,210 @@ import (
 	"github.com/weft/weft/internal/kernel"
 )
 
-// panel is a strip of columns as wide as one kernel's tile. Packed, it has one
-// row of that width for each step of depth.
-type panel struct {
-	col, width int // In columns. The width includes any padding.
-	height     int // The most rows in a tile.
-	kernels    []kernel.Kernel
+// maxDepth is the most steps in one call of a kernel. It keeps a panel of B in
+// the first-level cache while the rows of A go by.
+const maxDepth = 384
+
+// packing is the order in which kernels read a product's B. It follows from B and
+// the backend alone, so products with any number of rows share packed weights.
+//
+// For each point on the outer axes there is one panel after another. A panel holds
+// its chunks, a chunk its taps, and a tap a row of the panel's width for each step
+// of depth.
+type packing struct {
+	kernels          *kernels
+	size             int // Of an element.
+	sumSize, perStep int // The bytes of a sum, and the channels in a step of depth.
+
+	// Where the elements lie in B, in bytes.
+	origin         int
+	outer          []axis
+	cols, channels line
+	taps           []int
+
+	panels           int
+	width, lastWidth int // Of the panels, in columns, with any padding.
+	chunks           int
+	chunkWidth       int // In channels.
+	depth            int // The steps in all chunks.
+	bytes            int // For one point on the outer axes.
+}
+
+// line is an axis of B.
+type line struct{ size, stride int }
+
+// panel is a strip of columns as wide as one kernel's tile.
+type panel struct{ col, width int }
+
+// chunk is a range of channels, with all taps.
+type chunk struct {
+	first, channels int
+	depth           int // The steps in the chunks before it.
+}
+
+func packingOf(k *kernels, p *problem) packing {
+	size, sumSize := p.element.Size(), p.element.Wide().Size()
+	b := packing{
+		kernels: k, size: size, sumSize: sumSize, perStep: sumSize / size,
+		origin:   p.origins[operandB],
+		cols:     line{p.cols.Size, p.cols.Stride[operandB]},
+		channels: line{p.channels.Size, p.channels.Stride[operandB]},
+		taps:     p.taps(func(i int) int { return p.space[i].TapStride }),
+	}
+	for _, a := range p.outer {
+		b.outer = append(b.outer, axis{Size: a.Size, Stride: []int{a.Stride[operandB]}})
+	}
+	b.cutPanels(k.Geometry())
+	if b.channels.size > 0 {
+		b.chunkWidth = evenBlock(b.channels.size, maxDepth*b.perStep, 16)
+		b.chunks = ceilDiv(b.channels.size, b.chunkWidth)
+	}
+	b.depth = b.stepsOf(b.channels.size) * len(b.taps)
+	b.bytes = b.widthOf(0, b.panels) * b.depth * sumSize
+	return b
 }
 
 // cutPanels covers the columns with panels. A last lone vector, which would leave
 // the multipliers half idle, joins the panel before it if there is room.
-func (p *product) cutPanels() error {
-	g := p.kernels.Geometry()
-	lanes := g.VectorBytes / p.sumSize
-	byWidth := map[int][]kernel.Kernel{}
-	for col := 0; col < p.cols.Size; {
-		left := ceilDiv(p.cols.Size-col, lanes)
-		vectors := min(left, g.Vectors)
-		if left == g.Vectors+1 && left <= len(g.Rows) {
-			vectors = left
-		}
-		height := g.Rows[vectors-1]
-		for rows := len(byWidth[vectors]) + 1; rows <= height; rows++ {
-			k, err := p.kernels.multiply(kernel.Multiply{Type: p.element, Rows: rows, Vectors: vectors, Depthwise: p.depthwise})
-			if err != nil {
-				return err
-			}
-			byWidth[vectors] = append(byWidth[vectors], k)
-		}
-		p.panels = append(p.panels, panel{col: col, width: vectors * lanes, height: height, kernels: byWidth[vectors]})
-		col += vectors * lanes
+func (b *packing) cutPanels(g kernel.Geometry) {
+	lanes := g.VectorBytes / b.sumSize
+	vectors := ceilDiv(b.cols.size, lanes)
+	b.panels = ceilDiv(vectors, g.Vectors)
+	last := vectors - (b.panels-1)*g.Vectors
+	if last == 1 && b.panels > 1 && g.Vectors < len(g.Rows) {
+		b.panels, last = b.panels-1, g.Vectors+1
 	}
-	return nil
+	b.width, b.lastWidth = g.Vectors*lanes, last*lanes
+	if b.panels == 1 {
+		b.width = b.lastWidth
+	}
 }
 
-func widthOf(panels []panel) int {
-	last := &panels[len(panels)-1]
-	return last.col + last.width - panels[0].col
+func (b *packing) panel(i int) panel { return panel{i * b.width, b.widthOf(i, i+1)} }
+
+// widthOf returns the columns in the panels from first up to end.
+func (b *packing) widthOf(first, end int) int {
+	if end == b.panels {
+		return (end-1-first)*b.width + b.lastWidth
+	}
+	return (end - first) * b.width
 }
 
-// pack copies one chunk of channels of B, for one panel, to dst. Columns past the
-// last one are cleared: junk could be denormal, and slow.
-func (p *product) pack(w *worker, dst, b unsafe.Pointer, c *chunk, pn *panel) {
-	cols, pitch := min(pn.width, p.cols.Size-pn.col), pn.width*p.sumSize
-	steps := p.stepsOf(c.channels)
-	if cols < pn.width || steps*p.perStep != c.channels {
-		clear(bytesAt(dst, len(p.tapsOfB)*steps*pitch))
+func (b *packing) chunk(i int) chunk {
+	first := i * b.chunkWidth
+	return chunk{first, min(b.chunkWidth, b.channels.size-first), b.stepsOf(first) * len(b.taps)}
+}
+
+// stepsOf divides by perStep, which is 1 or 2, and rounds up.
+func (b *packing) stepsOf(channels int) int { return (channels + b.perStep - 1) >> (b.perStep - 1) }
+
+// offsetOf returns where a panel's chunk starts among the bytes of one point on the
+// outer axes.
+func (b *packing) offsetOf(c chunk, pn panel) int {
+	return (pn.col*b.depth + c.depth*pn.width) * b.sumSize
+}
+
+// direction is which way [packing.transfer] copies.
+type direction bool
+
+const pack, unpack direction = true, false
+
+// transfer copies one chunk of one panel between its packed form and B, where
+// plain is the first element. Packing clears the padding: junk could be denormal,
+// and slow.
+func (b *packing) transfer(f *kernel.Frame, way direction, packed, plain unsafe.Pointer, c chunk, pn panel) {
+	cols, pitch := min(pn.width, b.cols.size-pn.col), pn.width*b.sumSize
+	steps := b.stepsOf(c.channels)
+	if way == pack && (cols < pn.width || steps*b.perStep != c.channels) {
+		clear(bytesAt(packed, len(b.taps)*steps*pitch))
 	}
-	size := p.element.Size()
-	src := kernel.Operand{RowStride: p.channels.Stride[operandB] * p.perStep, ColStride: p.cols.Stride[operandB]}
-	for i, tap := range p.tapsOfB {
+	for i, tap := range b.taps {
 		// The two int16 of a step lie side by side.
-		for part := range min(p.perStep, c.channels) {
-			src.Ptr = unsafe.Add(b, tap+(c.first+part)*p.channels.Stride[operandB]+pn.col*src.ColStride)
-			to := kernel.Operand{Ptr: unsafe.Add(dst, i*steps*pitch+part*size), RowStride: pitch, ColStride: p.sumSize}
-			p.kernels.move(w.frame, size, to, src, ceilDiv(c.channels-part, p.perStep), cols)
+		for part := range min(b.perStep, c.channels) {
+			to := kernel.Operand{Ptr: unsafe.Add(packed, i*steps*pitch+part*b.size), RowStride: pitch, ColStride: b.sumSize}
+			from := kernel.Operand{
+				Ptr:       unsafe.Add(plain, tap+(c.first+part)*b.channels.stride+pn.col*b.cols.stride),
+				RowStride: b.channels.stride * b.perStep, ColStride: b.cols.stride,
+			}
+			if way == unpack {
+				to, from = from, to
+			}
+			b.kernels.move(f, b.size, to, from, b.stepsOf(c.channels-part), cols)
 		}
 	}
 }
 
-// packedOffset returns where a panel's chunk starts in the packed weights of one
-// position on the outer axes.
-func (p *product) packedOffset(c *chunk, pn *panel) int {
-	return (pn.col*p.depth + c.depth*pn.width) * p.sumSize
+// transferPanels is transfer for whole panels, which are numbered through the outer axes.
+func (b *packing) transferPanels(way direction, packed unsafe.Pointer, plain array.Storage, lo, hi int) {
+	w := takeWorker()
+	defer w.release(0)
+	for i := lo; i < hi; i++ {
+		outer, pn := i/b.panels, b.panel(i%b.panels)
+		at := []int{b.origin}
+		loopnest.Seek(b.outer, at, outer)
+		for j := range b.chunks {
+			c := b.chunk(j)
+			b.transfer(w.frame, way, unsafe.Add(packed, outer*b.bytes+b.offsetOf(c, pn)), unsafe.Add(plain.Ptr, at[0]), c, pn)
+		}
+	}
 }
 
-// packAll packs all of B into dst.
-func (p *product) packAll(x executor, dst unsafe.Pointer, b array.Storage) error {
-	return x.For(loopnest.Count(p.outer)*len(p.panels), p.depth*p.panels[0].width/2, func(lo, hi int) error {
-		w := takeWorker()
-		defer w.release(0)
-		for i := lo; i < hi; i++ {
-			outer, pn := i/len(p.panels), &p.panels[i%len(p.panels)]
-			at := append(w.outer[:0], p.origins...)
-			loopnest.Seek(p.outer, at, outer)
-			from := unsafe.Add(b.Ptr, at[operandB])
-			for j := range p.chunks {
-				p.pack(w, unsafe.Add(dst, outer*p.packedSize+p.packedOffset(&p.chunks[j], pn)), from, &p.chunks[j], pn)
-			}
-		}
+// packAll packs all of B.
+func (b *packing) packAll(x executor, packed unsafe.Pointer, plain array.Storage) error {
+	return x.For(loopnest.Count(b.outer)*b.panels, b.depth*b.width/2, func(lo, hi int) error {
+		b.transferPanels(pack, packed, plain, lo, hi)
 		return nil
 	})
 }
 
-// packWeights packs a constant B, once for all plans that agree on how.
-func (p *product) packWeights(d *Device, t *device.Task) error {
-	how := append([]int{p.origins[operandB], p.chunks[0].channels}, p.tapsOfB...)
-	for _, a := range append([]axis{p.cols, p.channels}, p.outer...) {
-		how = append(how, a.Size, a.Stride[operandB])
+// packingKey is equal for packings that are.
+type packingKey struct {
+	kernels        *kernels
+	size, origin   int
+	cols, channels line
+	rest           string // The outer axes and the taps, which a plain matrix lacks.
+}
+
+func (b *packing) key() packingKey {
+	key := packingKey{kernels: b.kernels, size: b.size, origin: b.origin, cols: b.cols, channels: b.channels}
+	if len(b.outer) == 0 && len(b.taps) == 1 {
+		return key
 	}
-	key := fmt.Sprint(p.kernels.Name(), len(p.tapsOfB), how)
-	packed, err := t.Weights.Derive(key, func(weights array.Storage) (any, error) {
-		packed, err := d.Alloc(dtype.Uint8, loopnest.Count(p.outer)*p.packedSize)
+	rest := binary.AppendUvarint(make([]byte, 0, 64), uint64(len(b.outer)))
+	for _, a := range b.outer {
+		rest = binary.AppendVarint(binary.AppendUvarint(rest, uint64(a.Size)), int64(a.Stride[0]))
+	}
+	for _, tap := range b.taps {
+		rest = binary.AppendVarint(rest, int64(tap))
+	}
+	key.rest = string(rest)
+	return key
+}
+
+// packedWeights is a constant B in packed form.
+type packedWeights struct {
+	packing
+	data unsafe.Pointer
+}
+
+// Restore implements [device.Reversible]. It takes one thread, since elements of B
+// may share their memory.
+func (w *packedWeights) Restore(data array.Storage) {
+	w.transferPanels(unpack, w.data, data, 0, loopnest.Count(w.outer)*w.panels)
+}
+
+// packWeights packs a constant B, once for all plans that agree on how.
+func (d *Device) packWeights(b *packing, weights device.Constant) (unsafe.Pointer, error) {
+	derived, err := weights.Derive(b.key(), func(plain array.Storage) (any, error) {
+		packed, err := d.Alloc(dtype.Uint8, loopnest.Count(b.outer)*b.bytes)
 		if err != nil {
 			return nil, err
 		}
-		return packed, p.packAll(d.executor(context.Background()), packed.Ptr, weights)
+		w := &packedWeights{*b, packed.Ptr}
+		return w, w.packAll(d.executor(context.Background()), w.data, plain)
 	})
-	if err == nil {
-		p.packed = packed.(array.Storage).Ptr
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return derived.(*packedWeights).data, nil
 }

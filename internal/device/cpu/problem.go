@@ -72,11 +72,17 @@ func (p *problem) addWindow(w loopnest.Window) {
 func (p *problem) taps(stride func(i int) int) []int {
 	offsets := noStrides[:1:1]
 	for i, w := range slices.Backward(p.space) {
-		inner := len(offsets)
-		for j := 1; j < w.Taps; j++ {
-			for _, offset := range offsets[:inner] {
-				offsets = append(offsets, offset+j*stride(i))
-			}
+		offsets = repeated(offsets, w.Taps, stride(i))
+	}
+	return offsets
+}
+
+// repeated extends offsets by an outer axis of this size and stride.
+func repeated(offsets []int, size, stride int) []int {
+	inner := len(offsets)
+	for j := 1; j < size; j++ {
+		for _, offset := range offsets[:inner] {
+			offsets = append(offsets, offset+j*stride)
 		}
 	}
 	return offsets

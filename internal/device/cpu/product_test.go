@@ -1,6 +1,7 @@
 package cpu_test
 
 import (
+	"bytes"
 	"slices"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/testing/arraytest"
 )
 
 // weights is a [device.Constant].
@@ -55,6 +57,9 @@ func (r trial) matMul(t dtype.Type) *device.Task {
 	m, k, n := sizes[0], sizes[1], sizes[2]
 	if r.oneIn(20) {
 		m, k, n = 9, 512, 300 // Rows that are a multiple of a page apart.
+	}
+	if r.oneIn(6) {
+		batch, m, k, n = r.dims(r.IntN(2), 2), 1+r.IntN(3), r.size(900), 1+r.IntN(300)
 	}
 	dims := func(rows, cols int) []int { return append(slices.Clone(batch), rows, cols) }
 	return &device.Task{Kind: device.MatMul, Operands: []array.Array{
@@ -136,5 +141,75 @@ func TestConvMatchesANaiveLoop(t *testing.T) {
 			}
 		}
 		r.expectProduct(task, want)
+	})
+}
+
+func TestPackedWeightsRestoreTheirElementsAndNothingElse(t *testing.T) {
+	trials(t, 200, func(r trial) {
+		task := r.conv(pick(r, dtype.Float32, dtype.Float64))
+		if r.oneIn(2) {
+			task = r.matMul(pick(r, dtype.Float32, dtype.Float64, dtype.Int16))
+		}
+		b := task.Operands[2]
+		arraytest.Fill(r.Rand, b.DType, buffer(b).Bytes())
+		constant := weights{b.Storage, map[any]any{}}
+		task.Weights = constant
+		for _, name := range []string{"cpu", "portable"} {
+			if _, err := r.open(name, 2).Prepare(task); err != nil {
+				r.Fatal(err)
+			}
+		}
+		if len(constant.derived) == 0 && b.Size() > 0 && task.Operands[0].Size() > 0 {
+			r.Fatalf("nothing is packed\n%s", describe(task))
+		}
+		const untouched = 0xa5
+		memory, size := buffer(b).Bytes(), b.DType.Size()
+		want := bytes.Repeat([]byte{untouched}, len(memory))
+		for at := range b.Offsets() {
+			copy(want[at*size:][:size], memory[at*size:])
+		}
+		for _, packed := range constant.derived {
+			for i := range memory {
+				memory[i] = untouched
+			}
+			packed.(device.Reversible).Restore(b.Storage)
+			if !bytes.Equal(memory, want) {
+				r.Fatalf("the weights come back changed\n%s", describe(task))
+			}
+		}
+	})
+}
+
+// normal returns a dense array of random floats.
+func (r trial) normal(t dtype.Type, dims ...int) array.Array {
+	a := array.Zeros(t, dims)
+	for i := range a.Size() {
+		a.Set(i, r.NormFloat64())
+	}
+	return a
+}
+
+func TestARowHasTheSameBitsAndWeightsInAnyBatch(t *testing.T) {
+	trials(t, 40, func(r trial) {
+		const batch = 13
+		element, k, n := pick(r, dtype.Float32, dtype.Float64), 1+r.IntN(1200), 1+r.IntN(400)
+		a, b := r.normal(element, batch, k), r.normal(element, k, n)
+		d, constant := r.open(pick(r, "cpu", "cpu", "portable"), pick(r, 1, 5)), weights{b.Storage, map[any]any{}}
+		var whole []byte
+		for _, rows := range []int{batch, 1, 2, 3, 4} {
+			out := array.Zeros(element, []int{rows, n})
+			operands := []array.Array{out, a.View(a.Narrow(0, 0, rows)), b}
+			if err := r.run(d, &device.Task{Kind: device.MatMul, Operands: operands, Weights: constant}); err != nil {
+				r.Fatal(err)
+			}
+			if rows == batch {
+				whole = out.Bytes()
+			} else if !bytes.HasPrefix(whole, out.Bytes()) {
+				r.Errorf("%d rows of %s by [%d %d] differ from those in a batch", rows, element, k, n)
+			}
+		}
+		if len(constant.derived) != 1 {
+			r.Errorf("the weights are packed %d times", len(constant.derived))
+		}
 	})
 }

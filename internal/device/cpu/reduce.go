@@ -207,10 +207,11 @@ func (r *reduction) planStore(k *kernels, from, to dtype.Type) {
 }
 
 func (r *reduction) run(x executor, data []array.Storage) error {
-	if r.tiles == 1 {
-		return r.runTiles(x, data, 0, 1)
+	tileTime := r.passTime * float64(r.passes)
+	if x.inline(r.tiles, tileTime) {
+		return r.runTiles(x, data, 0, r.tiles)
 	}
-	return x.split(r.tiles, r.passTime*float64(r.passes), func(lo, hi int) error { return r.runTiles(x, data, lo, hi) })
+	return x.split(r.tiles, tileTime, func(lo, hi int) error { return r.runTiles(x, data, lo, hi) })
 }
 
 func (r *reduction) runTiles(x executor, data []array.Storage, lo, hi int) error {

@@ -22,7 +22,7 @@ type worker struct {
 	// The operands' offsets in the step that is running, from the outside in.
 	outer, at, inner [kernel.MaxOperands]int
 	scratch          [4]buffer // For the step that is running.
-	item             item      // Of the product that is running, which then allocates none.
+	box              box       // Of the product that is running.
 }
 
 var workers = sync.Pool{New: func() any { return &worker{frame: new(kernel.Frame)} }}

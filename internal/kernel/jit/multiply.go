@@ -12,17 +12,20 @@ func panelField(offset uintptr) Mem { return field(unsafe.Offsetof(layout.Panel)
 type multiplyGenerator struct {
 	generator
 	kernel.Multiply
-	a                        []Reg // Along each row of the tile.
-	b, ahead, steps, segment Reg
-	scratch                  Reg
-	table, c                 Mem
-	touch                    [len(kernel.Panel{}.Touch)]Mem
+	a                              []Reg // Along each row of the tile.
+	b                              []Reg // Down each panel.
+	ahead, steps, segment, scratch Reg
+	table, c                       Mem
+	touch                          [len(kernel.Panel{}.Touch)]Mem
 }
 
 // Multiply implements [kernel.Backend].
 func (b *Backend) Multiply(spec kernel.Multiply) (kernel.Kernel, error) {
 	g := &multiplyGenerator{generator: newGenerator(b.newMachine()), Multiply: spec}
-	g.scratch, g.b, g.ahead, g.steps, g.segment = g.newReg(), g.newReg(), g.newReg(), g.newReg(), g.newReg()
+	g.scratch, g.ahead, g.steps, g.segment = g.newReg(), g.newReg(), g.newReg(), g.newReg()
+	for range spec.Panels {
+		g.b = append(g.b, g.newReg())
+	}
 	for range spec.Rows {
 		g.a = append(g.a, g.newReg())
 	}
@@ -38,12 +41,15 @@ func (b *Backend) Multiply(spec kernel.Multiply) (kernel.Kernel, error) {
 	return c, err
 }
 
-// The sums have the first registers, then come a row of B, and then the rest.
-func (g *multiplyGenerator) sum(row, vector int) Vec { return Vec(row*g.Vectors + vector) }
+// across returns the vectors in a row of the tile.
+func (g *multiplyGenerator) across() int { return g.Panels * g.Vectors }
+
+// The sums have the first registers, then come a row of one panel, and then the rest.
+func (g *multiplyGenerator) sum(row, vector int) Vec { return Vec(row*g.across() + vector) }
 
 func (g *multiplyGenerator) eachSum(f func(row, vector int, sum Vec)) {
 	for row := range g.Rows {
-		for vector := range g.Vectors {
+		for vector := range g.across() {
 			f(row, vector, g.sum(row, vector))
 		}
 	}
@@ -73,18 +79,24 @@ func (g *multiplyGenerator) prefetchRows() {
 }
 
 func (g *multiplyGenerator) tile() {
-	g.prefetchRows()
+	if g.Panels == 1 {
+		g.prefetchRows()
+	}
 	g.LoadInt(g.scratch, g.table, wordSize)
-	g.LoadInt(g.b, panelField(unsafe.Offsetof(layout.Panel.A)), wordSize)
+	g.LoadInt(g.b[0], panelField(unsafe.Offsetof(layout.Panel.A)), wordSize)
 	for i, a := range g.a {
 		g.LoadInt(a, Mem{g.scratch, i * wordSize}, wordSize)
-		g.AddInt(a, g.b)
+		g.AddInt(a, g.b[0])
 	}
 	g.add(g.scratch, g.Rows*wordSize)
 	g.StoreInt(g.table, g.scratch, wordSize)
 	g.eachSum(func(_, _ int, sum Vec) { g.Zero(sum) })
 
-	g.LoadInt(g.b, panelField(unsafe.Offsetof(layout.Panel.B)), wordSize)
+	g.LoadInt(g.b[0], panelField(unsafe.Offsetof(layout.Panel.B)), wordSize)
+	for i, b := range g.b[1:] {
+		g.LoadInt(b, panelField(unsafe.Offsetof(layout.Panel.BStride)), wordSize)
+		g.AddInt(b, g.b[i])
+	}
 	g.LoadInt(g.segment, panelField(unsafe.Offsetof(layout.Panel.Segments)), wordSize)
 	count := panelField(unsafe.Offsetof(layout.Panel.Count))
 	if g.Depthwise {
@@ -92,7 +104,7 @@ func (g *multiplyGenerator) tile() {
 		g.whileAtLeast(g.steps, 1, func() {
 			g.enterSegment(g.Sum().Size())
 			g.step(0, -g.Sum().Size())
-			g.add(g.b, g.Vectors*g.traits.VectorBytes)
+			g.add(g.b[0], g.Vectors*g.traits.VectorBytes)
 		})
 	} else {
 		g.countDown(g.copyOf(count, g.scratch), 1, g.scratch, g.runSegment)
@@ -118,8 +130,7 @@ func (g *multiplyGenerator) runSegment() {
 	for _, n := range []int{kernel.PrefetchDepth, 1} {
 		g.whileAtLeast(g.steps, n, func() {
 			if n > 1 {
-				g.Prefetch(Mem{Base: g.ahead})
-				g.AddInt(g.ahead, g.scratch)
+				g.prefetchB(n * width)
 			}
 			for k := range n {
 				g.step(k*width, k*size)
@@ -127,36 +138,64 @@ func (g *multiplyGenerator) runSegment() {
 			for _, a := range g.a {
 				g.add(a, n*size)
 			}
-			g.add(g.b, n*width)
+			for _, b := range g.b {
+				g.add(b, n*width)
+			}
 		})
+	}
+}
+
+// A tile of several panels prefetches this far down each, which keeps as many lines on
+// their way as a core can track. One request in each pair of lines is enough to lead the
+// processor's own prefetchers across the end of a page, where they stop.
+const prefetchLead, prefetchSpacing = 16 * cacheLine, 2 * cacheLine
+
+// prefetchB asks for more of B, during steps that read so many bytes of each panel.
+func (g *multiplyGenerator) prefetchB(bytes int) {
+	if g.Panels == 1 {
+		g.Prefetch(Mem{Base: g.ahead})
+		g.AddInt(g.ahead, g.scratch)
+		return
+	}
+	for at := 0; at < bytes; at += prefetchSpacing {
+		for _, b := range g.b {
+			g.Prefetch(Mem{b, prefetchLead + at})
+		}
 	}
 }
 
 // step generates one step of depth, whose operands lie at these offsets.
 func (g *multiplyGenerator) step(inB, inA int) {
 	bytes, first := g.traits.VectorBytes, g.sum(g.Rows, 0)
-	for v := range g.Vectors {
-		g.Load(first+Vec(v), Mem{g.b, inB + v*bytes})
-	}
 	x, spare := first+Vec(g.Vectors), Vec(g.traits.Vecs-1)
-	g.eachSum(func(row, v int, sum Vec) {
-		switch {
-		case g.Depthwise:
-			g.Load(x, Mem{g.a[row], inA + v*bytes})
-		case v == 0 || x == spare && g.Type != g.Sum():
-			g.Broadcast(x, Mem{g.a[row], inA}, g.Sum().Size())
+	held := -1 // The row whose element x holds.
+	for panel, b := range g.b {
+		for v := range g.Vectors {
+			g.Load(first+Vec(v), Mem{b, inB + v*bytes})
 		}
-		g.MultiplyAdd(g.Type, sum, x, first+Vec(v), spare)
-	})
+		for row, a := range g.a {
+			for v := range g.Vectors {
+				switch {
+				case g.Depthwise:
+					g.Load(x, Mem{a, inA + v*bytes})
+				case held != row || x == spare && g.Type != g.Sum():
+					g.Broadcast(x, Mem{a, inA}, g.Sum().Size())
+					held = row
+				}
+				g.MultiplyAdd(g.Type, g.sum(row, panel*g.Vectors+v), x, first+Vec(v), spare)
+			}
+		}
+	}
 }
 
 func (g *multiplyGenerator) storeSums() {
-	c, stride, old := g.b, g.steps, g.sum(g.Rows, 0)
+	c, stride, old := g.b[0], g.steps, g.sum(g.Rows, 0)
 	g.LoadInt(stride, panelField(unsafe.Offsetof(layout.Panel.CStride)), wordSize)
 	down := func(each func(at Mem, sum Vec)) {
 		g.LoadInt(c, g.c, wordSize)
 		g.eachSum(func(_, v int, sum Vec) {
-			if each(Mem{c, v * g.traits.VectorBytes}, sum); v == g.Vectors-1 {
+			each(Mem{c, v * g.traits.VectorBytes}, sum)
+			if v == g.across()-1 {
 				g.AddInt(c, stride)
 			}
 		})

@@ -20,10 +20,15 @@ func multiplies(g kernel.Geometry) (specs []kernel.Multiply) {
 	for _, t := range []dtype.Type{dtype.Float32, dtype.Float64, dtype.Int16} {
 		for v, most := range g.Rows {
 			for rows := 1; rows <= most; rows++ {
-				specs = append(specs, kernel.Multiply{Type: t, Rows: rows, Vectors: v + 1})
+				specs = append(specs, kernel.Multiply{Type: t, Rows: rows, Vectors: v + 1, Panels: 1})
 				if t.IsFloat() {
-					specs = append(specs, kernel.Multiply{Type: t, Rows: rows, Vectors: v + 1, Depthwise: true})
+					specs = append(specs, kernel.Multiply{Type: t, Rows: rows, Vectors: v + 1, Panels: 1, Depthwise: true})
 				}
+			}
+		}
+		for i, most := range g.Panels {
+			for panels := 2; panels <= most; panels++ {
+				specs = append(specs, kernel.Multiply{Type: t, Rows: i + 1, Vectors: g.Vectors, Panels: panels})
 			}
 		}
 	}
@@ -43,7 +48,7 @@ func TestMultiplyKernelsMatchNaiveLoops(t *testing.T) {
 				t.Fatal(err)
 			}
 			for trial := range 8 {
-				checkMultiply(t, rng, k, spec, spec.Vectors*backend.Geometry().VectorBytes/spec.Sum().Size(), func(i int, element dtype.Type, n int) array.Array {
+				checkMultiply(t, rng, k, spec, spec.Panels*spec.Vectors*backend.Geometry().VectorBytes/spec.Sum().Size(), func(i int, element dtype.Type, n int) array.Array {
 					return integers(rng, element, against(memory[i], n*element.Size(), trial%2 == 0))
 				})
 			}
@@ -81,6 +86,7 @@ func checkMultiply(t *testing.T, rng *rand.Rand, k kernel.Kernel, spec kernel.Mu
 		}
 	}
 	length, stride := slices.Max(positions)+1+across*(width-1), width+rng.IntN(3)
+	panel := width / spec.Panels
 	rows := rng.Perm(tiles * spec.Rows)
 	a, b := operand(0, spec.Type, len(rows)*length*parts), operand(1, spec.Type, len(positions)*width*parts)
 	c := operand(2, spec.Sum(), (len(rows)-1)*stride+width)
@@ -89,8 +95,9 @@ func checkMultiply(t *testing.T, rng *rand.Rand, k kernel.Kernel, spec kernel.Mu
 		for col := range width {
 			sum := c.Float(i*stride+col) * float64(min(accumulate, 1))
 			for step, at := range positions {
+				inB := (col/panel*len(positions)+step)*panel + col%panel
 				for part := range parts {
-					sum += a.Float((row*length+at+across*col)*parts+part) * b.Float((step*width+col)*parts+part)
+					sum += a.Float((row*length+at+across*col)*parts+part) * b.Float(inB*parts+part)
 				}
 			}
 			want.Set(i*stride+col, int64(int32(int64(sum))))
@@ -99,7 +106,8 @@ func checkMultiply(t *testing.T, rng *rand.Rand, k kernel.Kernel, spec kernel.Mu
 	}
 	run(t, k, &kernel.Frame{Panel: kernel.Panel{
 		A: a.Ptr, Rows: &rows[0], Tiles: tiles, Segments: &segments[0], Count: len(segments),
-		B: b.Ptr, Ahead: b.Ptr, AheadStep: 1 << 12, C: c.Ptr, CStride: stride * size, Accumulate: accumulate,
+		B: b.Ptr, BStride: len(positions) * panel * size, Ahead: b.Ptr, AheadStep: 1 << 12,
+		C: c.Ptr, CStride: stride * size, Accumulate: accumulate,
 	}})
 	if i := arraytest.Mismatch(c.DType, c.Bytes(), want.Bytes()); i >= 0 {
 		t.Fatalf("%d tiles over %v: sum %d is %v, want %v", tiles, segments, i, c.Get(i), want.Get(i))

@@ -13,7 +13,7 @@ func (*Machine) Traits() jit.Traits { return traits }
 
 var traits = jit.Traits{
 	Name: "avx2", Regs: len(registers), Vecs: 16,
-	Geometry: kernel.Geometry{VectorBytes: vectorBytes, Rows: []int{7, 6, 4}, Vectors: 2},
+	Geometry: kernel.Geometry{VectorBytes: vectorBytes, Rows: []int{7, 6, 4}, Vectors: 2, Panels: []int{4, 2, 2}},
 }
 
 // NewLabel implements [jit.Machine].

@@ -13,7 +13,7 @@ func (*Machine) Traits() jit.Traits { return traits }
 // four pipes, and each row of its panel is one cache line.
 var traits = jit.Traits{
 	Name: "neon", Regs: len(registers), Vecs: int(scratchVector),
-	Geometry: kernel.Geometry{VectorBytes: vectorBytes, Rows: []int{8, 8, 8, 6, 5}, Vectors: 4},
+	Geometry: kernel.Geometry{VectorBytes: vectorBytes, Rows: []int{8, 8, 8, 6, 5}, Vectors: 4, Panels: []int{4, 2, 2}},
 }
 
 // NewLabel implements [jit.Machine].
