@@ -74,7 +74,9 @@ func (s saver) check(t *testing.T, label string, f func([]*value) []*value, in [
 		return err
 	}
 	files["model.onnx"] = model.Encode()
-	loaded, refusals, err := load.Load(files["model.onnx"], load.Config{})
+	model, err = pb.DecodeModel(files["model.onnx"])
+	must(err)
+	loaded, refusals, err := load.Load(model, load.Config{})
 	if must(err); refusals != nil {
 		t.Fatalf("%s: %v", label, refusals)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/format"
+	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/onnx/pb"
 )
 
@@ -19,11 +20,10 @@ func Read(r *io.SectionReader, req format.Request) ([]format.Tensor, error) {
 	if r.Size() > maxSize {
 		return nil, errTooLarge
 	}
-	file, err := format.ReadRaw(r, dtype.Uint8, []int{int(r.Size())}, false)
-	if err != nil {
+	if err := graph.Admit(dtype.Uint8, []int{int(r.Size())}); err != nil {
 		return nil, err
 	}
-	t, err := pb.DecodeTensor(file.Bytes())
+	t, err := pb.ReadTensor(r, int(r.Size()))
 	if err != nil {
 		return nil, err
 	}

@@ -3,10 +3,7 @@ package load
 import (
 	"cmp"
 	"fmt"
-	"io/fs"
-	"path"
 	"strconv"
-	"strings"
 
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
@@ -20,6 +17,9 @@ func (l *loader) Tensor(t *pb.Tensor) (*graph.Value, error) {
 		return nil, err
 	}
 	a, err := t.Array()
+	if err == nil {
+		*t = *pb.FromArray(t.Name, a) // The model shares the array, and drops any wider form that the file had.
+	}
 	return graph.Frozen(a), err
 }
 
@@ -55,34 +55,19 @@ func (l *loader) fetch(t *pb.Tensor) error {
 			return fault.New(fault.Format, "the %s of its external data is %q, not a number of bytes", entry.Key, entry.Value)
 		}
 	}
-	file, err := l.file(location)
-	switch {
-	case err != nil:
+	file, err := l.external.open(location)
+	if err != nil {
 		return fmt.Errorf("external data %q: %w", location, err)
-	case offset+length > uint64(len(file)):
-		return fault.New(fault.Format, "external data %q is truncated: it has %d bytes, and the tensor takes %d from offset %d", location, len(file), length, offset)
 	}
-	t.Raw, t.Location, t.External = file[offset:offset+length], 0, nil
+	if offset+length > uint64(file.Size()) {
+		return fault.New(fault.Format,
+			"external data %q is truncated: it has %d bytes, and the tensor takes %d from offset %d",
+			location, file.Size(), length, offset)
+	}
+	t.Raw, err = l.external.read(file, int64(offset), int(length))
+	if err != nil {
+		return fmt.Errorf("external data %q: %w", location, err)
+	}
+	t.Location, t.External = 0, nil
 	return nil
-}
-
-// file reads a file of external data, once for all the tensors in it.
-func (l *loader) file(location string) ([]byte, error) {
-	name := path.Clean(strings.ReplaceAll(location, `\`, "/"))
-	switch file, known := l.files[name]; {
-	case known:
-		return file, nil
-	case !fs.ValidPath(name):
-		return nil, errOutside
-	case l.Folder == nil:
-		return nil, fault.New(fault.Argument, "a model that is loaded from bytes has no folder; load it from a path or a file system")
-	}
-	file, err := l.Folder(name)
-	if err == nil && pb.IsLFSPointer(file) {
-		err = fault.New(fault.Format, "the file is a Git LFS pointer: fetch it with git lfs pull")
-	}
-	if err == nil {
-		l.files[name] = file
-	}
-	return file, err
 }

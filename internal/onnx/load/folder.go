@@ -13,8 +13,8 @@ import (
 	"github.com/weft/weft/internal/onnx/pb"
 )
 
-// Folder reads a file beside a model, by a name for which [fs.ValidPath] holds.
-type Folder func(name string) ([]byte, error)
+// Folder opens a file beside a model, by a name for which [fs.ValidPath] holds.
+type Folder func(name string) (fs.File, error)
 
 var errOutside = fault.New(fault.Format, "the file is outside the model's folder")
 
@@ -22,7 +22,7 @@ var errOutside = fault.New(fault.Format, "the file is outside the model's folder
 // lie in it, or in the folder that the model's own link leads to: a Hugging Face
 // cache links the model and its data into one folder of blobs.
 func DiskFolder(model string) Folder {
-	return func(name string) ([]byte, error) {
+	return func(name string) (fs.File, error) {
 		beside, err := resolve(filepath.Dir(model))
 		if err != nil {
 			return nil, err
@@ -41,7 +41,7 @@ func DiskFolder(model string) Folder {
 		}
 		for _, folder := range folders {
 			if inside, _ := filepath.Rel(folder, file); filepath.IsLocal(inside) {
-				return readRegular(os.DirFS(folder), filepath.ToSlash(inside))
+				return openRegular(os.DirFS(folder), filepath.ToSlash(inside))
 			}
 		}
 		return nil, errOutside
@@ -59,18 +59,18 @@ func resolve(name string) (string, error) {
 // FSFolder is the folder of a model in a file system. It follows no links, as
 // a file system cannot say where they end.
 func FSFolder(fsys fs.FS, model string) Folder {
-	return func(name string) ([]byte, error) {
+	return func(name string) (fs.File, error) {
 		for part := name; part != "."; part = path.Dir(part) {
 			if info, err := fs.Lstat(fsys, path.Join(path.Dir(model), part)); err == nil && info.Mode()&fs.ModeSymlink != 0 {
 				return nil, fault.New(fault.Format, "%q is a link, which may lead outside the model's folder; load the model by its path", part)
 			}
 		}
-		return readRegular(fsys, path.Join(path.Dir(model), name))
+		return openRegular(fsys, path.Join(path.Dir(model), name))
 	}
 }
 
-// readRegular refuses what could block or never end, such as a pipe.
-func readRegular(fsys fs.FS, name string) ([]byte, error) {
+// openRegular refuses what could block or never end, such as a pipe.
+func openRegular(fsys fs.FS, name string) (fs.File, error) {
 	info, err := fs.Stat(fsys, name)
 	if err != nil {
 		return nil, err
@@ -78,11 +78,11 @@ func readRegular(fsys fs.FS, name string) ([]byte, error) {
 	if !info.Mode().IsRegular() {
 		return nil, fault.New(fault.Format, "it is not a regular file")
 	}
-	if err := Admit(info); err != nil {
+	if err := Admit(info.Size()); err != nil {
 		return nil, err
 	}
-	return fs.ReadFile(fsys, name)
+	return fsys.Open(name)
 }
 
-// Admit returns an error if a file is too large to hold in memory.
-func Admit(info fs.FileInfo) error { return graph.Admit(dtype.Uint8, []int{pb.Int(info.Size())}) }
+// Admit returns an error if size bytes of a file are too many to hold in memory.
+func Admit(size int64) error { return graph.Admit(dtype.Uint8, []int{pb.Int(size)}) }

@@ -37,7 +37,7 @@ type loader struct {
 	inlining   map[*pb.Function]bool
 	expansions map[*pb.Function]int
 	inlined    int // The number of nodes that functions have added.
-	files      map[string][]byte
+	external   *externalData
 	symbols    map[string]int
 	varying    ops.Operand // An input of the model.
 	metadata   map[string]string
@@ -45,17 +45,20 @@ type loader struct {
 	refused    map[Refusal]bool
 }
 
-// Load returns the graph of a model file, whose bytes it shares. Without a
-// graph it returns all that is not supported, or else an error.
-func Load(file []byte, config Config) (*graph.Graph, []Refusal, error) {
-	model, err := pb.DecodeModel(file)
-	if err != nil {
-		return nil, nil, err
-	}
+// Load returns the graph of a model, whose tensors it shares. Without a graph it
+// returns all that is not supported, or else an error.
+func Load(model *pb.Model, config Config) (*graph.Graph, []Refusal, error) {
 	l := &loader{
-		Config: config, functions: map[functionName]*pb.Function{}, inlining: map[*pb.Function]bool{},
-		expansions: map[*pb.Function]int{}, files: map[string][]byte{}, symbols: map[string]int{}, metadata: map[string]string{}, refused: map[Refusal]bool{},
+		Config:     config,
+		functions:  map[functionName]*pb.Function{},
+		inlining:   map[*pb.Function]bool{},
+		expansions: map[*pb.Function]int{},
+		external:   newExternalData(config.Folder),
+		symbols:    map[string]int{},
+		metadata:   map[string]string{},
+		refused:    map[Refusal]bool{},
 	}
+	defer l.external.close()
 	for _, f := range model.Functions {
 		l.functions[functionName{ops.NameOf(f.Domain, f.Name), f.Overload}] = f
 	}

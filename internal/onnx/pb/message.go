@@ -176,7 +176,7 @@ type Tensor struct {
 	Strings  []string  `pb:"6"`
 	Int64s   []int64   `pb:"7"`
 	Name     string    `pb:"8"`
-	Raw      []byte    `pb:"9"` // It shares the bytes that were decoded.
+	Raw      []byte    `pb:"9"`
 	Doubles  []float64 `pb:"10"`
 	Uint64s  []int64   `pb:"11"`
 	External []*Entry  `pb:"13"`

@@ -2,10 +2,17 @@ package pb
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"io"
+	"math"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
+	"testing/iotest"
+
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
@@ -52,11 +59,46 @@ func TestRawBoolsBecomeZeroOrOne(t *testing.T) {
 	}
 }
 
-func TestRawDataSharesTheFile(t *testing.T) {
+func TestRawDataDoesNotShareTheFile(t *testing.T) {
 	file := []byte("\x08\x02\x10\x02\x4a\x02\x01\x02")
 	proto, _ := DecodeTensor(file)
-	if a, err := proto.Array(); err != nil || &a.Bytes()[0] != &file[6] {
-		t.Errorf("the data was copied, or gives %v", err)
+	clear(file)
+	if a, err := proto.Array(); err != nil || !bytes.Equal(a.Bytes(), []byte{1, 2}) || &a.Bytes()[0] != &proto.Raw[0] {
+		t.Errorf("got %v, %v", a.Bytes(), err)
+	}
+}
+
+func TestFieldsLongerThanTheWindowAreReadWhole(t *testing.T) {
+	want := Tensor{Name: strings.Repeat("name", window), Raw: bytes.Repeat([]byte{1, 2, 3}, window)}
+	file := want.Encode()
+	var varints, floats []byte
+	for i := range window {
+		n, x := int64(i)<<(i%64), float32(i)
+		want.Int64s, want.Floats = append(want.Int64s, n), append(want.Floats, x)
+		varints = binary.AppendUvarint(varints, uint64(n))
+		floats = binary.LittleEndian.AppendUint32(floats, math.Float32bits(x))
+	}
+	const int64Data, floatData, docString = 7, 4, 12
+	for number, packed := range map[protowire.Number][]byte{int64Data: varints, floatData: floats, docString: floats} {
+		file = protowire.AppendBytes(protowire.AppendTag(file, number, protowire.BytesType), packed)
+	}
+	got, err := ReadTensor(iotest.HalfReader(bytes.NewReader(file)), len(file))
+	if err != nil || !reflect.DeepEqual(got, &want) {
+		t.Errorf("the tensor differs, or gives %v", err)
+	}
+}
+
+func TestFileThatEndsEarlyOrFailsIsAnError(t *testing.T) {
+	file := (&Tensor{Dims: []int64{300}, Type: 2, Name: "a name", Raw: make([]byte, 300)}).Encode()
+	broken := errors.New("the disk is broken")
+	for end := range len(file) {
+		if _, err := ReadTensor(bytes.NewReader(file[:end]), len(file)); !errors.Is(err, fault.Format) {
+			t.Fatalf("ending at %d gives %v", end, err)
+		}
+		r := io.MultiReader(bytes.NewReader(file[:end]), iotest.ErrReader(broken))
+		if _, err := ReadTensor(r, len(file)); !errors.Is(err, broken) {
+			t.Fatalf("failing at %d gives %v", end, err)
+		}
 	}
 }
 

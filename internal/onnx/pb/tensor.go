@@ -3,7 +3,6 @@ package pb
 import (
 	"encoding/binary"
 	"math"
-	"runtime"
 	"slices"
 
 	"github.com/weft/weft/internal/base/array"
@@ -11,10 +10,6 @@ import (
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
 )
-
-// anyAlignment says that the processor loads numbers from any address, so raw
-// data can stay where it lies in the file.
-const anyAlignment = runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64" || runtime.GOARCH == "386" || runtime.GOARCH == "wasm"
 
 var bigEndian = binary.NativeEndian.Uint16([]byte{0, 1}) == 1
 
@@ -126,7 +121,7 @@ func fromRaw(typ dtype.Type, dims []int, raw []byte) (array.Array, error) {
 		return array.Array{}, fault.New(fault.Format, "a tensor of %s%v needs %d bytes, and has %d", typ, dims, want, len(raw))
 	}
 	a := array.WrapAs(typ, raw, dims)
-	if typ != dtype.Bool && !bigEndian && (anyAlignment || uintptr(a.Ptr)%uintptr(typ.Size()) == 0) {
+	if typ != dtype.Bool && !bigEndian && uintptr(a.Ptr)%uintptr(typ.Size()) == 0 {
 		return a, nil
 	}
 	a = array.Zeros(typ, dims)
