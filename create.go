@@ -18,7 +18,8 @@ func OnesLike(t *Tensor) *Tensor { return apply(&op.OnesLike, t) }
 func FullLike(t *Tensor, value any) *Tensor { return apply(&op.FullLike, t, value) }
 
 // Arange returns the numbers from start up to but not including stop, step apart,
-// in the common type of those three scalars.
+// in the common type of those three scalars. Arange(0, x.Dim(1), 1) counts the
+// positions of an axis, even if its size is symbolic.
 func Arange(start, stop, step any) *Tensor { return apply(&op.Arange, start, stop, step) }
 
 // Linspace returns n evenly spaced floats from start to stop, both included, along

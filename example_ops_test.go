@@ -23,6 +23,33 @@ func ExampleTensor_Std() {
 	// Output: float32[3] [-1 0 1]
 }
 
+func ExampleTensor_Dim() {
+	types := weft.Types{"x": weft.Shaped(weft.Float32, "batch", "length", 32)}
+	g, err := weft.NewGraph(types, func(in weft.Values) weft.Values {
+		x := in["x"]
+		return weft.Values{"heads": x.ReshapeTo(x.Dim(0), x.Dim(1), 4, -1), "positions": weft.Arange(0, x.Dim(1), 1)}
+	})
+	if err != nil {
+		panic(err)
+	}
+	for _, port := range g.Outputs() {
+		fmt.Println(port.Name, port.Type)
+	}
+	// Output:
+	// heads float32[batch length 4 8]
+	// positions int64[length]
+}
+
+func ExampleWindow() {
+	cache, position := weft.Zeros(weft.Int32, 5), weft.From(2)
+	cache = cache.With([]int32{7, 8}, weft.Window(position, 2))
+	fmt.Println(weft.ToSlice[int32](cache))
+	fmt.Println(weft.ToSlice[int32](cache.Slice(weft.Window(position.Add(1), 2))))
+	// Output:
+	// [0 0 7 8 0] <nil>
+	// [8 0] <nil>
+}
+
 func ExamplePick() {
 	x := weft.From([][]int{{3, -1, 4}, {-1, 5, 9}})
 	negative := weft.Pick(x.Less(0))

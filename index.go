@@ -11,8 +11,7 @@ import (
 // Index selects along one axis, as an entry of a subscript does in Python.
 // Positions count from the end if they are negative. The zero Index is [All].
 type Index struct {
-	entry  shape.Index
-	picked *graph.Value
+	entry any // What op.Subscript takes, or nil for a whole axis.
 }
 
 // End stands for the bound of a [Range] that Python leaves out.
@@ -26,6 +25,31 @@ func At(i int) Index { return Index{entry: shape.Index{Kind: shape.Point, Start:
 func Range(start, stop int) Index {
 	return Index{entry: shape.Index{Kind: shape.Span, Start: start, Stop: stop, Step: 1}}
 }
+
+// Between is [Range] with bounds that are each an int, [End] or an integer scalar
+// tensor, such as [Tensor.Dim] gives.
+//
+// The bounds decide the shape of the result. If they come from the elements of an
+// input rather than from sizes, a compiled function plans again for each shape that
+// they give: [Window] avoids that.
+func Between(start, stop any) Index {
+	return Index{entry: op.Between{Start: bound(start), Stop: bound(stop)}}
+}
+
+// bound returns a bound of a [Between] as an operand, or nil if it is left out.
+func bound(x any) *graph.Value {
+	if n, ok := x.(int); ok && n == End {
+		return nil
+	}
+	return operand(x)
+}
+
+// Window selects n positions from start, which is an int or an integer scalar
+// tensor, and keeps the axis where it is. The shape does not depend on start, so one
+// plan of a compiled function serves every position.
+//
+// A window is not clamped and does not wrap round: a position outside the axis is [ErrIndex].
+func Window(start any, n int) Index { return Index{entry: op.Window{Start: operand(start), Size: n}} }
 
 // All selects a whole axis: x[:].
 func All() Index { return Index{} }
@@ -42,34 +66,52 @@ func Ellipsis() Index { return Index{entry: shape.Index{Kind: shape.Ellipsis}} }
 // The rules are NumPy's. The Picks of a subscript broadcast together, and their
 // shape takes the place of the axes that they index; it comes first instead if
 // another index but [At] stands between them.
-func Pick(indices any) Index { return Index{picked: operand(indices)} }
+func Pick(indices any) Index { return Index{entry: operand(indices)} }
 
-// Step gives a [Range] or [All] a step, which may be negative: x[start:stop:step].
-// It has no effect on any other index.
+// Step gives a [Range], a [Between] or [All] a step, which may be negative:
+// x[start:stop:step]. It has no effect on any other index.
 func (i Index) Step(step int) Index {
-	if i.entry.Kind == shape.Whole {
-		i.entry = Range(End, End).entry
+	switch entry := i.entry.(type) {
+	case nil:
+		return Range(End, End).Step(step)
+	case shape.Index:
+		entry.Step = step
+		return Index{entry: entry}
+	case op.Between:
+		entry.Step = operand(step)
+		return Index{entry: entry}
+	default:
+		return i
 	}
-	i.entry.Step = step
-	return i
+}
+
+// copies reports whether what the index selects cannot be a view.
+func (i Index) copies() bool {
+	switch i.entry.(type) {
+	case *graph.Value, op.Window:
+		return true
+	default:
+		return false
+	}
 }
 
 func subscript(at []Index) []any {
 	entries := make([]any, len(at))
 	for i, index := range at {
-		if entries[i] = index.entry; index.picked != nil {
-			entries[i] = index.picked
+		entries[i] = index.entry
+		if index.entry == nil {
+			entries[i] = shape.Index{}
 		}
 	}
 	return entries
 }
 
 // Slice returns the view that the indices select, or a copy if one of them is a
-// [Pick]. The copy cannot be assigned to, since t would not change: use
-// [Tensor.With]. Axes after the last index stay whole.
+// [Pick] or a [Window]. The copy cannot be assigned to, since t would not change:
+// use [Tensor.With]. Axes after the last index stay whole.
 func (t *Tensor) Slice(at ...Index) *Tensor {
 	v := op.Subscript(t.value(), subscript(at))
-	if slices.ContainsFunc(at, func(i Index) bool { return i.picked != nil }) {
+	if slices.ContainsFunc(at, Index.copies) {
 		v = v.ReadOnly()
 	}
 	return tensor(v)

@@ -38,8 +38,8 @@ func (t *Tensor) Err() error {
 func (t *Tensor) DType() DType { return DType(t.value().DType()) }
 
 // Shape returns the size of each axis. While a graph is being built, a size that
-// is not known yet is -1. The result is nil for an error, and if not even the
-// rank is known.
+// is not known yet is -1, and [Tensor.Dim] stands for it. The result is nil for an
+// error, and if not even the rank is known.
 func (t *Tensor) Shape() []int {
 	v := t.value()
 	if v.Err() != nil || v.Type().Unranked {

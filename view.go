@@ -4,7 +4,7 @@ import "github.com/weft/weft/internal/op"
 
 // Reshape returns t's elements in row-major order under another shape, of which
 // one size may be -1. It is a view if strides allow, and otherwise a copy that
-// cannot be assigned to.
+// cannot be assigned to. For symbolic sizes, see [Tensor.ReshapeTo].
 func (t *Tensor) Reshape(dims ...int) *Tensor { return apply(&op.Reshape, t, dims) }
 
 // Transpose returns the view whose axis i is t's axis axes[i]. Without arguments
@@ -26,6 +26,7 @@ func (t *Tensor) MatrixTranspose() *Tensor { return apply(&op.MatrixTranspose, t
 func (t *Tensor) BroadcastTo(dims ...int) *Tensor { return apply(&op.BroadcastTo, t, dims) }
 
 // BroadcastToShape is [Tensor.BroadcastTo] with the sizes in an integer tensor of rank 0 or 1.
+// [Stack] makes one from sizes such as [Tensor.Dim] gives.
 func (t *Tensor) BroadcastToShape(shape *Tensor) *Tensor { return apply(&op.BroadcastTo, t, shape) }
 
 // BroadcastArrays returns views of the tensors, each stretched to their common shape.

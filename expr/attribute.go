@@ -40,8 +40,9 @@ var attributes = map[string]attribute{
 		}
 		sizes := make(tuple, x.Rank())
 		for axis, n := range x.Shape() {
-			if sizes[axis] = big.NewInt(int64(n)); n < 0 {
-				sizes[axis] = op.Count.Of(x, axis)
+			sizes[axis] = big.NewInt(int64(n))
+			if n < 0 {
+				sizes[axis] = op.Dim(x, axis)
 			}
 		}
 		return sizes

@@ -23,12 +23,11 @@ func subscript(args []any) (any, error) {
 			return pick(items, x)
 		}
 	}
-	x, entries := tensor(target), tensorEntries(key)
-	y := subscriptTensor(x, entries)
-	if graph.NeedsData(y.Err()) {
-		return postponedSubscript(x, entries), nil
+	at, err := indices(tensorEntries(key))
+	if err != nil {
+		return nil, err
 	}
-	return y, nil
+	return op.Subscript(tensor(target), at), nil
 }
 
 // assignAt computes assign(x, src, key) for any subscript, masks and index tensors included.
@@ -79,14 +78,6 @@ func entriesOf(key any) []any {
 	return []any{key}
 }
 
-func subscriptTensor(x *graph.Value, entries []any) *graph.Value {
-	at, err := indices(entries)
-	if err != nil {
-		return graph.Carry(err)
-	}
-	return op.Subscript(x, at)
-}
-
 // indices converts the entries of a subscript into what [op.Subscript] takes.
 func indices(entries []any) ([]any, error) {
 	at := slices.Clone(entries)
@@ -97,6 +88,9 @@ func indices(entries []any) ([]any, error) {
 		} else {
 			at[i], err = basicIndex(entry)
 		}
+		if s, ok := entry.(span); ok && graph.NeedsData(err) {
+			at[i], err = between(s)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -104,36 +98,23 @@ func indices(entries []any) ([]any, error) {
 	return at, nil
 }
 
-// postponedSubscript records a subscript in which a slice has a traced bound, as
-// an op that reads the bound when there is data.
-func postponedSubscript(x *graph.Value, entries []any) *graph.Value {
-	in := []*graph.Value{x}
-	mapTensors(entries, func(v *graph.Value) *graph.Value {
-		in = append(in, v)
-		return v
-	})
-	late := &graph.Op{Name: "subscript", Concrete: true, Results: []graph.Type{{DType: x.DType(), Unranked: true}}}
-	late.Compose = func(c *graph.Call) *graph.Value {
-		next := 0
-		return subscriptTensor(c.In[0], mapTensors(entries, func(*graph.Value) *graph.Value {
-			next++
-			return c.In[next]
-		}))
-	}
-	return (&graph.Call{Op: late, In: in}).Apply()[0]
-}
-
-func mapTensors(entries []any, f func(*graph.Value) *graph.Value) []any {
-	mapped := slices.Clone(entries)
-	for i, entry := range entries {
-		switch x := entry.(type) {
-		case *graph.Value:
-			mapped[i] = f(x)
-		case span:
-			mapped[i] = span(mapTensors(x[:], f))
+// between converts a slice of which some bound is traced.
+func between(s span) (op.Between, error) {
+	var bounds [3]*graph.Value
+	for i, bound := range s {
+		if bound == nil {
+			continue
+		}
+		switch n, err := index(bound); {
+		case graph.NeedsData(err):
+			bounds[i] = bound.(*graph.Value)
+		case err != nil:
+			return op.Between{}, err
+		default:
+			bounds[i] = graph.Operand(n)
 		}
 	}
-	return mapped
+	return op.Between{Start: bounds[0], Stop: bounds[1], Step: bounds[2]}, nil
 }
 
 func basicIndex(entry any) (shape.Index, error) {

@@ -127,6 +127,7 @@ func TestExportsComputeWhatWeftComputes(t *testing.T) {
 		"argmax(odd), argmin(x, 0), cumulative_sum(x, 1), cumulative_prod(y)", "softmax(x, 0), log_softmax(z)",
 		"concat([x, y[None], x * 0 + 1]), stack([s, s]), concat([z, z], 1), concat([i, y])", "x[::-1, 1:], x[1], image[1, ::2, None, -1]",
 		"reshape(transpose(image), [10, -1]), diagonal(x), tile(z, [2, 2, 1]), broadcast_to(s, [2, 1])", "take(image, i % 5 - 2, 2), take(x, [2, -3], 1)",
+		"put(image, i % 2 - 1, odd[5:, None], 2), put_along_axis(x, [[2], [-3], [1]], s, 1), put(y, j[0, 0], 7)",
 		"pad(x, [[1, 2], [0, 1]]), triu(x), roll(y, 1)", "x, x, 2, [1.5, 2.5]",
 		"conv(image, w, groups=2, stride=[2, 1], dilation=[1, 2], padding=1)", "max_pool(image, [2, 3]), avg_pool(image, [2, 2])", "layer_norm(x)",
 	}
@@ -139,6 +140,27 @@ func TestExportsComputeWhatWeftComputes(t *testing.T) {
 	}
 	for _, source := range sources {
 		t.Run(source, func(t *testing.T) { roundTrip(t, source) })
+	}
+}
+
+func TestSizesWindowsAndTheirGradientsExportOnceSizesAreBound(t *testing.T) {
+	build := func(in weft.Values) weft.Values {
+		x, window := in["x"], weft.Window(in["at"], 2)
+		_, grad := weft.Grad(func(x *weft.Tensor) *weft.Tensor { return x.Slice(weft.All(), window).Sin().Sum() }, x)
+		return weft.Values{
+			"a": x.ReshapeTo(x.Dim(0), x.Dim(1), 2, -1).Mul(weft.Arange(0, x.Dim(1), 1).ExpandDims(1, 2)),
+			"b": x.Add(ramp(9, 4).Slice(weft.Between(0, x.Dim(1)))),
+			"c": x.Slice(weft.All(), window, window),
+			"d": x.With(ramp(2, 4), weft.At(1), window),
+			"e": grad,
+		}
+	}
+	g := must(weft.NewGraph(weft.Types{"x": floats("batch", "length", 4), "at": weft.Shaped(weft.Int64)}, build))(t)
+	p := exported(t, must(g.BindSizes(map[string]int{"batch": 2, "length": 5}))(t))
+	for _, at := range []int{0, 2, -3} {
+		in := weft.Values{"x": ramp(2, 5, 4), "at": weft.From(at)}
+		want := build(in)
+		expect(t, p, in, want["a"], want["b"], want["c"], want["d"], want["e"])
 	}
 }
 

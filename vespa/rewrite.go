@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/kernel"
 	"github.com/weft/weft/internal/op"
 )
 
@@ -18,6 +19,7 @@ var rewrites = map[*graph.Op]func(c *graph.Call, y graph.Type) *graph.Value{
 		return border(c.In[0], c.In[1], c.Ints("before"), c.Ints("after"))
 	},
 	&op.With:        assignment,
+	&op.Scatter:     scatter,
 	&op.Extreme:     extreme,
 	&op.RunningSum:  running(&op.Sum, 0),
 	&op.RunningProd: running(&op.Prod, 1),
@@ -74,6 +76,37 @@ func assignment(c *graph.Call, y graph.Type) *graph.Value {
 	flat := op.Reshape.Of(source, append(slices.Repeat([]int{1}, len(y.Shape)), count))
 	taken := op.Gather.Of(flat, op.ExpandDims.Of(op.Maximum.Of(from, 0), -1), -1)
 	return op.Where.Of(op.Less.Of(from, 0), x, op.Squeeze.Of(taken, -1))
+}
+
+// scatter compares each position of the indexed axis with each index. The indices
+// run along an axis of their own, after that one, which is then folded.
+func scatter(c *graph.Call, y graph.Type) *graph.Value {
+	x, indices, updates := c.In[0], c.In[1], c.In[2]
+	axis, _ := shape.Axis(c.Int("axis"), len(y.Shape))
+	size, count := y.Shape[axis], indices.Shape()[axis]
+	if count == 0 {
+		return x
+	}
+	for i, n := range indices.Shape() {
+		if i != axis && n > y.Shape[i] {
+			return graph.Carry(unsupported("its indices stretch the tensor"))
+		}
+	}
+	cells := slices.Clone(y.Shape)
+	cells[axis] = count
+	updates = op.BroadcastTo.Of(updates, cells)
+	resolved := op.Where.Of(op.Less.Of(indices, 0), op.Add.Of(indices, size), indices)
+	hit := op.Equal.Of(op.ExpandDims.Of(resolved, axis), op.ExpandDims.Of(positionsAlong(x, axis), 1))
+	switch c.Attr("fold") {
+	case kernel.NoFold:
+		last := op.Max.Of(op.Where.Of(hit, positionsAlong(indices, axis), -1), axis+1)
+		return op.Where.Of(op.Less.Of(last, 0), x, op.Gather.Of(updates, op.Maximum.Of(last, 0), axis))
+	case kernel.Sum:
+		terms := op.Where.Of(hit, op.ExpandDims.Of(updates, axis), op.ZerosOf(y.DType, nil))
+		return op.Add.Of(x, op.As(op.Sum.Of(terms, axis+1), y.DType))
+	default:
+		return graph.Carry(unsupported("a scatter can only replace or add"))
+	}
 }
 
 // positionsAlong returns 0, 1, ... along an axis of x, to broadcast against x.

@@ -50,6 +50,9 @@ func (o *Op) postpone(args []any) []*Value {
 	if t, _ := join(in); t == nil || t.mode != recording {
 		return []*Value{Failed(o.Name, ErrNeedsData)}
 	}
+	if o.Postponed != nil {
+		return o.Postponed.All(args...)
+	}
 	late := &Op{Name: o.Name, Concrete: true, Results: o.Results}
 	if o.View != nil {
 		late.Results = []Type{{DType: in[0].DType(), Unranked: true}}

@@ -49,6 +49,9 @@ type Op struct {
 	Declared bool
 	// NeedsRank says that Infer must not be tried on ranks that are only supposed.
 	NeedsRank bool
+	// Postponed is recorded in this op's place when a plain argument is a tracer. It
+	// takes the same arguments as operands, and so can infer more than an opaque call.
+	Postponed *Op
 
 	Element *Element
 	// View returns the layout of the result in the buffer of operand 0, which has

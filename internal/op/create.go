@@ -105,7 +105,7 @@ func defineRanges() {
 		Infer: func(c *call) (graph.Type, error) {
 			t, n, err := progressionOf(c).measure()
 			if graph.NeedsData(err) {
-				n, err = shape.Unknown, nil
+				n, err = progressionOf(c).count(), nil
 			}
 			return graph.Type{DType: typeOr(c, t), Shape: []int{n}}, err
 		},

@@ -107,6 +107,7 @@ func init() {
 	sampleReductions()
 	sampleArrangements()
 	sampleIndexing()
+	sampleCrops()
 	sampleProducts()
 	sampleCreation()
 }
@@ -157,6 +158,10 @@ func sampleReductions() {
 func sampleArrangements() {
 	sample("clone shape flatten flip matrix_transpose permute_dims tril triu diagonal trace unstack", floats(2, 3, 2))
 	sample("reshape", floats(2, 3), []int{3, -1})
+	sample("reshape_to_sizes", floats(2, 3), []any{3, -1})
+	sample("reshape_to_sizes", floats(2, 3), list(of(3), of(int32(1)), of(-1)))
+	sample("broadcast_to_sizes", floats(3, 1), list(of(2), of(3), of(2)))
+	sample("broadcast_to_sizes", floats(1), of([]int{4}))
 	sample("reshape_like", floats(2, 3), floats(3, 2))
 	sample("expand_dims squeeze positions", floats(2, 1, 3), 1)
 	sample("broadcast_to tile", floats(3, 1), []int{2, 3, 2})
@@ -207,6 +212,27 @@ func sampleIndexing() {
 	} {
 		sample("subscript", floats(2, 3, 3), s.tensors, s.at, s.slots)
 		sample("assign_subscript", floats(2, 3, 3), s.src, s.tensors, s.at, s.slots)
+	}
+}
+
+func sampleCrops() {
+	sample("slice_between", floats(2, 5), 1, 1, -1)
+	sample("slice_between", floats(5, 2), 0, nil, of(3))
+	sample("slice_between", floats(2, 5), -1, of(3), nil, of(-2))
+	sample("slice_between", floats(5), 0, of(-7), nil, of(-1))
+	pair, last := shape.Index{Kind: shape.Span, Stop: 2, Step: 1}, shape.Index{Kind: shape.Point, Start: -1}
+	for _, s := range []struct {
+		tensors      []*value
+		at           []shape.Index
+		slots, roles []int
+		src          *value
+	}{
+		{list(of(-3)), []shape.Index{{}, pair}, []int{1}, []int{op.RoleWindow}, floats(2, 1)},
+		{list(of(1), of(2)), []shape.Index{pair, last, pair}, []int{0, 2}, []int{op.RoleWindow, op.RoleWindow}, floats(2)},
+		{list(of([]int{2, 0}), of(1)), []shape.Index{{}, pair}, []int{0, 1}, []int{op.RolePick, op.RoleWindow}, floats(5)},
+	} {
+		sample("crop", floats(3, 4, 5), s.tensors, s.at, s.slots, s.roles)
+		sample("assign_crop", floats(3, 4, 5), s.src, s.tensors, s.at, s.slots, s.roles)
 	}
 }
 

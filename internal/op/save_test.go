@@ -24,16 +24,15 @@ import (
 // unsaved are the ops that cannot always be written as ONNX, with a phrase of the reason that they give.
 var unsaved = map[string]string{
 	"nextafter": "no operator", "running_prod": "no operator", "cumulative_prod": "no operator", "repeat": "depend on the data",
-	"assign_subscript": "sizes of its operands", // The data of a mask decides them.
 }
 
 // sizedToSave are the ops that may need known sizes to be written.
-var sizedToSave = strings.Fields(`assign_subscript attention diagonal dropout extend group_norm pad put repeat roll trace
+var sizedToSave = strings.Fields(`attention diagonal dropout extend group_norm pad repeat roll trace
 	unique_all unique_counts unique_inverse unique_values`)
 
 // selecting are the ops of which the data may decide the shape.
-var selecting = strings.Fields(`arange argwhere assign_subscript flatnonzero nonzero subscript
-	unique_all unique_counts unique_inverse unique_values`)
+var selecting = strings.Fields(`arange argwhere assign_subscript broadcast_to_sizes flatnonzero nonzero
+	reshape_to_sizes slice_between subscript unique_all unique_counts unique_inverse unique_values`)
 
 // saver checks that functions compute the same once they are saved and loaded. If
 // WEFT_PYTHON names a Python with onnx and onnxruntime, that checks the files too.

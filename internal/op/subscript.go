@@ -15,36 +15,69 @@ import (
 // [SubscriptWith]; their tensors stand for the entries of "at" that "slots" lists.
 var Take, TakeAlongAxis, Put, PutAlongAxis, Pick, PickWith graph.Op
 
-// Subscript returns x[at] by NumPy's rules. An entry is a [shape.Index], or
-// anything that [graph.Operand] takes: integers index an axis, and a mask indexes
-// as many axes as it has. The result is a view if there are only the former.
+// Subscript returns x[at] by NumPy's rules. An entry is a [shape.Index], a [Between],
+// a [Window], or anything that [graph.Operand] takes: integers index an axis, and a
+// mask indexes as many axes as it has. The result is a view if there are only the first two.
 func Subscript(x *graph.Value, at []any) *graph.Value {
-	basic, slots, tensors := separate(at)
-	if tensors == nil {
-		return Slice.Of(x, basic)
+	switch s := separate(at); {
+	case s.tensors == nil:
+		return Slice.Of(x, s.basic)
+	case s.onlyPicks():
+		return Pick.Of(x, s.tensors, s.basic, s.slots)
+	default:
+		return Crop.Of(x, s.tensors, s.basic, s.slots, s.roles)
 	}
-	return Pick.Of(x, tensors, basic, slots)
 }
 
 // SubscriptWith returns a copy of x in which the cells of [Subscript] hold src,
 // broadcast and cast. Of the values for a cell that is named twice, the last stays.
 func SubscriptWith(x, src *graph.Value, at []any) *graph.Value {
-	basic, slots, tensors := separate(at)
-	if tensors == nil {
-		return With.Of(x, src, basic)
+	switch s := separate(at); {
+	case s.tensors == nil:
+		return With.Of(x, src, s.basic)
+	case s.onlyPicks():
+		return PickWith.Of(x, src, s.tensors, s.basic, s.slots)
+	default:
+		return CropWith.Of(x, src, s.tensors, s.basic, s.slots, s.roles)
 	}
-	return PickWith.Of(x, src, tensors, basic, slots)
 }
 
-func separate(at []any) (basic []shape.Index, slots []int, tensors []*value) {
-	basic = make([]shape.Index, len(at))
+// separated is a subscript as the arguments of an op, which keep tensors apart.
+type separated struct {
+	basic        []shape.Index
+	tensors      []*value
+	slots, roles []int
+}
+
+func (s separated) onlyPicks() bool { return slices.Max(s.roles) == RolePick }
+
+func separate(at []any) separated {
+	s := separated{basic: make([]shape.Index, len(at))}
 	for i, entry := range at {
-		var ok bool
-		if basic[i], ok = entry.(shape.Index); !ok {
-			slots, tensors = append(slots, i), append(tensors, graph.Operand(entry))
+		add := func(role int, v *value) {
+			if v != nil {
+				s.tensors, s.slots, s.roles = append(s.tensors, v), append(s.slots, i), append(s.roles, role)
+			}
+		}
+		switch entry := entry.(type) {
+		case shape.Index:
+			s.basic[i] = entry
+		case Window:
+			s.basic[i] = shape.Index{Kind: shape.Span, Stop: entry.Size, Step: 1}
+			add(RoleWindow, entry.Start)
+		case Between:
+			var err error
+			if s.basic[i], err = entry.span(); err != nil { // The op waits for data, or else reports the error.
+				s.basic[i] = shape.Index{Kind: shape.Span, Start: shape.Open, Stop: shape.Open, Step: 1}
+				add(RoleStart, entry.Start)
+				add(RoleStop, entry.Stop)
+				add(RoleStep, entry.Step)
+			}
+		default:
+			add(RolePick, graph.Operand(entry))
 		}
 	}
-	return basic, slots, tensors
+	return s
 }
 
 func init() {
@@ -151,7 +184,8 @@ func picking(finish func(selection) *value) func(*call) *value {
 		if err := s.locate(); err != nil {
 			return graph.Carry(err)
 		}
-		if s.cells = MoveAxis.Of(Slice.Of(c.In[0], s.basic), s.axes, axesFrom(s.first, len(s.axes))); s.cells.Err() != nil {
+		s.cells = MoveAxis.Of(Slice.Of(c.In[0], s.basic), s.axes, axesFrom(s.first, len(s.axes)))
+		if s.cells.Err() != nil {
 			return s.cells
 		}
 		axis := s.first
@@ -185,9 +219,10 @@ func (s *selection) locate() error {
 	for i, entry := range at {
 		t := slices.Index(slots, i)
 		if t >= 0 || entry.Kind == shape.Point {
-			if advanced = append(advanced, i); len(advanced) == 1 {
+			if advanced == nil {
 				s.first = axis
 			}
+			advanced = append(advanced, i)
 		}
 		entries, width := []shape.Index{entry}, 1
 		switch {
@@ -262,7 +297,8 @@ func (s selection) fillMasked(src *value) *value {
 		return graph.Carry(err)
 	}
 	after := len(dims) - s.first - 1
-	if src = As(src, s.cells.DType()); src.Rank() > after {
+	src = As(src, s.cells.DType())
+	if src.Rank() > after {
 		src = ExpandDims.Of(src, axesFrom(src.Rank()-after, mask.Rank()-1))
 	}
 	return Where.Of(ExpandDims.Of(mask, axesFrom(mask.Rank(), after)), src, s.cells)

@@ -36,6 +36,7 @@ func init() {
 	define(&Reshape, definition{
 		Name: "reshape", Doc: "x's elements in row-major order under another shape, of which one size may be -1.",
 		Params: params(graph.Tensor("x"), graph.Ints("shape")), View: reshaped, Grad: reshapedBack,
+		Postponed: &ReshapeToSizes,
 		Infer: func(c *call) (graph.Type, error) {
 			dims, err := shape.Reshape(c.In[0].Shape(), c.Ints("shape"))
 			return shaped(c.In[0], dims, err)
@@ -52,6 +53,7 @@ func init() {
 	define(&BroadcastTo, definition{
 		Name: "broadcast_to", Doc: "x stretched to a shape.",
 		Params: params(graph.Tensor("x"), graph.Ints("shape")), View: stretched, Grad: toFirst,
+		Postponed: &BroadcastToSizes,
 		Infer: func(c *call) (graph.Type, error) {
 			dims := c.Ints("shape")
 			if err := shape.Check(dims); err != nil {

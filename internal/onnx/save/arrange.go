@@ -82,40 +82,6 @@ var arrangements = map[string]form{
 	},
 }
 
-// sizeForms are for the composites that need sizes, where those are symbolic.
-var sizeForms = map[string]form{
-	"shape": func(w *writer, c *call, _ graph.Type) term { return w.node("Shape", w.term(c.In[0])) },
-	"size": func(w *writer, c *call, _ graph.Type) term {
-		return w.node("ReduceProd", w.node("Gather", w.node("Shape", w.term(c.In[0])), axesOf(c)), attrs{"keepdims", false})
-	},
-	"positions": func(w *writer, c *call, _ graph.Type) term {
-		return w.node("Range", 0, w.length(w.term(c.In[0]), axisOf(c)), 1)
-	},
-	"reshape_like": func(w *writer, c *call, _ graph.Type) term {
-		return w.reshape(w.term(c.In[0]), w.node("Shape", w.term(c.In[1])))
-	},
-	"broadcast_like": writeStretch, "stretch": writeStretch,
-	"flatten": func(w *writer, c *call, y graph.Type) term {
-		x := w.term(c.In[0])
-		first, _ := shape.Axis(c.Int("start_dim"), c.In[0].Rank())
-		end := first + c.In[0].Rank() - len(y.Shape) + 1
-		merged := w.node("ReduceProd", w.node("Shape", x, attrs{"start", first, "end", end}))
-		return w.reshape(x, w.node("Concat", w.node("Shape", x, attrs{"end", first}), merged, w.node("Shape", x, attrs{"start", end}), attrs{"axis", 0}))
-	},
-	"section": func(w *writer, c *call, _ graph.Type) term {
-		x, axis := w.term(c.In[0]), axisOf(c)
-		width := w.flat(w.node("Div", w.length(x, axis), c.Int("count")))
-		return w.node("Slice", x, w.node("Mul", width, c.Int("index")), w.node("Mul", width, c.Int("index")+1), []int{axis})
-	},
-	"tile": func(w *writer, c *call, y graph.Type) term {
-		x, times := w.onAxes("Unsqueeze", w.term(c.In[0]), shape.Iota(len(y.Shape)-c.In[0].Rank())), c.Ints("repetitions")
-		return w.node("Tile", x, append(slices.Repeat([]int{1}, len(y.Shape)-len(times)), times...))
-	},
-	"extend": func(w *writer, c *call, y graph.Type) term {
-		return w.node("Pad", w.carried(c.In[0], y.DType), []int{c.Int("before"), c.Int("after")}, 0, []int{axisOf(c)}, attrs{"mode", c.Text("mode")})
-	},
-}
-
 // axisOf returns the axis of a call that its shape rule has accepted, counted from 0.
 func axisOf(c *call) int {
 	axis, _ := shape.Axis(c.Int("axis"), c.In[0].Rank())
@@ -191,14 +157,6 @@ func (w *writer) slice(x term, dims []int, at []shape.Index) term {
 		x = w.node("Slice", x, starts, stops, axes, steps)
 	}
 	return w.onAxes("Unsqueeze", w.onAxes("Squeeze", x, dropped), added)
-}
-
-func writeStretch(w *writer, c *call, _ graph.Type) term {
-	x := w.term(c.In[0])
-	for _, like := range c.In[1:] {
-		x = w.node("Expand", x, w.node("Shape", w.term(like)))
-	}
-	return x
 }
 
 // stretchBeside broadcasts x against another tensor of its rank, on all axes but one.

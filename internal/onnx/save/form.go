@@ -3,6 +3,7 @@ package save
 import (
 	"maps"
 	"math"
+	"slices"
 
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/shape"
@@ -17,7 +18,7 @@ type form func(w *writer, c *call, y graph.Type) term
 var forms = map[string]form{}
 
 func init() {
-	for _, family := range []map[string]form{arrangements, sizeForms, reductions, layers} {
+	for _, family := range []map[string]form{arrangements, sizeForms, resizings, reductions, layers} {
 		maps.Copy(forms, family)
 	}
 }
@@ -43,6 +44,10 @@ func rewrite(c *call, sized bool) *value {
 		return countBefore(c.In[0], op.ExpandDims.Of(c.In[1], -1), c.Bool("right"))
 	case c.Op == &op.Attention && !sized:
 		return attention(c)
+	case c.Op == &op.Put && !sized:
+		return put(c)
+	case resizings[c.Op.Name] != nil && !slices.ContainsFunc(c.In[1:], (*value).Traced):
+		return c.Op.Compose(c)
 	case c.Op == &op.GroupNorm && !sized:
 		return groupNorm(c)
 	default:
