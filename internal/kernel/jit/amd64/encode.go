@@ -2,7 +2,6 @@
 package amd64
 
 import (
-	"bytes"
 	"encoding/binary"
 
 	"github.com/weft/weft/internal/kernel/jit"
@@ -11,23 +10,10 @@ import (
 const vectorBytes = 32
 
 // Machine assembles one kernel.
-type Machine struct {
-	code      []byte
-	labels    []int
-	fixups    []fixup
-	pool      []byte
-	constants map[string]int
-}
-
-// fixup is a 32-bit displacement from the end of its instruction to a label, or
-// to an offset in the pool of constants.
-type fixup struct {
-	at, end, target int
-	pool            bool
-}
+type Machine struct{ jit.Assembly }
 
 // New returns an empty machine.
-func New() jit.Machine { return &Machine{constants: map[string]int{}} }
+func New() jit.Machine { return new(Machine) }
 
 // The generator's registers leave out the stack and frame pointers, the
 // goroutine in R14, and DI, which holds the kernel's frame.
@@ -71,13 +57,14 @@ func (o rm) extension() byte {
 
 // operands ends an instruction with its ModRM byte and all that follows it.
 func (m *Machine) operands(reg byte, o rm, immediate ...byte) {
-	modRM := func(mode, low byte) { m.code = append(m.code, mode<<6|reg&7<<3|low&7) }
+	modRM := func(mode, low byte) { m.Code = append(m.Code, mode<<6|reg&7<<3|low&7) }
 	switch {
 	case !o.inMemory:
 		modRM(3, o.reg)
 	case o.mem.Base == jit.Pool:
 		modRM(0, 5)
-		m.displace(o.mem.Disp, true, len(immediate))
+		m.ReferToPool(o.mem.Disp, displacementBytes+len(immediate))
+		m.Code = append(m.Code, little(0)...)
 	default:
 		base, disp := number(o.mem.Base)&7, o.mem.Disp
 		mode := byte(2)
@@ -86,20 +73,25 @@ func (m *Machine) operands(reg byte, o rm, immediate ...byte) {
 		} else if disp == int(int8(disp)) {
 			mode = 1
 		}
-		if modRM(mode, base); base == 4 {
-			m.code = append(m.code, 0x24) // R12 as a base needs a SIB byte.
+		modRM(mode, base)
+		if base == 4 {
+			m.Code = append(m.Code, 0x24) // R12 as a base needs a SIB byte.
 		}
-		m.code = append(m.code, little(disp)[:[3]int{0, 1, 4}[mode]]...)
+		m.Code = append(m.Code, little(disp)[:[3]int{0, 1, 4}[mode]]...)
 	}
-	m.code = append(m.code, immediate...)
+	m.Code = append(m.Code, immediate...)
 }
 
 func little(n int) []byte { return binary.LittleEndian.AppendUint32(nil, uint32(n)) }
 
-// displace leaves room for a displacement that Finish fills in.
-func (m *Machine) displace(target int, pool bool, trailing int) {
-	m.fixups = append(m.fixups, fixup{len(m.code), len(m.code) + 4 + trailing, target, pool})
-	m.code = append(m.code, 0, 0, 0, 0)
+// displacementBytes is the size of a distance, which counts from the end of its instruction.
+const displacementBytes = 4
+
+// jump encodes a jump whose distance Finish fills in.
+func (m *Machine) jump(to jit.Label, opcode ...byte) {
+	m.Code = append(m.Code, opcode...)
+	m.ReferToLabel(to, displacementBytes)
+	m.Code = append(m.Code, little(0)...)
 }
 
 // legacy encodes an integer instruction, with a REX prefix.
@@ -108,7 +100,7 @@ func (m *Machine) legacy(wide bool, opcode []byte, reg byte, o rm, immediate ...
 	if wide {
 		rex |= 8
 	}
-	m.code = append(append(m.code, rex), opcode...)
+	m.Code = append(append(m.Code, rex), opcode...)
 	m.operands(reg, o, immediate...)
 }
 
@@ -135,34 +127,18 @@ func (m *Machine) vex(op opcode, reg, source jit.Vec, o rm, immediate ...byte) {
 	}
 	r, space := ^byte(reg)>>3&1<<7, byte(op>>12&3)
 	if space == 1 && op&w1 == 0 && o.extension() == 0 {
-		m.code = append(m.code, 0xc5, r|last, byte(op))
+		m.Code = append(m.Code, 0xc5, r|last, byte(op))
 	} else {
-		m.code = append(m.code, 0xc4, r|0x40|(o.extension()^1)<<5|space, byte(op>>16&1)<<7|last, byte(op))
+		m.Code = append(m.Code, 0xc4, r|0x40|(o.extension()^1)<<5|space, byte(op>>16&1)<<7|last, byte(op))
 	}
 	m.operands(byte(reg), o, immediate...)
 }
 
 // Constant implements [jit.Vector].
-func (m *Machine) Constant(pattern []byte) jit.Mem {
-	vector := bytes.Repeat(pattern, vectorBytes/len(pattern))
-	offset, ok := m.constants[string(vector)]
-	if !ok {
-		offset = len(m.pool)
-		m.constants[string(vector)], m.pool = offset, append(m.pool, vector...)
-	}
-	return jit.Mem{Base: jit.Pool, Disp: offset}
-}
+func (m *Machine) Constant(pattern []byte) jit.Mem { return m.Pooled(pattern, vectorBytes) }
 
 // Finish implements [jit.Machine].
 func (m *Machine) Finish() ([]byte, []int) {
-	const trap = 0xcc
-	code := append(m.code, bytes.Repeat([]byte{trap}, -len(m.code)&63)...)
-	for _, f := range m.fixups {
-		target := len(code) + f.target
-		if !f.pool {
-			target = m.labels[f.target]
-		}
-		copy(code[f.at:], little(target-f.end))
-	}
-	return append(code, m.pool...), m.labels
+	const int3 = 0xcc
+	return m.Link(int3, func(code []byte, distance int) { copy(code, little(distance)) })
 }

@@ -17,10 +17,10 @@ func expect(t *testing.T, want string, emit func(m *Machine)) {
 	emit(m)
 	code, _ := m.Finish()
 	var lines []string
-	for at := 0; at < len(m.code); {
+	for at := 0; at < len(m.Code); {
 		in, err := x86asm.Decode(code[at:], 64)
 		if err != nil {
-			t.Fatalf("%s: % x: %v", want, m.code, err)
+			t.Fatalf("%s: % x: %v", want, m.Code, err)
 		}
 		lines, at = append(lines, x86asm.IntelSyntax(in, uint64(0x1000+at), nil)), at+in.Len
 	}

@@ -16,15 +16,6 @@ var traits = jit.Traits{
 	Geometry: kernel.Geometry{VectorBytes: vectorBytes, Rows: []int{7, 6, 4}, Vectors: 2, Panels: []int{4, 2, 2}},
 }
 
-// NewLabel implements [jit.Machine].
-func (m *Machine) NewLabel() jit.Label {
-	m.labels = append(m.labels, -1)
-	return jit.Label(len(m.labels) - 1)
-}
-
-// Bind implements [jit.Machine].
-func (m *Machine) Bind(l jit.Label) { m.labels[l] = len(m.code) }
-
 var nops = [...][]byte{
 	1: {0x90}, 2: {0x66, 0x90}, 3: {0x0f, 0x1f, 0}, 4: {0x0f, 0x1f, 0x40, 0}, 5: {0x0f, 0x1f, 0x44, 0, 0},
 	6: {0x66, 0x0f, 0x1f, 0x44, 0, 0}, 7: {0x0f, 0x1f, 0x80, 0, 0, 0, 0}, 8: {0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0},
@@ -32,21 +23,15 @@ var nops = [...][]byte{
 
 // AlignLoop implements [jit.Machine].
 func (m *Machine) AlignLoop() {
-	for len(m.code)%16 != 0 {
-		m.code = append(m.code, nops[min(-len(m.code)&15, len(nops)-1)]...)
+	for len(m.Code)%16 != 0 {
+		m.Code = append(m.Code, nops[min(-len(m.Code)&15, len(nops)-1)]...)
 	}
 }
 
 // Jump implements [jit.Machine].
-func (m *Machine) Jump(to jit.Label) {
-	m.code = append(m.code, 0xe9)
-	m.displace(int(to), false, 0)
-}
+func (m *Machine) Jump(to jit.Label) { m.jump(to, 0xe9) }
 
-func (m *Machine) jumpIf(condition byte, to jit.Label) {
-	m.code = append(m.code, 0x0f, 0x80|condition)
-	m.displace(int(to), false, 0)
-}
+func (m *Machine) jumpIf(condition byte, to jit.Label) { m.jump(to, 0x0f, 0x80|condition) }
 
 // Branch implements [jit.Machine].
 func (m *Machine) Branch(r jit.Reg, c jit.Cond, n int, to jit.Label) {
@@ -63,7 +48,7 @@ func (m *Machine) BranchIfAny(mask jit.Vec, to jit.Label) {
 }
 
 // Return implements [jit.Machine].
-func (m *Machine) Return() { m.code = append(m.code, 0xc3) }
+func (m *Machine) Return() { m.Code = append(m.Code, 0xc3) }
 
 // LoadInt implements [jit.Scalar].
 func (m *Machine) LoadInt(dst jit.Reg, src jit.Mem, size int) {
@@ -81,7 +66,7 @@ func (m *Machine) StoreInt(dst jit.Mem, src jit.Reg, size int) {
 	case 1:
 		opcode = 0x88
 	case 2:
-		m.code = append(m.code, 0x66)
+		m.Code = append(m.Code, 0x66)
 	}
 	m.legacy(size == 8, []byte{opcode}, number(src), inMem(dst))
 }
@@ -120,7 +105,7 @@ func (m *Machine) Store(dst jit.Mem, src jit.Vec) { m.vex(vmovupsStore, src, 0, 
 func (m *Machine) StoreBypassing(dst jit.Mem, src jit.Vec) { m.vex(vmovntps, src, 0, inMem(dst)) }
 
 // Fence implements [jit.Vector].
-func (m *Machine) Fence() { m.code = append(m.code, 0x0f, 0xae, 0xf8) } // sfence
+func (m *Machine) Fence() { m.Code = append(m.Code, 0x0f, 0xae, 0xf8) } // sfence
 
 // Move implements [jit.Vector].
 func (m *Machine) Move(dst, src jit.Vec) { m.vex(vmovaps, dst, 0, inVec(src)) }

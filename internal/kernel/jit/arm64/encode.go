@@ -2,7 +2,6 @@
 package arm64
 
 import (
-	"bytes"
 	"encoding/binary"
 
 	"github.com/weft/weft/internal/kernel/jit"
@@ -14,23 +13,10 @@ const (
 )
 
 // Machine assembles one kernel.
-type Machine struct {
-	code      []byte
-	labels    []int
-	fixups    []fixup
-	pool      []byte
-	constants map[string]int
-}
-
-// fixup is an instruction that holds the distance to a label, or to an offset in
-// the pool of constants. Every such instruction reaches 1 MiB each way.
-type fixup struct {
-	at, target int
-	pool       bool
-}
+type Machine struct{ jit.Assembly }
 
 // New returns an empty machine.
-func New() jit.Machine { return &Machine{constants: map[string]int{}} }
+func New() jit.Machine { return new(Machine) }
 
 // register is the number of an integer register.
 type register uint32
@@ -55,7 +41,7 @@ func number(r jit.Reg) register {
 	return registers[r]
 }
 
-func (m *Machine) emit(op opcode) { m.code = binary.LittleEndian.AppendUint32(m.code, uint32(op)) }
+func (m *Machine) emit(op opcode) { m.Code = binary.LittleEndian.AppendUint32(m.Code, uint32(op)) }
 
 // integer encodes an instruction with a destination and a first source.
 func (m *Machine) integer(op opcode, dst, src register) { m.emit(op | opcode(src<<5|dst)) }
@@ -65,9 +51,15 @@ func (m *Machine) vector(op opcode, dst, x, y jit.Vec) {
 	m.emit(op | opcode(y)<<16 | opcode(x)<<5 | opcode(dst))
 }
 
-// relative encodes an instruction whose distance Finish fills in.
-func (m *Machine) relative(op opcode, target int, pool bool) {
-	m.fixups = append(m.fixups, fixup{len(m.code), target, pool})
+// jump encodes a branch whose distance Finish fills in.
+func (m *Machine) jump(op opcode, to jit.Label) {
+	m.ReferToLabel(to, 0)
+	m.emit(op)
+}
+
+// fromPool is jump for an instruction that names an offset in the pool.
+func (m *Machine) fromPool(op opcode, offset int) {
+	m.ReferToPool(offset, 0)
 	m.emit(op)
 }
 
@@ -91,7 +83,7 @@ func (m *Machine) address(dst register, at jit.Mem) {
 	const limit = 1 << 12
 	switch n := at.Disp; {
 	case at.Base == jit.Pool:
-		m.relative(adr|opcode(dst), n, true)
+		m.fromPool(adr|opcode(dst), n)
 	case 0 <= n && n < limit:
 		m.integer(addImmediate|opcode(n)<<10, dst, number(at.Base))
 	case -limit < n && n < 0:
@@ -129,24 +121,15 @@ func (m *Machine) access(op opcode, size int, r register, at jit.Mem) {
 }
 
 // Constant implements [jit.Vector].
-func (m *Machine) Constant(pattern []byte) jit.Mem {
-	vector := string(bytes.Repeat(pattern, vectorBytes/len(pattern)))
-	if _, ok := m.constants[vector]; !ok {
-		m.constants[vector], m.pool = len(m.pool), append(m.pool, vector...)
-	}
-	return jit.Mem{Base: jit.Pool, Disp: m.constants[vector]}
-}
+func (m *Machine) Constant(pattern []byte) jit.Mem { return m.Pooled(pattern, vectorBytes) }
 
 // Finish implements [jit.Machine].
 func (m *Machine) Finish() ([]byte, []int) {
-	code := append(m.code, make([]byte, -len(m.code)&63)...) // Zeros are undefined instructions.
-	for _, f := range m.fixups {
-		target := len(code) + f.target
-		if !f.pool {
-			target = m.labels[f.target]
-		}
-		distance := uint32((target-f.at)/instructionBytes) & (1<<19 - 1)
-		binary.LittleEndian.PutUint32(code[f.at:], binary.LittleEndian.Uint32(code[f.at:])|distance<<5)
-	}
-	return append(code, m.pool...), m.labels
+	const undefined = 0
+	// Every instruction that holds a distance has it in these bits, and so reaches 1 MiB each way.
+	const distanceBits, distanceShift = 19, 5
+	return m.Link(undefined, func(code []byte, distance int) {
+		field := uint32(distance/instructionBytes) & (1<<distanceBits - 1)
+		binary.LittleEndian.PutUint32(code, binary.LittleEndian.Uint32(code)|field<<distanceShift)
+	})
 }

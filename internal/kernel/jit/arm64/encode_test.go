@@ -17,7 +17,7 @@ func disassemble(emit func(*Machine)) string {
 	emit(m)
 	code, _ := m.Finish()
 	var lines []string
-	for word := range slices.Chunk(code[:len(m.code)], instructionBytes) {
+	for word := range slices.Chunk(code[:len(m.Code)], instructionBytes) {
 		in, err := arm64asm.Decode(word)
 		if err != nil {
 			return err.Error()

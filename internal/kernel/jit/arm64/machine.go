@@ -16,18 +16,9 @@ var traits = jit.Traits{
 	Geometry: kernel.Geometry{VectorBytes: vectorBytes, Rows: []int{8, 8, 8, 6, 5}, Vectors: 4, Panels: []int{4, 2, 2}},
 }
 
-// NewLabel implements [jit.Machine].
-func (m *Machine) NewLabel() jit.Label {
-	m.labels = append(m.labels, -1)
-	return jit.Label(len(m.labels) - 1)
-}
-
-// Bind implements [jit.Machine].
-func (m *Machine) Bind(l jit.Label) { m.labels[l] = len(m.code) }
-
 // AlignLoop implements [jit.Machine].
 func (m *Machine) AlignLoop() {
-	for len(m.code)%16 != 0 {
+	for len(m.Code)%16 != 0 {
 		m.emit(nop)
 	}
 }
@@ -35,7 +26,7 @@ func (m *Machine) AlignLoop() {
 // Jump implements [jit.Machine].
 func (m *Machine) Jump(to jit.Label) {
 	const always = 0xe
-	m.relative(branchIf|always, int(to), false)
+	m.jump(branchIf|always, to)
 }
 
 // Branch implements [jit.Machine].
@@ -45,14 +36,14 @@ func (m *Machine) Branch(r jit.Reg, c jit.Cond, n int, to jit.Label) {
 		op, n = cmn, -n
 	}
 	m.integer(op|opcode(n)<<10, zeroRegister, number(r))
-	m.relative(branchIf|[...]opcode{jit.Equal: 0x0, jit.Less: 0xb, jit.GreaterEqual: 0xa}[c], int(to), false)
+	m.jump(branchIf|[...]opcode{jit.Equal: 0x0, jit.Less: 0xb, jit.GreaterEqual: 0xa}[c], to)
 }
 
 // BranchIfAny implements [jit.Machine].
 func (m *Machine) BranchIfAny(mask jit.Vec, to jit.Label) {
 	m.vector(umaxp|lanes(4), scratchVector, mask, mask)
 	m.integer(fmovToInt, scratch, register(scratchVector))
-	m.relative(cbnz|opcode(scratch), int(to), false)
+	m.jump(cbnz|opcode(scratch), to)
 }
 
 // Return implements [jit.Machine].
@@ -94,7 +85,7 @@ func (m *Machine) Claim(at jit.Mem) {
 // Load implements [jit.Vector].
 func (m *Machine) Load(dst jit.Vec, src jit.Mem) {
 	if src.Base == jit.Pool {
-		m.relative(loadLiteral|opcode(dst), src.Disp, true)
+		m.fromPool(loadLiteral|opcode(dst), src.Disp)
 		return
 	}
 	m.access(loadVector, vectorBytes, register(dst), src)
