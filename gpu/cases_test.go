@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/weft/weft"
@@ -27,22 +26,18 @@ func casesFolder(t *testing.T) string {
 }
 
 func TestCasesOfEveryFamilyPass(t *testing.T) {
-	root := casesFolder(t)
-	paths := must(filepath.Glob(filepath.Join(root, "ops", "*.jsonl")))
-	if len(paths) == 0 {
-		t.Fatalf("%s has no ops/*.jsonl", root)
-	}
+	families := conformance.Families(t)
 	onDevice(t, func(t *testing.T, d *weft.Device) {
-		for _, path := range append(paths, filepath.Join(root, "pitfalls", "cases.jsonl")) {
-			t.Run(strings.TrimSuffix(filepath.Base(path), ".jsonl"), func(t *testing.T) {
-				cases := must(conformance.Read(path))
-				step := max(1, len(cases)/casesPerFamily)
+		for _, family := range families {
+			t.Run(family.Name, func(t *testing.T) {
+				step := max(1, len(family.Cases)/casesPerFamily)
 				if long {
 					step = 1
 				}
-				for i := step / 2; i < len(cases); i += step {
-					c := cases[i]
-					if err := cmp.Or(c.Check(t.Context(), d, conformance.Eager), c.Check(t.Context(), d, conformance.Compiled)); err != nil {
+				for i := step / 2; i < len(family.Cases); i += step {
+					c := family.Cases[i]
+					err := cmp.Or(c.Check(t.Context(), d, conformance.Eager), c.Check(t.Context(), d, conformance.Compiled))
+					if err != nil {
 						t.Errorf("%s: %s: %v", c.ID, c.Expr, err)
 					}
 				}

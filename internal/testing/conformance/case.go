@@ -1,13 +1,12 @@
-// Package conformance runs the expression cases of the conformance data on a
-// device, eagerly and compiled. The data lies outside the repository, in the folder
-// that the environment variable WEFT_CASES names.
+// Package conformance runs expressions with known answers on a device, eagerly and
+// compiled. It holds a few hundred, which testdata/make_cases.py writes with NumPy's
+// answers. The environment variable WEFT_CASES may name a folder with more.
 package conformance
 
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
-	"os"
+	"testing"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/tensorio"
@@ -35,19 +34,16 @@ func (t *Tensor) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// Read returns the cases in a file of JSON lines.
-func Read(path string) ([]Case, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
+// parse returns the cases in JSON lines. name is for errors.
+func parse(t *testing.T, name string, data []byte) []Case {
+	t.Helper()
 	var cases []Case
 	for line := range bytes.Lines(bytes.TrimSpace(data)) {
 		var c Case
 		if err := json.Unmarshal(line, &c); err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", path, len(cases)+1, err)
+			t.Fatalf("%s:%d: %v", name, len(cases)+1, err)
 		}
 		cases = append(cases, c)
 	}
-	return cases, nil
+	return cases
 }

@@ -2,9 +2,15 @@ package conformance
 
 import (
 	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/bridge"
 )
 
 func open(t *testing.T, name string) *weft.Device {
@@ -20,6 +26,49 @@ func TestEveryCasePassesOnTheHostDevices(t *testing.T) {
 	for _, name := range []string{"cpu", "portable"} {
 		t.Run(name, func(t *testing.T) { Run(t, open(t, name)) })
 	}
+}
+
+// Answers are compared within each case's tolerance, since NumPy may round otherwise on another machine.
+func TestTheCasesAreWhatTheScriptWrites(t *testing.T) {
+	python := os.Getenv("WEFT_PYTHON")
+	if python == "" || testing.Short() {
+		t.Skip("WEFT_PYTHON does not name a Python with numpy, or -short is set")
+	}
+	script := exec.CommandContext(t.Context(), python, "testdata/make_cases.py")
+	script.Stderr = t.Output()
+	output, err := script.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	written, stored := parse(t, "the script's output", output), parse(t, "numpy.jsonl", numpyCases)
+	if len(written) != len(stored) {
+		t.Fatalf("the script writes %d cases, and numpy.jsonl has %d", len(written), len(stored))
+	}
+	for i, c := range written {
+		if err := difference(stored[i], c); err != nil {
+			t.Errorf("%s: %s: numpy.jsonl is out of date: %v", c.ID, c.Expr, err)
+		}
+	}
+}
+
+// difference returns an error unless two cases ask the same and expect the same.
+func difference(got, want Case) error {
+	question := func(c Case) string {
+		return fmt.Sprintln(c.ID, c.Expr, slices.Sorted(maps.Keys(c.Inputs)), c.Wrt, c.Error, c.RTol, c.ATol)
+	}
+	if question(got) != question(want) {
+		return fmt.Errorf("got %q, want %q", question(got), question(want))
+	}
+	var exact Case
+	for name, input := range want.Inputs {
+		if err := exact.compare(bridge.Value(got.Inputs[name].Tensor), bridge.Value(input.Tensor)); err != nil {
+			return fmt.Errorf("input %s: %w", name, err)
+		}
+	}
+	if want.Error {
+		return nil
+	}
+	return want.compare(bridge.Value(got.Want.Tensor), bridge.Value(want.Want.Tensor))
 }
 
 func TestCheckTellsRightFromWrong(t *testing.T) {

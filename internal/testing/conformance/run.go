@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/weft/weft"
@@ -27,34 +24,18 @@ const (
 	Compiled Mode = "compiled"
 )
 
-// Run checks every case on a device in both modes, with a subtest for each file
-// and mode. It skips where WEFT_CASES is unset.
+// Run checks every case on a device in both modes, with a subtest for each family and mode.
 func Run(t *testing.T, device *weft.Device) {
-	root := os.Getenv("WEFT_CASES")
-	if root == "" {
-		t.Skip("set WEFT_CASES to the folder of conformance data")
-	}
-	paths, _ := filepath.Glob(filepath.Join(root, "ops", "*.jsonl")) // A bad pattern matches nothing.
-	if len(paths) == 0 {
-		t.Fatalf("%s has no ops/*.jsonl", root)
-	}
-	for _, path := range append(paths, filepath.Join(root, "pitfalls", "cases.jsonl")) {
-		name := filepath.Base(filepath.Dir(path)) + "-" + strings.TrimSuffix(filepath.Base(path), ".jsonl")
-		t.Run(name, func(t *testing.T) {
-			cases, err := Read(path)
-			if err != nil {
-				t.Fatal(err)
-			}
-			for _, mode := range []Mode{Eager, Compiled} {
-				t.Run(string(mode), func(t *testing.T) {
-					for _, c := range cases {
-						if err := c.Check(t.Context(), device, mode); err != nil {
-							t.Errorf("%s: %s: %v", c.ID, c.Expr, err)
-						}
+	for _, family := range Families(t) {
+		for _, mode := range []Mode{Eager, Compiled} {
+			t.Run(family.Name+"/"+string(mode), func(t *testing.T) {
+				for _, c := range family.Cases {
+					if err := c.Check(t.Context(), device, mode); err != nil {
+						t.Errorf("%s: %s: %v", c.ID, c.Expr, err)
 					}
-				})
-			}
-		})
+				}
+			})
+		}
 	}
 }
 
