@@ -82,7 +82,8 @@ func TestPositionsAreTheOffsetsOfTheirLayout(t *testing.T) {
 					return total
 				})
 				product := []array.Array{d.int64s(rows, cols), d.ones(rows, 3), d.ones(3, cols), p}
-				d.do(&device.Task{Kind: device.MatMul, Program: add, Operands: product}, func(i int) int { return 3 + at[i] })
+				d.do(&device.Task{Kind: device.MatMul, Program: add, Operands: product},
+					func(i int) int { return 3 + at[i] })
 			}
 		}
 	})
@@ -93,7 +94,9 @@ func TestAConvolutionsEpilogueReadsPositions(t *testing.T) {
 		p := positions(shape.Layout{Shape: []int{1, 10, 6}, Strides: []int{0, 100, -1}})
 		d.do(&device.Task{
 			Kind: device.Conv, Program: plusPosition(dtype.Float32),
-			Window:   &device.Window{Strides: []int{1}, Dilations: []int{1}, Before: []int{1}, After: []int{0}, Groups: 1},
+			Window: &device.Window{
+				Strides: []int{1}, Dilations: []int{1}, Before: []int{1}, After: []int{0}, Groups: 1,
+			},
 			Operands: []array.Array{d.int64s(1, 10, 6), d.ones(1, 1, 6), d.ones(10, 1, 2), p},
 		}, func(i int) int { return min(1+i%6, 2) + i/6*100 - i%6 })
 	})
@@ -120,16 +123,21 @@ func TestFusedRowsReadPositions(t *testing.T) {
 			return array.Array{DType: t, Layout: shape.Layout{Shape: []int{n}, Strides: []int{stride}}}
 		}
 		// The greatest of 1 + 1000*row + 2*col in each row, less the column.
-		runner, err := d.Remote.(device.RowFuser).FuseRows(&device.Rows{Shape: []int{rows}, Buffers: 3, Stages: []device.Stage{{
+		fuser := d.Remote.(device.RowFuser)
+		runner, err := fuser.FuseRows(&device.Rows{Shape: []int{rows}, Buffers: 3, Stages: []device.Stage{{
 			Task: &device.Task{
 				Kind: device.Reduce, Fold: kernel.Greatest, Program: plusPosition(dtype.Float32),
-				Operands: []array.Array{row(dtype.Int64, 1, 1), row(dtype.Float32, cols, 1), row(dtype.Int64, cols, 2)},
+				Operands: []array.Array{
+					row(dtype.Int64, 1, 1), row(dtype.Float32, cols, 1), row(dtype.Int64, cols, 2),
+				},
 			},
 			Buffers: []int{3, 0, 1}, Strides: [][]int{{0}, {cols}, {1000}},
 		}, {
 			Task: &device.Task{
 				Kind: device.Map, Program: add,
-				Operands: []array.Array{row(dtype.Int64, cols, 1), row(dtype.Int64, cols, 0), row(dtype.Int64, cols, -1)},
+				Operands: []array.Array{
+					row(dtype.Int64, cols, 1), row(dtype.Int64, cols, 0), row(dtype.Int64, cols, -1),
+				},
 			},
 			Buffers: []int{2, 3, 1}, Strides: [][]int{{cols}, {0}, {0}},
 		}}})

@@ -80,7 +80,8 @@ func (s *indexed) locate(at *rowStart, i int) (dst, src unsafe.Pointer, ok bool)
 		return nil, nil, false
 	}
 	jump := int(index) * s.stride
-	return unsafe.Add(at[0], i*s.cols.Stride[0]+jump*(1-s.target)), unsafe.Add(at[1], i*s.cols.Stride[1]+jump*s.target), true
+	dst = unsafe.Add(at[0], i*s.cols.Stride[0]+jump*(1-s.target))
+	return dst, unsafe.Add(at[1], i*s.cols.Stride[1]+jump*s.target), true
 }
 
 func (s *indexed) index(at *rowStart, i int) int64 {

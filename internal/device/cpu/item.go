@@ -150,8 +150,8 @@ func (it *item) multiply(index int) {
 	}
 	a, b := it.rowsOfA(c), it.chunkOfB(c)
 	f.A, f.BStride, f.CStride = a, b.stride, it.sums.RowStride
-	for i, panels := it.first, 0; i < it.end; i += panels {
-		panels = it.panelsAtOnce(i)
+	for i := it.first; i < it.end; {
+		panels := it.panelsAtOnce(i)
 		across := (i - it.first) * p.b.width * p.b.sumSize
 		if p.depthwise {
 			f.A = unsafe.Add(a, across)
@@ -176,6 +176,7 @@ func (it *item) multiply(index int) {
 			}
 			it.runTiles(i, across, lastChunk && j == len(calls)-1)
 		}
+		i += panels
 	}
 }
 
@@ -213,7 +214,8 @@ func (it *item) runTiles(i, across int, last bool) {
 		for k := 0; last && k < len(it.touched); k++ {
 			j := it.touched[k]
 			stride := it.rows[0].Stride[j]
-			f.Touch[k] = kernel.Operand{Ptr: it.address(j, (box.firstRow+row)*stride+pn.col*it.cols.Stride[j]), RowStride: stride}
+			offset := (box.firstRow+row)*stride + pn.col*it.cols.Stride[j]
+			f.Touch[k] = kernel.Operand{Ptr: it.address(j, offset), RowStride: stride}
 		}
 		_ = kernels[height-1].Run(it.w.frame) // A product cannot fail.
 		row += height * tiles

@@ -75,8 +75,11 @@ func (l *loop) bypassCaches(p *kernel.Program) {
 
 // call runs the kernel on the frame's tile.
 func (l *loop) call(f *kernel.Frame) error {
-	if out := &f.Operands[0]; l.bypassing != nil && (uintptr(out.Ptr)|uintptr(out.RowStride*min(f.Rows-1, 1)))%64 == 0 && f.Cols%16 == 0 {
-		return l.bypassing.Run(f)
+	if l.bypassing != nil && f.Cols%16 == 0 {
+		out := &f.Operands[0]
+		if (uintptr(out.Ptr)|uintptr(out.RowStride*min(f.Rows-1, 1)))%64 == 0 {
+			return l.bypassing.Run(f)
+		}
 	}
 	return l.kernel.Run(f)
 }

@@ -17,7 +17,9 @@ import (
 
 // load gives a task a new input of numbers from 0 to below span, which is at times
 // made from a position. It returns the input as an int32, and its elements.
-func (r trial) load(task *device.Task, b *kernel.Builder, t dtype.Type, dims []int, span int) (kernel.Value, []float64) {
+func (r trial) load(
+	task *device.Task, b *kernel.Builder, t dtype.Type, dims []int, span int,
+) (kernel.Value, []float64) {
 	if !r.oneIn(5) {
 		x := r.input(t, dims, span)
 		task.Operands = append(task.Operands, x)

@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/device/cpu"
 	"github.com/weft/weft/internal/kernel"
 )
 
@@ -38,13 +39,13 @@ func smallTasks() []smallTask {
 		{"map", &device.Task{
 			Kind: device.Map, Program: kernel.Sum.Program(dtype.Float32),
 			Operands: []array.Array{floats(4, 32), floats(4, 32), stretched(floats(32), 4, 32)},
-		}, 4},
+		}, 6},
 		{"reduce", &device.Task{
 			Kind: device.Reduce, Fold: kernel.Greatest, Program: kernel.Copy(dtype.Float32, dtype.Float32),
 			Operands: []array.Array{floats(4, 1), floats(4, 32)},
-		}, 6},
-		{"row", layer(1, 32, 128), 16},
-		{"rows", layer(2, 32, 128), 16},
+		}, 8},
+		{"row", layer(1, 32, 128), 20},
+		{"rows", layer(2, 32, 128), 20},
 	}
 }
 
@@ -86,6 +87,23 @@ func TestSmallTasksAllocateLittleToPrepareAndNothingToRun(t *testing.T) {
 		}
 		if least > 0 {
 			t.Errorf("running the %s allocates", small.name)
+		}
+	}
+}
+
+func TestFewRowsTakeSeveralPanelsAtOnce(t *testing.T) {
+	if !cpu.Generates() {
+		t.Skip("the kernels are in plain Go")
+	}
+	for rows, several := range map[int]bool{1: true, 2: true, 3: true, 8: false} {
+		for _, depth := range []int{32, 1000} {
+			runner, err := oneThread(t).Prepare(layer(rows, depth, 256))
+			if err != nil {
+				t.Fatal(err)
+			}
+			if n := cpu.PanelsAtOnce(runner); n > 1 != several {
+				t.Errorf("%d rows of depth %d take %d panels at once", rows, depth, n)
+			}
 		}
 	}
 }

@@ -132,7 +132,10 @@ func (b *packing) transfer(f *kernel.Frame, way direction, packed, plain unsafe.
 	for i, tap := range b.taps {
 		// The two int16 of a step lie side by side.
 		for part := range min(b.perStep, c.channels) {
-			to := kernel.Operand{Ptr: unsafe.Add(packed, i*steps*pitch+part*b.size), RowStride: pitch, ColStride: b.sumSize}
+			to := kernel.Operand{
+				Ptr:       unsafe.Add(packed, i*steps*pitch+part*b.size),
+				RowStride: pitch, ColStride: b.sumSize,
+			}
 			from := kernel.Operand{
 				Ptr:       unsafe.Add(plain, tap+(c.first+part)*b.channels.stride+pn.col*b.cols.stride),
 				RowStride: b.channels.stride * b.perStep, ColStride: b.cols.stride,
@@ -155,7 +158,8 @@ func (b *packing) transferPanels(way direction, packed unsafe.Pointer, plain arr
 		loopnest.Seek(b.outer, at, outer)
 		for j := range b.chunks {
 			c := b.chunk(j)
-			b.transfer(w.frame, way, unsafe.Add(packed, outer*b.bytes+b.offsetOf(c, pn)), unsafe.Add(plain.Ptr, at[0]), c, pn)
+			part := unsafe.Add(packed, outer*b.bytes+b.offsetOf(c, pn))
+			b.transfer(w.frame, way, part, unsafe.Add(plain.Ptr, at[0]), c, pn)
 		}
 	}
 }

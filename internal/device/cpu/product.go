@@ -87,7 +87,9 @@ func (p *product) chooseKernels(rows int) (err error) {
 	k, g := p.b.kernels, p.b.kernels.Geometry()
 	tallest := func(width int) kernel.Multiply {
 		vectors := width * p.b.sumSize / g.VectorBytes
-		return kernel.Multiply{Type: p.element, Rows: g.Rows[vectors-1], Vectors: vectors, Panels: 1, Depthwise: p.depthwise}
+		return kernel.Multiply{
+			Type: p.element, Rows: g.Rows[vectors-1], Vectors: vectors, Panels: 1, Depthwise: p.depthwise,
+		}
 	}
 	if p.tall, err = k.multipliesUpTo(tallest(p.b.width)); err != nil {
 		return err
@@ -221,7 +223,8 @@ func (p *product) planEpilogue(t *device.Task) {
 			}
 		}
 	}
-	p.itemTime += float64(p.boxes.block*p.boxes.inner*p.pitch/b.sumSize) * float64(program.Cost()) * b.kernels.instructionTime
+	sums := p.boxes.block * p.boxes.inner * p.pitch / b.sumSize
+	p.itemTime += float64(sums) * float64(program.Cost()) * b.kernels.instructionTime
 	if p.direct {
 		return
 	}

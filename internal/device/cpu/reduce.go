@@ -64,7 +64,8 @@ func (d *Device) planReduction(t *device.Task) step {
 	first := *t
 	first.Operands = append([]array.Array{partials}, t.Operands[1:]...)
 	lead := func(l shape.Layout, n, stride int) shape.Layout {
-		return shape.Layout{Shape: append([]int{n}, l.Shape...), Strides: append([]int{stride}, l.Strides...), Offset: l.Offset}
+		l.Shape, l.Strides = append([]int{n}, l.Shape...), append([]int{stride}, l.Strides...)
+		return l
 	}
 	second := device.Task{Kind: device.Reduce, Fold: t.Fold, Program: kernel.Copy(acc, acc), Operands: []array.Array{
 		out.View(lead(out.Layout, 1, 0)), partials.View(lead(partials.Layout, parts, out.Size())),
@@ -229,7 +230,9 @@ func (r *reduction) runTiles(x executor, data []array.Storage, lo, hi int) error
 
 // runTile folds the passes from first to end into one tile of out. It puts the
 // accumulators in bases[0].
-func (r *reduction) runTile(x executor, w *worker, bases []unsafe.Pointer, out unsafe.Pointer, tile, first, end int) error {
+func (r *reduction) runTile(
+	x executor, w *worker, bases []unsafe.Pointer, out unsafe.Pointer, tile, first, end int,
+) error {
 	corner, at := w.outer[:len(bases)], w.at[:len(bases)]
 	copy(corner, r.origins)
 	var rows, cols int

@@ -1,8 +1,6 @@
 package gpu
 
 import (
-	"slices"
-
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/device/loopnest"
@@ -54,7 +52,8 @@ func (j *job) planScatter(along device.Axis, fold kernel.Fold, operands []operan
 	}
 	lines, updates := loopnest.Partition(axesOf(operands[0].Shape, operands))
 	lines, updates = sortedBy(lines, loopnest.OutputStep), loopnest.Merge(updates)
-	owners := powerOfTwo(slices.Min([]int{along.Size, loopnest.Count(updates) / 8, GroupSize, busyGroups * neighbours / loopnest.Count(lines)}))
+	busy := busyGroups * neighbours / loopnest.Count(lines)
+	owners := powerOfTwo(min(along.Size, loopnest.Count(updates)/8, GroupSize, busy))
 	s := newSource(operands, loopnest.Count(lines)*loopnest.Count(updates))
 	groups := s.thread(loopnest.Count(lines) * owners)
 	s.line("idx lines = %s, owner = i / lines;", s.arg(loopnest.Count(lines)))

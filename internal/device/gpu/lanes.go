@@ -50,7 +50,8 @@ func spread(operands []operand, axes, others []axis) (lanes, []axis) {
 	for i, o := range operands {
 		axes[last].Stride[i] = inner.Stride[i] * width
 		shifts := func(a axis) bool { return a.Stride[i]%width != 0 }
-		l.packed[i] = inner.Stride[i] == 1 && o.Offset%width == 0 && !slices.ContainsFunc(axes, shifts) && !slices.ContainsFunc(others, shifts)
+		aligned := o.Offset%width == 0 && !slices.ContainsFunc(axes, shifts) && !slices.ContainsFunc(others, shifts)
+		l.packed[i] = inner.Stride[i] == 1 && aligned
 	}
 	return l, axes
 }

@@ -115,7 +115,8 @@ func (s productSource) tiled() int {
 	p := s.problem
 	rows, cols := loopnest.Count(p.rows), loopnest.Count(p.cols)
 	down, across := ceilDiv(rows, tileSide), ceilDiv(cols, tileSide)
-	s.line("idx rows = %s, cols = %s, depth = %s, down = %s, across = %s;", s.arg(rows), s.arg(cols), s.arg(loopnest.Count(p.depth)), s.arg(down), s.arg(across))
+	s.line("idx rows = %s, cols = %s, depth = %s, down = %s, across = %s;",
+		s.arg(rows), s.arg(cols), s.arg(loopnest.Count(p.depth)), s.arg(down), s.arg(across))
 	s.line("idx left = GROUP %% across * %d, top = GROUP / across %% down * %[1]d;", tileSide)
 	s.walk("g", "o", "GROUP / across / down", p.outer)
 	s.place(operandA, "ak", p.depth, "arow", p.rows)

@@ -77,7 +77,8 @@ func (s *rowSource) stage(n int) bool {
 	if out.shared {
 		// Sizes are rounded up, so that rows of many lengths share a kernel.
 		elements := GroupSize
-		if s.spans[out.slot] = out.Size(); out.Size() > 1 {
+		s.spans[out.slot] = out.Size()
+		if out.Size() > 1 {
 			elements = max(4*GroupSize, powerOfTwo(teams*out.Size()))
 		}
 		if !s.share(s.buffer(out), out, elements) {
@@ -91,7 +92,8 @@ func (s *rowSource) stage(n int) bool {
 	outer := s.enter(stage, operands)
 	if t.Kind == device.Map {
 		l, axes := spread(operands, sortedBy(axesOf(out.Shape, operands), loopnest.OutputStep), outer)
-		s.line("for (idx step = member, end = i < rows ? %s : 0; step < end; step += size) {", s.arg(loopnest.Count(axes)))
+		s.line("for (idx step = member, end = i < rows ? %s : 0; step < end; step += size) {",
+			s.arg(loopnest.Count(axes)))
 		s.walk("e", "r", "step", axes)
 		s.store(l, "e", s.call(t.Program, s.loadInputs(l, "e")...))
 		s.line("}\n}\nBARRIER;")

@@ -20,9 +20,11 @@ func multiplies(g kernel.Geometry) (specs []kernel.Multiply) {
 	for _, t := range []dtype.Type{dtype.Float32, dtype.Float64, dtype.Int16} {
 		for v, most := range g.Rows {
 			for rows := 1; rows <= most; rows++ {
-				specs = append(specs, kernel.Multiply{Type: t, Rows: rows, Vectors: v + 1, Panels: 1})
+				spec := kernel.Multiply{Type: t, Rows: rows, Vectors: v + 1, Panels: 1}
+				specs = append(specs, spec)
 				if t.IsFloat() {
-					specs = append(specs, kernel.Multiply{Type: t, Rows: rows, Vectors: v + 1, Panels: 1, Depthwise: true})
+					spec.Depthwise = true
+					specs = append(specs, spec)
 				}
 			}
 		}
@@ -47,8 +49,9 @@ func TestMultiplyKernelsMatchNaiveLoops(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
+			width := spec.Panels * spec.Vectors * backend.Geometry().VectorBytes / spec.Sum().Size()
 			for trial := range 8 {
-				checkMultiply(t, rng, k, spec, spec.Panels*spec.Vectors*backend.Geometry().VectorBytes/spec.Sum().Size(), func(i int, element dtype.Type, n int) array.Array {
+				checkMultiply(t, rng, k, spec, width, func(i int, element dtype.Type, n int) array.Array {
 					return integers(rng, element, against(memory[i], n*element.Size(), trial%2 == 0))
 				})
 			}
