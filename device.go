@@ -27,8 +27,10 @@ func Threads(n int) DeviceOption { return deviceOption(func(o *device.Options) {
 // MemoryLimit sets the bytes beyond which the device refuses work with
 // [ErrLimit]. Zero, the default, means what the machine, the container or the GPU has.
 //
-// On the host, an allocation of 64 MiB or more counts together with the whole
-// process's live heap, weft's or not. A smaller one counts by itself.
+// On the host, results and the scratch memory of ops both count. An allocation of
+// 64 MiB or more counts together with the whole process's live heap, weft's or not.
+// Smaller ones are refused once the device's own live allocations pass both the limit
+// and 64 MiB. That total is sampled, so it may overshoot a little.
 func MemoryLimit(bytes int64) DeviceOption {
 	return deviceOption(func(o *device.Options) { o.MemoryLimit = bytes })
 }

@@ -2,6 +2,7 @@ package device
 
 import (
 	"context"
+	"unsafe"
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
@@ -101,6 +102,9 @@ type Executor interface {
 	// the rough time of one item in nanoseconds. It stops at the first error and
 	// when the context ends.
 	For(n, cost int, body func(lo, hi int) error) error
+	// Reserve calls allocate if the memory limit has room for count things of a size
+	// in bytes, and counts the block that it returns. Routines use [Scratch] and [Afford].
+	Reserve(count, size int, allocate func() unsafe.Pointer) error
 }
 
 // IndexError is the error for an index from data that lies outside its axis.

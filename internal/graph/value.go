@@ -68,7 +68,7 @@ func From(v any) *Value {
 	return FromArray(a)
 }
 
-// Admit returns an error unless the host can hold an array of this type and shape.
+// Admit returns an error unless the host has room for an array of this type and shape.
 func Admit(t dtype.Type, dims []int) error {
 	if !t.Valid() {
 		return fault.New(fault.DType, "%d is not an element type", t)
@@ -76,7 +76,11 @@ func Admit(t dtype.Type, dims []int) error {
 	if err := shape.Check(dims); err != nil {
 		return err
 	}
-	return cpu.Default().Admit(t, shape.Size(dims))
+	host, n := cpu.Default(), shape.Size(dims)
+	if err := host.Admit(t, n); err != nil {
+		return err
+	}
+	return host.Afford(n * t.Size())
 }
 
 // Operand converts what an op accepts as a tensor: a *Value, or anything that
@@ -189,7 +193,7 @@ func (v *Value) Ints() ([]int, error) {
 	if !a.DType.IsInteger() && a.DType != dtype.Bool && a.Size() > 0 {
 		return nil, fault.New(fault.DType, "integers are needed, not %s", a.DType)
 	}
-	ints := make([]int, a.Size())
+	ints, err := scratchFor[int](v)
 	for i := range ints {
 		n := a.Int(a.Offset + i)
 		if n < 0 && a.DType == dtype.Uint64 {
@@ -197,7 +201,7 @@ func (v *Value) Ints() ([]int, error) {
 		}
 		ints[i] = int(min(max(n, -math.MaxInt), math.MaxInt))
 	}
-	return ints, nil
+	return ints, err
 }
 
 // Floats returns the elements of a numeric value.
@@ -209,11 +213,11 @@ func (v *Value) Floats() ([]float64, error) {
 	if a.DType == dtype.String {
 		return nil, fault.New(fault.DType, "numbers are needed, not strings")
 	}
-	floats := make([]float64, a.Size())
+	floats, err := scratchFor[float64](v)
 	for i := range floats {
 		floats[i] = a.Float(a.Offset + i)
 	}
-	return floats, nil
+	return floats, err
 }
 
 // Fits reports whether v, if it is a bare integer, is a value of type t.

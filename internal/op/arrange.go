@@ -1,13 +1,14 @@
 package op
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/weft/weft/internal/base/array"
-	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
 )
 
@@ -27,7 +28,9 @@ func init() {
 	defineSized(&Repeat, definition{
 		Name: "repeat", Synonyms: synonyms("repeat_interleave"), Doc: "Each element along an axis, or of all, repeated: one number of times, or its own.",
 		Params: params(graph.Tensor("x"), graph.Tensor("repeats"), graph.Int("axis").Or(nil)), Infer: typeAlongAxis(repeatedSize),
-	}, func(c *call, _ graph.Type) *value { return alongAxis(repeat)(c) })
+	}, func(c *call, result graph.Type) *value {
+		return alongAxis(func(c *call, x *value, axis int) *value { return repeat(c, x, axis, result.Shape[axis]) })(c)
+	})
 	defineSized(&Roll, definition{
 		Name: "roll", Doc: "x shifted cyclically along axes, or in row-major order.",
 		Params: params(graph.Tensor("x"), graph.Ints("shift"), graph.Ints("axis").Or(nil)), Infer: rolledType,
@@ -90,36 +93,84 @@ func tile(c *call, result graph.Type) *value {
 func repeatedSize(c *call, n int) ([]int, error) {
 	repeats := c.In[1]
 	if shape.CheckStretch(repeats.Shape(), []int{n}) != nil {
-		return nil, fault.New(fault.Shape, "repeats %s must be one count, or one for each of %d elements", shape.Format(repeats.Shape()), n)
-	}
-	counts, err := repeats.Ints()
-	if graph.NeedsData(err) {
-		return []int{shape.Unknown}, nil
+		return nil, fault.New(fault.Shape, "repeats %s must be one count, or one for each of %d elements",
+			shape.Format(repeats.Shape()), n)
 	}
 	total := 0
-	for _, count := range counts {
+	err := eachCount(c, func(_, count int) error {
 		if count < 0 || count > shape.MaxElements-total {
-			return nil, fault.New(fault.Argument, "cannot repeat an element %d times", count)
+			return fault.New(fault.Argument, "cannot repeat an element %d times", count)
 		}
 		total += count
-	}
-	if len(counts) == 1 {
+		return nil
+	})
+	switch {
+	case graph.NeedsData(err):
+		return []int{shape.Unknown}, nil
+	case err == nil && shape.Size(repeats.Shape()) == 1:
 		return []int{shape.Mul(n, total)}, shape.CheckLimits([]int{n, total})
+	default:
+		return []int{total}, err
 	}
-	return []int{total}, err
 }
 
-func repeat(c *call, x *value, axis int) *value {
-	counts, err := c.In[1].Ints()
+// eachCount visits the counts of a call of [Repeat]. It reads a part at a time,
+// since as ints they may take eight times the memory that they have.
+func eachCount(c *call, visit func(i, count int) error) error {
+	const part = 1 << 12
+	all, err := c.In[1].Dense()
+	if err != nil {
+		return err
+	}
+	flat := Reshape.Of(graph.FromArray(all), -1)
+	for lo := 0; lo < all.Size(); lo += part {
+		counts, err := Narrow(flat, 0, lo, lo+part).Ints()
+		err = cmp.Or(err, c.Context().Err())
+		for i := 0; i < len(counts) && err == nil; i++ {
+			err = visit(lo+i, counts[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func repeat(c *call, x *value, axis, total int) *value {
+	if total == shape.Unknown {
+		return graph.Carry(graph.ErrNeedsData)
+	}
+	if shape.Size(c.In[1].Shape()) == 1 {
+		counts, err := c.In[1].Ints()
+		if err != nil {
+			return graph.Carry(err)
+		}
+		stretched := BroadcastTo.Of(ExpandDims.Of(x, axis+1), spliced(x.Shape(), axis+1, 0, counts[0]))
+		return Flatten.Of(within(c, &Clone, stretched), axis, axis+1)
+	}
+	return takeComputed(c, x, axis, total, func(positions []int64) error {
+		return eachCount(c, func(i, count int) error {
+			for j := range positions[:count] {
+				positions[j] = int64(i)
+			}
+			positions = positions[count:]
+			return nil
+		})
+	})
+}
+
+// takeComputed takes from an axis of x at the n positions that fill writes.
+func takeComputed(c *call, x *value, axis, n int, fill func(positions []int64) error) *value {
+	positions, err := device.Scratch[int64](c.Executor(), n)
+	if err == nil {
+		err = fill(positions)
+	}
 	if err != nil {
 		return graph.Carry(err)
 	}
-	if len(counts) == 1 {
-		stretched := BroadcastTo.Of(ExpandDims.Of(x, axis+1), spliced(x.Shape(), axis+1, 0, counts[0]))
-		return Flatten.Of(Clone.Of(stretched), axis, axis+1)
-	}
-	total, _ := repeatedSize(c, len(counts))
-	return Take.Of(x, Bisect.Of(CumSum.Of(counts), Iota(total[0]), true), axis)
+	dims := slices.Repeat([]int{1}, x.Rank())
+	dims[axis] = n
+	return within(c, &Gather, x, graph.Frozen(array.Wrap(positions, dims)), axis)
 }
 
 func rolledType(c *call) (graph.Type, error) {
@@ -220,15 +271,14 @@ func definePadding() {
 			return []int{shape.Add(n, c.Int("before")+c.Int("after"))}, nil
 		}),
 	}, func(c *call, result graph.Type) *value {
-		x, axis := c.In[0], c.Int("axis")
-		if err := graph.Admit(dtype.Int64, result.Shape[axis:axis+1]); err != nil {
-			return graph.Carry(err)
-		}
-		from, source, before := make([]int64, result.Shape[axis]), extensions[c.Text("mode")], c.Int("before")
-		for i := range from {
-			from[i] = int64(source(i-before, x.Shape()[axis]))
-		}
-		return Take.Of(x, graph.Frozen(array.Wrap(from, []int{len(from)})), axis)
+		x, axis, source, before := c.In[0], c.Int("axis"), extensions[c.Text("mode")], c.Int("before")
+		return takeComputed(c, x, axis, result.Shape[axis], func(positions []int64) error {
+			return device.InOrder(c.Context(), len(positions), func(lo, hi int) {
+				for i := lo; i < hi; i++ {
+					positions[i] = int64(source(i-before, x.Shape()[axis]))
+				}
+			})
+		})
 	})
 }
 

@@ -49,7 +49,7 @@ func defineCumulative(o, running *graph.Op, identity int, d definition) {
 		if c.Has("dtype") {
 			t = c.DType("dtype")
 		}
-		y := As(running.Of(As(As(x, t), t.Total().Wide()), axis), t)
+		y := As(within(c, running, As(As(x, t), t.Total().Wide()), axis), t)
 		if c.Bool("include_initial") {
 			return padAxis(y, axis, 1, 0, identity)
 		}
@@ -76,21 +76,27 @@ func defineRunning(o *graph.Op, name string, scans map[dtype.Type]scan, grad fun
 // stretches, so that the cache lines which one of them loads serve the others.
 func scanning[T, Total any](advance func(total Total, dst, src []T, stride int, first bool) Total) scan {
 	return func(x device.Executor, l lines, out, in array.Array) error {
-		dst, src := array.Elements[T](out), array.Elements[T](in)
+		ctx, dst, src := x.Context(), array.Elements[T](out), array.Elements[T](in)
 		const stretch = 8
-		return l.eachBundle(x, 2, func(line, width int) {
-			if start := l.start(line); width == 1 {
-				var none Total
-				advance(none, dst[start:], src[start:start+(l.n-1)*l.inner+1], l.inner, true)
-				return
+		return l.eachBundle(x, 2, func(line, width int) error {
+			start := l.start(line)
+			// run takes a total through the elements from lo to hi of line j of the bundle.
+			run := func(total Total, j, lo, hi int) Total {
+				from := start + j + lo*l.inner
+				return advance(total, dst[from:], src[from:from+(hi-lo-1)*l.inner+1], l.inner, lo == 0)
+			}
+			if width == 1 {
+				var total Total
+				return device.InOrder(ctx, l.n, func(lo, hi int) { total = run(total, 0, lo, hi) })
 			}
 			var totals [bundleWidth]Total
-			for i := 0; i < l.n; i += stretch {
-				from, reach := l.start(line)+i*l.inner, (min(stretch, l.n-i)-1)*l.inner+1
-				for j := range width {
-					totals[j] = advance(totals[j], dst[from+j:], src[from+j:from+j+reach], l.inner, i == 0)
+			return device.InOrder(ctx, l.n, func(lo, hi int) {
+				for i := lo; i < hi; i += stretch {
+					for j := range width {
+						totals[j] = run(totals[j], j, i, min(i+stretch, hi))
+					}
 				}
-			}
+			})
 		})
 	}
 }
@@ -121,7 +127,8 @@ func addUpCompensated(s compensated, dst, src []float64, stride int, first bool)
 		sum := s.sum + src[i]
 		added := sum - s.sum
 		s = compensated{sum, s.lost + ((s.sum - (sum - added)) + (src[i] - added))}
-		if dst[i] = sum; math.Abs(s.lost) > 0 { // The loss is NaN once the sum is infinite.
+		dst[i] = sum
+		if math.Abs(s.lost) > 0 { // The loss is NaN once the sum is infinite.
 			dst[i] += s.lost
 		}
 	}

@@ -27,12 +27,14 @@ func (l lines) start(line int) int { return line/l.inner*l.n*l.inner + line%l.in
 
 // eachBundle visits, in parallel, every run of up to bundleWidth adjacent lines.
 // cost is the rough time for one element, in nanoseconds.
-func (l lines) eachBundle(x device.Executor, cost int, visit func(line, width int)) error {
+func (l lines) eachBundle(x device.Executor, cost int, visit func(line, width int) error) error {
 	bundles := (l.inner + bundleWidth - 1) / bundleWidth
 	return x.For(l.outer*bundles, cost*l.n*min(l.inner, bundleWidth), func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			first := i % bundles * bundleWidth
-			visit(i/bundles*l.inner+first, min(bundleWidth, l.inner-first))
+			if err := visit(i/bundles*l.inner+first, min(bundleWidth, l.inner-first)); err != nil {
+				return err
+			}
 		}
 		return nil
 	})
@@ -95,6 +97,10 @@ func defineSized(o *graph.Op, d definition, compose func(c *call, result graph.T
 	}
 	define(o, d)
 }
+
+// within applies an op under the context of the composite that calls it. A composite
+// that reads data runs op by op even in a program, and only this lets those ops stop.
+func within(c *call, o *graph.Op, args ...any) *value { return o.Under(c.Env, args...)[0] }
 
 // failed returns the results of a composite that has several and fails.
 func failed(err error) []*value { return []*value{graph.Carry(err)} }

@@ -75,7 +75,7 @@ func defineArgExtreme(o *graph.Op, name, adjective string, greatest bool) {
 		Name: name, Fused: true, Doc: "The position of the first " + adjective + " element, or of the first NaN, along an axis or among all.",
 		Params: params(graph.Tensor("x"), graph.Int("axis").Or(nil), graph.Bool("keepdims").Or(false)),
 		Compose: alongAxis(func(c *call, x *value, axis int) *value {
-			at := Extreme.Of(ordered(x), axis, greatest)
+			at := within(c, &Extreme, ordered(x), axis, greatest)
 			switch {
 			case !c.Bool("keepdims"):
 				return at
@@ -94,15 +94,23 @@ func flatNonZero(c *call) *value {
 		return graph.Carry(err)
 	}
 	n := a.Size() - bytes.Count(a.Bytes(), []byte{0})
-	if err := graph.Admit(dtype.Int64, []int{n + 1}); err != nil {
+	found, err := device.Scratch[int64](c.Executor(), n+1)
+	if err != nil {
 		return graph.Carry(err)
 	}
 	// Every position is written and only some are kept, since a branch on a mask
 	// is hard to predict.
-	found, next := make([]int64, n+1), 0
-	for i, set := range a.Bytes() {
-		found[next] = int64(i)
-		next += int(min(set, 1))
+	kept := 0
+	err = device.InOrder(c.Context(), a.Size(), func(lo, hi int) {
+		found, next := found, kept
+		for i, set := range a.Bytes()[lo:hi] {
+			found[next] = int64(lo + i)
+			next += int(min(set, 1))
+		}
+		kept = next
+	})
+	if err != nil {
+		return graph.Carry(err)
 	}
 	return beside(c.In[0], graph.FromArray(array.Wrap(found[:n], []int{n})))
 }
@@ -112,10 +120,10 @@ func nonZero(c *call) []*value {
 	if x.Rank() == 0 {
 		return failed(fault.New(fault.Shape, "a scalar has no coordinates"))
 	}
-	rest, coordinates := FlatNonZero.Of(x), make([]*value, x.Rank())
+	rest, coordinates := within(c, &FlatNonZero, x), make([]*value, x.Rank())
 	for axis := x.Rank() - 1; axis > 0; axis-- {
 		n := Count.Of(x, axis)
-		coordinates[axis], rest = Fmod.Of(rest, n), TruncDiv.Of(rest, n)
+		coordinates[axis], rest = within(c, &Fmod, rest, n), within(c, &TruncDiv, rest, n)
 	}
 	coordinates[0] = rest
 	return coordinates
@@ -141,5 +149,5 @@ func searchSorted(c *call) *value {
 	if !values.Fits(t) {
 		t = dtype.Float64
 	}
-	return Bisect.Of(ordered(As(sorted, t)), ordered(As(values, t)), side == "right")
+	return within(c, &Bisect, ordered(As(sorted, t)), ordered(As(values, t)), side == "right")
 }

@@ -9,11 +9,11 @@ func init() {
 	x := params(graph.Tensor("x"))
 	define(&UniqueValues, definition{
 		Name: "unique_values", Synonyms: synonyms("unique"), Doc: "The distinct elements of x, sorted. Each NaN is distinct.", Params: x,
-		Compose: func(c *call) *value { return runsOf(c.In[0]).values() },
+		Compose: func(c *call) *value { return runsOf(c).values() },
 	})
 	defineUnique := func(o *graph.Op, name, doc string, parts ...func(runs) *value) {
 		define(o, definition{Name: name, Doc: doc, Params: x, ComposeAll: func(c *call) []*value {
-			r := runsOf(c.In[0])
+			r := runsOf(c)
 			results := []*value{r.values()}
 			for _, part := range parts {
 				results = append(results, part(r))
@@ -34,9 +34,10 @@ func init() {
 			if set.Rank() == 0 {
 				found = Equal.Of(x, set)
 			} else {
-				sorted := Sort.Of(Reshape.Of(set, -1))
+				sorted := within(c, &Sort, Reshape.Of(set, -1))
+				first, last := within(c, &SearchSorted, sorted, x), within(c, &SearchSorted, sorted, x, "right")
 				// NaN sorts beside NaN, but is not equal to it.
-				found = And.Of(Equal.Of(x, x), Less.Of(SearchSorted.Of(sorted, x), SearchSorted.Of(sorted, x, "right")))
+				found = And.Of(Equal.Of(x, x), Less.Of(first, last))
 			}
 			if c.Bool("invert") {
 				return Not.Of(found)
@@ -48,25 +49,27 @@ func init() {
 
 // runs is the elements of x, sorted into runs of equal ones.
 type runs struct {
-	x, order, sorted *value
-	opens, starts    *value // Whether each sorted element begins a run, and where those are.
+	c             *call
+	order, sorted *value
+	opens, starts *value // Whether each sorted element begins a run, and where those are.
 }
 
-func runsOf(x *value) runs {
-	flat := Reshape.Of(x, -1)
-	r := runs{x: x, order: ArgSort.Of(flat)}
-	r.sorted = Gather.Of(flat, r.order, 0)
+func runsOf(c *call) runs {
+	flat := Reshape.Of(c.In[0], -1)
+	r := runs{c: c, order: within(c, &ArgSort, flat)}
+	r.sorted = within(c, &Gather, flat, r.order, 0)
 	r.opens = Or.Of(Equal.Of(Positions.Of(flat, 0), 0), NotEqual.Of(r.sorted, Roll.Of(r.sorted, 1)))
-	r.starts = FlatNonZero.Of(r.opens)
+	r.starts = within(c, &FlatNonZero, r.opens)
 	return r
 }
 
-func (r runs) values() *value { return Gather.Of(r.sorted, r.starts, 0) }
+func (r runs) values() *value { return within(r.c, &Gather, r.sorted, r.starts, 0) }
 
-func (r runs) firsts() *value { return Gather.Of(r.order, r.starts, 0) }
+func (r runs) firsts() *value { return within(r.c, &Gather, r.order, r.starts, 0) }
 
-func (r runs) counts() *value { return Diff.Of(r.starts, 1, 0, nil, Count.Of(r.x)) }
+func (r runs) counts() *value { return Diff.Of(r.starts, 1, 0, nil, Count.Of(r.c.In[0])) }
 
 func (r runs) inverse() *value {
-	return ReshapeLike.Of(Scatter.Of(r.order, r.order, Sub.Of(CumSum.Of(r.opens), 1), 0), r.x)
+	numbers := Sub.Of(within(r.c, &CumSum, r.opens), 1)
+	return ReshapeLike.Of(within(r.c, &Scatter, r.order, r.order, numbers, 0), r.c.In[0])
 }

@@ -16,17 +16,21 @@ var Sort, ArgSort, TopK, Median, Ranking graph.Op
 
 func init() {
 	sorting := params(graph.Tensor("x"), graph.Int("axis").Or(-1), graph.Bool("descending").Or(false), graph.Bool("stable").Or(true))
-	argSort := func(c *call, x *value, axis int) *value { return Ranking.Of(ordered(x), axis, c.Bool("descending")) }
+	argSort := func(c *call, x *value, axis int) *value {
+		return within(c, &Ranking, ordered(x), axis, c.Bool("descending"))
+	}
 	define(&ArgSort, definition{
 		Name: "argsort", Doc: "The positions that sort x along an axis. The sort is always stable, and NaN is greatest.",
 		Params: sorting, Compose: alongAxis(argSort),
 	})
 	define(&Sort, definition{
 		Name: "sort", Doc: "x sorted along an axis. The sort is always stable, and NaN is greatest.", Params: sorting,
-		Compose: alongAxis(func(c *call, x *value, axis int) *value { return Gather.Of(x, argSort(c, x, axis), axis) }),
+		Compose: alongAxis(func(c *call, x *value, axis int) *value {
+			return within(c, &Gather, x, argSort(c, x, axis), axis)
+		}),
 	})
 	topPositions := alongAxis(func(c *call, x *value, axis int) *value {
-		return Ranking.Of(ordered(x), axis, c.Bool("largest"), c.Int("k"))
+		return within(c, &Ranking, ordered(x), axis, c.Bool("largest"), c.Int("k"))
 	})
 	define(&TopK, definition{
 		Name: "top_k", Doc: "The k greatest or least elements along an axis, in order, and their positions.",
@@ -51,8 +55,9 @@ func init() {
 			}
 		})),
 		Routine: func(c *call, x device.Executor, out array.Array, in []array.Array) error {
-			axis := c.Int("axis")
-			return orderings[in[0].DType].rank(x, linesOf(in[0], axis), array.Elements[int64](out), in[0], out.Shape[axis], c.Bool("descending"))
+			axis, positions := c.Int("axis"), array.Elements[int64](out)
+			k, descending := out.Shape[axis], c.Bool("descending")
+			return orderings[in[0].DType].rank(x, linesOf(in[0], axis), positions, in[0], k, descending)
 		},
 	})
 }
@@ -66,13 +71,13 @@ func positional(infer func(*call) (graph.Type, error)) func(*call) (graph.Type, 
 	}
 }
 
-func median(_ *call, x *value, axes []int) *value {
+func median(c *call, x *value, axes []int) *value {
 	t := x.DType().Partner()
 	if len(axes) == 0 || vacant(x, axes) {
 		return As(average(x, axes), t)
 	}
 	last := x.Rank() - len(axes)
-	sorted := Sort.Of(Flatten.Of(MoveAxis.Of(widened(x), axes, axesFrom(last, len(axes))), last))
+	sorted := within(c, &Sort, Flatten.Of(MoveAxis.Of(widened(x), axes, axesFrom(last, len(axes))), last))
 	n := Count.Of(x, axes)
 	low, high := Take.Of(sorted, FloorDiv.Of(Sub.Of(n, 1), 2), -1), Take.Of(sorted, FloorDiv.Of(n, 2), -1)
 	greatest := Take.Of(sorted, -1, -1)

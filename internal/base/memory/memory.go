@@ -1,6 +1,6 @@
 // Package memory finds out how much memory the process may use.
 //
-// Go ends a process whose allocation fails, so large requests are checked first.
+// Go ends a process whose allocation fails, so requests are checked first.
 package memory
 
 import (
@@ -15,8 +15,6 @@ const (
 	unlimited = math.MaxInt64
 	// assumed stands in where the system does not say what it has.
 	assumed = 16 << 30
-	// large is the least request that is worth a look at the heap.
-	large = 64 << 20
 )
 
 var (
@@ -32,20 +30,6 @@ var (
 // Available returns the bytes that the machine, the container and the limits of
 // the process allow, whichever is least. It is worked out once.
 func Available() int64 { return available() }
-
-// Fits reports whether the process can allocate bytes and stay within limit. For
-// a large request it counts what the Go heap holds, and collects garbage once
-// before it says no.
-func Fits(bytes, limit int64) bool {
-	if bytes < large || bytes > limit {
-		return bytes <= limit
-	}
-	if readHeap().fits(bytes, limit, mappable()) {
-		return true
-	}
-	runtime.GC()
-	return readHeap().fits(bytes, limit, mappable())
-}
 
 var discarded atomic.Int64
 

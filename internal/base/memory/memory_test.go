@@ -3,6 +3,7 @@ package memory
 import (
 	"runtime"
 	"testing"
+	"unsafe"
 )
 
 func TestFitsCountsLiveMemoryButNotGarbage(t *testing.T) {
@@ -18,6 +19,48 @@ func TestFitsCountsLiveMemoryButNotGarbage(t *testing.T) {
 	if !Fits(10, 10) || Fits(11, 10) {
 		t.Error("a small request is not measured against the limit alone")
 	}
+}
+
+// fill allocates blocks of a size until one is refused or they come to most bytes.
+func fill(b *Budget, size, most int64, keep bool) (total int64) {
+	var kept [][]byte
+	allocate := func() unsafe.Pointer {
+		if !keep {
+			kept = nil
+		}
+		kept = append(kept, make([]byte, size))
+		return unsafe.Pointer(&kept[len(kept)-1][0])
+	}
+	for total < most && b.Allocate(size, allocate) {
+		total += size
+	}
+	runtime.KeepAlive(kept)
+	return total
+}
+
+func TestRunOfSmallRequestsEndsNearTheLimit(t *testing.T) {
+	const limit = 128 << 20
+	// The smaller size is sampled, and the bounds leave less than one chance in a billion.
+	for size, most := range map[int64]int64{8 << 20: limit, 1 << 20: 3 * limit} {
+		b := NewBudget(limit)
+		if total := fill(b, size, 4*limit, true); total < limit/2 || total > most {
+			t.Errorf("blocks of %s come to %s", Format(size), Format(total))
+		}
+		if !b.Fits(size) {
+			t.Errorf("%s do not fit once the blocks are dropped", Format(size))
+		}
+	}
+}
+
+func TestSmallRequestsDoNotCountGarbageOrTheHostsOwnHeap(t *testing.T) {
+	const churn = 256 << 20
+	others := make([]byte, 2*large)
+	for _, limit := range []int64{1 << 20, large} {
+		if total := fill(NewBudget(limit), 1<<19, churn, false); total < churn {
+			t.Errorf("a limit of %s refuses after %s", Format(limit), Format(total))
+		}
+	}
+	runtime.KeepAlive(others)
 }
 
 func TestRequestLargerThanTheIdleHeapNeedsNewAddressSpace(t *testing.T) {

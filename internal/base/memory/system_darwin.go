@@ -11,3 +11,5 @@ func installed() int64 {
 }
 
 func processLimit() int64 { return unlimited }
+
+func growth() int64 { return unlimited }

@@ -1,12 +1,15 @@
 package memory
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -46,22 +49,70 @@ func cgroupLimit(root fs.FS) int64 {
 	return limit
 }
 
+// resource is a limit on what a process maps, with the word of /proc/self/statm that counts against it.
+type resource struct{ id, word int }
+
+var addressSpace, dataSegments = resource{unix.RLIMIT_AS, 0}, resource{unix.RLIMIT_DATA, 5}
+
+// left returns the bytes that the process can still map.
+func (r resource) left() int64 {
+	var limit unix.Rlimit
+	if unix.Getrlimit(r.id, &limit) != nil || limit.Cur >= unlimited {
+		return unlimited
+	}
+	pages, _ := readNumber(os.DirFS("/"), "proc/self/statm", r.word)
+	return int64(limit.Cur) - pages*int64(os.Getpagesize())
+}
+
 // processLimit returns what RLIMIT_AS and RLIMIT_DATA leave for the Go heap. The
 // runtime's other reservations, more than a gigabyte, count against the first.
 func processLimit() int64 {
-	// The heap is mapped in arenas of 64 MiB, and threads and code need room too.
+	// Threads and code need room too.
 	const margin = 256 << 20
-	limit := int64(unlimited)
-	for resource, field := range map[int]int{unix.RLIMIT_AS: 0, unix.RLIMIT_DATA: 5} {
-		var r unix.Rlimit
-		if unix.Getrlimit(resource, &r) != nil || r.Cur >= unlimited {
+	left := min(addressSpace.left(), dataSegments.left())
+	if left == unlimited {
+		return unlimited
+	}
+	left += readHeap().mapped
+	return max(left-margin, left/2, 0)
+}
+
+var capped = sync.OnceValue(func() bool { return processLimit() != unlimited })
+
+// growth returns the bytes by which the heap can grow at this moment. That changes
+// outside Go's view: where the C library is linked, each new thread maps 72 MiB.
+func growth() int64 {
+	const (
+		arena    = 64 << 20 // The heap reserves address space in multiples of this.
+		stacks   = 24 << 20 // For a few more threads.
+		headroom = 12 << 20 // For the allocations that nothing checks.
+	)
+	if !capped() {
+		return unlimited
+	}
+	reservable := (addressSpace.left() - stacks) / arena * arena
+	if reservable <= 0 {
+		maps, _ := os.ReadFile("/proc/self/maps") // Without it nothing is known to be reserved.
+		reservable = reservedAfter(string(maps), uint64(uintptr(unsafe.Pointer(unsafe.SliceData(maps)))))
+	}
+	return max(min(reservable, dataSegments.left())-headroom, 0)
+}
+
+// reservedAfter returns the size of the reservation that ends the run of adjacent
+// mappings in which an address lies. For the heap, that is the rest of its last arena.
+func reservedAfter(maps string, address uint64) (size int64) {
+	for line := range strings.Lines(maps) {
+		var start, end uint64
+		var access string
+		if _, err := fmt.Sscanf(line, "%x-%x %s", &start, &end, &access); err != nil || address < start || address >= end {
 			continue
 		}
-		pages, _ := readNumber(os.DirFS("/"), "proc/self/statm", field)
-		left := int64(r.Cur) - max(0, pages*int64(os.Getpagesize())-readHeap().mapped)
-		limit = min(limit, max(left-margin, left/2, 0))
+		size, address = 0, end
+		if access == "---p" {
+			size = int64(end - start)
+		}
 	}
-	return limit
+	return size
 }
 
 // readNumber returns a word of a file, if it is there and is a number.

@@ -28,12 +28,27 @@ func TestCgroupLimitIsTheLeastOnTheWayUp(t *testing.T) {
 	}
 }
 
+func TestReservationAfterTheHeapIsFound(t *testing.T) {
+	const maps = `1000-2000 ---p 0 00:00 0
+2000-5000 rw-p 0 00:00 0
+5000-6000 rw-p 0 00:00 0
+6000-8000 ---p 0 00:00 0
+9000-a000 rw-p 0 00:00 0
+b000-f000 ---p 0 00:00 0
+`
+	for address, want := range map[uint64]int64{0x2800: 0x2000, 0x9000: 0, 0x8800: 0} {
+		if got := reservedAfter(maps, address); got != want {
+			t.Errorf("%#x: got %#x, want %#x", address, got, want)
+		}
+	}
+}
+
 // The test runs itself under a cap, where an allocation that fails is fatal.
 func TestFitsRefusesBeforeACappedProcessDies(t *testing.T) {
-	const variable, room, block = "WEFT_TEST_CAP", 1 << 30, 100 << 20
+	const variable, room = "WEFT_TEST_CAP", 1 << 30
 	name := os.Getenv(variable)
 	if name == "" {
-		for _, name := range []string{"address", "data"} {
+		for _, name := range []string{"address", "data", "address in small blocks"} {
 			child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
 			child.Env = append(os.Environ(), variable+"="+name)
 			if out, err := child.CombinedOutput(); err != nil {
@@ -46,13 +61,17 @@ func TestFitsRefusesBeforeACappedProcessDies(t *testing.T) {
 	if name == "data" {
 		resource, field = unix.RLIMIT_DATA, 5
 	}
+	block := 100 << 20
+	if strings.HasSuffix(name, "small blocks") {
+		block = 1 << 20
+	}
 	pages, _ := readNumber(os.DirFS("/"), "proc/self/statm", field)
 	limit := uint64(pages)*uint64(os.Getpagesize()) + room
 	if err := unix.Setrlimit(resource, &unix.Rlimit{Cur: limit, Max: limit}); err != nil {
 		t.Fatal(err)
 	}
 	var held []*strings.Builder
-	for Fits(block, Available()) && len(held) < 2*room/block {
+	for Fits(int64(block), Available()) && len(held) < 2*room/block {
 		held = append(held, new(strings.Builder))
 		held[len(held)-1].Grow(block)
 	}

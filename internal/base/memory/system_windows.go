@@ -23,3 +23,5 @@ func installed() int64 {
 }
 
 func processLimit() int64 { return unlimited }
+
+func growth() int64 { return unlimited }

@@ -9,8 +9,10 @@ package cpu
 import (
 	"context"
 	"fmt"
+	"math"
 	"runtime"
 	"time"
+	"unsafe"
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
@@ -25,7 +27,7 @@ type Device struct {
 	name    string
 	kernels *kernels
 	threads int // Zero follows GOMAXPROCS.
-	limit   int64
+	budget  *memory.Budget
 }
 
 func init() {
@@ -37,11 +39,11 @@ func init() {
 }
 
 func open(name string, k *kernels, opts device.Options) *Device {
-	d := &Device{name: name, kernels: k, threads: opts.Threads, limit: opts.MemoryLimit}
-	if d.limit == 0 {
-		d.limit = memory.Available()
+	limit := opts.MemoryLimit
+	if limit == 0 {
+		limit = memory.Available()
 	}
-	return d
+	return &Device{name: name, kernels: k, threads: opts.Threads, budget: memory.NewBudget(limit)}
 }
 
 // Name implements [device.Device].
@@ -58,29 +60,40 @@ func (d *Device) Describe() string {
 
 // Admit implements [device.Device].
 func (d *Device) Admit(t dtype.Type, n int) error {
-	if bytes := int64(n) * int64(t.Size()); bytes > d.limit {
-		return fault.New(fault.Limit, "%d elements of %s need %s, and the memory limit is %s", n, t, memory.Format(bytes), memory.Format(d.limit))
+	if bytes := int64(n) * int64(t.Size()); bytes > d.budget.Limit() {
+		return fault.New(fault.Limit, "%d elements of %s need %s, and the memory limit is %s",
+			n, t, memory.Format(bytes), memory.Format(d.budget.Limit()))
 	}
 	return nil
 }
 
 // Alloc implements [device.Device].
-func (d *Device) Alloc(t dtype.Type, n int) (array.Storage, error) {
+func (d *Device) Alloc(t dtype.Type, n int) (storage array.Storage, err error) {
 	if err := d.Admit(t, n); err != nil {
-		return array.Storage{}, err
+		return storage, err
 	}
-	if bytes := int64(n) * int64(t.Size()); !memory.Fits(bytes, d.limit) {
-		return array.Storage{}, fault.New(fault.Limit, "%d elements of %s need %s, which is more than is left of the memory limit of %s", n, t, memory.Format(bytes), memory.Format(d.limit))
+	allocate := func() unsafe.Pointer {
+		storage = array.Alloc(t, n)
+		return storage.Ptr
 	}
-	return array.Alloc(t, n), nil
+	if bytes := int64(n) * int64(t.Size()); !d.budget.Allocate(bytes, allocate) {
+		err = fault.New(fault.Limit, "%d elements of %s need %s, which is more than is left of the memory limit of %s",
+			n, t, memory.Format(bytes), memory.Format(d.budget.Limit()))
+	}
+	return storage, err
 }
 
 // Afford implements [device.Host].
 func (d *Device) Afford(bytes int) error {
-	if !memory.Fits(int64(bytes), d.limit) {
-		return fault.New(fault.Limit, "%s are needed, which is more than is left of the memory limit of %s", memory.Format(int64(bytes)), memory.Format(d.limit))
+	if !d.budget.Fits(int64(bytes)) {
+		return d.errNoRoom(int64(bytes))
 	}
 	return nil
+}
+
+func (d *Device) errNoRoom(bytes int64) error {
+	return fault.New(fault.Limit, "%s are needed, which is more than is left of the memory limit of %s",
+		memory.Format(bytes), memory.Format(d.budget.Limit()))
 }
 
 // Do implements [device.Device].
@@ -162,17 +175,18 @@ func (r routine) run(x executor, data []array.Storage) error {
 	return r.task.Routine(x, operands)
 }
 
-// executor is the context and the threads of one run of a step.
+// executor is the context, the threads and the memory of one run of a step.
 type executor struct {
 	ctx     context.Context
 	threads int
+	device  *Device
 }
 
 func (d *Device) executor(ctx context.Context) executor {
 	if d.threads == 0 {
-		return executor{ctx, maxThreads}
+		return executor{ctx, maxThreads, d}
 	}
-	return executor{ctx, d.threads}
+	return executor{ctx, d.threads, d}
 }
 
 const (
@@ -182,6 +196,17 @@ const (
 )
 
 func (x executor) Context() context.Context { return x.ctx }
+
+func (x executor) Reserve(count, size int, allocate func() unsafe.Pointer) error {
+	bytes := int64(math.MaxInt64)
+	if int64(count) <= bytes/int64(max(size, 1)) {
+		bytes = int64(count) * int64(size)
+	}
+	if !x.device.budget.Allocate(bytes, allocate) {
+		return x.device.errNoRoom(bytes)
+	}
+	return nil
+}
 
 func (x executor) For(n, cost int, body func(lo, hi int) error) error {
 	return x.split(n, float64(cost), body)

@@ -9,6 +9,7 @@ import (
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/op"
 )
 
@@ -51,32 +52,37 @@ func cast(x *value, to dtype.Type) *value {
 }
 
 // formatNumbers writes floats with eight digits, as ONNX Runtime does.
-func formatNumbers(out array.Array, in []array.Array) error {
-	x, texts := in[0], array.Elements[string](out)
-	for i := range texts {
-		switch f := x.Float(x.Offset + i); {
+func formatNumbers(x device.Executor, out array.Array, in []array.Array) error {
+	const longest = 24
+	numbers, texts := in[0], array.Elements[string](out)
+	if err := device.Afford(x, len(texts), longest); err != nil {
+		return err
+	}
+	return eachElement(x, len(texts), func(i int) error {
+		switch f := numbers.Float(numbers.Offset + i); {
 		case math.IsInf(f, 0):
 			texts[i] = either(f < 0, "-INF", "INF")
-		case x.DType.IsFloat():
+		case numbers.DType.IsFloat():
 			texts[i] = strconv.FormatFloat(f, 'g', 8, 64)
-		case x.DType.IsUnsigned():
-			texts[i] = strconv.FormatUint(uint64(x.Int(x.Offset+i)), 10)
+		case numbers.DType.IsUnsigned():
+			texts[i] = strconv.FormatUint(uint64(numbers.Int(numbers.Offset+i)), 10)
 		default:
-			texts[i] = strconv.FormatInt(x.Int(x.Offset+i), 10)
+			texts[i] = strconv.FormatInt(numbers.Int(numbers.Offset+i), 10)
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
-func parseNumbers(out array.Array, in []array.Array) error {
-	for i, text := range array.Elements[string](in[0]) {
-		number, err := parseNumber(strings.TrimSpace(text), out.DType)
+func parseNumbers(x device.Executor, out array.Array, in []array.Array) error {
+	texts := array.Elements[string](in[0])
+	return eachElement(x, len(texts), func(i int) error {
+		number, err := parseNumber(strings.TrimSpace(texts[i]), out.DType)
 		if err != nil {
-			return fault.New(fault.Argument, "cannot read %q as %s", text, out.DType)
+			return fault.New(fault.Argument, "cannot read %q as %s", texts[i], out.DType)
 		}
 		out.Set(out.Offset+i, number)
-	}
-	return nil
+		return nil
+	})
 }
 
 func parseNumber(text string, t dtype.Type) (any, error) {
@@ -99,7 +105,8 @@ func bitCast(x *value, to dtype.Type) *value {
 	from := x.DType()
 	require(from != dtype.String && to != dtype.String && from.Size() == to.Size(), fault.DType, "%s does not have the bits of %s", from, to)
 	// A bool must be 0 or 1, so it is made from a byte.
-	return routine(either(to == dtype.Bool, dtype.Uint8, to), x.Shape(), func(out array.Array, in []array.Array) error {
+	t := either(to == dtype.Bool, dtype.Uint8, to)
+	return routine(t, x.Shape(), func(_ device.Executor, out array.Array, in []array.Array) error {
 		copy(out.Bytes(), in[0].Bytes())
 		return nil
 	}, x)

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
-	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/op"
 )
@@ -27,10 +27,10 @@ func init() {
 			dims, regions := ranked(x, "the input", 4, 4), sizedOr(c.in[1], "rois", x.DType(), count, 4)
 			require(dims[2] > 0 && dims[3] > 0, fault.Shape, "cannot sample the empty image %v", dims)
 			align := either(x.DType() == dtype.Float64, alignRegion[float64], alignRegion[float32])
-			return parallelRoutine(x.DType(), []int{count, dims[1], a.bins[0], a.bins[1]}, func(x device.Executor, out array.Array, in []array.Array) error {
+			return routine(x.DType(), []int{count, dims[1], a.bins[0], a.bins[1]}, func(x device.Executor, out array.Array, in []array.Array) error {
 				return x.For(count, 20*out.Size()/max(count, 1), func(lo, hi int) (err error) {
 					for ; lo < hi && err == nil; lo++ {
-						err = align(a, out, in, lo)
+						err = align(x, a, out, in, lo)
 					}
 					return err
 				})
@@ -61,7 +61,7 @@ func suppressOverlaps(n *Node) kernel {
 		numbers, scores := floats(sizedOr(c.in[0], "the boxes", dtype.Float32, dims[0], dims[2], 4)), floats(c.in[1])
 		most, limit, least := intOr(c.in[2], 0), float32(floatOr(c.in[3], 0)), floatOr(c.in[4], math.Inf(-1))
 		require(limit >= 0 && limit <= 1, fault.Argument, "iou_threshold is %v, and must be from 0 to 1", limit)
-		boxes := make([]box, len(numbers)/4)
+		boxes := scratch[box](c, len(numbers)/4)
 		for i := range boxes {
 			for axis := range 2 {
 				a, b := float32(numbers[4*i+axis]), float32(numbers[4*i+2+axis])
@@ -71,20 +71,36 @@ func suppressOverlaps(n *Node) kernel {
 				boxes[i].low[axis], boxes[i].high[axis] = min(a, b), max(a, b)
 			}
 		}
-		var selected []int
-		for row := range len(scores) / max(dims[2], 1) {
-			check(c.outer.Context().Err())
-			image, own := boxes[row/dims[1]*dims[2]:], scores[row*dims[2]:]
-			candidates := slices.DeleteFunc(shape.Iota(dims[2]), func(i int) bool { return n.has(4) && !(own[i] > least) })
-			slices.SortStableFunc(candidates, func(i, j int) int { return cmp.Compare(own[j], own[i]) })
-			var kept []box
-			for _, i := range candidates {
-				if len(kept) < most && !slices.ContainsFunc(kept, func(b box) bool { return b.overlap(image[i]) > limit }) {
-					kept, selected = append(kept, image[i]), append(selected, row/dims[1], row%dims[1], i)
+		rows, pace := len(scores)/max(dims[2], 1), device.NewPace(c.outer.Context())
+		order, kept := scratch[int](c, len(boxes)/max(dims[0], 1)), scratch[box](c, max(min(most, len(boxes)), 0))
+		var selected []int64
+		for row := range rows {
+			image, own := boxes[row/dims[1]*dims[2]:], scores[row*dims[2]:][:dims[2]]
+			check(pace.Step(len(own)))
+			candidates := order[:0]
+			for i, score := range own {
+				if !n.has(4) || score > least {
+					candidates = append(candidates, i)
 				}
 			}
+			best := func(i, j int) int { return cmp.Or(cmp.Compare(own[j], own[i]), i-j) }
+			check(device.Sort(c.outer.Context(), candidates, best))
+			kept = kept[:0]
+			for _, i := range candidates {
+				if len(kept) >= most {
+					break
+				}
+				check(pace.Step(len(kept)))
+				if slices.ContainsFunc(kept, func(b box) bool { return b.overlap(image[i]) > limit }) {
+					continue
+				}
+				if len(selected) == cap(selected) {
+					selected = append(scratch[int64](c, 2*len(selected)+3)[:0], selected...)
+				}
+				kept, selected = append(kept, image[i]), append(selected, int64(row/dims[1]), int64(row%dims[1]), int64(i))
+			}
 		}
-		return indices(selected, len(selected)/3, 3)
+		return constant(selected, len(selected)/3, 3)
 	}
 }
 
@@ -127,7 +143,10 @@ func (a aligner) readings(from, to float64, bins, length int) ([][]reading, erro
 
 // alignRegion fills the bins of one region. As ONNX defines it, the greatest is
 // that of the weighted cells, and not of the samples that they sum to.
-func alignRegion[F float32 | float64](a aligner, out array.Array, in []array.Array, region int) error {
+func alignRegion[F float32 | float64](x device.Executor, a aligner, out array.Array, in []array.Array, region int) error {
+	if err := device.Afford(x, a.bins[0]+a.bins[1], int(unsafe.Sizeof([]reading{}))); err != nil {
+		return err
+	}
 	channels, height, width := in[0].Shape[1], in[0].Shape[2], in[0].Shape[3]
 	corners, image := array.Elements[float64](in[1])[4*region:], int(array.Elements[int64](in[2])[region])
 	rows, rowsErr := a.readings(corners[1], corners[3], a.bins[0], height)
@@ -136,12 +155,16 @@ func alignRegion[F float32 | float64](a aligner, out array.Array, in []array.Arr
 		return err
 	}
 	results := array.Elements[F](out)[region*channels*len(rows)*len(columns):]
+	pace := device.NewPace(x.Context())
 	for channel := range channels {
 		plane := array.Elements[F](in[0])[(image*channels+channel)*height*width:]
 		for bin := range len(rows) * len(columns) {
 			ys, xs := rows[bin/len(columns)], columns[bin%len(columns)]
 			sum, peak, samples := 0.0, math.Inf(-1), len(ys)*len(xs)/4
 			for _, y := range ys {
+				if err := pace.Step(len(xs)); err != nil {
+					return err
+				}
 				for _, x := range xs {
 					term := y.weight * x.weight * float64(plane[y.at*width+x.at])
 					sum, peak = sum+term, max(peak, term)

@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/op"
 )
 
@@ -167,15 +168,16 @@ func finderBy[T any, K comparable](keys *value, strict bool, t dtype.Type, ident
 	return func(x *value) *value {
 		alike := x.DType().IsFloat() == t.IsFloat() && x.DType().IsInteger() == t.IsInteger()
 		require(alike, fault.DType, "the input is %s, and the keys are %s", x.DType(), keys.DType())
-		return routine(dtype.Int64, x.Shape(), func(out array.Array, in []array.Array) error {
-			found := array.Elements[int64](out)
-			for i, key := range array.Elements[T](in[0]) {
-				at, known := positions[identify(key)]
-				if found[i] = either(known, at, count); strict && !known {
-					return fault.New(fault.Argument, "%#v is not one of the categories", key)
+		return routine(dtype.Int64, x.Shape(), func(x device.Executor, out array.Array, in []array.Array) error {
+			found, wanted := array.Elements[int64](out), array.Elements[T](in[0])
+			return eachElement(x, len(wanted), func(i int) error {
+				at, known := positions[identify(wanted[i])]
+				if strict && !known {
+					return fault.New(fault.Argument, "%#v is not one of the categories", wanted[i])
 				}
-			}
-			return nil
+				found[i] = either(known, at, count)
+				return nil
+			})
 		}, op.As(x, t))
 	}
 }

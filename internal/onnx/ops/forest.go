@@ -106,12 +106,17 @@ func (f *forest) scores(x *value) *value {
 	require(width >= f.features, fault.Shape, "the trees use %d features, and the input has shape %v", f.features, x.Shape())
 	t := either(x.DType() == dtype.Float64, dtype.Float64, dtype.Float32)
 	predict := either(t == dtype.Float64, predictRows[float64], predictRows[float32])
-	sums := parallelRoutine(t, []int{rows, f.targets}, func(x device.Executor, out array.Array, in []array.Array) error {
+	sums := routine(t, []int{rows, f.targets}, func(x device.Executor, out array.Array, in []array.Array) error {
 		return x.For(rows, 20*len(f.roots), func(lo, hi int) error {
-			for ; lo < hi; lo += rowsAtOnce {
-				predict(f, out, in[0], lo, min(lo+rowsAtOnce, hi))
+			var voted []bool
+			var err error
+			if f.aggregate == "MAX" || f.aggregate == "MIN" {
+				voted, err = device.Scratch[bool](x, min(rowsAtOnce, hi-lo)*f.targets)
 			}
-			return nil
+			for ; lo < hi && err == nil; lo += rowsAtOnce {
+				predict(f, out, in[0], voted, lo, min(lo+rowsAtOnce, hi))
+			}
+			return err
 		})
 	}, op.As(x, t))
 	if f.aggregate == "AVERAGE" {
@@ -124,17 +129,14 @@ func (f *forest) scores(x *value) *value {
 const rowsAtOnce = 128
 
 // predictRows adds in the input's type and in the trees' order, so that ties fall
-// as they do in other runtimes.
-func predictRows[F float32 | float64](f *forest, out, in array.Array, lo, hi int) {
+// as they do in other runtimes. voted has room for a flag on each score, unless votes add up.
+func predictRows[F float32 | float64](f *forest, out, in array.Array, voted []bool, lo, hi int) {
 	x, width := array.Elements[F](in), in.Shape[1]
 	scores := array.Elements[F](out)[lo*f.targets : hi*f.targets]
 	clear(scores)
 	links := make([]int32, hi-lo, rowsAtOnce)
-	var voted []bool
 	greatest := f.aggregate == "MAX"
-	if greatest || f.aggregate == "MIN" {
-		voted = make([]bool, len(scores))
-	}
+	clear(voted)
 	for _, root := range f.roots {
 		descend(f, root, links, x[lo*width:], width)
 		for row, link := range links {

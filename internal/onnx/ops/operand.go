@@ -120,6 +120,7 @@ func constant[T any](data []T, dims ...int) *value {
 
 // indices is [constant] for an int64 tensor.
 func indices(data []int, dims ...int) *value {
+	check(graph.Admit(dtype.Int64, []int{len(data)}))
 	return constant(mapped(data, func(n int) int64 { return int64(n) }), dims...)
 }
 
@@ -148,14 +149,32 @@ func scaled(x *value, factor float64) *value {
 // axesFrom returns the axes of x from one to the last.
 func axesFrom(x *value, first int) []int { return shape.Iota(x.Rank())[axisOf(x, first):] }
 
-// routine returns a tensor that Go code fills when the program runs. Its arrays
-// are dense and on the host. fill runs outside the kernel, so it returns its error.
-func routine(t dtype.Type, dims []int, fill func(out array.Array, in []array.Array) error, in ...*value) *value {
-	return parallelRoutine(t, dims, func(_ device.Executor, out array.Array, in []array.Array) error { return fill(out, in) }, in...)
+// within applies an op under the run's context. An operator that reads data runs op
+// by op even in a program, and only this lets a long op stop.
+func (c *call) within(o *graph.Op, args ...any) []*value { return o.Under(c.outer.Env, args...) }
+
+// scratch returns n zero elements, or gives up if the memory limit has no room for them.
+func scratch[T any](c *call, n int) []T { return must(device.Scratch[T](c.outer.Executor(), n)) }
+
+// filler is the Go code of a [routine]. Its arrays are dense and on the host. It runs
+// outside the kernel, so it returns its error.
+type filler func(x device.Executor, out array.Array, in []array.Array) error
+
+// eachElement calls visit for each of n elements in order, until it fails or the run is
+// cancelled. It is for work, such as that on a string, that is far more than a simple step.
+func eachElement(x device.Executor, n int, visit func(i int) error) (err error) {
+	const steps = 256
+	pace := device.NewPace(x.Context())
+	for i := 0; i < n && err == nil; i++ {
+		if err = visit(i); err == nil {
+			err = pace.Step(steps)
+		}
+	}
+	return err
 }
 
-// parallelRoutine is [routine] for code that shares its work out.
-func parallelRoutine(t dtype.Type, dims []int, fill func(x device.Executor, out array.Array, in []array.Array) error, in ...*value) *value {
+// routine returns a tensor that Go code fills when the program runs.
+func routine(t dtype.Type, dims []int, fill filler, in ...*value) *value {
 	check(shape.Check(dims))
 	o := &graph.Op{
 		Name: "routine", Params: []graph.Param{graph.Tensors("operands")},

@@ -3,11 +3,13 @@ package ops
 import (
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/op"
 )
 
@@ -50,8 +52,8 @@ func init() {
 		return func(c *call) *value {
 			image, regions := ranked(c.in[0], "the input", 4, 4), ranked(c.in[1], "the regions", 2, 2)
 			require(regions[1] == 5, fault.Shape, "the regions %v must have 5 columns", regions)
-			return routine(c.in[0].DType(), []int{regions[0], image[1], bins[0], bins[1]}, func(out array.Array, in []array.Array) error {
-				return poolRegions(out, in[0], array.Elements[float32](in[1]), scale)
+			return routine(c.in[0].DType(), []int{regions[0], image[1], bins[0], bins[1]}, func(x device.Executor, out array.Array, in []array.Array) error {
+				return poolRegions(x, out, in[0], array.Elements[float32](in[1]), scale)
 			}, c.in[0], op.As(c.in[1], dtype.Float32))
 		}
 	})
@@ -133,7 +135,11 @@ func maxUnpool(n *Node) kernel {
 
 // poolRegions fills out with the greatest element in each bin of each region,
 // which is a row of an image's number and two corners. An empty bin gives 0.
-func poolRegions(out, images array.Array, regions []float32, scale float32) error {
+func poolRegions(x device.Executor, out, images array.Array, regions []float32, scale float32) error {
+	if err := device.Afford(x, out.Shape[2]+out.Shape[3], int(unsafe.Sizeof([2]int{}))); err != nil {
+		return err
+	}
+	pace := device.NewPace(x.Context())
 	channels, height, width, at := images.Shape[1], images.Shape[2], images.Shape[3], out.Offset
 	for region := range slices.Chunk(regions, 5) {
 		if !(region[0] >= 0 && float64(region[0]) < float64(images.Shape[0])) {
@@ -149,6 +155,9 @@ func poolRegions(out, images array.Array, regions []float32, scale float32) erro
 						for x := column[0]; x < column[1]; x++ {
 							greatest = max(greatest, images.Float(plane+y*width+x))
 						}
+					}
+					if err := pace.Step(1 + max(row[1]-row[0], 0)*max(column[1]-column[0], 0)); err != nil {
+						return err
 					}
 					out.Set(at, greatest)
 					at++

@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/op"
 )
 
@@ -42,18 +43,21 @@ func init() {
 		dims := ranked(c.in[0], "the input", 2, shape.MaxRank)
 		batch, size := dims[:len(dims)-2], dims[len(dims)-1]
 		require(dims[len(batch)] == size, fault.Shape, "the matrices of %v are not square", dims)
-		return routine(dtype.Float64, batch, func(out array.Array, in []array.Array) error {
+		return routine(dtype.Float64, batch, func(x device.Executor, out array.Array, in []array.Array) error {
 			matrices, results := array.Elements[float64](in[0]), array.Elements[float64](out)
-			for i := range results {
-				results[i] = determinant(slices.Clone(matrices[i*size*size:(i+1)*size*size]), size)
+			matrix, err := device.Scratch[float64](x, size*size)
+			pace := device.NewPace(x.Context())
+			for i := 0; i < len(results) && err == nil; i++ {
+				copy(matrix, matrices[i*size*size:])
+				results[i], err = determinant(pace, matrix, size)
 			}
-			return nil
+			return err
 		}, op.As(c.in[0], dtype.Float64))
 	}))
 }
 
 // determinant eliminates with partial pivoting, in place.
-func determinant(matrix []float64, size int) float64 {
+func determinant(pace *device.Pace, matrix []float64, size int) (float64, error) {
 	rows, product := slices.Collect(slices.Chunk(matrix, max(size, 1))), 1.0
 	for k := range rows {
 		for i := k + 1; i < size; i++ {
@@ -61,8 +65,12 @@ func determinant(matrix []float64, size int) float64 {
 				rows[i], rows[k], product = rows[k], rows[i], -product
 			}
 		}
-		if product *= rows[k][k]; rows[k][k] == 0 {
-			return 0
+		if rows[k][k] == 0 {
+			return 0, nil
+		}
+		product *= rows[k][k]
+		if err := pace.Step((size - k) * (size - k)); err != nil {
+			return 0, err
 		}
 		for _, row := range rows[k+1:] {
 			factor := row[k] / rows[k][k]
@@ -71,5 +79,5 @@ func determinant(matrix []float64, size int) float64 {
 			}
 		}
 	}
-	return product
+	return product, nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/op"
 )
 
@@ -78,13 +79,14 @@ func sampler(n *Node, seed int, draw func(*rand.Rand) float64) func(c *call, dim
 		}
 	}
 	return func(c *call, dims []int) *value {
-		return routine(dtype.Float64, dims, func(out array.Array, _ []array.Array) error {
+		return routine(dtype.Float64, dims, func(x device.Executor, out array.Array, _ []array.Array) error {
 			r := rand.New(newTwister(either(seeded, uint32(seed), rand.Uint32())))
 			samples := array.Elements[float64](out)
-			for i := range samples {
-				samples[i] = draw(r)
-			}
-			return nil
+			return device.InOrder(x.Context(), len(samples), func(lo, hi int) {
+				for i := lo; i < hi; i++ {
+					samples[i] = draw(r)
+				}
+			})
 		}, anchor(c)...)
 	}
 }

@@ -148,7 +148,8 @@ func (r resizer) apply(x *value, list []stretch) *value {
 	for _, s := range list {
 		dims[s.axis] = s.to
 	}
-	if check(graph.Admit(t, dims)); shape.Size(dims) == 0 {
+	check(graph.Admit(t, dims))
+	if shape.Size(dims) == 0 {
 		return zeros(t, dims...)
 	}
 	if r.mode != "nearest" && len(list) > 0 {
@@ -158,7 +159,7 @@ func (r resizer) apply(x *value, list []stretch) *value {
 	// Inner axes cost the most to index, so they are resized while the tensor is smallest.
 	slices.SortFunc(list, func(a, b stretch) int { return cmp.Compare(a.order(), b.order()) })
 	for _, s := range list {
-		check(graph.Admit(dtype.Float64, []int{s.to}))
+		check(graph.Admit(dtype.Float64, []int{3, s.to})) // The result's positions, their sources, and what is nearest.
 		sources := mapped(shape.Iota(s.to), func(i int) float64 { return float64(r.source(s, i)) })
 		if r.transform == cropping {
 			beyond := mapped(sources, func(at float64) bool { return !(at >= 0 && at <= float64(s.from-1)) })
@@ -235,7 +236,7 @@ func (r resizer) interpolate(x *value, s stretch, sources []float64) *value {
 	// Against aliasing, the filter widens as much as the axis shrinks.
 	squeeze := either(r.antialias, min(float64(s.scale), 1), 1)
 	reach := int(math.Ceil(either(r.mode == "cubic", 2.0, 1.0) / squeeze))
-	check(graph.Admit(dtype.Float64, []int{2 * reach, s.to}))
+	check(graph.Admit(dtype.Float64, []int{2, 2 * reach, s.to}))
 	positions, weights := make([]int, 2*reach*s.to), make([]float64, 2*reach*s.to)
 	for i, source := range sources {
 		total := 0.0

@@ -89,6 +89,7 @@ func splitToSequence(n *Node) kernel {
 	return func(c *call) *value {
 		x, axis, sizes := c.in[0], axisOf(c.in[0], given), c.in[1]
 		if sizes != nil && sizes.Rank() > 0 {
+			admitValues(shape.Size(sizes.Shape()), 0)
 			return graph.Sequence(split(x, axis, ints(sizes)))
 		}
 		length, size := x.Shape()[axis], intOr(sizes, 1)

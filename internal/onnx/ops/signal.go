@@ -128,6 +128,7 @@ func melFilters(bands, length int, rate, low, high float64) *value {
 	require(bands >= 0 && length >= 0 && low >= 0 && low <= high && high <= rate/2 && rate > 0,
 		fault.Argument, "the sizes must not be negative, and the edges must lie in order from 0 to half the sample rate")
 	check(graph.Admit(dtype.Float64, []int{length/2 + 1, bands}))
+	check(graph.Admit(dtype.Float64, []int{2, bands})) // The corners and their numbers.
 	mel := func(hertz float64) float64 { return math.Log1p(hertz / 700) }
 	corners := constant(mapped(shape.Iota(bands+2), func(i int) float64 {
 		hertz := 700 * math.Expm1(mel(low)+float64(i)*(mel(high)-mel(low))/float64(bands+2))

@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )
@@ -99,7 +100,7 @@ func contests(coefficients []float32, starts []int) (weights, positive, negative
 	vectors := starts[classes]
 	require(len(coefficients) == (classes-1)*vectors, fault.Format, "%d coefficients do not suit %d classes and %d vectors", len(coefficients), classes, vectors)
 	check(graph.Admit(dtype.Float32, []int{classes, classes, vectors}))
-	var matrix []float32
+	matrix := make([]float32, 0, classes*(classes-1)/2*vectors)
 	var firsts, seconds []int
 	for i := range classes {
 		for j := i + 1; j < classes; j++ {
@@ -116,9 +117,16 @@ func contests(coefficients []float32, starts []int) (weights, positive, negative
 // beats the second into the probability of each class.
 func coupledProbabilities(pairwise *value, classes int) *value {
 	pairwise = sound(op.Clip.Of(op.As(pairwise, dtype.Float64), 1e-7, 1-1e-7))
-	return routine(dtype.Float64, []int{pairwise.Shape()[0], classes}, func(out array.Array, in []array.Array) error {
-		chances, q := array.Elements[float64](in[0]), make([]float64, classes*classes)
+	return routine(dtype.Float64, []int{pairwise.Shape()[0], classes}, func(x device.Executor, out array.Array, in []array.Array) error {
+		chances := array.Elements[float64](in[0])
+		q, err := device.Scratch[float64](x, classes*classes)
+		if err != nil {
+			return err
+		}
 		for p := range slices.Chunk(array.Elements[float64](out), classes) {
+			if err := x.Context().Err(); err != nil {
+				return err
+			}
 			clear(q)
 			for i := range classes {
 				for j := i + 1; j < classes; j++ {

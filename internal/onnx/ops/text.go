@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,6 +11,8 @@ import (
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )
@@ -17,31 +20,39 @@ import (
 func init() {
 	define("StringConcat", 20, "string, string -> string", plain(func(c *call) *value {
 		dims := must(graph.Broadcast(c.in...))
-		return routine(dtype.String, dims, func(out array.Array, in []array.Array) error {
-			joined, tails := array.Elements[string](out), array.Elements[string](in[1])
-			for i, head := range array.Elements[string](in[0]) {
-				joined[i] = head + tails[i]
+		return routine(dtype.String, dims, func(x device.Executor, out array.Array, in []array.Array) error {
+			heads, tails := array.Elements[string](in[0]), array.Elements[string](in[1])
+			if err := device.Afford(x, totalLength(heads, tails), 1); err != nil {
+				return err
 			}
-			return nil
+			joined := array.Elements[string](out)
+			return eachElement(x, len(joined), func(i int) error {
+				joined[i] = heads[i] + tails[i]
+				return nil
+			})
 		}, op.BroadcastTo.Of(c.in[0], dims), op.BroadcastTo.Of(c.in[1], dims))
 	}))
 	define("RegexFullMatch", 20, "string -> bool", func(n *Node) kernel {
 		pattern := longestMatcher(n.text("pattern", ""))
 		return func(c *call) *value {
-			return routine(dtype.Bool, c.in[0].Shape(), func(out array.Array, in []array.Array) error {
-				for i, text := range array.Elements[string](in[0]) {
-					array.Elements[bool](out)[i] = slices.Equal(pattern.FindStringIndex(text), []int{0, len(text)})
-				}
-				return nil
+			return routine(dtype.Bool, c.in[0].Shape(), func(x device.Executor, out array.Array, in []array.Array) error {
+				matches, texts := array.Elements[bool](out), array.Elements[string](in[0])
+				return eachElement(x, len(texts), func(i int) error {
+					matches[i] = slices.Equal(pattern.FindStringIndex(texts[i]), []int{0, len(texts[i])})
+					return nil
+				})
 			}, c.in[0])
 		}
 	})
 	define("StringSplit", 20, "string -> string?, int64?", func(n *Node) kernels {
 		delimiter, most := n.text("delimiter", ""), n.int("maxsplit", -1)
 		return func(c *call) []*value {
-			rows := mapped(texts(c.in[0]), func(text string) []string { return splitText(text, delimiter, most) })
-			counts, dims := mapped(rows, func(row []string) int { return len(row) }), c.in[0].Shape()
-			return []*value{paddedRows(rows, dims, ""), reshape(indices(counts), dims...)}
+			rows := cutEach(c, func(text string) []string { return splitText(text, delimiter, most) })
+			counts, dims := scratch[int64](c, len(rows)), c.in[0].Shape()
+			for i, row := range rows {
+				counts[i] = int64(len(row))
+			}
+			return []*value{paddedRows(c, rows, dims, ""), reshape(constant(counts), dims...)}
 		}
 	})
 	define(microsoft+"Tokenizer", 1, "string -> string", tokenize)
@@ -52,6 +63,32 @@ func init() {
 // texts reads the elements of an operand of strings.
 func texts(x *value) []string { return array.Elements[string](must(x.Dense())) }
 
+// totalLength returns the bytes of all the texts, or the most that an int holds.
+func totalLength(lists ...[]string) (total int) {
+	for _, list := range lists {
+		for _, text := range list {
+			total += min(len(text), math.MaxInt-total)
+		}
+	}
+	return total
+}
+
+// cutEach returns the parts of each element of the first input.
+func cutEach(c *call, cut func(text string) []string) [][]string {
+	// Any byte may become a part, in a list that is copied as it grows.
+	const bytesPerPart = 32
+	x, list := c.outer.Executor(), texts(c.in[0])
+	rows := scratch[[]string](c, len(list))
+	check(eachElement(x, len(list), func(i int) error {
+		err := device.Afford(x, len(list[i])+1, bytesPerPart)
+		if err == nil {
+			rows[i] = cut(list[i])
+		}
+		return err
+	}))
+	return rows
+}
+
 // longestMatcher compiles a pattern that prefers the longest of the leftmost matches.
 func longestMatcher(pattern string) *regexp.Regexp {
 	matcher, err := regexp.Compile(pattern)
@@ -61,13 +98,16 @@ func longestMatcher(pattern string) *regexp.Regexp {
 }
 
 // paddedRows lays out a row for each element of a shape along a new last axis, as long as the longest.
-func paddedRows(rows [][]string, dims []int, filler string) *value {
+func paddedRows(c *call, rows [][]string, dims []int, filler string) *value {
 	width := 0
 	for _, row := range rows {
 		width = max(width, len(row))
 	}
-	check(graph.Admit(dtype.String, []int{len(rows), width}))
-	parts := slices.Repeat([]string{filler}, len(rows)*width)
+	check(shape.Check([]int{len(rows), width}))
+	parts := scratch[string](c, len(rows)*width)
+	for i := range parts {
+		parts[i] = filler
+	}
 	for i, row := range rows {
 		copy(parts[i*width:], row)
 	}
@@ -95,7 +135,7 @@ func tokenize(n *Node) kernel {
 		return parts
 	}
 	return func(c *call) *value {
-		return paddedRows(mapped(texts(c.in[0]), tokens), ranked(c.in[0], "the input", 1, 2), filler)
+		return paddedRows(c, cutEach(c, tokens), ranked(c.in[0], "the input", 1, 2), filler)
 	}
 }
 
@@ -132,7 +172,15 @@ func normalizeTexts(n *Node) kernel {
 	return func(c *call) *value {
 		dims := ranked(c.in[0], "the input", 1, 2)
 		require(len(dims) == 1 || dims[0] == 1, fault.Shape, "the input must be a vector or one row, not %v", dims)
-		kept := mapped(slices.DeleteFunc(slices.Clone(texts(c.in[0])), func(word string) bool { return stop[key(word)] }), change)
+		x, words := c.outer.Executor(), texts(c.in[0])
+		kept := scratch[string](c, len(words))[:0]
+		check(device.Afford(x, totalLength(words), 1))
+		check(eachElement(x, len(words), func(i int) error {
+			if !stop[key(words[i])] {
+				kept = append(kept, change(words[i]))
+			}
+			return nil
+		}))
 		if len(kept) == 0 {
 			kept = []string{""}
 		}
@@ -159,9 +207,12 @@ func (g *grams) add(tokens []int, column int) {
 	g.columns[node] = column
 }
 
-func (g *grams) count(counts []float32, tokens []int64) {
+func (g *grams) count(pace *device.Pace, counts []float32, tokens []int64) error {
 	for step := 1; step-1 <= g.skip && step <= len(tokens); step++ {
 		for start := range tokens {
+			if err := pace.Step(max(g.longest, 1)); err != nil {
+				return err
+			}
 			node := int64(0)
 			for length, at := 1, start; length <= g.longest && at < len(tokens); length, at = length+1, at+step {
 				if node = g.next[[2]int64{node, tokens[at]}]; node == 0 {
@@ -174,6 +225,7 @@ func (g *grams) count(counts []float32, tokens []int64) {
 			}
 		}
 	}
+	return nil
 }
 
 func countGrams(n *Node) kernel {
@@ -196,12 +248,13 @@ func countGrams(n *Node) kernel {
 	return func(c *call) *value {
 		x := samples(c.in[0])
 		rows, length := x.Shape()[0], x.Shape()[1]
-		counts := routine(dtype.Float32, []int{rows, width}, func(out array.Array, in []array.Array) error {
-			clear(array.Elements[float32](out))
-			for row := range rows {
-				g.count(array.Elements[float32](out)[row*width:], array.Elements[int64](in[0])[row*length:][:length])
-			}
-			return nil
+		counts := routine(dtype.Float32, []int{rows, width}, func(x device.Executor, out array.Array, in []array.Array) error {
+			totals, tokens := array.Elements[float32](out), array.Elements[int64](in[0])
+			clear(totals)
+			pace := device.NewPace(x.Context())
+			return eachElement(x, rows, func(row int) error {
+				return g.count(pace, totals[row*width:], tokens[row*length:][:length])
+			})
 		}, find(x))
 		if mode == "IDF" {
 			counts = op.Minimum.Of(counts, 1)

@@ -1,0 +1,73 @@
+package device
+
+import (
+	"context"
+	"slices"
+	"unsafe"
+)
+
+// Scratch returns n zero elements that count against the memory limit. Go code gets
+// from it every list that grows with its operands.
+func Scratch[T any](x Executor, n int) (list []T, err error) {
+	err = x.Reserve(n, int(unsafe.Sizeof(list[0])), func() unsafe.Pointer {
+		list = make([]T, n)
+		return unsafe.Pointer(unsafe.SliceData(list))
+	})
+	return list, err
+}
+
+// Afford returns an error unless the memory limit has room for count things of a size
+// in bytes. It is for memory that other code is about to allocate, such as that of strings.
+func Afford(x Executor, count, size int) error {
+	return x.Reserve(count, size, func() unsafe.Pointer { return nil })
+}
+
+// stretch is how many simple steps, of a few nanoseconds each, may go by between two
+// looks at a context.
+const stretch = 1 << 16
+
+// InOrder covers [0, n) with calls of body, one after another, and stops when the
+// context ends. It is [Executor.For] for simple steps that depend on those before.
+func InOrder(ctx context.Context, n int, body func(lo, hi int)) error {
+	lo := 0
+	for ; n-lo > stretch; lo += stretch {
+		body(lo, lo+stretch)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	body(lo, n)
+	return nil
+}
+
+// Pace lets loops whose steps vary in cost stop when a context ends.
+type Pace struct {
+	ctx   context.Context
+	steps int
+}
+
+// NewPace returns a pace for one goroutine.
+func NewPace(ctx context.Context) *Pace { return &Pace{ctx: ctx} }
+
+// Step notes so many simple steps, and now and then returns the context's error.
+func (p *Pace) Step(steps int) error {
+	if steps < stretch-p.steps {
+		p.steps += steps
+		return nil
+	}
+	p.steps = 0
+	return p.ctx.Err()
+}
+
+// Sort is [slices.SortFunc], but stops when the context ends.
+func Sort[T any](ctx context.Context, list []T, compare func(a, b T) int) (err error) {
+	pace := NewPace(ctx)
+	slices.SortFunc(list, func(a, b T) int {
+		if err != nil {
+			return 0 // What is left looks sorted, and takes one pass.
+		}
+		err = pace.Step(1)
+		return compare(a, b)
+	})
+	return err
+}
