@@ -39,6 +39,8 @@ func randomSubscript(r *rand.Rand, dims []int) (plain []weft.Index, at []tensor,
 			add(weft.Range(given, weft.End).Step(step), func(at []tensor) weft.Index {
 				return weft.Between(at[i], weft.End).Step(step)
 			})
+		case kind == 4 && r.IntN(2) == 0:
+			add(weft.At(given), func(at []tensor) weft.Index { return weft.Pick(at[i]) })
 		case kind == 4:
 			same(weft.At(given))
 		case kind == 5:
@@ -65,7 +67,7 @@ func randomSubscript(r *rand.Rand, dims []int) (plain []weft.Index, at []tensor,
 
 func TestWindowsAndTracedBoundsSelectWhatRangesDo(t *testing.T) {
 	x := counted(5, 3, 2, 4).Transpose(1, 3, 2, 0).Div(32)
-	for seed := range uint64(150) {
+	for seed := range uint64(250) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		plain, at, traced := randomSubscript(r, x.Shape())
 		dims := x.Slice(plain...).Shape()
@@ -80,7 +82,8 @@ func TestWindowsAndTracedBoundsSelectWhatRangesDo(t *testing.T) {
 		}
 		in := placed{x, src, at}
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			bothWays(t, func(in placed) []tensor { return results(in, traced(in.At)) }, in, func(t *testing.T, got []tensor) {
+			fn := func(in placed) []tensor { return results(in, traced(in.At)) }
+			bothWays(t, fn, in, func(t *testing.T, got []tensor) {
 				for i, want := range results(in, plain) {
 					wantSame(t, got[i], want)
 				}

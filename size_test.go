@@ -156,6 +156,7 @@ func TestSizesServeATensorOfUnknownRank(t *testing.T) {
 }
 
 func TestWrongSizesFailEagerlyAndWhileRecording(t *testing.T) {
+	minusOne := weft.From(-1)
 	for _, test := range []struct {
 		kind error
 		fn   func(x tensor) tensor
@@ -167,7 +168,7 @@ func TestWrongSizesFailEagerlyAndWhileRecording(t *testing.T) {
 		{weft.ErrShape, func(x tensor) tensor { return x.ReshapeTo(x.Dim(0), -2) }},
 		{weft.ErrShape, func(x tensor) tensor { return x.ReshapeTo(x.Dim(0), []int{3, 6}) }},
 		{weft.ErrShape, func(x tensor) tensor { return x.BroadcastToShape(weft.Stack(0, x.Dim(0), x.Dim(1))) }},
-		{weft.ErrShape, func(x tensor) tensor { return x.Sum().BroadcastToShape(weft.Stack(0, x.Dim(0), weft.From(-1))) }},
+		{weft.ErrShape, func(x tensor) tensor { return vec(1).BroadcastToShape(weft.Stack(0, x.Dim(0), minusOne)) }},
 		{weft.ErrDType, func(x tensor) tensor { return x.ReshapeTo(weft.Stack(0, x.Dim(0).Div(2))) }},
 		{weft.ErrDType, func(x tensor) tensor { return x.Slice(weft.Between(0, x.Dim(0).Div(2))) }},
 		{weft.ErrShape, func(x tensor) tensor { return x.Slice(weft.Between(0, x.Dim(0).ExpandDims(0))) }},

@@ -3,7 +3,6 @@
 package gpu_test
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"testing"
@@ -14,7 +13,7 @@ import (
 	"github.com/weft/weft/onnx"
 )
 
-// casesPerFamily is as many as PoCL compiles the kernels for in about a minute.
+// casesPerFamily keeps the test short on PoCL, which is slow to compile each kernel.
 const casesPerFamily = 4
 
 func casesFolder(t *testing.T) string {
@@ -36,9 +35,10 @@ func TestCasesOfEveryFamilyPass(t *testing.T) {
 				}
 				for i := step / 2; i < len(family.Cases); i += step {
 					c := family.Cases[i]
-					err := cmp.Or(c.Check(t.Context(), d, conformance.Eager), c.Check(t.Context(), d, conformance.Compiled))
-					if err != nil {
-						t.Errorf("%s: %s: %v", c.ID, c.Expr, err)
+					for _, mode := range []conformance.Mode{conformance.Eager, conformance.Compiled} {
+						if err := c.Check(t.Context(), d, mode); err != nil {
+							t.Errorf("%s, %s: %s: %v", c.ID, mode, c.Expr, err)
+						}
 					}
 				}
 			})

@@ -107,7 +107,7 @@ func init() {
 	sampleReductions()
 	sampleArrangements()
 	sampleIndexing()
-	sampleCrops()
+	sampleDynamicSlices()
 	sampleProducts()
 	sampleCreation()
 }
@@ -215,24 +215,25 @@ func sampleIndexing() {
 	}
 }
 
-func sampleCrops() {
+func sampleDynamicSlices() {
 	sample("slice_between", floats(2, 5), 1, 1, -1)
 	sample("slice_between", floats(5, 2), 0, nil, of(3))
 	sample("slice_between", floats(2, 5), -1, of(3), nil, of(-2))
 	sample("slice_between", floats(5), 0, of(-7), nil, of(-1))
 	pair, last := shape.Index{Kind: shape.Span, Stop: 2, Step: 1}, shape.Index{Kind: shape.Point, Start: -1}
+	const pick, window = op.RolePick, op.RoleWindow
 	for _, s := range []struct {
 		tensors      []*value
 		at           []shape.Index
 		slots, roles []int
 		src          *value
 	}{
-		{list(of(-3)), []shape.Index{{}, pair}, []int{1}, []int{op.RoleWindow}, floats(2, 1)},
-		{list(of(1), of(2)), []shape.Index{pair, last, pair}, []int{0, 2}, []int{op.RoleWindow, op.RoleWindow}, floats(2)},
-		{list(of([]int{2, 0}), of(1)), []shape.Index{{}, pair}, []int{0, 1}, []int{op.RolePick, op.RoleWindow}, floats(5)},
+		{list(of(-3)), []shape.Index{{}, pair}, []int{1}, []int{window}, floats(2, 1)},
+		{list(of(1), of(2)), []shape.Index{pair, last, pair}, []int{0, 2}, []int{window, window}, floats(2)},
+		{list(of([]int{2, 0}), of(1)), []shape.Index{{}, pair}, []int{0, 1}, []int{pick, window}, floats(5)},
 	} {
-		sample("crop", floats(3, 4, 5), s.tensors, s.at, s.slots, s.roles)
-		sample("assign_crop", floats(3, 4, 5), s.src, s.tensors, s.at, s.slots, s.roles)
+		sample("dynamic_slice", floats(3, 4, 5), s.tensors, s.at, s.slots, s.roles)
+		sample("dynamic_assign", floats(3, 4, 5), s.src, s.tensors, s.at, s.slots, s.roles)
 	}
 }
 

@@ -25,7 +25,7 @@ func Subscript(x *graph.Value, at []any) *graph.Value {
 	case s.onlyPicks():
 		return Pick.Of(x, s.tensors, s.basic, s.slots)
 	default:
-		return Crop.Of(x, s.tensors, s.basic, s.slots, s.roles)
+		return DynamicSlice.Of(x, s.tensors, s.basic, s.slots, s.roles)
 	}
 }
 
@@ -35,12 +35,20 @@ func SubscriptWith(x, src *graph.Value, at []any) *graph.Value {
 	switch s := separate(at); {
 	case s.tensors == nil:
 		return With.Of(x, src, s.basic)
+	case s.onlyPicks() && !slices.ContainsFunc(s.tensors, isNoPosition):
+		// As windows of one position they need a single Scatter, whatever the other entries are.
+		for i, slot := range s.slots {
+			s.basic[slot], s.roles[i] = shape.Index{Kind: shape.Point, Stop: 1}, RoleWindow
+		}
+		return DynamicWith.Of(x, src, s.tensors, s.basic, s.slots, s.roles)
 	case s.onlyPicks():
 		return PickWith.Of(x, src, s.tensors, s.basic, s.slots)
 	default:
-		return CropWith.Of(x, src, s.tensors, s.basic, s.slots, s.roles)
+		return DynamicWith.Of(x, src, s.tensors, s.basic, s.slots, s.roles)
 	}
 }
+
+func isNoPosition(v *value) bool { return v.Type().Unranked || v.Rank() > 0 || !v.DType().IsInteger() }
 
 // separated is a subscript as the arguments of an op, which keep tensors apart.
 type separated struct {

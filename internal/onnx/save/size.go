@@ -38,7 +38,8 @@ var sizeForms = map[string]form{
 	"section": func(w *writer, c *call, _ graph.Type) term {
 		x, axis := w.term(c.In[0]), axisOf(c)
 		width := w.flat(w.node("Div", w.length(x, axis), c.Int("count")))
-		return w.node("Slice", x, w.node("Mul", width, c.Int("index")), w.node("Mul", width, c.Int("index")+1), []int{axis})
+		start, stop := w.node("Mul", width, c.Int("index")), w.node("Mul", width, c.Int("index")+1)
+		return w.node("Slice", x, start, stop, []int{axis})
 	},
 	"tile": func(w *writer, c *call, y graph.Type) term {
 		x := w.onAxes("Unsqueeze", w.term(c.In[0]), shape.Iota(len(y.Shape)-c.In[0].Rank()))

@@ -252,7 +252,8 @@ def arranging() -> Iterable[Case]:
     yield from exact("""
         cube.reshape(3, -1); x.T.reshape(-1); x.reshape(x.shape[1], x.shape[0]); cube.T; cube.mT; ravel(cube[:, ::2])
         transpose(cube, (1, 0, 2)); moveaxis(cube, 0, -1); swapaxes(cube, 0, 1); expand_dims(x, (0, 2))
-        flip(cube, 1); flip(x); concat([x, column], axis=1); concat([nothing, x]); concat([x, a]); stack([y, -y], axis=1)
+        flip(cube, 1); flip(x); concat([x, column], axis=1); concat([nothing, x]); concat([x, a])
+        stack([y, -y], axis=1); flatten(cube, 1) => cube.reshape(2, 6); clone(x.T) => x.T; asarray(i, float64)
         split(long, [3, 7])[1]; split(cube, 3, axis=1)[2]; unstack(x)[1]; tile(column, (2, 3)); repeat(x, 2, axis=0)
         repeat(y, abs(j)); roll(x, 1); roll(x, -1, axis=1); tril(x); triu(cube, 1); concat([words, words[:1]])
         squeeze(column); diagonal(cube) => linalg.diagonal(cube); trace(x); pad(x, ((1, 0), (0, 2)))
@@ -268,7 +269,8 @@ def indexing() -> Iterable[Case]:
         long[:n]; long[-n:]; long[n * 4:n:-n]; x[n - 1, :n]; x[[1, 0], n - 1:]; cube[0, :n, [1, 0]]
         take(x, at); take(x, lines, axis=1); take_along_axis(x, lines, axis=1)
         assign(x, y); assign(x, 0, s_[:, ::2]); assign(x, -1, mask); assign(x, column, s_[:, [0, 2]])
-        assign(y, [1, 2, 3, 4], at); assign(x, column, s_[:, n:]); assign(cube, 9, s_[1, :n, [0]])
+        assign(y, [1, 2, 3, 4], at); assign(x, column, s_[:, n:])
+        assign(cube, y[:2], s_[-1, n]); assign(cube, 9, s_[1, :n, [0]])
         put(x, labels, column, axis=1) => assign(x, column, s_[:, labels])
         put_along_axis(x, lines, 0, axis=1) => assign(x, 0, s_[[[0], [1]], lines])
     """)

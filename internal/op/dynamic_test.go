@@ -24,6 +24,8 @@ var cacheSubscripts = map[string]func(at *value) []any{
 		return []any{whole, op.Window{Start: at, Size: 2}, op.Window{Start: at, Size: 2}}
 	},
 	"a window beside a pick": func(at *value) []any { return []any{[]int{1, 0}, whole, op.Window{Start: at, Size: 2}} },
+	"a pick in a layer":      func(at *value) []any { return []any{second, whole, at} },
+	"a pick of one row":      func(at *value) []any { return []any{whole, whole, op.ExpandDims.Of(at)} },
 	"a pick":                 func(at *value) []any { return []any{whole, whole, at} },
 }
 

@@ -9,10 +9,10 @@ import (
 	"github.com/weft/weft/internal/graph"
 )
 
-// Crop and CropWith are behind [Subscript] and [SubscriptWith] where tensors say
-// which part of an axis an entry selects. For each tensor, "slots" has the entry
-// of "at" that it belongs to, and "roles" what it is to that entry.
-var Crop, CropWith graph.Op
+// DynamicSlice and DynamicWith are behind [Subscript] and [SubscriptWith] where
+// tensors say which part of an axis an entry selects. For each tensor, "slots" has
+// the entry of "at" that it belongs to, and "roles" what it is to that entry.
+var DynamicSlice, DynamicWith graph.Op
 
 // The roles of a tensor in a subscript.
 const (
@@ -20,7 +20,7 @@ const (
 	RoleStart         // It is a bound of a [Between].
 	RoleStop          // Likewise.
 	RoleStep          // Likewise.
-	RoleWindow        // It is the start of a [Window], whose size is the entry's Stop.
+	RoleWindow        // It is the start of a [Window], whose size is the entry's Stop. A Point drops the axis.
 	roles
 )
 
@@ -35,9 +35,11 @@ type Window struct {
 func init() {
 	x, src := graph.Tensor("x"), graph.Tensor("values")
 	subscript := params(graph.Tensors("tensors"), graph.Indices("at"), graph.Ints("slots"), graph.Ints("roles"))
-	define(&Crop, definition{Name: "crop", Params: append(params(x), subscript...), Compose: cropping(box.read)})
-	define(&CropWith, definition{
-		Name: "assign_crop", Params: append(params(x, src), subscript...), Compose: cropping(box.write),
+	define(&DynamicSlice, definition{
+		Name: "dynamic_slice", Params: append(params(x), subscript...), Compose: boxing(box.read),
+	})
+	define(&DynamicWith, definition{
+		Name: "dynamic_assign", Params: append(params(x, src), subscript...), Compose: boxing(box.write),
 	})
 }
 
@@ -73,7 +75,7 @@ func (c cut) width() int {
 	}
 }
 
-func cropping(finish func(box) *value) func(*call) *value {
+func boxing(finish func(box) *value) func(*call) *value {
 	return func(c *call) *value {
 		entries := make([]cut, len(c.Indices("at")))
 		for i, index := range c.Indices("at") {
@@ -133,7 +135,7 @@ func checkWindow(start *value, size int, x *value, axis int) error {
 	case size < 0:
 		return fault.New(fault.Argument, "a window cannot have the size %d", size)
 	case n >= 0 && size > n:
-		return fault.New(fault.Index, "a window of size %d does not fit axis %d of %s", size, axis, shape.Format(x.Shape()))
+		return fault.New(fault.Index, "a window of %d does not fit axis %d of %s", size, axis, shape.Format(x.Shape()))
 	default:
 		return checkPosition(start)
 	}
