@@ -13,8 +13,9 @@ import (
 	"github.com/weft/weft/internal/graph"
 )
 
-// maxTraces is how many sets of input shapes a Func keeps compiled.
-const maxTraces = 64
+// The graphs of a Func take at most traceBytes together, or as much as keptTraces of
+// the largest, if that is more.
+const traceBytes, keptTraces = 4 << 20, 16
 
 // Func is a compiled Go function. It is safe for concurrent use.
 type Func[In, Out any] struct {
@@ -22,6 +23,9 @@ type Func[In, Out any] struct {
 	device device.Device
 	err    error
 	traces *cache.Map[string, *traced[Out]]
+	// All the traces have the same captured tensors, packed weights and budget for plans.
+	captures graph.Captures
+	shared   *compile.Shared
 }
 
 // traced is a function compiled for one structure of inputs.
@@ -35,10 +39,17 @@ type traced[Out any] struct {
 //
 // In and Out are *Tensor, or structs, slices and maps of tensors. fn is called
 // with tracers, which have types and shapes but no data, once for each new set
-// of input types, shapes and plain fields. Tensors that it captures are copied
-// as constants at that time. Without [On], it runs where its inputs are.
+// of input types, shapes and plain fields. Without [On], it runs where its inputs are.
+//
+// A tensor that fn captures is copied when fn first uses it, and keeps that value
+// for every shape. Pass one that changes as an input. What fn computes from captured
+// tensors alone is computed whenever fn is called, from what they hold then.
 func Compile[In, Out any](fn func(In) Out, opts ...CompileOption) *Func[In, Out] {
-	f := &Func[In, Out]{fn: fn, traces: cache.New[string, *traced[Out]](maxTraces)}
+	f := &Func[In, Out]{fn: fn, shared: compile.NewShared()}
+	f.traces = cache.Sized[string](traceBytes, func(t *traced[Out]) int {
+		nodes, constants := t.program.Bytes()
+		return nodes + constants
+	})
 	f.device, f.err = targetOf(opts)
 	return f
 }
@@ -55,7 +66,7 @@ func (f *Func[In, Out]) Run(ctx context.Context, in In, opts ...RunOption) (out 
 		outputs, err := flatten(out)
 		return out, cmp.Or(err, graph.FirstError(outputs.leaves))
 	}
-	t, err := f.compiled(in, inputs)
+	t, err := f.compiled(ctx, in, inputs)
 	if err != nil {
 		return out, err
 	}
@@ -76,7 +87,7 @@ func (f *Func[In, Out]) RunInto(ctx context.Context, dst Out, in In, opts ...Run
 	if err != nil {
 		return err
 	}
-	t, err := f.compiled(in, inputs)
+	t, err := f.compiled(ctx, in, inputs)
 	if err != nil {
 		return err
 	}
@@ -102,7 +113,7 @@ func (f *Func[In, Out]) inputs(ctx context.Context, in In) (tree, error) {
 	return inputs, cmp.Or(f.err, err, graph.FirstError(inputs.leaves), graph.Escaped(inputs.leaves), ctx.Err())
 }
 
-func (f *Func[In, Out]) compiled(in In, inputs tree) (*traced[Out], error) {
+func (f *Func[In, Out]) compiled(ctx context.Context, in In, inputs tree) (*traced[Out], error) {
 	var buffer [128]byte
 	key := compile.AppendSignature(append(buffer[:0], inputs.key...), inputs.leaves)
 	d := f.device
@@ -118,11 +129,11 @@ func (f *Func[In, Out]) compiled(in In, inputs tree) (*traced[Out], error) {
 	if t, ok := cache.GetBytes(f.traces, key); ok {
 		return t, nil
 	}
-	return f.traces.GetOrMake(string(key), func() (*traced[Out], error) { return f.trace(in, inputs.leaves, d) })
+	return f.traces.GetOrMakeOnce(ctx, string(key), func() (*traced[Out], error) { return f.trace(in, inputs.leaves, d) })
 }
 
 func (f *Func[In, Out]) trace(in In, leaves []*graph.Value, d device.Device) (*traced[Out], error) {
-	trace := graph.Record()
+	trace := f.captures.Record()
 	defer trace.Close()
 	tracers := make([]*graph.Value, len(leaves))
 	for i, v := range leaves {
@@ -145,5 +156,9 @@ func (f *Func[In, Out]) trace(in In, leaves []*graph.Value, d device.Device) (*t
 	if err != nil {
 		return nil, err
 	}
-	return &traced[Out]{program: compile.New(g, d), result: rebuild(result, outputs.leaves), key: string(outputs.key)}, nil
+	t := &traced[Out]{program: f.shared.Program(g, d), key: string(outputs.key)}
+	t.result = rebuild(result, g.OutputValues())
+	nodes, _ := t.program.Bytes()
+	f.traces.Widen(keptTraces*nodes, 2)
+	return t, nil
 }

@@ -50,7 +50,7 @@ func (g *Graph) slots() []Port {
 	ports := make([]Port, e.Slots)
 	copy(ports, g.Inputs())
 	for slot, v := range e.Constants {
-		ports[slot] = Port{Type: publicType(v.Type(), nil), Value: tensor(v)}
+		ports[slot] = Port{Type: publicType(v.Type(), nil), Value: tensor(v.Evaluate())}
 	}
 	count := 0
 	for _, step := range e.Steps {

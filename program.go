@@ -64,6 +64,26 @@ func (p profile) adjust(o *compile.Options) {
 // for each step, so the run as a whole is slower.
 func Profile(steps *[]Timing) RunOption { return profile{steps} }
 
+type donation struct{ tensors []*Tensor }
+
+func (d donation) adjust(o *compile.Options) {
+	earlier := o.Donated
+	o.Donated = func(v *graph.Value) bool {
+		return len(d.tensors) == 0 || slices.Contains(d.tensors, tensor(v)) || earlier != nil && earlier(v)
+	}
+}
+
+// Donate gives the memory of some inputs to the run, or without arguments that of
+// all. An output that updates one, as [Tensor.With] does, is then written in place.
+// One that continues it, as [Concat] does, grows like a Go slice: it has spare
+// capacity, which a later run uses if that output is donated in turn. Such an output
+// may not be dense, so read it with [ToSlice] rather than [View].
+//
+// The elements of a donated tensor, and of its views, are unspecified afterwards,
+// even if the run fails. Donation never changes a result: where it does not apply, as
+// for memory that two inputs share, the run copies as usual.
+func Donate(inputs ...*Tensor) RunOption { return donation{inputs} }
+
 func runOptions(opts []RunOption, into []*graph.Value) compile.Options {
 	if len(opts) == 0 {
 		return compile.Options{Into: into}
@@ -79,11 +99,15 @@ func runOptions(opts []RunOption, into []*graph.Value) compile.Options {
 
 // Program is a compiled [Graph]. It is safe for concurrent use.
 //
-// It plans its loops and memory for each new set of input shapes, and keeps a
-// bounded number of those plans. Code and packed weights serve all of them.
+// It plans its loops and memory for the shapes that it meets, and keeps those plans
+// up to a bound in bytes. Where a size keeps changing, one plan serves a range of it.
+// Code and packed weights serve all plans.
 type Program struct{ engine *compile.Program }
 
-var errNilContext = fault.New(fault.Argument, "the context is nil")
+var (
+	errNilContext = fault.New(fault.Argument, "the context is nil")
+	errNilProgram = fault.New(fault.Argument, "the program is nil")
+)
 
 // Compile returns a program for the graph, independent of any other. If all
 // input sizes are known it also plans the run, and reports a mismatch now.
@@ -93,7 +117,7 @@ func (g *Graph) Compile(ctx context.Context, opts ...CompileOption) (*Program, e
 	case err != nil:
 		return nil, err
 	case g == nil:
-		return nil, fault.New(fault.Argument, "the graph is nil")
+		return nil, errNilGraph
 	case ctx == nil:
 		return nil, errNilContext
 	}
@@ -102,6 +126,41 @@ func (g *Graph) Compile(ctx context.Context, opts ...CompileOption) (*Program, e
 		return nil, err
 	}
 	return &Program{engine}, nil
+}
+
+// Warm does ahead of time what the first run on inputs of the given types would: it
+// plans, generates code and packs weights, up to the first node whose shape depends
+// on data. The types must leave nothing open, and an input whose type the graph
+// fixes may be left out. Later runs on other sizes reuse the code and the weights.
+func (p *Program) Warm(ctx context.Context, inputs Types) error {
+	switch {
+	case p == nil || p.engine == nil:
+		return errNilProgram
+	case ctx == nil:
+		return errNilContext
+	}
+	g, trace := p.engine.Graph(), graph.Record()
+	defer trace.Close()
+	given := map[string]*graph.Value{}
+	for _, port := range g.Inputs {
+		if port.Value.Type().Known() && port.Default == nil {
+			given[port.Name] = port.Value
+		}
+	}
+	for name, t := range inputs {
+		given[name] = trace.Placeholder(t.engine(trace.Symbol))
+		if t.err == nil && !given[name].Type().Known() {
+			t.err = fault.New(fault.Shape, "%s leaves something open", t)
+		}
+		if t.err != nil {
+			return p.engine.Locate(inputFault(name, t.err))
+		}
+	}
+	in, err := graph.Arrange(g, given, func(v *graph.Value) *graph.Value { return v })
+	if err != nil {
+		return p.engine.Locate(err)
+	}
+	return p.engine.Warm(ctx, in)
 }
 
 // Run computes the outputs, which the caller owns.
@@ -130,7 +189,7 @@ func (p *Program) RunInto(ctx context.Context, dst, in Values, opts ...RunOption
 
 func (p *Program) run(ctx context.Context, dst, in Values, opts []RunOption) ([]*graph.Value, error) {
 	if p == nil || p.engine == nil {
-		return nil, fault.New(fault.Argument, "the program is nil")
+		return nil, errNilProgram
 	}
 	g := p.engine.Graph()
 	inputs, err := graph.Arrange(g, in, (*Tensor).value)

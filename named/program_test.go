@@ -165,7 +165,7 @@ func TestASumOfProductsIsAMatrixProductAcrossMappedDimensions(t *testing.T) {
 // primitivesOf returns the names of the primitives that compute a program's cells.
 func primitivesOf(t *testing.T, p *Program, in Values) map[string]bool {
 	t.Helper()
-	trace := graph.Plan()
+	trace := graph.Plan(graph.Target{Loops: graph.UnrollAll})
 	defer trace.Close()
 	values := []*graph.Value{ticket}
 	for _, input := range p.inputs {

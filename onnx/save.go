@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"bufio"
 	"io"
 	"math"
 
@@ -34,10 +35,20 @@ func Write(w io.Writer, g *weft.Graph) error {
 	if err != nil {
 		return err
 	}
-	file := model.Encode()
-	if len(file) > math.MaxInt32-1 {
-		return fault.New(fault.Limit, "the model takes %d bytes, and an ONNX file holds less than 2 GiB", len(file))
+	pieces, err := model.Pieces()
+	if err != nil {
+		return err
 	}
-	_, err = w.Write(file)
-	return err
+	size := int64(0)
+	for _, piece := range pieces {
+		size += int64(len(piece))
+	}
+	if size > math.MaxInt32-1 {
+		return fault.New(fault.Limit, "the model takes %d bytes, and an ONNX file holds less than 2 GiB", size)
+	}
+	buffered := bufio.NewWriter(w)
+	for _, piece := range pieces {
+		_, _ = buffered.Write(piece) // Flush reports the first error.
+	}
+	return buffered.Flush()
 }

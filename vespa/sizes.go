@@ -111,7 +111,7 @@ func (e exporter) forced(open []string, size string) (int, bool) {
 		if n < 2 {
 			return false
 		}
-		trace := graph.Plan()
+		trace := graph.Plan(graph.Target{Loops: graph.UnrollAll})
 		defer trace.Close()
 		_, _, err := e.expand(trace, sizing{size: n}.with(open, 1))
 		return err == nil

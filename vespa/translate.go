@@ -25,7 +25,7 @@ type translator struct {
 
 // translate returns the profile for given sizes, of which some are written as unbound.
 func (e exporter) translate(sizes sizing, unbound []string) (*rankprofile.Profile, error) {
-	trace := graph.Plan()
+	trace := graph.Plan(graph.Target{Loops: graph.UnrollAll})
 	defer trace.Close()
 	in, out, err := e.expand(trace, sizes)
 	if err != nil {

@@ -1,24 +1,33 @@
 package compile
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
 
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/kernel"
 	"github.com/weft/weft/internal/op"
+	"github.com/weft/weft/internal/weights"
 )
 
-// builder makes one plan.
+// builder makes one draft.
 type builder struct {
-	*shared
-	values  map[*graph.Value]*value
-	recipes recipes
-	leaves  map[recipe]*value
-	inputs  []*buffer
-	steps   []*step
+	ctx    context.Context
+	device device.Device
+	trace  *graph.Trace
+	folder *weights.Folder
+
+	values    map[*graph.Value]*value
+	constants map[string]*buffer // By their contents, or by how they are made.
+	leaves    map[*buffer][]*value
+	inputs    []*buffer
+	steps     []*step
+	err       error // The first that came up.
 }
 
 // value is a distinct result in a plan.
@@ -26,54 +35,71 @@ type value struct {
 	traced *graph.Value
 	node   *graph.Node // Nil for an input or a constant.
 	in     []*value
-	twin   *value // The next result of an op on the same first operand.
-	users  *value // The first of those results.
+	// The values that have this one as their first operand form a list, in which
+	// common subexpressions are found.
+	firstUser, nextUser *value
+	// A loop or a branch is one value, on which each of its results is another.
+	results []*value
 
 	// sink is the value whose step will compute this one too, if all its users
 	// agree on one. It is nil for a value that nothing uses.
-	sink   *value
-	shared bool  // The users disagree.
-	stored bool  // A user needs it in memory.
-	order  []int // The nesting of axes that its users prefer, or nil.
+	sink      *value
+	shared    bool  // The users disagree.
+	stored    bool  // A user needs it in memory.
+	stretched bool  // A user reads each element several times.
+	output    bool  // The plan delivers it.
+	order     []int // The nesting of axes that its users prefer, or nil.
 
 	form *form
 }
 
 func (v *value) size() int { return shape.Size(v.traced.Shape()) }
 
-func newBuilder(s *shared) *builder {
-	return &builder{shared: s, values: map[*graph.Value]*value{}, recipes: recipes{}, leaves: map[recipe]*value{}}
+func newBuilder(ctx context.Context, d device.Device, trace *graph.Trace, folder *weights.Folder) *builder {
+	return &builder{
+		ctx: ctx, device: d, trace: trace, folder: folder,
+		values: map[*graph.Value]*value{}, constants: map[string]*buffer{}, leaves: map[*buffer][]*value{},
+	}
 }
 
-func (b *builder) addInput(tracer *graph.Value, l shape.Layout) *graph.Value {
-	buf := &buffer{role: input, index: len(b.inputs), dtype: tracer.DType()}
+// addInput returns the tracer for the next input.
+func (b *builder) addInput(t graph.Type, l shape.Layout, g gift) *graph.Value {
+	tracer := b.trace.Placeholder(t)
+	buf := &buffer{role: input, index: len(b.inputs), dtype: t.DType, size: l.Size(), gift: g, heir: anyOutput}
+	if g.capacity > 0 {
+		buf.size = roomFor(l.Shape, g.axis, g.capacity)
+	}
 	b.inputs = append(b.inputs, buf)
 	b.values[tracer] = &value{traced: tracer, form: leaf(buf, l)}
 	return tracer
 }
 
-// build returns the plan that computes the outputs from the inputs.
-func (b *builder) build(ctx context.Context, outputs []*graph.Value) (*plan, error) {
+// build returns the draft that computes the outputs from the inputs.
+func (b *builder) build(outputs []*graph.Value) (*draft, error) {
 	values := b.number(outputs)
 	results := make([]*value, len(outputs))
 	for i, v := range outputs {
 		results[i] = b.valueOf(v)
 		results[i].usedBy(new(value))
-		results[i].order = shape.Iota(v.Rank())
+		results[i].order, results[i].output = shape.Iota(v.Rank()), true
 	}
 	for _, v := range slices.Backward(values) {
-		v.inform()
+		v.markOperands()
 	}
 	for _, v := range values {
-		if v.sink != nil {
+		if v.sink != nil && b.err == nil {
 			b.lower(v)
 		}
 	}
-	buffers := make([]*buffer, len(results))
-	for i, v := range results {
-		buffers[i] = b.deliver(v, i)
+	if b.err != nil {
+		return nil, b.err
 	}
-	return b.assemble(ctx, b.chain(fuseEpilogues(b.steps)), outputs, buffers)
+	d := &draft{inputs: b.inputs}
+	for i, v := range results {
+		d.outputs = append(d.outputs, b.deliver(v, i))
+	}
+	d.steps = writeInPlace(fuseEpilogues(b.steps))
+	return d, b.err
 }
 
 func (b *builder) valueOf(v *graph.Value) *value {
@@ -83,13 +109,40 @@ func (b *builder) valueOf(v *graph.Value) *value {
 	return b.values[v]
 }
 
+// maxLiteral is the most elements that a plan keeps for itself, and not in the store.
+const maxLiteral = 64
+
+// constant returns the value for a static value or for data.
 func (b *builder) constant(v *graph.Value) *value {
-	key := b.recipes.of(v)
-	if b.leaves[key] == nil {
-		buf := &buffer{role: fixed, dtype: v.DType(), constant: b.constants.intern(key, v)}
-		b.leaves[key] = &value{traced: v, form: leaf(buf, constantLayout(v))}
+	buf := &buffer{role: fixed, dtype: v.DType()}
+	var key string
+	var l shape.Layout
+	var err error
+	_, host := b.device.(device.Host)
+	if a, ok := v.Data(); ok && host && a.Remote == nil && a.DType != dtype.String && a.Compact().Size() <= maxLiteral {
+		buf.literal, err = device.Dense(b.device, a.View(a.Compact()))
+		l = shape.Dense(buf.literal.Shape).BroadcastTo(a.Shape)
+		if err == nil {
+			key = string(append([]byte{0, byte(a.DType)}, buf.literal.Bytes()...))
+		}
+	} else if buf.constant, l, err = b.folder.Constant(v); err == nil {
+		key = "\x01" + string(buf.constant.Key[:])
 	}
-	return b.leaves[key]
+	b.err = cmp.Or(b.err, err)
+	if b.constants[key] == nil {
+		b.constants[key] = buf
+	}
+	buf = b.constants[key]
+	// The latest layouts are the likely ones, and a bound keeps the search short.
+	seen := b.leaves[buf]
+	for _, earlier := range seen[max(0, len(seen)-maxSearched):] {
+		if earlier.form.layout.Equal(l) {
+			return earlier
+		}
+	}
+	made := &value{traced: v, form: leaf(buf, l)}
+	b.leaves[buf] = append(seen, made)
+	return made
 }
 
 // number gives a value to each distinct result that leads to the outputs and has
@@ -97,20 +150,22 @@ func (b *builder) constant(v *graph.Value) *value {
 func (b *builder) number(outputs []*graph.Value) []*value {
 	// Views of constants cost nothing, so only computed constants are folded.
 	nodes := graph.History(outputs, func(v *graph.Value) bool {
-		return b.values[v] != nil || !v.Traced() || v.Static() && v.Node().Op.View == nil
+		_, data := v.Data()
+		return b.values[v] != nil || data || v.Static() && v.Node().Op.View == nil
 	})
 	values := make([]*value, 0, len(nodes))
 	for _, n := range nodes {
 		if y := b.rewrite(n); y != nil {
 			for _, v := range b.number([]*graph.Value{y}) {
-				if values = append(values, v); !v.traced.Static() {
+				values = append(values, v)
+				if !v.traced.Static() {
 					v.node.Origin = n.Origin
 				}
 				if v.node.Op == &op.Border {
 					v.order = shape.Iota(v.traced.Rank()) // The copy that pads also puts the channels last.
 				}
 			}
-			b.values[n.Out[0]] = b.values[y]
+			b.values[n.Out[0]] = b.valueOf(y)
 			continue
 		}
 		operands := n.In
@@ -121,33 +176,52 @@ func (b *builder) number(outputs []*graph.Value) []*value {
 		for i, x := range operands {
 			v.in[i] = b.valueOf(x)
 		}
-		if b.values[v.traced] = v.equivalent(); b.values[v.traced] == v {
+		same := v.equivalent()
+		if same == v {
 			values = append(values, v)
+		}
+		if n.Op.Control == nil {
+			b.values[v.traced] = same
+			continue
+		}
+		for i, y := range n.Out {
+			if same == v {
+				v.results = append(v.results, &value{traced: y, node: n, in: []*value{v}})
+				values = append(values, v.results[i])
+			}
+			b.values[y] = same.results[i]
 		}
 	}
 	return values
 }
 
-// maxTwins bounds the search for a common subexpression among the users of one
+// maxSearched bounds the search for a common subexpression among the users of one
 // value, which keeps planning linear.
-const maxTwins = 32
+const maxSearched = 32
 
 // equivalent returns an earlier value that equals v, or else v.
 func (v *value) equivalent() *value {
-	if len(v.in) == 0 {
+	if len(v.in) == 0 || v.node.Op == &op.Afresh {
 		return v
 	}
 	first := v.in[0]
 	if v.passesOn() {
 		return first
 	}
-	for w, n := first.users, 0; w != nil && n < maxTwins; w, n = w.twin, n+1 {
-		if w.node.Op == v.node.Op && slices.Equal(w.in, v.in) && w.node.Signature == v.node.Signature && reflect.DeepEqual(w.node.Attrs, v.node.Attrs) {
+	for w, n := first.firstUser, 0; w != nil && n < maxSearched; w, n = w.nextUser, n+1 {
+		if slices.Equal(w.in, v.in) && sameWork(w.node, v.node) {
 			return w
 		}
 	}
-	v.twin, first.users = first.users, v
+	v.nextUser, first.firstUser = first.firstUser, v
 	return v
+}
+
+func sameWork(a, b *graph.Node) bool {
+	if a.Op.Control != nil && b.Op.Control != nil {
+		return a.Op.Control.Meaning != nil && a.Op.Control.Meaning == b.Op.Control.Meaning && len(a.Out) == len(b.Out)
+	}
+	return a.Op == b.Op && a.Signature == b.Signature && reflect.DeepEqual(a.Attrs, b.Attrs)
 }
 
 // passesOn reports whether v is its first operand, unchanged.
@@ -169,14 +243,14 @@ func (v *value) usedBy(sink *value) {
 	v.sink = sink
 }
 
-// inform tells v's operands how it will use them. All of v's users have done so.
-func (v *value) inform() {
+// markOperands notes in v's operands how it will use them. All of v's users have done so.
+func (v *value) markOperands() {
 	if v.sink == nil {
 		return
 	}
 	o := v.node.Op
 	sink := v
-	if !v.shared && (o.View != nil || o.Element != nil && !v.stored) {
+	if !v.shared && (o.View != nil || o.Element != nil && !v.stored && !v.stretched) {
 		sink = v.sink
 	}
 	for _, x := range v.in {
@@ -184,11 +258,11 @@ func (v *value) inform() {
 		switch {
 		case o.View != nil:
 			x.shared = x.shared || v.shared && x.size() == v.size()
-			x.stored = x.stored || v.stored || x.size() < v.size()
+			x.stored = x.stored || v.stored
+			x.stretched = x.stretched || v.stretched || x.size() < v.size()
 			x.order = v.orderOfOperand()
 		case o.Element != nil:
-			// Work on a broadcast operand is done once, outside the larger loop.
-			x.stored = x.stored || x.size() < v.size()
+			x.stretched = x.stretched || x.size() < v.size()
 		case o.Fold == kernel.NoFold && o.Parts == nil:
 			x.stored = true
 			if o.Routine != nil {
@@ -199,7 +273,7 @@ func (v *value) inform() {
 	if o == &op.With {
 		src := v.in[1]
 		window, _ := shape.Slice(v.traced.Shape(), v.node.Indices("at"))
-		src.stored = src.stored || src.size() < shape.Size(window)
+		src.stretched = src.stretched || src.size() < shape.Size(window)
 	}
 }
 

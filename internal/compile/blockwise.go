@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/kernel"
 )
@@ -33,11 +34,12 @@ type cursor struct {
 	entry  int   // Among the chain's buffers, or -1 for the scratch memory.
 	offset int   // The bytes from there to the operand's first element.
 	steps  []int // The bytes from one block to the next along each axis.
+	counts bool  // The operand is positions, so its offset is passed as a number.
 	ahead  bool  // It points into the next whole block, if there is one.
 }
 
 func (c *chain) prepare(d device.Device, buffers []*buffer) (device.Runner, error) {
-	r := &blockwise{host: d.(device.Host), blocks: c.blocks()}
+	r := &blockwise{host: d.(device.Host), blocks: c.blocks(), ragged: c.axes[c.cut].size%c.block > 0}
 	sizes := map[*buffer]int{}
 	for buf := range c.private {
 		sizes[buf] = buf.size * buf.dtype.Size()
@@ -68,7 +70,7 @@ func (c *chain) prepare(d device.Device, buffers []*buffer) (device.Runner, erro
 			return nil, err
 		}
 		l.last = l.whole
-		if r.ragged = c.axes[c.cut].size%c.block > 0; r.ragged {
+		if r.ragged {
 			if l.last, err = serial.Prepare(c.taskOf(i, uses, c.axes[c.cut].size%c.block)); err != nil {
 				return nil, err
 			}
@@ -77,7 +79,7 @@ func (c *chain) prepare(d device.Device, buffers []*buffer) (device.Runner, erro
 			buf, a := c.steps[u.step].buffers[u.operand], c.blockOf(u.step, c.block).Operands[u.operand]
 			l.operands = append(l.operands, cursor{
 				entry: slices.Index(buffers, buf), offset: offsets[buf] + a.Offset*a.DType.Size(),
-				steps: c.stepsOf(u.step, u.operand), ahead: j >= len(s.buffers) && u.step <= i,
+				counts: buf.role == positions, steps: c.stepsOf(u.step, u.operand), ahead: j >= len(s.buffers) && u.step <= i,
 			})
 		}
 		r.links = append(r.links, l)
@@ -108,7 +110,7 @@ func (c *chain) prefetches() (busiest int, wanted []use) {
 		aligned := !slices.ContainsFunc(c.axes, func(a sharedAxis) bool { return a.at[i] != a.at[busiest] })
 		for j, a := range s.task.Operands {
 			buf := s.buffers[j]
-			if i != busiest && aligned && s.task.Kind != device.MatMul && !c.private[buf] && !slices.Contains(taken, buf) &&
+			if i != busiest && aligned && s.task.Kind != device.MatMul && !c.private[buf] && buf.role != positions && !slices.Contains(taken, buf) &&
 				slices.Equal(a.Shape, out.Shape) && slices.Equal(a.Strides, out.Strides) && len(host.buffers)+len(wanted) < kernel.MaxStreams {
 				wanted, taken = append(wanted, use{i, j}), append(taken, buf)
 			}
@@ -130,8 +132,12 @@ func (c *chain) taskOf(i int, uses []use, length int) *device.Task {
 		for _, u := range extra {
 			task.Operands = append(task.Operands, c.blockOf(u.step, length).Operands[u.operand])
 		}
-		for _, a := range task.Operands[1:] {
-			inputs = append(inputs, b.Input(a.DType))
+		for i, a := range task.Operands[1:] {
+			if i < len(task.Program.Inputs) {
+				inputs = append(inputs, b.InputOf(task.Program, i))
+			} else {
+				inputs = append(inputs, b.Input(a.DType))
+			}
 		}
 		task.Program = b.Finish(b.Inline(task.Program, inputs, nil), task.Program.Output)
 	}
@@ -178,24 +184,25 @@ func (c *chain) stepsOf(i, operand int) []int {
 	return steps
 }
 
-// bench is the memory of one thread that runs blocks.
-type bench struct {
+// blockScratch is the memory of one thread that runs blocks.
+type blockScratch struct {
 	arena
 	args           [kernel.MaxOperands]array.Storage
+	firsts         [kernel.MaxOperands]int64 // Of the operands that are positions.
 	position, next []int
 }
 
-var benches = sync.Pool{New: func() any { return new(bench) }}
+var blockScratches = sync.Pool{New: func() any { return new(blockScratch) }}
 
 func (r *blockwise) Run(ctx context.Context, data []array.Storage) error {
 	return r.host.Executor(ctx).For(r.blocks, r.cost, func(lo, hi int) error {
-		b := benches.Get().(*bench)
+		b := blockScratches.Get().(*blockScratch)
 		err := b.reserve(r.host, r.scratch)
 		for block := lo; block < hi && err == nil; block++ {
 			err = r.runBlock(ctx, b, data, block)
 		}
 		clear(b.args[:])
-		benches.Put(b)
+		blockScratches.Put(b)
 		return err
 	})
 }
@@ -209,7 +216,7 @@ func (r *blockwise) locate(position []int, block int) []int {
 	return position
 }
 
-func (r *blockwise) runBlock(ctx context.Context, b *bench, data []array.Storage, block int) error {
+func (r *blockwise) runBlock(ctx context.Context, b *blockScratch, data []array.Storage, block int) error {
 	cut := len(r.counts) - 1
 	b.position, b.next = r.locate(b.position, block), r.locate(b.next, min(block+1, r.blocks-1))
 	if r.ragged && b.next[cut] == r.counts[cut]-1 {
@@ -229,7 +236,12 @@ func (r *blockwise) runBlock(ctx context.Context, b *bench, data []array.Storage
 			for k, step := range c.steps {
 				offset += position[k] * step
 			}
-			b.args[j].Ptr = unsafe.Add(data[c.entry].Ptr, offset)
+			if c.counts {
+				b.firsts[j] = int64(offset / dtype.Int64.Size())
+				b.args[j].Ptr = unsafe.Pointer(&b.firsts[j])
+			} else {
+				b.args[j].Ptr = unsafe.Add(data[c.entry].Ptr, offset)
+			}
 		}
 		runner := l.whole
 		if b.position[cut] == r.counts[cut]-1 {

@@ -42,22 +42,22 @@ type sharedAxis struct {
 	at   []int // Its position among the axes of each step.
 }
 
-// chain replaces runs of steps with chains, where that saves traffic to memory.
-func (b *builder) chain(steps []*step) []*step {
-	if _, host := b.device.(device.Host); !host {
-		return b.fuseRows(steps)
-	}
+// formChains replaces runs of eligible steps with chains, where that saves traffic to memory.
+func formChains(steps []*step, eligible func(*step) bool) []*step {
 	reads := readers(steps)
 	var result []*step
 	for i := 0; i < len(steps); i++ {
-		c := startChain(steps[i])
+		var c *chain
+		if eligible(steps[i]) {
+			c = startChain(steps[i])
+		}
 		var skipped []*step
 		for j := i + 1; c != nil && j < len(steps) && len(skipped) <= lookahead; j++ {
-			if !c.feeds(steps[j]) {
+			if !c.precedes(steps[j]) {
 				skipped = append(skipped, steps[j])
 				continue
 			}
-			if !c.join(steps[j]) {
+			if !eligible(steps[j]) || !c.join(steps[j]) {
 				break
 			}
 			result, skipped, i = append(result, skipped...), nil, j
@@ -78,7 +78,7 @@ func (s *step) freeAxes() []int {
 	switch kind := s.task.Kind; {
 	case slices.ContainsFunc(s.buffers, func(buf *buffer) bool { return buf.dtype == dtype.String }):
 		return nil
-	case kind != device.Map && kind != device.Reduce && (kind != device.MatMul || s.task.Weights != nil):
+	case kind != device.Map && kind != device.Reduce && (kind != device.MatMul || s.packed):
 		return nil
 	}
 	return slices.DeleteFunc(out.Order(), func(axis int) bool {
@@ -116,10 +116,21 @@ func (c *chain) feeds(s *step) bool {
 	return slices.ContainsFunc(s.buffers, func(buf *buffer) bool { return c.writer(buf) >= 0 })
 }
 
+// uses reports whether a step of the chain reads or writes a buffer.
+func (c *chain) uses(buf *buffer) bool {
+	return slices.ContainsFunc(c.steps, func(s *step) bool { return slices.Contains(s.buffers, buf) })
+}
+
+// precedes reports whether a later step must stay after the chain: because it uses
+// what the chain writes, or overwrites what the chain reads.
+func (c *chain) precedes(s *step) bool {
+	return c.feeds(s) || slices.ContainsFunc(s.writes(), c.uses)
+}
+
 // join adds a step to the chain, if they share axes that give good blocks.
 func (c *chain) join(s *step) bool {
 	free := s.freeAxes()
-	if free == nil || c.writer(s.buffers[0]) >= 0 {
+	if free == nil || c.uses(s.buffers[0]) {
 		return false
 	}
 	longer := chain{steps: append(slices.Clip(c.steps), s), largest: c.largest}
@@ -132,7 +143,8 @@ func (c *chain) join(s *step) bool {
 			longer.largest = max(longer.largest, buf.size*buf.dtype.Size(), c.steps[w].foldedBytes(), s.foldedBytes())
 		}
 	}
-	if longer.axes = c.axesWith(s, free); !longer.cutBlocks() {
+	longer.axes = c.axesWith(s, free)
+	if !longer.cutBlocks() {
 		return false
 	}
 	*c = longer
@@ -152,8 +164,8 @@ func (c *chain) axesWith(s *step, free []int) (axes []sharedAxis) {
 
 // foldedBytes returns the size of the largest memory that a reduction reads, or 0.
 func (s *step) foldedBytes() (bytes int) {
-	for _, a := range s.task.Operands {
-		if s.task.Kind == device.Reduce {
+	for i, a := range s.task.Operands {
+		if s.task.Kind == device.Reduce && s.buffers[i].role != positions {
 			bytes = max(bytes, a.Compact().Size()*a.DType.Size())
 		}
 	}
@@ -198,7 +210,8 @@ func (c *chain) cutBlocks() bool {
 	}
 	bytes := c.largest
 	for c.cut = 0; ; c.cut++ {
-		if bytes /= c.axes[c.cut].size; bytes <= blockBytes || c.cut == len(c.axes)-1 {
+		bytes /= c.axes[c.cut].size
+		if bytes <= blockBytes || c.cut == len(c.axes)-1 {
 			break
 		}
 	}
@@ -235,7 +248,7 @@ func (c *chain) blocks() int {
 func (c *chain) step(reads map[*buffer]int) *step {
 	inside := readers(c.steps)
 	c.private = map[*buffer]bool{}
-	whole := &step{chain: c}
+	whole := &step{chain: c, late: c.steps[0].late}
 	for _, s := range c.steps {
 		if out := s.buffers[0]; out.role == temporary && inside[out] > 0 && inside[out] == reads[out] {
 			c.private[out] = true

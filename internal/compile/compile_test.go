@@ -18,7 +18,7 @@ type tensor = *weft.Tensor
 
 // spy is a device that records what is prepared on it.
 type spy struct {
-	device.Device
+	device.Host
 	tasks []*device.Task
 	packs int
 }
@@ -28,7 +28,7 @@ func (s *spy) Prepare(t *device.Task) (device.Runner, error) {
 	if s.tasks = append(s.tasks, t); t.Weights != nil {
 		task.Weights = countedWeights{t.Weights, &s.packs}
 	}
-	return s.Device.Prepare(&task)
+	return s.Host.Prepare(&task)
 }
 
 type countedWeights struct {
@@ -61,7 +61,7 @@ func spyOn(t *testing.T, fn func(tensor) tensor) spied {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &spy{Device: cpu.Default()}
+	s := &spy{Host: cpu.Default()}
 	return spied{s, t, fn, compile.New(bridge.Graph(g), s), 1e-5}
 }
 
@@ -141,7 +141,7 @@ func TestWeightsArePackedOnceForAllShapes(t *testing.T) {
 }
 
 func TestOnlyRecentPlansAreKept(t *testing.T) {
-	const shapes = 2500
+	const shapes = 6000
 	s := spyOn(t, func(x tensor) tensor { return x.Slice(weft.At(0)).Neg() })
 	planned := func(rows int) bool { return len(s.run(weft.Ones(weft.Float32).BroadcastTo(rows, width))) > 0 }
 	for rows := 1; rows <= shapes; rows++ {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/weft/weft/internal/base/cache"
@@ -18,12 +19,16 @@ import (
 const worthFusing = 1 << 16
 
 type fusedKey struct {
-	op        *graph.Op
-	device    device.Device
-	arguments string
+	op             *graph.Op
+	placed, device device.Device
+	arguments      string
 }
 
-var fused = cache.New[fusedKey, *Program](256)
+// The programs of eager calls share one budget for their plans.
+var (
+	fusedShared = NewShared()
+	fused       = cache.New[fusedKey, *Program](256)
+)
 
 // Eager returns the environment in which large eager calls of composite ops run
 // as programs, and so make no intermediates.
@@ -32,13 +37,14 @@ func Eager(ctx context.Context) *graph.Env { return &graph.Env{Context: ctx, Fus
 // fuse declines a small call, and one with a fault in its arguments, whose error
 // is clearer op by op.
 func fuse(c *graph.Call) ([]*graph.Value, error) {
-	large := false
-	for _, v := range c.In {
-		large = large || shape.Size(v.Shape()) >= worthFusing
-	}
 	d, err := graph.DeviceOf(c.In)
-	if !large || err != nil {
+	if err != nil || !isLarge(c) {
 		return nil, nil //nolint:nilerr // Op by op, the call fails again.
+	}
+	if c.Op.Generates {
+		for i, v := range c.In {
+			c.In[i] = v.As(v.DType()) // As an input, another seed needs no other program.
+		}
 	}
 	key := fmt.Appendf(AppendSignature(nil, c.In), "%#v", c.Attrs)
 	var in []*graph.Value
@@ -49,7 +55,7 @@ func fuse(c *graph.Call) ([]*graph.Value, error) {
 			in = append(in, v)
 		}
 	}
-	p, err := fused.GetOrMake(fusedKey{c.Op, d, string(key)}, func() (*Program, error) {
+	p, err := fused.GetOrMake(fusedKey{c.Op, d, graph.OrDefault(d), string(key)}, func() (*Program, error) {
 		trace := graph.Record()
 		traced := graph.Call{Op: c.Op, Attrs: c.Attrs}
 		for i, v := range c.In {
@@ -66,7 +72,7 @@ func fuse(c *graph.Call) ([]*graph.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		return New(g, d), nil
+		return fusedShared.Program(g, d), nil
 	})
 	var out []*graph.Value
 	if err == nil {
@@ -76,4 +82,12 @@ func fuse(c *graph.Call) ([]*graph.Value, error) {
 		return nil, graph.Cause(err)
 	}
 	return out, nil
+}
+
+func isLarge(c *graph.Call) bool {
+	if c.Op.Generates {
+		result, err := c.Op.Infer(c)
+		return err == nil && shape.CheckLimits(result.Shape) == nil && shape.Size(result.Shape) >= worthFusing
+	}
+	return slices.ContainsFunc(c.In, func(v *graph.Value) bool { return shape.Size(v.Shape()) >= worthFusing })
 }

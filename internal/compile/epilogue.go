@@ -15,7 +15,11 @@ import (
 func readers(steps []*step) map[*buffer]int {
 	count := map[*buffer]int{}
 	for _, s := range steps {
-		for _, buf := range s.buffers[1:] {
+		read := s.buffers
+		if s.chain == nil {
+			read = read[1:]
+		}
+		for _, buf := range read {
 			count[buf]++
 		}
 	}
@@ -75,6 +79,7 @@ func withEpilogue(product, m *step, operand int) *step {
 	task.Operands = slices.Concat(operands[:1], task.Operands[1:], operands[1:operand], operands[operand+1:])
 	return &step{
 		task:    &task,
+		packed:  product.packed,
 		buffers: slices.Concat(m.buffers[:1], product.buffers[1:], m.buffers[1:operand], m.buffers[operand+1:]),
 		origins: slices.Concat(product.origins, m.origins),
 	}
@@ -88,10 +93,10 @@ func withInputFirst(p *kernel.Program, first int) *kernel.Program {
 	moved, _ := fusions.GetOrMake(fmt.Sprint("first ", p.Serial, first), func() (*kernel.Program, error) {
 		var b kernel.Builder
 		inputs := make([]kernel.Value, len(p.Inputs))
-		inputs[first] = b.Input(p.Inputs[first])
-		for i, t := range p.Inputs {
+		inputs[first] = b.InputOf(p, first)
+		for i := range p.Inputs {
 			if i != first {
-				inputs[i] = b.Input(t)
+				inputs[i] = b.InputOf(p, i)
 			}
 		}
 		return b.Finish(b.Inline(p, inputs, nil), p.Output), nil

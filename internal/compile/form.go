@@ -117,6 +117,9 @@ func (f *form) fuse(out dtype.Type) (*kernel.Program, []*graph.Node) {
 	key := []byte{byte(out)}
 	for _, read := range f.reads {
 		key = append(key, byte(read.buffer.dtype))
+		if read.buffer.role == positions {
+			key = append(key, 0xff)
+		}
 	}
 	key = append(key, byte(dtype.Invalid))
 	var work []*form
@@ -138,7 +141,8 @@ func (f *form) fuse(out dtype.Type) (*kernel.Program, []*graph.Node) {
 		for _, arg := range args {
 			key = binary.AppendUvarint(key, uint64(arg))
 		}
-		if origins = append(origins, g.origin); g.program.CanFail() {
+		origins = append(origins, g.origin)
+		if g.program.CanFail() {
 			origins = slices.Insert(origins, 0, g.origin) // A failure is laid on the first.
 		}
 		work, operands = append(work, g), append(operands, args)
@@ -149,7 +153,11 @@ func (f *form) fuse(out dtype.Type) (*kernel.Program, []*graph.Node) {
 		var b kernel.Builder
 		var values []kernel.Value
 		for _, read := range f.reads {
-			values = append(values, b.Input(read.buffer.dtype))
+			if read.buffer.role == positions {
+				values = append(values, b.Position())
+			} else {
+				values = append(values, b.Input(read.buffer.dtype))
+			}
 		}
 		for i, g := range work {
 			args := make([]kernel.Value, len(operands[i]))

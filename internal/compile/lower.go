@@ -14,64 +14,33 @@ import (
 	"github.com/weft/weft/internal/op"
 )
 
-// role says where a buffer's memory comes from.
-type role uint8
-
-const (
-	temporary role = iota
-	input
-	output
-	fixed
-)
-
-// buffer is a block of memory in a plan.
-type buffer struct {
-	role     role
-	dtype    dtype.Type
-	size     int       // In elements, of a temporary or an output.
-	index    int       // Of an input or an output.
-	constant *constant // Of a fixed buffer.
-	product  bool      // A matrix product or a convolution fills it.
-}
-
-// step is a task whose operands have buffers in place of storage, or a chain of such.
-type step struct {
-	task    *device.Task
-	buffers []*buffer
-	origins []*graph.Node
-	chain   *chain
-}
-
-func (b *builder) emit(t *device.Task, origins ...*graph.Node) {
-	s := &step{task: t, origins: origins, buffers: make([]*buffer, len(t.Operands))}
-	for i := range t.Operands {
-		s.buffers[i], t.Operands[i].Storage = t.Operands[i].Remote.(*buffer), array.Storage{}
-	}
+// emit adds a step for a task whose operands lie in the given buffers.
+func (b *builder) emit(t *device.Task, buffers []*buffer, origins ...*graph.Node) *step {
+	s := &step{task: t, buffers: buffers, origins: origins}
 	b.steps = append(b.steps, s)
+	return s
 }
 
-// operand returns an array that names a buffer, for [builder.emit].
-func operand(f *form) array.Array {
-	return array.Array{DType: f.buffer.dtype, Layout: f.layout, Storage: array.Storage{Remote: f.buffer}}
-}
+// operand returns a form in memory as an operand of a task.
+func operand(f *form) array.Array { return array.Array{DType: f.buffer.dtype, Layout: f.layout} }
 
 func temporaryOf(t dtype.Type, l shape.Layout) *form {
 	return leaf(&buffer{dtype: t, size: l.Size()}, l)
 }
 
-// emitFused emits a Map or a Reduce whose one input is replaced by a form.
-func (b *builder) emitFused(t *device.Task, f *form, origin *graph.Node) {
-	dims := t.Operands[1].Shape
+// emitFused emits a Map or a Reduce into a buffer, with a form in place of its one input.
+func (b *builder) emitFused(t *device.Task, out *buffer, f *form, origin *graph.Node) {
+	dims, buffers := t.Operands[1].Shape, []*buffer{out}
 	t.Operands = t.Operands[:1]
 	for _, read := range f.reads {
 		a := operand(read)
-		t.Operands = append(t.Operands, a.View(a.BroadcastTo(dims)))
+		t.Operands, buffers = append(t.Operands, a.View(a.BroadcastTo(dims))), append(buffers, read.buffer)
 	}
 	var origins []*graph.Node
 	if f.buffer == nil {
 		t.Program, origins = f.fuse(t.Program.Output)
 	}
-	b.emit(t, append(origins, origin)...)
+	b.emit(t, buffers, append(origins, origin)...)
 }
 
 func (v *value) origin() *graph.Node {
@@ -85,7 +54,7 @@ func (v *value) origin() *graph.Node {
 func (b *builder) copyOf(v *value, l shape.Layout) *form {
 	f := temporaryOf(v.traced.DType(), l)
 	if l.Size() > 0 {
-		b.emitFused(device.Copy(operand(f), operand(f)), v.form, v.origin())
+		b.emitFused(device.Copy(operand(f), operand(f)), f.buffer, v.form, v.origin())
 	}
 	return f
 }
@@ -140,8 +109,13 @@ func (v *value) nesting(dims []int, from *form) []int {
 // lower gives v its form, and emits the steps that it needs.
 func (b *builder) lower(v *value) {
 	switch o := v.node.Op; {
+	case o.Control != nil:
+		b.lowerControl(v)
 	case v.size() == 0:
 		v.form = temporaryOf(v.traced.DType(), shape.Dense(v.traced.Shape()))
+	case o == graph.Counting:
+		counter := leaf(&buffer{role: positions, dtype: dtype.Int64}, shape.Dense(v.traced.Shape()))
+		v.form = compute(kernel.Copy(dtype.Int64, dtype.Int64), v.origin(), []*form{counter})
 	case o.Element != nil:
 		b.lowerElement(v)
 	case o.View != nil:
@@ -160,14 +134,25 @@ func (b *builder) lowerElement(v *value) {
 		for i, x := range v.in {
 			args[i] = x.form
 		}
-		if v.form = compute(program, v.origin(), args); v.form.fits() {
+		v.form = compute(program, v.origin(), args)
+		if v.form.fits() {
 			break
 		}
 		b.store(slices.MaxFunc(v.in, func(x, y *value) int { return x.form.weight() - y.form.weight() }))
 	}
-	if v.stored || v.shared && !v.form.worthRepeating(v.size()) {
+	// Work on a broadcast operand is done once, outside the larger loop.
+	reused := v.stretched || v.shared && !v.form.worthRepeating(v.size())
+	if v.stored || reused && !v.form.isMask(v.size()) {
 		b.store(v)
 	}
+}
+
+// isMask reports whether the form spreads a little work on short vectors over a
+// large result. Its users repeat that work, since storing it would take memory
+// quadratic in the vectors' length.
+func (f *form) isMask(size int) bool {
+	const large, cheap, spread = 1 << 14, 24, 32
+	return size >= large && f.cost <= cheap && f.largest().extent() <= size/spread
 }
 
 // weight orders forms by how much of a kernel they take up.
@@ -216,24 +201,28 @@ func (b *builder) lowerFusing(v *value) {
 		l, _ = shape.DenseInOrder(kept, v.nesting(kept, source.form)).Reshape(dims)
 	}
 	v.form = temporaryOf(v.traced.DType(), l)
+	inPlace := v.node.Op == &op.Concat && b.append(v)
 	in := make([]array.Array, len(v.in))
 	for i, x := range v.in {
-		in[i] = array.Array{DType: x.traced.DType(), Layout: shape.Dense(x.traced.Shape()), Storage: array.Storage{Remote: x}}
+		in[i] = array.Array{DType: x.traced.DType(), Layout: shape.Dense(x.traced.Shape())}
 	}
-	for _, t := range v.node.Tasks(operand(v.form), in) {
-		b.emitFused(t, t.Operands[1].Remote.(*value).form, v.origin())
+	for _, t := range v.node.PlanTasks(operand(v.form), in) {
+		if from := t.Sources[1] - 1; from > 0 || !inPlace {
+			b.emitFused(t.Task, v.form.buffer, v.in[from].form, v.origin())
+		}
 	}
 }
 
 func (b *builder) lowerTasks(v *value) {
 	o, dims := v.node.Op, v.traced.Shape()
-	in := make([]array.Array, len(v.in))
+	in, sources := make([]array.Array, len(v.in)), make([]*buffer, 1+len(v.in))
 	for i, x := range v.in {
+		inMemory := b.store
 		if o.Routine != nil {
-			in[i] = operand(b.dense(x))
-		} else {
-			in[i] = operand(b.store(x))
+			inMemory = b.dense
 		}
+		f := inMemory(x)
+		in[i], sources[1+i] = operand(f), f.buffer
 	}
 	order := shape.Iota(len(dims))
 	switch last := len(dims) - 1; {
@@ -247,23 +236,40 @@ func (b *builder) lowerTasks(v *value) {
 		order = v.nesting(dims, v.in[0].form)
 	}
 	v.form = temporaryOf(v.traced.DType(), shape.DenseInOrder(dims, order))
-	for _, t := range v.node.Tasks(operand(v.form), in) {
-		if t.Kind == device.MatMul || t.Kind == device.Conv {
-			v.form.buffer.product = true
-			if c := t.Operands[2].Remote.(*buffer).constant; c != nil {
-				t.Weights = c
-			}
+	sources[0] = v.form.buffer
+	_, host := b.device.(device.Host)
+	for _, t := range v.node.PlanTasks(operand(v.form), in) {
+		buffers := make([]*buffer, len(t.Sources))
+		for i, source := range t.Sources {
+			buffers[i] = sources[source]
 		}
-		b.emit(t, v.origin())
+		s := b.emit(t.Task, buffers, v.origin())
+		switch t.Kind {
+		case device.MatMul, device.Conv:
+			v.form.buffer.product = true
+			s.packed = host && buffers[2].constant != nil
+		case device.Routine:
+			s.routine = &graph.Call{Op: o, Attrs: v.node.Attrs}
+		}
 	}
 }
 
-// deliver returns the buffer for output i, which holds v in row-major order.
-func (b *builder) deliver(v *value, i int) *buffer {
+// deliver returns output i, which is v in row-major order, unless v has been given room to grow.
+func (b *builder) deliver(v *value, i int) result {
 	f := v.form
-	if f.buffer == nil || f.buffer.role != temporary || f.buffer.size != v.size() || !f.layout.IsDense() {
+	whole := f.buffer != nil && f.buffer.role == temporary
+	if whole && f.buffer.capacity > 0 {
+		whole = f.layout.Equal(roomy(v.traced.Shape(), f.buffer.axis, f.buffer.capacity)) && v.node.Op == &op.Concat
+	} else if whole {
+		whole = f.buffer.size == v.size() && f.layout.IsDense()
+	}
+	if !whole {
 		f = b.copyOf(v, shape.Dense(v.traced.Shape()))
 	}
 	f.buffer.role, f.buffer.index = output, i
-	return f.buffer
+	l := shape.Dense(v.traced.Shape())
+	if f.buffer.capacity > 0 {
+		l = f.layout
+	}
+	return result{f.buffer, l, v.origin()}
 }

@@ -54,7 +54,7 @@ func place(steps []*step, sizes map[*buffer]int) (map[*buffer]int, int) {
 
 // mayOverwrite reports whether the step can write its output over an input.
 func (s *step) mayOverwrite(in *buffer) bool {
-	if s.chain != nil || s.task.Kind != device.Map || in.dtype.Size() != s.buffers[0].dtype.Size() {
+	if s.chain != nil || s.late || s.task.Kind != device.Map || in.dtype.Size() != s.buffers[0].dtype.Size() {
 		return false
 	}
 	for i, buf := range s.buffers {
@@ -117,14 +117,29 @@ type arena struct {
 	size int
 }
 
+// shortfall returns the bytes that reserving so many would allocate.
+func (a *arena) shortfall(bytes int) int {
+	if a.size > bytes {
+		return 0
+	}
+	return bytes
+}
+
+// reserve makes the arena hold so many bytes, and one more, which keeps the address
+// of an empty buffer inside the block.
 func (a *arena) reserve(d device.Device, bytes int) error {
-	if a.base != nil && a.size >= bytes {
+	if a.size > bytes {
 		return nil
 	}
+	// Sizes that creep up, as in decoding, would otherwise need a new block in each run.
+	size := bytes + 1
+	if a.size > 0 && size < a.size+a.size/8 {
+		size = a.size + a.size/8
+	}
 	*a = arena{}
-	storage, err := d.Alloc(dtype.Uint8, max(bytes, 4096))
+	storage, err := d.Alloc(dtype.Uint8, size)
 	if err == nil {
-		a.base, a.size = storage.Ptr, max(bytes, 4096)
+		a.base, a.size = storage.Ptr, size
 	}
 	return err
 }

@@ -1,10 +1,10 @@
 package compile
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 	"unsafe"
@@ -15,27 +15,38 @@ import (
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/weights"
 )
 
 // plan is the prepared steps for inputs of given shapes. A run keeps the storage
 // of each buffer in a table, whose first entries are the inputs and the outputs.
 type plan struct {
 	steps   []prepared
-	outputs []array.Array // Without storage.
+	runners []device.Runner // One for each step.
+	outputs []planOutput
 	table   []array.Storage
 	// Temporaries lie in the arena, except for those that it cannot hold.
 	inArena   []placement
 	arenaSize int
 	separate  []allocation
-	held      []*constant
+	held      []*weights.Constant
+
+	// The bytes that it keeps: in its steps, and in constants that are not weights.
+	overhead, incidental int
 }
 
 type prepared struct {
-	runner  device.Runner
 	entries []int
 	origins []*graph.Node
 	// Of the separate temporaries, those that the step is the first and the last to use.
 	begins, ends []allocation
+}
+
+type planOutput struct {
+	array.Array     // Without storage.
+	size        int // The elements to allocate, with any room to grow.
+	gift
+	within int // The input whose memory it takes over, or -1.
 }
 
 type placement struct{ entry, offset int }
@@ -46,89 +57,6 @@ type allocation struct {
 	dtype       dtype.Type
 }
 
-func (b *builder) assemble(ctx context.Context, steps []*step, outputs []*graph.Value, buffers []*buffer) (*plan, error) {
-	p := &plan{table: make([]array.Storage, len(b.inputs)+len(buffers))}
-	entries := map[*buffer]int{}
-	for i, buf := range slices.Concat(b.inputs, buffers) {
-		entries[buf] = i
-	}
-	for _, v := range outputs {
-		p.outputs = append(p.outputs, array.Array{DType: v.DType(), Layout: shape.Dense(v.Shape())})
-		if err := b.device.Admit(v.DType(), shape.Size(v.Shape())); err != nil {
-			return nil, (&prepared{origins: distinct([]*graph.Node{b.valueOf(v).origin()})}).blame(err)
-		}
-	}
-	_, remote := b.device.(device.Remote)
-	sizes, lastUse := map[*buffer]int{}, map[int]int{}
-	for _, s := range steps {
-		ready := prepared{entries: make([]int, len(s.buffers)), origins: distinct(s.origins)}
-		if remote && s.chain == nil {
-			s.task.Weights = nil
-		}
-		var err error
-		for i, buf := range s.buffers {
-			if _, ok := entries[buf]; !ok {
-				entries[buf], p.table = len(p.table), append(p.table, array.Storage{})
-				switch {
-				case buf.role == fixed:
-					p.held = append(p.held, buf.constant)
-				case remote || buf.dtype == dtype.String:
-					a := allocation{entries[buf], buf.size, buf.dtype}
-					p.separate, ready.begins = append(p.separate, a), append(ready.begins, a)
-				default:
-					sizes[buf] = buf.size * buf.dtype.Size()
-					err = cmp.Or(err, b.device.Admit(buf.dtype, buf.size))
-				}
-			}
-			ready.entries[i], lastUse[entries[buf]] = entries[buf], len(p.steps)
-			if buf.role == fixed && !s.packs(i) && err == nil {
-				p.table[entries[buf]], err = buf.constant.storage(b.device)
-			}
-		}
-		if err = cmp.Or(err, ctx.Err()); err == nil {
-			ready.runner, err = s.prepare(b.device)
-		}
-		if err != nil {
-			return nil, ready.blame(err)
-		}
-		p.steps = append(p.steps, ready)
-	}
-	for _, a := range p.separate {
-		last := &p.steps[lastUse[a.entry]]
-		last.ends = append(last.ends, a)
-	}
-	var offsets map[*buffer]int
-	offsets, p.arenaSize = place(steps, sizes)
-	for buf, offset := range offsets {
-		p.inArena = append(p.inArena, placement{entries[buf], offset})
-	}
-	return p, nil
-}
-
-// packs reports whether the step takes operand i as weights rather than storage.
-func (s *step) packs(i int) bool { return s.chain == nil && i == 2 && s.task.Weights != nil }
-
-func (s *step) prepare(d device.Device) (device.Runner, error) {
-	switch {
-	case s.chain == nil:
-		return d.Prepare(s.task)
-	case s.chain.fused != nil:
-		return s.chain.fused()
-	default:
-		return s.chain.prepare(d, s.buffers)
-	}
-}
-
-func distinct(nodes []*graph.Node) []*graph.Node {
-	var kept []*graph.Node
-	for _, n := range nodes {
-		if n != nil && !slices.Contains(kept, n) {
-			kept = append(kept, n)
-		}
-	}
-	return kept
-}
-
 func (s *prepared) blame(err error) error {
 	if len(s.origins) == 0 || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
@@ -136,9 +64,9 @@ func (s *prepared) blame(err error) error {
 	return s.origins[0].Blame(&graph.Error{Op: s.origins[0].Op.Name, Err: err})
 }
 
-func (s *prepared) timing(d time.Duration) Timing {
+func (s *prepared) timing(runner device.Runner, d time.Duration) Timing {
 	t := Timing{Time: d}
-	_, t.OnHost = s.runner.(device.Detour)
+	_, t.OnHost = runner.(device.Detour)
 	for _, n := range s.origins {
 		if !slices.Contains(t.Ops, n.Op.Name) {
 			t.Ops = append(t.Ops, n.Op.Name)
@@ -158,33 +86,41 @@ type workspace struct {
 	table, args []array.Storage
 }
 
-// run returns the outputs. name gives the name of one, for errors about opts.Into.
-func (p *plan) run(ctx context.Context, s *shared, in []*graph.Value, opts Options, name func(int) string) ([]*graph.Value, error) {
-	w, _ := s.arenas.Get().(*workspace)
+// open returns a workspace with the plan's constants in its table.
+func (p *plan) open(s *Shared) *workspace {
+	w, _ := s.workspaces.Get().(*workspace)
 	if w == nil {
 		w = new(workspace)
 	}
 	w.table = append(w.table[:0], p.table...)
-	defer func() {
-		w.release(p.separate) // Those that a failure has left.
-		clear(w.table)
-		clear(w.args[:cap(w.args)])
-		s.arenas.Put(w)
-	}()
+	return w
+}
+
+// close hands a workspace on, which must not keep users' memory alive.
+func (p *plan) close(s *Shared, w *workspace) {
+	w.release(p.separate) // Those that a failure has left.
+	clear(w.table)
+	clear(w.args[:cap(w.args)])
+	s.workspaces.Put(w)
+}
+
+// run returns the outputs.
+func (p *plan) run(ctx context.Context, owner *Program, in []*graph.Value, opts Options) ([]*graph.Value, error) {
+	w := p.open(owner.Shared)
+	defer p.close(owner.Shared, w)
 	for i, v := range in {
 		a, _ := v.Data()
-		w.table[i] = start(a)
+		w.table[i] = address(a)
 	}
-	out, staged, err := p.bindOutputs(s, w, in, opts.Into, name)
+	out, staged, err := p.bindOutputs(owner, w, in, opts.Into)
 	if err == nil {
-		w.bind(p.inArena)
-		err = p.execute(ctx, s.device, w, opts.Profile)
+		err = p.execute(ctx, owner.device, w, opts.Profile)
 	}
 	for _, i := range staged {
 		if err == nil {
-			result := p.outputs[i]
+			result := p.outputs[i].Array
 			result.Storage = w.table[len(in)+i]
-			err = out[i].Assign(ctx, graph.OnDevice(result, s.placed))
+			err = out[i].Assign(ctx, graph.OnDevice(result, owner.placed))
 		}
 		device.Release(w.table[len(in)+i])
 	}
@@ -194,57 +130,84 @@ func (p *plan) run(ctx context.Context, s *shared, in []*graph.Value, opts Optio
 	return out, nil
 }
 
-// start returns the storage of an array as a plan takes it: see [inputLayout].
-func start(a array.Array) array.Storage {
+// address returns the storage of an array as a plan takes it: see [inputLayout].
+func address(a array.Array) array.Storage {
 	if a.Remote != nil {
 		return a.Storage
 	}
 	return array.Storage{Ptr: a.At(a.Offset)}
 }
 
-// bindOutputs finds memory for the outputs. A destination that the steps cannot
-// write in place is staged: computed elsewhere and then copied.
-func (p *plan) bindOutputs(s *shared, w *workspace, in, into []*graph.Value, name func(int) string) (out []*graph.Value, staged []int, err error) {
+// bindOutputs finds memory for the outputs and the temporaries. A destination that
+// the steps cannot write in place is staged: computed elsewhere and then copied.
+func (p *plan) bindOutputs(owner *Program, w *workspace, in, into []*graph.Value) (out []*graph.Value, staged []int, err error) {
 	out = into
 	if into == nil || slices.Contains(into, nil) {
 		out = make([]*graph.Value, len(p.outputs))
 		copy(out, into)
 	}
-	_, remote := s.device.(device.Remote)
-	size := p.arenaSize
-	var late []placement
-	for i, a := range p.outputs {
-		entry := len(in) + i
+	host, onHost := owner.device.(device.Host)
+	var inArena []placement
+	var room [16]int
+	fresh, freshBytes, arenaSize := room[:0], 0, p.arenaSize
+	for i := range p.outputs {
+		a, entry := &p.outputs[i], len(in)+i
 		if out[i] != nil {
-			if err := checkDestination(out[i], a, name(i)); err != nil {
+			if err := checkDestination(out[i], a.Array, owner.graph.Outputs[i].Name); err != nil {
 				return nil, nil, err
 			}
+		}
+		switch {
+		case a.within >= 0:
+			w.table[entry] = w.table[a.within]
+			continue
+		case out[i] == nil:
+		case a.capacity == 0 && isDirect(out[i], owner.device, in, out[:i]):
 			dst, _ := out[i].Data()
-			if dst.IsDense() && isNative(out[i], s.device) && !overlapsAny(dst, in) && !overlapsAny(dst, out[:i]) {
-				w.table[entry] = start(dst)
-				continue
-			}
-			if staged = append(staged, i); !remote && a.DType != dtype.String {
-				late = append(late, placement{entry, size})
-				size += aligned(a.Size() * a.DType.Size())
-				continue
-			}
+			w.table[entry] = address(dst)
+			continue
+		case onHost && a.DType != dtype.String:
+			staged, inArena = append(staged, i), append(inArena, placement{entry, arenaSize})
+			arenaSize += aligned(a.size * a.DType.Size())
+			continue
+		default:
+			staged = append(staged, i)
 		}
-		if a.Storage, err = s.device.Alloc(a.DType, a.Size()); err != nil {
-			return nil, nil, err
-		}
-		if w.table[entry] = a.Storage; out[i] == nil {
-			out[i] = graph.OnDevice(a, s.placed)
+		fresh, freshBytes = append(fresh, i), min(freshBytes+a.size*a.DType.Size(), math.MaxInt/2)
+	}
+	if onHost {
+		// The whole run is refused before any of it is allocated.
+		if err := host.Afford(min(freshBytes+w.shortfall(arenaSize), math.MaxInt/2)); err != nil {
+			return nil, nil, fmt.Errorf("the outputs and the temporaries of a run: %w", err)
 		}
 	}
-	if size > 0 || len(p.inArena) > 0 || len(late) > 0 {
-		// One byte more keeps the address of an empty buffer inside the block.
-		if err := w.reserve(s.device, size+1); err != nil {
+	for _, i := range fresh {
+		if w.table[len(in)+i], err = owner.device.Alloc(p.outputs[i].DType, p.outputs[i].size); err != nil {
 			return nil, nil, err
 		}
 	}
-	w.bind(late)
-	return out, staged, nil
+	for i := range p.outputs {
+		if out[i] == nil {
+			out[i] = p.outputs[i].value(w.table[len(in)+i], owner.placed)
+		}
+	}
+	if len(p.inArena) > 0 || len(inArena) > 0 {
+		err = w.reserve(owner.device, arenaSize)
+	}
+	if err == nil {
+		w.bind(p.inArena)
+		w.bind(inArena)
+	}
+	return out, staged, err
+}
+
+func (o *planOutput) value(s array.Storage, placed device.Device) *graph.Value {
+	a := o.Array
+	a.Storage = s
+	if o.capacity > 0 {
+		return graph.WithRoom(a, placed, o.axis, o.capacity)
+	}
+	return graph.OnDevice(a, placed)
 }
 
 func (w *workspace) bind(placements []placement) {
@@ -253,13 +216,15 @@ func (w *workspace) bind(placements []placement) {
 	}
 }
 
-// isNative reports whether the steps of a plan for d can address v as an output.
-func isNative(v *graph.Value, d device.Device) bool {
-	a, _ := v.Data()
+// isDirect reports whether the steps of a plan for d can write to a destination, given
+// the inputs and the destinations before it.
+func isDirect(dst *graph.Value, d device.Device, in, earlier []*graph.Value) bool {
+	a, _ := dst.Data()
+	native := a.Remote == nil
 	if _, remote := d.(device.Remote); remote {
-		return a.Remote != nil && a.Offset == 0 && v.Device().Name() == d.Name()
+		native = a.Remote != nil && a.Offset == 0 && dst.Device().Name() == d.Name()
 	}
-	return a.Remote == nil
+	return native && a.IsDense() && !overlapsAny(a, in) && !overlapsAny(a, earlier)
 }
 
 func (w *workspace) allocate(d device.Device, list []allocation) (err error) {
@@ -293,6 +258,9 @@ func checkDestination(dst *graph.Value, want array.Array, name string) error {
 
 func overlapsAny(a array.Array, values []*graph.Value) bool {
 	for _, v := range values {
+		if v == nil {
+			continue
+		}
 		if b, _ := v.Data(); a.Overlaps(b) {
 			return true
 		}
@@ -317,7 +285,7 @@ func (p *plan) execute(ctx context.Context, d device.Device, w *workspace, profi
 			}
 			began = time.Now()
 		}
-		if err := s.runner.Run(ctx, w.args); err != nil {
+		if err := p.runners[i].Run(ctx, w.args); err != nil {
 			return s.blame(err)
 		}
 		w.release(s.ends)
@@ -325,7 +293,7 @@ func (p *plan) execute(ctx context.Context, d device.Device, w *workspace, profi
 			if err := device.Wait(d); err != nil {
 				return s.blame(err)
 			}
-			profile(s.timing(time.Since(began)))
+			profile(s.timing(p.runners[i], time.Since(began)))
 		}
 		if err := ctx.Err(); err != nil {
 			return err

@@ -1,13 +1,3 @@
-// Package compile turns a graph into a program for one device.
-//
-// A program is planned for each set of input shapes that it meets, by replaying
-// the graph with those shapes. That folds all arithmetic on shapes and leaves
-// primitives, which are fused, scheduled and given their memory. Plans are kept
-// in a bounded cache. What is costly is shared among them: generated code is
-// keyed on types and not on sizes, and weights are folded and packed once.
-//
-// A node that needs the data of its operands to know its result's shape ends a
-// segment. It runs eagerly, and the rest is planned for the shapes that it gave.
 package compile
 
 import (
@@ -21,46 +11,101 @@ import (
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/weights"
 )
 
 const (
-	// A program keeps from minPlans to maxPlans plans for each segment of its graph:
-	// as many as cover planBudget nodes, at about a kilobyte each.
-	minPlans, maxPlans = 32, 1024
-	planBudget         = 100_000
-	// maxSubprograms is how many subgraphs a program keeps compiled.
+	// Plans take at most planBytes together, or as much as keptPlans of the largest,
+	// if that is more.
+	planBytes = 16 << 20
+	keptPlans = 16
+	// maxSubprograms is how many subgraphs are kept compiled.
 	maxSubprograms = 1024
 )
 
+// Shared is what programs have in common: their constants, their memory for
+// temporaries, and one budget for their plans. It is safe for concurrent use.
+type Shared struct {
+	constants   weights.Store
+	workspaces  sync.Pool
+	plans       *cache.Map[string, *segment]
+	families    *cache.Map[string, *family]
+	subprograms *cache.Map[subgraph, *Program]
+}
+
+type subgraph struct {
+	graph  *graph.Graph
+	placed device.Device
+}
+
+// NewShared returns what some programs are to share.
+func NewShared() *Shared {
+	return &Shared{
+		plans:       cache.Sized[string](planBytes, (*segment).bytes),
+		families:    cache.New[string, *family](maxFamilies),
+		subprograms: cache.New[subgraph, *Program](maxSubprograms),
+	}
+}
+
 // Program runs a graph. It is safe for concurrent use.
 type Program struct {
-	*shared
-	graph *graph.Graph
-	slots []*graph.Value // The start of every replay, without the inputs.
-	plans *cache.Map[int, *cache.Map[string, *segment]]
+	*Shared
+	id     uint64
+	device device.Device
+	placed device.Device // What outputs are marked with: device, or nil if none was chosen.
+	graph  *graph.Graph
+	slots  []*graph.Value // The start of every replay, without the inputs.
 
 	spareSlots atomic.Pointer[[]*graph.Value] // A copy of slots that no replay is using.
+	starts     *starts
 }
 
-// shared is what a program has in common with the programs of its subgraphs.
-type shared struct {
-	device      device.Device
-	placed      device.Device // What outputs are marked with: device, or nil if none was chosen.
-	constants   constants
-	arenas      sync.Pool
-	subprograms *cache.Map[*graph.Graph, *Program]
+// starts is the steps at which segments of a program and of its subgraphs have
+// begun. A run may need a plan for each, so the cache must hold that many.
+type starts struct {
+	mu   sync.Mutex
+	seen map[start]bool
 }
+
+type start struct {
+	graph *graph.Graph
+	step  int
+}
+
+// add returns the number of starts, with this one.
+func (s *starts) add(g *graph.Graph, step int) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.seen[start{g, step}] = true
+	return len(s.seen)
+}
+
+// serials tells programs and segments apart in the keys of caches.
+var serials atomic.Uint64
 
 // New returns a program for a device, or for the default device if d is nil.
-func New(g *graph.Graph, d device.Device) *Program {
-	s := &shared{device: graph.OrDefault(d), placed: d, subprograms: cache.New[*graph.Graph, *Program](maxSubprograms)}
-	return s.program(g)
-}
+func New(g *graph.Graph, d device.Device) *Program { return NewShared().Program(g, d) }
 
-func (s *shared) program(g *graph.Graph) *Program {
-	p := &Program{shared: s, graph: g, slots: g.Start(nil), plans: cache.New[int, *cache.Map[string, *segment]](len(g.Steps) + 1)}
+// Program is [New] for a program that shares with others.
+func (s *Shared) Program(g *graph.Graph, d device.Device) *Program {
+	p := &Program{
+		Shared: s, id: serials.Add(1), device: graph.OrDefault(d), placed: d,
+		graph: g, slots: g.Start(nil), starts: &starts{seen: map[start]bool{}},
+	}
 	g.DeferConstants(p.slots)
 	return p
+}
+
+// Bytes estimates the memory that the program keeps for itself alone: its graph,
+// without the weights that others are likely to share, and without its plans.
+func (p *Program) Bytes() (nodes, constants int) {
+	const perNode = 1 << 10
+	for _, v := range p.graph.Constants {
+		if v.Incidental() {
+			constants += v.Bytes()
+		}
+	}
+	return perNode * (1 + p.graph.Nodes()), constants
 }
 
 // Graph returns the graph that the program runs.
@@ -81,6 +126,8 @@ type Options struct {
 	Into []*graph.Value
 	// Profile, if set, is called after each step.
 	Profile func(Timing)
+	// Donated, if set, tells the inputs whose memory the run may write to and hand out.
+	Donated func(*graph.Value) bool
 }
 
 // Prepare plans for the graph's own input types if they are all known, so that a
@@ -92,7 +139,13 @@ func (p *Program) Prepare(ctx context.Context) error {
 			return nil
 		}
 	}
-	_, err := p.segment(ctx, nil, in)
+	return p.Warm(ctx, in)
+}
+
+// Warm plans for dense inputs with the types of the given values, as far as it can
+// without their data.
+func (p *Program) Warm(ctx context.Context, in []*graph.Value) error {
+	_, err := p.segment(ctx, nil, arguments{values: in})
 	return p.Locate(err)
 }
 
@@ -117,7 +170,15 @@ func (p *Program) run(ctx context.Context, in []*graph.Value, opts Options) ([]*
 		if in, err = p.admit(ctx, in); err != nil {
 			return nil, err
 		}
-		if s, err = p.segment(ctx, s, in); err != nil {
+		args := arguments{values: in}
+		if s == nil && opts.Donated != nil {
+			args.gifts = giftsOf(in, opts.Donated)
+		}
+		previous := s
+		if s, err = p.segment(ctx, previous, args); err == nil && !s.plan.suits(in, opts.Into) {
+			s, err = p.segment(ctx, previous, arguments{values: in})
+		}
+		if err != nil {
 			return nil, err
 		}
 		if s.end == len(p.graph.Steps) {
@@ -157,7 +218,7 @@ func (p *Program) finish(ctx context.Context, s *segment, in []*graph.Value, opt
 	if opts.Into != nil && s.nested {
 		return nil, fault.New(fault.Unsupported, "an output that is a sequence cannot be written into a tensor")
 	}
-	out, err := s.plan.run(ctx, p.shared, leavesOf(in), opts, func(i int) string { return p.graph.Outputs[i].Name })
+	out, err := s.plan.run(ctx, p, leavesOf(in), opts)
 	if err != nil || !s.nested {
 		return out, err
 	}
@@ -167,25 +228,29 @@ func (p *Program) finish(ctx context.Context, s *segment, in []*graph.Value, opt
 // cross runs a segment and the node after it, and returns the inputs of the next segment.
 func (p *Program) cross(ctx context.Context, s *segment, in []*graph.Value, profile func(Timing)) ([]*graph.Value, error) {
 	leaves := leavesOf(in)
-	out, err := s.plan.run(ctx, p.shared, leaves, Options{Profile: profile}, nil)
+	out, err := s.plan.run(ctx, p, leaves, Options{Profile: profile})
 	if err != nil {
 		return nil, err
 	}
 	values := slices.Concat(leaves, out)
 	step := &p.graph.Steps[s.end]
-	env := &graph.Env{Context: ctx}
-	var start time.Time
+	env := Eager(ctx)
+	var began time.Time
 	var inner time.Duration
 	var report func(Timing)
 	if profile != nil {
-		start = time.Now()
+		began = time.Now()
 		report = func(t Timing) {
 			inner += t.Time
 			profile(t)
 		}
 	}
 	env.Compiled = func(g *graph.Graph, in []*graph.Value) ([]*graph.Value, error) {
-		sub, _ := p.subprograms.GetOrMake(g, func() (*Program, error) { return p.program(g), nil })
+		sub, _ := p.subprograms.GetOrMake(subgraph{g, p.placed}, func() (*Program, error) {
+			sub := p.Program(g, p.placed)
+			sub.starts = p.starts
+			return sub, nil
+		})
 		return sub.run(ctx, in, Options{Profile: report})
 	}
 	results, err := step.Results(env, fillAll(s.args, values))
@@ -197,7 +262,7 @@ func (p *Program) cross(ctx context.Context, s *segment, in []*graph.Value, prof
 			return nil, err
 		}
 		_, remote := p.device.(device.Remote)
-		profile(Timing{Ops: []string{step.Op.Name}, Where: step.Where(), Time: time.Since(start) - inner, OnHost: remote})
+		profile(Timing{Ops: []string{step.Op.Name}, Where: step.Where(), Time: time.Since(began) - inner, OnHost: remote})
 	}
 	next := make([]*graph.Value, 0, len(s.carried)+len(results))
 	for _, i := range s.carried {

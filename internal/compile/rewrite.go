@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"math"
 	"slices"
 
 	"github.com/weft/weft/internal/base/dtype"
@@ -27,7 +28,7 @@ func (b *builder) rewrite(n *graph.Node) (y *graph.Value) {
 // extremeByFolds finds the first extreme element of each long line with two
 // reductions, which use vectors and fuse, where the routine does neither.
 func extremeByFolds(n *graph.Node) *graph.Value {
-	const shortest, longest = 32, 1 << 20 // Beyond that, the table of positions is a burden.
+	const shortest, longest = 32, math.MaxInt32
 	x := n.In[0]
 	axis, _ := shape.Axis(n.Int("axis"), x.Rank())
 	size := x.Shape()[axis]
@@ -44,6 +45,6 @@ func extremeByFolds(n *graph.Node) *graph.Value {
 	}
 	dims := slices.Repeat([]int{1}, x.Rank()-axis)
 	dims[0] = size
-	positions := op.Reshape.Of(op.Cast.Of(op.Iota(size), dtype.Int32), dims)
+	positions := op.Reshape.Of(op.Cast.Of(graph.Iota(x, size), dtype.Int32), dims)
 	return op.Cast.Of(op.Min.Of(op.Where.Of(chosen, positions, size), axis), dtype.Int64)
 }

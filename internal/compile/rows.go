@@ -11,11 +11,7 @@ const maxStages = 8
 
 // fuseRows replaces runs of steps around a reduction with chains whose blocks are
 // single rows, where the device has a kernel for that.
-func (b *builder) fuseRows(steps []*step) []*step {
-	fuser, ok := b.device.(device.RowFuser)
-	if !ok {
-		return steps
-	}
+func fuseRows(fuser device.RowFuser, steps []*step) []*step {
 	reads := readers(steps)
 	var result []*step
 	for len(steps) > 0 {
@@ -47,7 +43,7 @@ func rowChain(steps []*step) *chain {
 			w := c.writer(buf)
 			return w >= 0 && c.steps[w].task.Operands[0].Size() != buf.size
 		}
-		if !rowWise(s) || !c.feeds(s) || c.writer(s.buffers[0]) >= 0 || slices.ContainsFunc(s.buffers, partial) {
+		if !rowWise(s) || !c.feeds(s) || c.uses(s.buffers[0]) || slices.ContainsFunc(s.buffers, partial) {
 			break
 		}
 		axes := c.axesWith(s, s.freeAxes())

@@ -5,11 +5,12 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
-	"sync/atomic"
 
 	"github.com/weft/weft/internal/base/cache"
 	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/weights"
 )
 
 // segment is the plan for a run of a graph's steps, with given input shapes.
@@ -19,7 +20,9 @@ import (
 type segment struct {
 	id   uint64
 	plan *plan
-	end  int // The step that cannot be planned, or the number of steps.
+	span *span // Set if the segment stands for a range of sizes, and is yet to be bound.
+	held int   // The bytes of the constants in its templates.
+	end  int   // The step that cannot be planned, or the number of steps.
 
 	// For the last segment, live makes the graph's outputs from the plan's, which
 	// are the same unless an output is a sequence.
@@ -34,141 +37,77 @@ type segment struct {
 	slots   []int
 }
 
-var segmentIDs atomic.Uint64
-
-// template makes a value from a list of values: a constant, one from the list,
-// or a sequence of such.
-type template struct {
-	constant *graph.Value
-	index    int
-	items    []template
-	sequence bool
-}
-
-func fillAll(templates []template, values []*graph.Value) []*graph.Value {
-	filled := make([]*graph.Value, len(templates))
-	for i, t := range templates {
-		switch {
-		case t.sequence:
-			filled[i] = graph.Sequence(fillAll(t.items, values))
-		case t.constant != nil:
-			filled[i] = t.constant
-		default:
-			filled[i] = values[t.index]
-		}
-	}
-	return filled
-}
-
-func templatesOf(values []*graph.Value, leaf func(*graph.Value) template) []template {
-	templates := make([]template, len(values))
-	for i, v := range values {
-		if items, ok := v.Items(); ok {
-			templates[i] = template{sequence: true, items: templatesOf(items, leaf)}
-		} else {
-			templates[i] = leaf(v)
-		}
-	}
-	return templates
-}
-
-func isSequence(v *graph.Value) bool {
-	_, ok := v.Items()
-	return ok
-}
-
-// mapLeaves applies f to a tensor, or to each tensor of a sequence.
-func mapLeaves(v *graph.Value, f func(*graph.Value) *graph.Value) *graph.Value {
-	items, ok := v.Items()
-	if !ok {
-		return f(v)
-	}
-	mapped := make([]*graph.Value, len(items))
-	for i, item := range items {
-		mapped[i] = mapLeaves(item, f)
-	}
-	return graph.Sequence(mapped)
-}
-
-// leavesOf returns the tensors among the values and inside their sequences.
-func leavesOf(values []*graph.Value) []*graph.Value {
-	if !slices.ContainsFunc(values, isSequence) {
-		return values
-	}
-	var leaves []*graph.Value
-	for _, v := range values {
-		mapLeaves(v, func(leaf *graph.Value) *graph.Value {
-			leaves = append(leaves, leaf)
-			return leaf
-		})
-	}
-	return leaves
-}
-
-// AppendSignature appends to key what a plan depends on: the types, shapes and
-// layouts of the values.
-func AppendSignature(key []byte, values []*graph.Value) []byte {
-	for _, v := range values {
-		if items, ok := v.Items(); ok {
-			key = append(AppendSignature(append(key, '['), items), ']')
-			continue
-		}
-		key = append(key, byte(v.DType()), byte(v.Rank()))
-		for _, n := range v.Shape() {
-			key = binary.AppendUvarint(key, uint64(n))
-		}
-		if a, ok := v.Data(); ok && (!a.IsDense() || a.Remote != nil && a.Offset != 0) {
-			l := inputLayout(v)
-			key = binary.AppendVarint(append(key, 's'), int64(l.Offset))
-			for _, stride := range l.Strides {
-				key = binary.AppendVarint(key, int64(stride))
-			}
-		}
-	}
-	return key
-}
-
-// inputLayout returns the layout that a plan assumes for an input. On the host,
-// the offset goes into the address instead, so that rows of a batch share a plan.
-func inputLayout(v *graph.Value) shape.Layout {
-	a, ok := v.Data()
-	l := a.Layout
-	if !ok || a.IsDense() {
-		l = shape.Dense(v.Shape())
-	}
-	if l.Offset = 0; a.Remote != nil {
-		l.Offset = a.Offset
-	}
-	return l
-}
+// bytes estimates the memory that the segment keeps, apart from weights.
+func (s *segment) bytes() int { return s.plan.overhead + s.plan.incidental + s.held }
 
 // segment returns the segment that follows previous, or the first, for inputs.
-func (p *Program) segment(ctx context.Context, previous *segment, in []*graph.Value) (*segment, error) {
-	var buffer [128]byte
-	key, first := buffer[:0], 0
+func (p *Program) segment(ctx context.Context, previous *segment, args arguments) (*segment, error) {
+	after := p.id
 	if previous != nil {
-		key, first = binary.AppendUvarint(key, previous.id), previous.end+1
+		after = previous.id
 	}
-	key = AppendSignature(key, in)
-	plans, _ := p.plans.GetOrMake(first, func() (*cache.Map[string, *segment], error) {
-		return cache.New[string, *segment](min(max(planBudget/(len(p.graph.Steps)+1), minPlans), maxPlans)), nil
-	})
-	if s, ok := cache.GetBytes(plans, key); ok {
+	var buffer [256]byte
+	key := args.appendKey(binary.AppendUvarint(buffer[:0], after))
+	if s, ok := cache.GetBytes(p.plans, key); ok {
 		return s, nil
 	}
-	return plans.GetOrMake(string(key), func() (*segment, error) { return p.specialize(ctx, previous, first, in) })
+	if s, again, err := p.fromSpan(ctx, previous, after, args); s != nil || err != nil {
+		// Sizes that never come back, as in decoding, would only crowd out the others.
+		if again && err == nil {
+			p.plans.Add(string(key), s)
+		}
+		return s, err
+	}
+	return p.plans.GetOrMakeOnce(ctx, string(key), func() (*segment, error) {
+		r, err := p.replay(ctx, previous, args, false)
+		if err != nil {
+			return nil, err
+		}
+		r.segment.plan, err = p.assemble(ctx, r.draft.chained(p.device), r.folder)
+		if err == nil {
+			p.makeRoom(previous, r.segment.plan)
+		}
+		return r.segment, err
+	})
 }
 
-// specialize replays the graph from step first, as far as it can without data.
-func (p *Program) specialize(ctx context.Context, previous *segment, first int, in []*graph.Value) (*segment, error) {
-	g := p.graph
-	trace := graph.Plan()
+func firstStepAfter(previous *segment) int {
+	if previous == nil {
+		return 0
+	}
+	return previous.end + 1
+}
+
+// makeRoom widens the cache to suit a plan of the segment that follows previous.
+func (p *Program) makeRoom(previous *segment, made *plan) {
+	p.plans.Widen(keptPlans*made.overhead, 2*p.starts.add(p.graph, firstStepAfter(previous)))
+}
+
+// replayed is a segment that has a draft and no plan yet.
+type replayed struct {
+	segment *segment
+	draft   *draft
+	folder  *weights.Folder
+	log     *graph.Log
+}
+
+// replay applies the steps of the graph after previous, as far as it can without data.
+func (p *Program) replay(ctx context.Context, previous *segment, args arguments, logged bool) (*replayed, error) {
+	target := graph.Target{Lazy: true}
+	if _, host := p.device.(device.Host); !host {
+		target.Loops = graph.UnrollShort
+	}
+	g, trace := p.graph, graph.Plan(target)
 	defer trace.Close()
-	b := newBuilder(p.shared)
-	tracers := make([]*graph.Value, len(in))
-	for i, v := range in {
+	r := &replayed{segment: &segment{id: serials.Add(1)}, folder: p.constants.Folder()}
+	if logged {
+		r.log = trace.KeepLog()
+	}
+	b := newBuilder(ctx, p.device, trace, r.folder)
+	tracers := make([]*graph.Value, len(args.values))
+	for i, v := range args.values {
 		tracers[i] = mapLeaves(v, func(leaf *graph.Value) *graph.Value {
-			return b.addInput(trace.Placeholder(leaf.Type()), inputLayout(leaf))
+			return b.addInput(leaf.Type(), inputLayout(leaf, args.gift(i)), args.gift(i))
 		})
 	}
 	slots := p.takeSlots()
@@ -176,28 +115,21 @@ func (p *Program) specialize(ctx context.Context, previous *segment, first int, 
 	var filled []int
 	fresh := 0
 	if previous == nil {
-		if err := g.Check(in); err != nil {
+		if err := g.Check(args.values); err != nil {
 			return nil, err
 		}
 		copy(slots, tracers)
 	} else {
 		filled, fresh = slices.Clone(previous.slots), g.Steps[previous.end].First
-		for i, v := range fillAll(previous.live, tracers) {
+		for i, v := range fillIn(trace, previous.live, tracers) {
 			slots[previous.slots[i]] = v
 		}
 		copy(slots[fresh:], tracers[len(previous.carried):])
 	}
-	s := &segment{id: segmentIDs.Add(1)}
-	env := &graph.Env{Context: ctx}
-	for s.end = first; s.end < len(g.Steps); s.end++ {
-		trace.Expanding(g.Steps[s.end].Node)
-		err := cmp.Or(ctx.Err(), g.Steps[s.end].Apply(env, slots))
-		if graph.NeedsData(err) {
-			break
-		}
-		if err != nil {
-			return nil, err
-		}
+	s, first := r.segment, firstStepAfter(previous)
+	var err error
+	if s.end, err = expand(ctx, trace, g, first, slots); err != nil {
+		return nil, err
 	}
 	var outputs []*graph.Value
 	if s.end == len(g.Steps) {
@@ -210,10 +142,33 @@ func (p *Program) specialize(ctx context.Context, previous *segment, first int, 
 		}
 		outputs = s.suspend(&g.Steps[s.end], slots, filled, leavesOf(tracers))
 		p.returnSlots(slots, filled, g.Steps[first:s.end])
+		for _, buf := range b.inputs {
+			buf.gift = gift{} // Later segments may still read it.
+		}
 	}
-	var err error
-	s.plan, err = b.build(ctx, outputs)
-	return s, err
+	r.draft, err = b.build(outputs)
+	return r, err
+}
+
+// expand applies the steps from first on, and returns the one that needs data, or their number.
+func expand(ctx context.Context, trace *graph.Trace, g *graph.Graph, first int, slots []*graph.Value) (int, error) {
+	env := &graph.Env{Context: ctx}
+	for i := first; i < len(g.Steps); i++ {
+		step := &g.Steps[i]
+		trace.Expanding(step.Node)
+		err := cmp.Or(ctx.Err(), step.Apply(env, slots))
+		if graph.NeedsData(err) {
+			return i, nil
+		}
+		if err != nil {
+			return i, err
+		}
+		// What follows from a large constant is then folded once, and not for each plan.
+		for slot := step.First; slot < step.First+len(step.Out); slot++ {
+			slots[slot] = graph.Defer(slots[slot])
+		}
+	}
+	return len(g.Steps), nil
 }
 
 // takeSlots returns the slots of a replay, with only the constants in place.
@@ -269,10 +224,10 @@ func (s *segment) suspend(step *graph.Step, slots []*graph.Value, filled []int, 
 	}
 	s.args = templatesOf(args, func(v *graph.Value) template {
 		switch {
-		case v.Static():
-			return template{constant: v.Evaluate()}
 		case !v.Traced():
 			return template{constant: v}
+		case v.Static() || isSizes(v):
+			return s.keep(v, v.Evaluate())
 		default:
 			return template{index: position(v)}
 		}
@@ -284,11 +239,26 @@ func (s *segment) suspend(step *graph.Step, slots []*graph.Value, filled []int, 
 		}
 	}
 	s.live = templatesOf(live, func(v *graph.Value) template {
-		if v.Static() || !v.Traced() {
+		switch {
+		case v.Static() || !v.Traced():
 			return template{constant: v}
+		case isSizes(v):
+			return s.keep(v, v.Evaluate())
 		}
 		s.carried = append(s.carried, position(v))
 		return template{index: len(s.carried) - 1}
 	})
 	return outputs
+}
+
+// isSizes reports whether v follows from sizes and is short enough for an op to read
+// as a shape. Such a value stays readable in later segments.
+func isSizes(v *graph.Value) bool { return v.FromSizes() && shape.Size(v.Shape()) <= 2*shape.MaxRank }
+
+// keep returns the template for a constant, given its data.
+func (s *segment) keep(v, data *graph.Value) template {
+	if v.Weight() == nil {
+		s.held += data.Bytes()
+	}
+	return template{constant: data, sized: v.FromSizes() && data.Err() == nil}
 }

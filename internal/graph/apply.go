@@ -149,9 +149,7 @@ func (c *Call) primitive(t *Trace) (*Value, error) {
 		return nil, err
 	}
 	if t != nil && t.mode != taping {
-		y := tracer(typ)
-		t.link(*c, y).Signature = sig
-		return y, nil
+		return t.stage(c, typ, sig)
 	}
 	if t != nil {
 		if err := t.capture(c.In); err != nil {

@@ -38,6 +38,9 @@ func (e *Env) context() context.Context {
 	return e.Context
 }
 
+// Err returns the error of the environment's context.
+func (e *Env) Err() error { return e.context().Err() }
+
 // Run applies a subgraph: as a compiled program if that is possible, and
 // otherwise node by node, so that it joins the trace of its operands.
 func (c *Call) Run(g *Graph, in []*Value) ([]*Value, error) {

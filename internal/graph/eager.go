@@ -3,6 +3,7 @@ package graph
 import (
 	"slices"
 	"sync"
+	"unsafe"
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/cache"
@@ -27,7 +28,8 @@ func (c *Call) compute(typ Type, sig Signature) (*Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	if y.device = placed; c.Op.Element != nil {
+	y.device = placed
+	if c.Op.Element != nil {
 		return y, c.mapElements(d, &y.arr, sig)
 	}
 	in := make([]array.Array, len(c.In))
@@ -95,7 +97,7 @@ func (c *Call) view(typ Type) (*Value, error) {
 	if err := x.Released(); err != nil {
 		return nil, err
 	}
-	y := &Value{arr: x.arr, flags: x.flags, device: x.device}
+	y := &Value{arr: x.arr, flags: x.flags, device: x.device, base: x.root()}
 	l, ok := c.Op.View(c, x.arr.Layout, typ.Shape)
 	if !ok {
 		var err error
@@ -103,7 +105,7 @@ func (c *Call) view(typ Type) (*Value, error) {
 			return nil, err
 		}
 		l, _ = c.Op.View(c, y.arr.Layout, typ.Shape)
-		y.flags |= readOnly
+		y.flags, y.base = y.flags|readOnly, nil
 	}
 	// A part of a view with repeated cells no longer shows that they repeat.
 	if x.arr.Stretched() || l.MayRepeat() {
@@ -167,10 +169,48 @@ func (c *Call) Tasks(out array.Array, in []array.Array) []*device.Task {
 	case o.Tasks != nil:
 		return o.Tasks(c, out, in)
 	default:
-		routine := func(x device.Executor, operands []array.Array) error {
-			return o.Routine(c, x, operands[0], operands[1:])
+		operands := append([]array.Array{out}, in...)
+		return []*device.Task{{Kind: device.Routine, Routine: o.routine(c.Attrs), Operands: operands}}
+	}
+}
+
+// Planned is a task whose operands have no storage yet.
+type Planned struct {
+	*device.Task
+	// Sources tells whose storage each operand is to have: 0 for the result's, and
+	// i+1 for that of the call's operand i.
+	Sources []int
+}
+
+// PlanTasks is [Call.Tasks] for arrays that have no storage.
+func (c *Call) PlanTasks(out array.Array, in []array.Array) []Planned {
+	// An op only hands storage on, so any distinct addresses show where each goes.
+	marks := make([]byte, 1+len(in))
+	arrays := append([]array.Array{out}, in...)
+	for i := range arrays {
+		arrays[i].Ptr = unsafe.Pointer(&marks[i])
+	}
+	var planned []Planned
+	for _, t := range c.Tasks(arrays[0], arrays[1:]) {
+		p := Planned{t, make([]int, len(t.Operands))}
+		for i := range t.Operands {
+			p.Sources[i] = int(uintptr(t.Operands[i].Ptr) - uintptr(arrays[0].Ptr))
+			t.Operands[i].Storage = array.Storage{}
 		}
-		return []*device.Task{{Kind: device.Routine, Routine: routine, Operands: append([]array.Array{out}, in...)}}
+		planned = append(planned, p)
+	}
+	return planned
+}
+
+// routine returns the op's Routine for operands of any sizes. It holds on to
+// nothing of the call that it was planned for.
+func (o *Op) routine(attrs []any) func(device.Executor, []array.Array) error {
+	return func(x device.Executor, operands []array.Array) error {
+		c := &Call{Op: o, Attrs: attrs, In: make([]*Value, len(operands)-1)}
+		for i, a := range operands[1:] {
+			c.In[i] = FromArray(a)
+		}
+		return o.Routine(c, x, operands[0], operands[1:])
 	}
 }
 

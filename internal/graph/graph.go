@@ -18,7 +18,7 @@ import (
 type Graph struct {
 	Inputs, Outputs []Port
 	Steps           []Step
-	Constants       map[int]*Value // By slot. They are frozen.
+	Constants       map[int]*Value // By slot. They are frozen or static.
 	Results         []int          // The slot of each output.
 	Slots           int
 
@@ -71,10 +71,7 @@ func (g *Graph) number(nodes []*Node) error {
 		found = make([]int, len(values))
 		for i, v := range values {
 			if _, ok := slots[v]; !ok {
-				if v.flags&hasData == 0 {
-					return nil, errCaptured
-				}
-				if g.Constants[g.Slots], err = v.freeze(); err != nil {
+				if g.Constants[g.Slots], err = constantOf(v); err != nil {
 					return nil, err
 				}
 				add(v)
@@ -109,6 +106,17 @@ func (g *Graph) number(nodes []*Node) error {
 	return nil
 }
 
+func constantOf(v *Value) (*Value, error) {
+	switch {
+	case v.Static():
+		return v, nil
+	case v.flags&hasData != 0:
+		return v.freeze()
+	default:
+		return nil, errCaptured
+	}
+}
+
 func (g *Graph) findLastUses() {
 	needed := make([]bool, g.Slots)
 	for _, slot := range g.Results {
@@ -124,6 +132,28 @@ func (g *Graph) findLastUses() {
 	}
 }
 
+// OutputValues returns the value of each output, which only gives its type.
+func (g *Graph) OutputValues() []*Value {
+	out := make([]*Value, len(g.Outputs))
+	for i, port := range g.Outputs {
+		out[i] = port.Value
+	}
+	return out
+}
+
+// Nodes returns the number of steps, with those of the bodies inside them.
+func (g *Graph) Nodes() int {
+	n := len(g.Steps)
+	for _, s := range g.Steps {
+		if s.Op.Control != nil {
+			for _, body := range s.Op.Control.Bodies {
+				n += body.Nodes()
+			}
+		}
+	}
+	return n
+}
+
 // Start returns the slots of a replay, with the inputs and constants in place.
 func (g *Graph) Start(in []*Value) []*Value {
 	slots := make([]*Value, g.Slots)
@@ -134,15 +164,18 @@ func (g *Graph) Start(in []*Value) []*Value {
 	return slots
 }
 
-// smallConstant is the size up to which a constant is used as plain data while
-// planning, so that arithmetic on shapes and axes computes at once.
-const smallConstant = 64
-
 // DeferConstants readies the slots that [Graph.Start] returned for planning.
 func (g *Graph) DeferConstants(slots []*Value) {
 	for slot, v := range g.Constants {
-		if v.arr.Size() > smallConstant {
-			slots[slot] = Defer(v)
+		slots[slot] = Defer(v)
+	}
+}
+
+// LoadConstants readies the slots that [Graph.Start] returned for computing at once.
+func (g *Graph) LoadConstants(slots []*Value) {
+	for slot, v := range g.Constants {
+		if v.Static() {
+			slots[slot] = v.Evaluate()
 		}
 	}
 }
@@ -166,12 +199,23 @@ func (s *Step) Apply(env *Env, slots []*Value) error {
 
 // Results applies the step's op to other operands, which it takes over.
 func (s *Step) Results(env *Env, in []*Value) ([]*Value, error) {
+	t, _ := join(in) // The call reports any error.
+	var sizes []*Value
+	for _, v := range in {
+		if v.FromSizes() {
+			sizes = append(sizes, v)
+		}
+	}
 	out := (&Call{Op: s.Op, Attrs: s.Attrs, Env: env, In: in}).Apply()
 	if err := FirstError(out); err != nil {
 		return nil, s.Blame(err)
 	}
 	if len(out) != len(s.Out) {
 		return nil, s.Blame(Blame(s.Op.Name, fault.New(fault.Shape, "gives %d results now, and gave %d when it was recorded", len(out), len(s.Out))))
+	}
+	if t.lazy() {
+		t.markSized(out, sizes != nil)
+		t.plan.log.replayed(sizes, out)
 	}
 	if len(out) > 0 && Recorded(out[:1]) && out[0].node != nil && out[0].node.Op == s.Op {
 		out[0].node.Label, out[0].node.site = s.Label, s.site
@@ -198,14 +242,21 @@ func (g *Graph) Call(env *Env, in []*Value) ([]*Value, error) {
 		return nil, err
 	}
 	slots := g.Start(in)
-	if t, _ := join(in); t != nil && (t.mode == planning || t.mode == deferring) {
+	t, _ := join(in) // The first step reports any error.
+	switch {
+	case t == nil || t.mode == taping:
+		g.LoadConstants(slots)
+	case t.mode != recording:
 		g.DeferConstants(slots)
 	}
 	for i := range g.Steps {
-		if err := env.context().Err(); err != nil {
+		s := &g.Steps[i]
+		if err := env.Err(); err != nil {
 			return nil, err
 		}
-		if err := g.Steps[i].Apply(env, slots); err != nil {
+		if s.Op == Counting && t.lazy() {
+			slots[s.First] = t.iota(s.Int("n")) // It has no operand to bring it into the plan.
+		} else if err := s.Apply(env, slots); err != nil {
 			return nil, err
 		}
 	}

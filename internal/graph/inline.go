@@ -44,7 +44,7 @@ func (t *Trace) Inline(env *Env, g *Graph, in []*Value) ([]*Value, error) {
 	if err := t.capture(slots[:len(in)]); err != nil {
 		return nil, err
 	}
-	plan := Plan()
+	plan := Plan(Target{})
 	defer plan.Close()
 	standIn := func(v *Value) *Value {
 		switch {
@@ -64,10 +64,10 @@ func (t *Trace) Inline(env *Env, g *Graph, in []*Value) ([]*Value, error) {
 	sizes := g.SizesOfSymbols(in)
 	for i := range g.Steps {
 		s := &g.Steps[i]
-		c := Call{Op: s.Op, Attrs: s.Attrs, Env: env, In: pick(slots, s.Args)}
-		types, results, err := s.infer(c, pick(planned, s.Args), sizes)
+		c := Call{Op: s.Op, Attrs: s.Attrs, Env: env, In: Pick(slots, s.Args)}
+		types, results, err := s.infer(c, Pick(planned, s.Args), sizes)
 		if err == nil {
-			err = env.context().Err()
+			err = env.Err()
 		}
 		if err != nil {
 			return nil, err
@@ -75,17 +75,25 @@ func (t *Trace) Inline(env *Env, g *Graph, in []*Value) ([]*Value, error) {
 		n := t.link(c, tracers(types)...)
 		n.Label, n.site = s.Label, s.site
 		for j, v := range n.Out {
-			if slots[s.First+j] = v; results != nil {
+			slots[s.First+j] = v
+			if results != nil {
 				planned[s.First+j] = results[j]
 			} else {
 				planned[s.First+j] = standIn(v)
 			}
 		}
 	}
-	return g.Collect(slots), nil
+	out := g.Collect(slots)
+	for i, v := range out {
+		if v.Static() {
+			out[i] = v.Evaluate() // The caller's own ops on it must not be put off.
+		}
+	}
+	return out, FirstError(out)
 }
 
-func pick(slots []*Value, at []int) []*Value {
+// Pick returns the values at some positions.
+func Pick(slots []*Value, at []int) []*Value {
 	picked := make([]*Value, len(at))
 	for i, slot := range at {
 		picked[i] = slots[slot]
@@ -98,12 +106,12 @@ func pick(slots []*Value, at []int) []*Value {
 func (s *Step) infer(c Call, standIns []*Value, sizes map[int]int) (types []Type, results []*Value, err error) {
 	if !slices.Contains(standIns, nil) {
 		if results, err = s.Results(c.Env, standIns); err == nil {
-			return typesOf(results), results, nil
+			return TypesOf(results), results, nil
 		} else if !NeedsData(err) {
 			return nil, nil, err
 		}
 	}
-	types = typesOf(s.Out)
+	types = TypesOf(s.Out)
 	for i, t := range types {
 		types[i].Shape = slices.Clone(t.Shape)
 		for axis, n := range t.Shape {

@@ -33,6 +33,9 @@ type Op struct {
 	// Grads is Grad for all operands at once.
 	Grads func(c *Call, y, g *Value) []*Value
 
+	// Pullback is Grads for an op with several results.
+	Pullback PullbackRule
+
 	// Compose computes the result with other ops, and ComposeAll several results.
 	// It may read an operand's data, and then passes on the error if there is none.
 	Compose    func(c *Call) *Value
@@ -40,6 +43,9 @@ type Op struct {
 	// Fused says that a large eager call of Compose is worth compiling, because op
 	// by op it would make large intermediates.
 	Fused bool
+	// Generates says that the result, whose type Infer gives, may be far larger
+	// than the operands.
+	Generates bool
 	// Concrete says that the composite needs every size to be known. Until they
 	// are, and while it lacks data, its result has the type that Infer gives, or
 	// else those in Results, or else is one value of unknown type.
@@ -67,9 +73,16 @@ type Op struct {
 	// Routine fills out in Go. All the arrays are dense and on the host.
 	Routine func(c *Call, x device.Executor, out array.Array, in []array.Array) error
 
+	// Control is set for a loop or a branch, which stays one node in a plan.
+	Control *Control
+
 	// Source is for the importer that made the op.
 	Source any
 }
+
+// PullbackRule returns the gradient for each operand that is wanted, or just one
+// value that carries an error. A result without a gradient has a nil one.
+type PullbackRule func(c *Call, results, grads []*Value, wanted []bool) []*Value
 
 // Composite reports whether the op is written with other ops.
 func (o *Op) Composite() bool { return o.Compose != nil || o.ComposeAll != nil }

@@ -108,7 +108,7 @@ func (v *Value) ArrayOn(d device.Device) (array.Array, error) {
 // To returns v placed on d. Host devices share the data. A tracer has no place
 // of its own, and is returned as it is.
 func (v *Value) To(d device.Device) *Value {
-	if v.err != nil || v.flags&hasData == 0 {
+	if v.err != nil || v.flags&hasData == 0 || v.Staged() {
 		return v
 	}
 	if v.trace.escaped() {
@@ -120,7 +120,7 @@ func (v *Value) To(d device.Device) *Value {
 	}
 	moved := &Value{arr: a, flags: hasData, device: d}
 	if a.Storage == v.arr.Storage {
-		moved.flags = v.flags &^ bare
+		moved.flags, moved.base = v.flags&^bare, v.root()
 	}
 	if v.trace != nil {
 		v.trace.link(Call{Op: Identity, In: []*Value{v}}, moved)
@@ -148,7 +148,7 @@ func (v *Value) ReadOnly() *Value {
 	if v.flags&hasData == 0 || v.trace != nil {
 		return v
 	}
-	return &Value{arr: v.arr, flags: v.flags | readOnly, device: v.device}
+	return &Value{arr: v.arr, flags: v.flags | readOnly, device: v.device, base: v.root()}
 }
 
 // Assign overwrites v's elements with src, broadcast and cast. If they overlap,

@@ -9,7 +9,7 @@ import (
 )
 
 // Record starts a trace that builds a [Graph].
-func Record() *Trace { return newTrace(recording) }
+func Record() *Trace { return new(Captures).Record() }
 
 // Symbol returns the size that stands for a name in this graph.
 func (t *Trace) Symbol(name string) int {
@@ -89,13 +89,15 @@ func (c *Call) predict() ([]Type, error) {
 	if NeedsData(err) {
 		return open, nil
 	}
-	return typesOf(out), err
+	return TypesOf(out), err
 }
 
-func typesOf(values []*Value) []Type {
+// TypesOf returns the type of each value. That of a sequence is unknown.
+func TypesOf(values []*Value) []Type {
 	types := make([]Type, len(values))
 	for i, v := range values {
-		if types[i] = v.Type(); v.items != nil {
+		types[i] = v.Type()
+		if v.items != nil {
 			types[i] = Unknown
 		}
 	}
@@ -153,8 +155,14 @@ func (t *Trace) Finish(outputs []Port) (*Graph, error) {
 			return nil, fault.New(fault.Argument, "two inputs are named %q", port.Name)
 		}
 	}
-	g := &Graph{Inputs: t.inputs, Outputs: outputs, Symbols: t.symbols}
-	return g, g.number(History(values, func(v *Value) bool { return v.flags&hasData != 0 }))
+	if err := t.capture(values); err != nil {
+		return nil, err
+	}
+	g := &Graph{Inputs: t.inputs, Outputs: slices.Clone(outputs), Symbols: t.symbols}
+	for i, v := range values {
+		g.Outputs[i].Value = v
+	}
+	return g, g.number(History(values, (*Value).Constant))
 }
 
 // Extract returns, as a graph of its own, the part of a history that leads from
@@ -174,12 +182,14 @@ func Extract(leaves, outputs []*Value) (*Graph, []*Value, error) {
 		use(n.In)
 	}
 	use(outputs)
-	g := &Graph{}
-	for _, v := range slices.Concat(leaves, used) {
-		g.Inputs = append(g.Inputs, Port{Value: v})
-	}
-	for _, v := range outputs {
-		g.Outputs = append(g.Outputs, Port{Value: v})
-	}
+	g := &Graph{Inputs: unnamed(slices.Concat(leaves, used)), Outputs: unnamed(outputs)}
 	return g, used, g.number(nodes)
+}
+
+func unnamed(values []*Value) []Port {
+	ports := make([]Port, len(values))
+	for i, v := range values {
+		ports[i].Value = v
+	}
+	return ports
 }

@@ -1,16 +1,14 @@
 package graph
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/weft/weft/internal/base/array"
-	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
-	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/base/shape"
 )
 
 // mode is what a trace is for. Where traces meet, the later mode takes over.
@@ -31,13 +29,19 @@ type Trace struct {
 	closed atomic.Bool
 	// outer is an older tape that has met this one, and keeps it in scope.
 	outer atomic.Pointer[Trace]
-	// origin is the node of a graph that a plan is expanding.
-	origin *Node
+	// nested says that the trace is the body of a loop or a branch, which may use
+	// the values of older traces.
+	nested bool
+
+	plan *planner // Of a planning trace.
+
+	// Of a recording trace:
+	snapshots *snapshots
+	inputs    []Port
+	symbols   []string
 
 	mu       sync.Mutex
-	captured map[*Value]*Value
-	inputs   []Port
-	symbols  []string
+	captured map[*Value]*Value // Of a tape.
 }
 
 // serials orders traces and nodes by their creation.
@@ -46,7 +50,12 @@ var serials atomic.Uint64
 func newTrace(m mode) *Trace { return &Trace{mode: m, serial: serials.Add(1)} }
 
 // Close ends the trace. Using one of its values after that is an error.
-func (t *Trace) Close() { t.closed.Store(true) }
+func (t *Trace) Close() {
+	t.closed.Store(true)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.captured, t.snapshots = nil, nil // Values outlive their trace, and must not keep these alive.
+}
 
 func (t *Trace) escaped() bool {
 	for ; t != nil && t.closed.Load(); t = t.outer.Load() {
@@ -68,11 +77,11 @@ func join(values []*Value) (*Trace, error) {
 		if u.escaped() {
 			return nil, errEscaped
 		}
-		if t == nil || u.mode > t.mode || u.mode == t.mode && u.serial < t.serial {
+		if t == nil || u.outranks(t) {
 			t, u = u, t
 		}
 		switch {
-		case u == nil || u.mode == deferring:
+		case u == nil || u.mode == deferring || t.encloses(u):
 		case u.mode != taping || t.mode != deferring && u.serial < t.serial:
 			return nil, errCaptured
 		default:
@@ -80,6 +89,17 @@ func join(values []*Value) (*Trace, error) {
 		}
 	}
 	return t, nil
+}
+
+// encloses reports whether t is a body that takes the values of u as operands.
+func (t *Trace) encloses(u *Trace) bool { return t.nested && u.serial < t.serial }
+
+// outranks reports whether an op on values of both traces belongs to t.
+func (t *Trace) outranks(u *Trace) bool {
+	if t.encloses(u) || u.encloses(t) {
+		return t.encloses(u)
+	}
+	return t.mode > u.mode || t.mode == u.mode && t.serial < u.serial
 }
 
 var errCaptured = fault.New(fault.Trace, "a function that is being compiled uses a tensor traced outside it; pass that tensor as an input")
@@ -107,8 +127,8 @@ func (n *Node) Where() string {
 }
 
 func tracer(t Type) *Value {
-	v := &Value{arr: array.Array{DType: t.DType}}
-	if v.arr.Shape = t.Shape; t.Unranked {
+	v := &Value{arr: array.Array{DType: t.DType, Layout: shape.Layout{Shape: t.Shape}}}
+	if t.Unranked {
 		v.flags = unranked
 	}
 	return v
@@ -117,113 +137,18 @@ func tracer(t Type) *Value {
 // link makes new values the results of a call in the trace.
 func (t *Trace) link(c Call, out ...*Value) *Node {
 	c.Env = nil
-	n := &Node{Call: c, Out: out, Origin: t.origin, Serial: serials.Add(1)}
+	n := &Node{Call: c, Out: out, Serial: serials.Add(1)}
+	if t.plan != nil {
+		n.Origin = t.plan.origin
+	}
 	for _, v := range out {
 		v.trace, v.node = t, n
 	}
 	return n
 }
 
-// capture replaces each operand that is plain data with a frozen copy, so that
-// a later write to the tensor cannot change what was traced.
-func (t *Trace) capture(operands []*Value) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for i, v := range operands {
-		if v.trace != nil || v.flags&(hasData|frozen) != hasData {
-			continue
-		}
-		held := t.captured[v]
-		if held == nil || !sameElements(held.arr, v.arr) {
-			var err error
-			if held, err = v.freeze(); err != nil {
-				return err
-			}
-			if t.captured == nil {
-				t.captured = map[*Value]*Value{}
-			}
-			t.captured[v] = held
-		}
-		operands[i] = held
-	}
-	return nil
-}
-
-// freeze returns a copy of v's data that nobody else can write to.
-func (v *Value) freeze() (*Value, error) {
-	if v.flags&frozen != 0 {
-		return v.Detach(), nil
-	}
-	a, err := device.Clone(OrDefault(v.device), v.arr.View(v.arr.Compact()))
-	return &Value{arr: a.View(a.BroadcastTo(v.Shape())), flags: hasData | readOnly | frozen, device: v.device}, err
-}
-
-// sameElements reports whether two arrays are equal, where that is cheap to tell.
-func sameElements(a, b array.Array) bool {
-	switch {
-	case b.Remote != nil || !a.IsDense() || !b.IsDense():
-		return false
-	case a.DType == dtype.String:
-		return slices.Equal(array.Elements[string](a), array.Elements[string](b))
-	default:
-		return bytes.Equal(a.Bytes(), b.Bytes())
-	}
-}
-
 // Detach returns the data of a value that has some, without its history.
 func (v *Value) Detach() *Value { return &Value{arr: v.arr, flags: v.flags, device: v.device} }
-
-// Tape is the scope of one differentiation.
-type Tape struct {
-	// Leaves stand for the watched values. What is computed from them has a
-	// history that leads back to them.
-	Leaves []*Value
-	own    *Trace // Nil if the tape is part of another trace.
-}
-
-// Watch starts a differentiation with respect to values. It joins their trace,
-// or that of the others that the computation is known to use.
-func Watch(values, others []*Value) (*Tape, error) {
-	t, err := join(slices.Concat(values, others))
-	if err != nil {
-		return nil, err
-	}
-	tape := &Tape{Leaves: make([]*Value, len(values))}
-	if t == nil {
-		t = newTrace(taping)
-		tape.own = t
-	}
-	for i, v := range values {
-		v = v.As(v.DType())
-		if tape.Leaves[i] = tracer(v.Type()); t.mode == taping {
-			tape.Leaves[i] = v.Detach()
-		}
-		t.link(Call{Op: Identity, In: []*Value{v}}, tape.Leaves[i])
-	}
-	return tape, nil
-}
-
-// Close ends the differentiation. Those of the given results that belong to no
-// enclosing trace become plain data.
-func (t *Tape) Close(results ...[]*Value) {
-	if t.own == nil {
-		return
-	}
-	var live []**Value
-	for _, list := range results {
-		for i, v := range list {
-			if !v.trace.escaped() {
-				live = append(live, &list[i])
-			}
-		}
-	}
-	t.own.Close()
-	for _, p := range live {
-		if v := *p; v.trace == t.own || v.trace.escaped() {
-			*p = v.Detach()
-		}
-	}
-}
 
 // Recorded reports whether any of the values is a tracer of a graph that is
 // being recorded.

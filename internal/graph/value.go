@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -26,6 +27,8 @@ var Unknown = Type{Unranked: true}
 // Known reports whether nothing about the type is left open.
 func (t Type) Known() bool { return t.DType != dtype.Invalid && !t.Unranked && shape.Known(t.Shape) }
 
+func (t Type) String() string { return new(Graph).Format(t) }
+
 // Value is a tensor: data, a tracer that stands for data, or an error. Apart
 // from its elements it does not change once it has been handed out.
 type Value struct {
@@ -36,16 +39,20 @@ type Value struct {
 	trace  *Trace
 	node   *Node     // What made the value, if it is traced and is not an input.
 	items  *[]*Value // The members of a sequence.
+	base   *Value    // The value that this one is a view of, or nil.
+	room   *Room     // Spare capacity beside the elements, or nil.
 }
 
 type flags uint8
 
 const (
-	hasData  flags = 1 << iota
-	bare           // A Go or Python number, which does not widen a tensor.
-	unranked       // The shape is not known at all.
-	readOnly       // Writing would not have the effect that the writer expects.
-	frozen         // Nobody writes to the data, so a trace need not copy it.
+	hasData    flags = 1 << iota
+	bare             // A Go or Python number, which does not widen a tensor.
+	unranked         // The shape is not known at all.
+	readOnly         // Writing would not have the effect that the writer expects.
+	frozen           // Nobody writes to the data, so a trace need not copy it.
+	foreseen         // A tracer of a plan that follows from constants and sizes alone.
+	incidental       // A static value that was made for some sizes of a plan's inputs.
 )
 
 // FromArray returns a value that shares host data.
@@ -151,6 +158,12 @@ func (v *Value) Node() *Node { return v.node }
 // Traced reports whether v carries a trace.
 func (v *Value) Traced() bool { return v.trace != nil }
 
+// root returns the value that v is a view of, or else v.
+func (v *Value) root() *Value { return cmp.Or(v.base, v) }
+
+// Bytes returns the memory that v's elements take when they are dense.
+func (v *Value) Bytes() int { return v.arr.Size() * v.arr.DType.Size() }
+
 // Data returns v's array where it lies, if v has one.
 func (v *Value) Data() (array.Array, bool) { return v.arr, v.flags&hasData != 0 }
 
@@ -167,7 +180,7 @@ func (v *Value) Array() (array.Array, error) {
 		return array.Array{}, errSequence
 	case v.trace.escaped():
 		return array.Array{}, errEscaped
-	case v.Static():
+	case v.Static() || v.Foreseen():
 		return v.Evaluate().Array()
 	case v.flags&hasData == 0:
 		return array.Array{}, ErrNeedsData

@@ -41,7 +41,7 @@ func init() {
 			axes, err := shape.Axes([]int{c.Int("axis")}, c.In[0].Rank())
 			return graph.Type{DType: dtype.Int64, Shape: shape.Pick(c.In[0].Shape(), axes)}, err
 		},
-	}, func(_ *call, result graph.Type) *value { return Iota(result.Shape[0]) })
+	}, func(c *call, result graph.Type) *value { return graph.Iota(c.In[0], result.Shape[0]) })
 	defineRanges()
 	defineMatrices()
 }
@@ -120,7 +120,7 @@ func defineRanges() {
 				exact = dtype.Float64
 			}
 			start, step := As(p.start.As(p.start.DType()), exact), As(p.step.As(p.step.DType()), exact)
-			return As(Add.Of(start, Mul.Of(Iota(n), step)), typeOr(c, t))
+			return As(Add.Of(start, Mul.Of(graph.Iota(graph.Leading(c.In), n), step)), typeOr(c, t))
 		},
 	})
 	define(&Linspace, definition{
@@ -180,7 +180,7 @@ func linspace(c *call) *value {
 	}
 	n, t := c.Int("num"), typeOr(c, common.Partner())
 	start, stop := As(c.In[0], dtype.Float64), As(c.In[1], dtype.Float64)
-	i := ExpandDims.Of(Iota(n), axesFrom(1, max(start.Rank(), stop.Rank())))
+	i := ExpandDims.Of(graph.Iota(graph.Leading(c.In), n), axesFrom(1, max(start.Rank(), stop.Rank())))
 	steps := n
 	if c.Bool("endpoint") {
 		steps--
@@ -229,7 +229,7 @@ func defineMatrices() {
 			if err != nil {
 				return graph.Carry(err)
 			}
-			classes := ExpandDims.Of(Iota(c.Int("num_classes")), axesFrom(1, x.Rank()-axis))
+			classes := ExpandDims.Of(graph.Iota(x, c.Int("num_classes")), axesFrom(1, x.Rank()-axis))
 			return As(Equal.Of(ExpandDims.Of(x, axis), classes), c.DType("dtype"))
 		},
 	})

@@ -50,7 +50,7 @@ func TestAnUpdateAtATracedPositionIsOneScatterAndNothingElseGrowsWithTheCache(t 
 	const rows = 1 << 16
 	for name, subscript := range cacheSubscripts {
 		t.Run(name, func(t *testing.T) {
-			plan := graph.Plan()
+			plan := graph.Plan(graph.Target{})
 			defer plan.Close()
 			cache := plan.Placeholder(graph.Type{DType: dtype.Float32, Shape: []int{2, 3, rows, 4}})
 			row := plan.Placeholder(graph.Type{DType: dtype.Float32, Shape: []int{4}})

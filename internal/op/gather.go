@@ -109,7 +109,7 @@ func scatterGrad(c *call, y, g *value, i int) *value {
 	case fold == kernel.NoFold:
 		// Of the updates for one cell, only the last has an effect.
 		cells, _ := gatheredType(c)
-		order := Reshape.Of(Iota(shape.Size(cells.Shape)), cells.Shape)
+		order := Reshape.Of(graph.Iota(g, shape.Size(cells.Shape)), cells.Shape)
 		last := Scatter.Of(ZerosOf(dtype.Int64, x.Shape()), indices, order, axis)
 		return Where.Of(Equal.Of(gather(last), order), gather(g), 0)
 	case fold == kernel.Product && i == 0:
@@ -128,14 +128,14 @@ func scatterGrad(c *call, y, g *value, i int) *value {
 	}
 }
 
-// Iota returns the int64 vector 0, 1, ..., n-1.
-func Iota(n int) *graph.Value {
-	if err := graph.Admit(dtype.Int64, []int{n}); err != nil {
-		return graph.Carry(err)
-	}
-	positions := make([]int64, n)
-	for i := range positions {
-		positions[i] = int64(i)
-	}
-	return graph.FromArray(array.Wrap(positions, []int{n}))
+// Iota returns the int64 vector 0, 1, ..., n-1 as data. It suits tables that are worth
+// storing with a plan. Positions that a kernel can compute come from [graph.Iota].
+func Iota(n int) *graph.Value { return graph.Iota(nil, n) }
+
+// Resolved returns indices along an axis of size n as positions from 0. One that is
+// out of range is an error when it is computed.
+func Resolved(indices *graph.Value, n int) *graph.Value {
+	indices = asIndices(indices)
+	checked := Take.Of(ZerosOf(dtype.Int64, []int{n}), indices, 0)
+	return Add.Of(checked, Where.Of(Less.Of(indices, 0), Add.Of(indices, n), indices))
 }

@@ -11,6 +11,13 @@ import (
 // StopGradient is the identity with a gradient of zero.
 var StopGradient graph.Op
 
+// Afresh is the identity, but the compiler shares no work on its result with work on
+// its operand or on another such result. A gradient rule uses it to compute again
+// what would be too large to keep.
+var Afresh = graph.Op{
+	Name: "afresh", Params: params(graph.Tensor("x")), Infer: graph.SameType, View: graph.SameView, Grad: toFirst,
+}
+
 func init() {
 	define(&StopGradient, definition{
 		Name: "stop_gradient", Synonyms: synonyms("detach"), Doc: "x itself, through which no gradient flows.",
@@ -81,8 +88,11 @@ func backward(leaves, outputs, weights []*value) ([]*value, error) {
 	nodes, depends := graph.Dependents(leaves, outputs)
 	wanted := func(x *value) bool { return depends[x] && x.DType().IsFloat() }
 	for _, n := range nodes {
-		// What a gradient could not get past needs none, nor a rule for one.
-		depends[n.Out[0]] = n.Op != &StopGradient && slices.ContainsFunc(n.In, wanted)
+		// A result needs a gradient, and its op a rule, only if floats lead to it from a leaf.
+		reached := n.Op != &StopGradient && slices.ContainsFunc(n.In, wanted)
+		for _, y := range n.Out {
+			depends[y] = reached
+		}
 	}
 	grads := map[*value]*value{}
 	add := func(x, g *value) error {
@@ -103,12 +113,15 @@ func backward(leaves, outputs, weights []*value) ([]*value, error) {
 		}
 	}
 	for _, n := range slices.Backward(nodes) {
-		g := grads[n.Out[0]]
-		if g == nil {
+		if !slices.ContainsFunc(n.Out, func(y *value) bool { return grads[y] != nil }) {
 			continue
 		}
-		delete(grads, n.Out[0])
-		partials, err := partialsOf(n, g, wanted)
+		incoming := make([]*value, len(n.Out))
+		for i, y := range n.Out {
+			incoming[i] = grads[y]
+			delete(grads, y)
+		}
+		partials, err := partialsOf(n, incoming, wanted)
 		for i := 0; err == nil && i < len(partials); i++ {
 			if partials[i] != nil && wanted(n.In[i]) {
 				err = add(n.In[i], partials[i])
@@ -127,7 +140,19 @@ func backward(leaves, outputs, weights []*value) ([]*value, error) {
 	return result, nil
 }
 
-func partialsOf(n *graph.Node, g *value, wanted func(*value) bool) ([]*value, error) {
+func partialsOf(n *graph.Node, grads []*value, wanted func(*value) bool) ([]*value, error) {
+	if n.Op.Pullback != nil {
+		flags := make([]bool, len(n.In))
+		for i, x := range n.In {
+			flags[i] = wanted(x)
+		}
+		partials := n.Op.Pullback(&n.Call, n.Out, grads, flags)
+		if partials[0] != nil && partials[0].Err() != nil {
+			return nil, partials[0].Err()
+		}
+		return partials, nil
+	}
+	g := grads[0]
 	if n.Op.Grads != nil {
 		return n.Op.Grads(&n.Call, n.Out[0], g), nil
 	}

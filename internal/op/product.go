@@ -72,7 +72,7 @@ func productType(c *call) (graph.Type, error) {
 	return graph.Type{DType: c.DType("dtype"), Shape: append(batch, a[m], b[n+1])}, err
 }
 
-func productTasks(_ *call, out array.Array, in []array.Array) []*device.Task {
+func productTasks(c *call, out array.Array, in []array.Array) []*device.Task {
 	task := &device.Task{Kind: device.MatMul, Operands: []array.Array{out}}
 	batch := out.Shape[:len(out.Shape)-2]
 	for _, x := range in {
@@ -80,9 +80,11 @@ func productTasks(_ *call, out array.Array, in []array.Array) []*device.Task {
 	}
 	from, to := in[0].DType, out.DType
 	tiled := from == to && (to == dtype.Float32 || to == dtype.Float64) || from == dtype.Int16 && to == dtype.Int32
-	// Packing the right operand pays only if each element of it is used again.
+	// Packing the right operand pays only if each element of it is used again, in this
+	// run or in later ones.
 	rows := out.Size() / out.Shape[len(batch)+1]
-	thin := rows == out.Size() || rows == shape.Size(task.Operands[2].Compact().Shape[:len(batch)])
+	usedOnce := rows == shape.Size(task.Operands[2].Compact().Shape[:len(batch)]) && !c.In[1].Static()
+	thin := rows == out.Size() || usedOnce
 	if !tiled || thin || in[0].Size() == 0 {
 		task = device.ProductAsReduction(task)
 	}

@@ -36,7 +36,6 @@ func Alloc(t dtype.Type, n int) Storage {
 	}
 	const line = 64
 	p := uncleared(n*t.Size() + line)
-	preferHugePages(p, n*t.Size())
 	return Storage{Ptr: unsafe.Add(p, -uintptr(p)%line)}
 }
 
@@ -92,12 +91,13 @@ func (a Array) Overlaps(b Array) bool {
 	if a.Size() == 0 || b.Size() == 0 || a.Remote != b.Remote {
 		return false
 	}
-	aLow, aHigh := a.span()
-	bLow, bHigh := b.span()
+	aLow, aHigh := a.Span()
+	bLow, bHigh := b.Span()
 	return aLow < bHigh && bLow < aHigh
 }
 
-func (a Array) span() (low, high uintptr) {
+// Span returns the addresses between which the elements lie, of which there are some.
+func (a Array) Span() (low, high uintptr) {
 	first, last := a.Extent()
 	return uintptr(a.Ptr) + uintptr(first*a.DType.Size()), uintptr(a.Ptr) + uintptr((last+1)*a.DType.Size())
 }

@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"sync"
-	"sync/atomic"
 )
 
 const (
@@ -30,21 +29,6 @@ var (
 // Available returns the bytes that the machine, the container and the limits of
 // the process allow, whichever is least. It is worked out once.
 func Available() int64 { return available() }
-
-var discarded atomic.Int64
-
-// Discard notes that a large block has just become garbage, and collects once such
-// blocks are a fair part of the heap. Loading a model makes many while the heap is
-// at its largest, and left to itself the collector would let it double first.
-func Discard(bytes int) {
-	const least = 8 << 20
-	if total := discarded.Add(int64(bytes)); total >= least {
-		if h := readHeap(); total >= (h.mapped-h.idle)/16 {
-			discarded.Store(0)
-			runtime.GC()
-		}
-	}
-}
 
 // heap is the address space that the Go runtime has mapped, and the part of it
 // that is free for reuse.

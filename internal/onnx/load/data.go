@@ -17,10 +17,23 @@ func (l *loader) Tensor(t *pb.Tensor) (*graph.Value, error) {
 		return nil, err
 	}
 	a, err := t.Array()
-	if err == nil {
+	if err == nil && t.Held == nil {
 		*t = *pb.FromArray(t.Name, a) // The model shares the array, and drops any wider form that the file had.
 	}
 	return graph.Frozen(a), err
+}
+
+// hold returns the data of a tensor as a weight of the graph, if it is large. The
+// model then lets go of it, so that it can be kept in whatever form a device needs.
+func (l *loader) hold(t *pb.Tensor, data *graph.Value) *graph.Value {
+	if l.held[t] == nil {
+		l.held[t] = graph.Hold(data)
+	}
+	v := l.held[t]
+	if v.Static() {
+		t.Raw, t.Held = nil, v.Array
+	}
+	return v
 }
 
 // Sparse implements [ops.Host].

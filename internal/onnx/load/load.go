@@ -38,6 +38,7 @@ type loader struct {
 	expansions map[*pb.Function]int
 	inlined    int // The number of nodes that functions have added.
 	external   *externalData
+	held       map[*pb.Tensor]*graph.Value
 	symbols    map[string]int
 	varying    ops.Operand // An input of the model.
 	metadata   map[string]string
@@ -57,6 +58,7 @@ func Load(model *pb.Model, config Config) (*graph.Graph, []Refusal, error) {
 		symbols:    map[string]int{},
 		metadata:   map[string]string{},
 		refused:    map[Refusal]bool{},
+		held:       map[*pb.Tensor]*graph.Value{},
 	}
 	defer l.external.close()
 	for _, f := range model.Functions {
@@ -127,7 +129,9 @@ func (s *scope) build(proto *pb.Graph) (*graph.Graph, error) {
 		return nil, err
 	}
 	for i, v := range defaults {
-		g.Inputs[i].Default = v
+		if v != nil {
+			g.Inputs[i].Default = v.Evaluate()
+		}
 	}
 	return g, nil
 }
@@ -142,6 +146,9 @@ func (s *scope) addInitializers(proto *pb.Graph) error {
 	}
 	for _, t := range proto.Initializers {
 		v, err := s.Tensor(t)
+		if err == nil {
+			v = s.hold(t, v)
+		}
 		if err := add(t.Name, v, err); err != nil {
 			return err
 		}

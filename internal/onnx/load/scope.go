@@ -35,7 +35,7 @@ func (f *frame) input(name string, typ graph.Type) *graph.Value {
 // reach returns how this frame sees a value of one that encloses it. It uses
 // constants as they are, so that they can be folded.
 func (f *frame) reach(owner *frame, name string, v ops.Operand) ops.Operand {
-	if f == owner || !v.Value.Traced() {
+	if f == owner || v.Value.Constant() {
 		return v
 	}
 	v = f.outer.reach(owner, name, v)
@@ -165,7 +165,13 @@ func (s *scope) unknown(int) ops.Operand {
 // record adds a bound node to the graph, and returns its outputs by position.
 func (s *scope) record(n *ops.Node, label string) func(i int) ops.Operand {
 	if n.Constant != nil {
-		return func(int) ops.Operand { return ops.Operand{Value: n.Constant, Static: true} }
+		v := n.Constant
+		for _, a := range n.Proto.Attributes {
+			if a.Tensor != nil {
+				v = s.hold(a.Tensor, v)
+			}
+		}
+		return func(int) ops.Operand { return ops.Operand{Value: v, Static: true} }
 	}
 	var types []graph.Type
 	result := make([]int, len(n.Proto.Outputs))

@@ -80,5 +80,5 @@ func hardmax(x *value, axes []int) *value {
 		return x
 	}
 	rows := reshape(x, shape.Size(dims[:axes[0]]), shape.Size(shape.Pick(dims, axes)), -1)
-	return reshape(op.Equal.Of(along(op.Iota(rows.Shape()[1]), 1, 3), op.ArgMax.Of(rows, 1, true)), dims...)
+	return reshape(op.Equal.Of(along(op.Positions.Of(rows, 1), 1, 3), op.ArgMax.Of(rows, 1, true)), dims...)
 }

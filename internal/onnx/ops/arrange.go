@@ -73,8 +73,8 @@ func init() {
 		keeps := either(n.flag("upper", true), &op.GreaterEqual, &op.LessEqual)
 		return func(c *call) *value {
 			x, k := c.in[0], scalar(cmp.Or(c.in[1], integer(0)))
-			dims := ranked(x, "the input", 2, shape.MaxRank)[x.Rank()-2:]
-			diagonals := op.Sub.Of(op.Iota(dims[1]), along(op.Iota(dims[0]), 0, 2))
+			ranked(x, "the input", 2, shape.MaxRank)
+			diagonals := op.Sub.Of(op.Positions.Of(x, -1), along(op.Positions.Of(x, -2), 0, 2))
 			return op.Where.Of(keeps.Of(diagonals, k), x, zeros(x.DType()))
 		}
 	})
@@ -85,7 +85,7 @@ func init() {
 			x := c.in[0]
 			dims := ranked(x, "the input", 2, shape.MaxRank)
 			require(slices.Equal(c.in[1].Shape(), dims[batch:batch+1]), fault.Shape, "the lengths %v do not suit a batch of %d", c.in[1].Shape(), dims[batch])
-			lengths, steps := along(c.in[1], batch, x.Rank()), along(op.Iota(dims[time]), time, x.Rank())
+			lengths, steps := along(c.in[1], batch, x.Rank()), along(op.Positions.Of(x, time), time, x.Rank())
 			return op.TakeAlongAxis.Of(x, op.Where.Of(op.Less.Of(steps, lengths), op.Sub.Of(op.Sub.Of(lengths, 1), steps), steps), time)
 		}
 	})

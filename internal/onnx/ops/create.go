@@ -95,5 +95,5 @@ func numbers(start, limit, delta *value, stash dtype.Type) *value {
 	count := max(math.Ceil((to-from)/step), 0)
 	require(count <= shape.MaxElements, fault.Limit, "the range from %v to %v by %v is too long", from, to, step)
 	start = stashed(start, stash)
-	return op.Add.Of(start, op.Mul.Of(op.As(op.Iota(int(count)), start.DType()), delta))
+	return op.Add.Of(start, op.Mul.Of(op.As(graph.Iota(graph.Leading([]*value{start, limit, delta}), int(count)), start.DType()), delta))
 }

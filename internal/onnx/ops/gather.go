@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/graph"
 	lanes "github.com/weft/weft/internal/kernel"
 	"github.com/weft/weft/internal/op"
 )
@@ -52,7 +53,7 @@ func init() {
 		return func(c *call) *value {
 			cache, update, axis := c.in[0], c.in[1], axisOf(c.in[0], given)
 			length := ranked(update, "the update", cache.Rank(), cache.Rank())[axis]
-			positions := along(op.Iota(length), axis, cache.Rank())
+			positions := along(graph.Iota(update, length), axis, cache.Rank())
 			if c.in[2] != nil {
 				positions = op.Add.Of(positions, along(c.in[2], 0, cache.Rank()))
 			}
@@ -106,8 +107,7 @@ func addressed(x, coordinates *value, batchAxes int) (cells, positions *value, d
 	indexed, rest := x.Shape()[batchAxes:batchAxes+count], x.Shape()[batchAxes+count:]
 	positions = zeros(dtype.Int64, rows...)
 	for i, size := range indexed {
-		// Looking a coordinate up checks its range, and counts a negative one from the end.
-		positions = op.Add.Of(op.Mul.Of(positions, size), op.Take.Of(op.Iota(size), pick(coordinates, last, i), 0))
+		positions = op.Add.Of(op.Mul.Of(positions, size), op.Resolved(pick(coordinates, last, i), size))
 	}
 	batches := shape.Size(rows[:batchAxes])
 	return reshape(x, batches, shape.Size(indexed), shape.Size(rest)), reshape(positions, batches, shape.Size(rows[batchAxes:]), 1), slices.Concat(rows, rest)

@@ -8,10 +8,17 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// Encode returns the model as a file.
+// Pieces returns the model as the consecutive parts of a file, which share its weights.
+func (m *Model) Pieces() ([][]byte, error) {
+	var e encoder
+	e.message(reflect.ValueOf(m).Elem())
+	return e.pieces, e.err
+}
+
+// Encode returns a model without held tensors as a file.
 func (m *Model) Encode() []byte { return encodeFile(m) }
 
-// Encode returns the tensor as a file.
+// Encode returns a tensor that is not held as a file.
 func (t *Tensor) Encode() []byte { return encodeFile(t) }
 
 func encodeFile(message any) []byte {
@@ -24,6 +31,7 @@ func encodeFile(message any) []byte {
 type encoder struct {
 	pieces [][]byte
 	size   int
+	err    error
 }
 
 func (e *encoder) add(piece []byte) {
@@ -31,6 +39,14 @@ func (e *encoder) add(piece []byte) {
 }
 
 func (e *encoder) message(m reflect.Value) {
+	if t, ok := m.Addr().Interface().(*Tensor); ok && t.Held != nil {
+		a, err := t.Held()
+		if err != nil {
+			e.err = err
+			return
+		}
+		m = reflect.ValueOf(FromArray(t.Name, a)).Elem()
+	}
 	attribute, _ := m.Addr().Interface().(*Attribute)
 	for i, number := range numbering(m.Type()) {
 		if v := m.Field(i); !v.IsZero() || attribute != nil && attribute.keeps(v.Addr().Interface()) {

@@ -5,6 +5,10 @@
 // model computes, such as training and sharding notes, are skipped.
 package pb
 
+import (
+	"github.com/weft/weft/internal/base/array"
+)
+
 // Model is a ModelProto.
 type Model struct {
 	IRVersion       int64       `pb:"1"`
@@ -181,6 +185,9 @@ type Tensor struct {
 	Uint64s  []int64   `pb:"11"`
 	External []*Entry  `pb:"13"`
 	Location int32     `pb:"14"` // It is ExternalLocation if the data is in another file.
+
+	// Held, if set, returns the elements, which someone else keeps in place of Raw.
+	Held func() (array.Array, error)
 }
 
 // ExternalLocation is the location of a tensor whose data is in another file.

@@ -38,6 +38,8 @@ func (t *Tensor) Array() (array.Array, error) {
 	switch {
 	case err != nil:
 		return array.Array{}, err
+	case t.Held != nil:
+		return t.Held()
 	case t.Segment != nil:
 		return array.Array{}, fault.New(fault.Unsupported, "a tensor in segments is not supported")
 	case t.Location == ExternalLocation:

@@ -54,6 +54,7 @@ func Model(g *graph.Graph) (*pb.Model, error) {
 		}
 	}
 	slots := g.Start(in)
+	g.LoadConstants(slots)
 	for _, s := range g.Steps {
 		c := call{Op: s.Op, Attrs: s.Attrs, In: each(s.Args, func(slot int) *value { return slots[slot] })}
 		out, err := w.apply(c)
@@ -180,7 +181,7 @@ func (w *writer) translate(c *call) ([]*value, error) {
 
 // plan writes a composite as the primitives that it becomes for known sizes.
 func (w *writer) plan(c *call) ([]*value, error) {
-	plan, written := graph.Plan(), map[*value]*value{}
+	plan, written := graph.Plan(graph.Target{Loops: graph.UnrollAll}), map[*value]*value{}
 	defer plan.Close()
 	for i, v := range c.In {
 		if v.Traced() {

@@ -1,7 +1,0 @@
-//go:build !linux
-
-package array
-
-import "unsafe"
-
-func preferHugePages(unsafe.Pointer, int) {}

@@ -1,0 +1,179 @@
+package compile
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/kernel"
+)
+
+// A donated input's memory is the run's to write to and to hand out. An update then
+// skips its copy of the input, and a concatenation appends to it.
+
+// anyOutput is the heir of an input that any output may take over.
+const anyOutput = -1
+
+// giftsOf returns what may be done with each input, or nil if that is nothing. Memory
+// that another input also reads stays as it is.
+func giftsOf(in []*graph.Value, donated func(*graph.Value) bool) (gifts []gift) {
+	if slices.ContainsFunc(in, isSequence) {
+		return nil
+	}
+	shared := overlapping(in)
+	for i, v := range in {
+		if shared[i] || !donated(v) || v.Writable() != nil {
+			continue
+		}
+		g := gift{donated: true}
+		if room := v.TakeRoom(); room != nil {
+			g.axis, g.capacity = room.Axis, room.Capacity
+		} else if a, _ := v.Data(); !a.IsDense() || a.Remote != nil && a.Offset != 0 {
+			continue
+		}
+		if gifts == nil {
+			gifts = make([]gift, len(in))
+		}
+		gifts[i] = g
+	}
+	return gifts
+}
+
+// overlapping reports for each value whether it may share memory with another.
+func overlapping(values []*graph.Value) []bool {
+	type region struct {
+		remote    any
+		low, high uintptr
+	}
+	regions, shared := make([]region, len(values)), make([]bool, len(values))
+	for i, v := range values {
+		a, _ := v.Data()
+		if a.Size() == 0 {
+			continue
+		}
+		r := region{remote: a.Remote}
+		r.low, r.high = a.Span()
+		for j, earlier := range regions[:i] {
+			if r.low < earlier.high && earlier.low < r.high && r.remote == earlier.remote {
+				shared[i], shared[j] = true, true
+			}
+		}
+		regions[i] = r
+	}
+	return shared
+}
+
+// roomy returns the row-major layout of dims in a block that has a capacity on one axis.
+func roomy(dims []int, axis, capacity int) shape.Layout {
+	block := slices.Clone(dims)
+	block[axis] = capacity
+	return shape.Layout{Shape: dims, Strides: shape.Dense(block).Strides}
+}
+
+// roomFor returns the number of elements in that block.
+func roomFor(dims []int, axis, capacity int) int {
+	return shape.Size(dims[:axis]) * capacity * shape.Size(dims[axis+1:])
+}
+
+// append gives room to grow to an output that continues a donated input. It reports
+// whether the input had that room already, so that its elements are in place.
+func (b *builder) append(v *value) bool {
+	past := v.in[0]
+	_, host := b.device.(device.Host)
+	if !host || !v.output || past.node != nil || past.form.buffer.role != input {
+		return false
+	}
+	from, dims := past.form.buffer, v.traced.Shape()
+	if !from.donated || from.heir != anyOutput || from.dtype != v.traced.DType() {
+		return false
+	}
+	from.donated = false // It is given once.
+	axis, _ := shape.Axis(v.node.Int("axis"), len(dims))
+	to := &buffer{dtype: from.dtype, gift: gift{axis: axis, capacity: from.capacity}}
+	if from.axis == axis && from.capacity >= dims[axis] {
+		to.within = from
+	} else {
+		to.capacity = grown(dims[axis])
+	}
+	to.size = roomFor(dims, axis, to.capacity)
+	v.form = leaf(to, roomy(dims, axis, to.capacity))
+	return to.within != nil
+}
+
+// grown returns the capacity for a size: a power of two, so that few plans serve all
+// sizes, and one with room to spare, so that copies take constant time on average.
+func grown(size int) int {
+	const least = 16
+	return max(least, 1<<bits.Len(uint(size+size/4)))
+}
+
+// writeInPlace drops each copy of a whole donated input that nothing reads afterwards,
+// and has the later steps work in the input's memory.
+func writeInPlace(steps []*step) []*step {
+	firstUse, lastUse := map[*buffer]int{}, map[*buffer]int{}
+	for i, s := range slices.Backward(steps) {
+		for _, buf := range s.buffers {
+			firstUse[buf], lastUse[buf] = i, max(lastUse[buf], i)
+		}
+	}
+	kept := steps[:0]
+	for i, s := range steps {
+		if s.copiesWhole() {
+			to, from := s.buffers[0], s.buffers[1]
+			home := from.home()
+			free := home.donated && from.role != output && lastUse[from] == i && firstUse[to] == i
+			if free && (to.role != output || home.heir == anyOutput || home.heir == to.index) {
+				to.within = home
+				continue
+			}
+		}
+		for j, buf := range s.buffers {
+			s.buffers[j] = buf.home()
+		}
+		kept = append(kept, s)
+	}
+	return kept
+}
+
+// home returns the buffer that has buf's memory.
+func (buf *buffer) home() *buffer { return cmp.Or(buf.within, buf) }
+
+// copiesWhole reports whether the step only copies one whole buffer to another.
+func (s *step) copiesWhole() bool {
+	t := s.task
+	if t.Kind != device.Map || len(t.Operands) != 2 {
+		return false
+	}
+	to, from := t.Operands[0], t.Operands[1]
+	return t.Program.Key == kernel.Copy(to.DType, to.DType).Key && to.Equal(from.Layout) && to.Offset == 0 &&
+		to.Size() == s.buffers[0].size && to.Size() == s.buffers[1].size && s.buffers[0].capacity == 0
+}
+
+// suits reports whether the plan can run into the destinations. One that works in an
+// input's memory can, if that memory is its own destination and no other's.
+func (p *plan) suits(in, into []*graph.Value) bool {
+	if into == nil {
+		return true
+	}
+	for i, out := range p.outputs {
+		if out.within < 0 {
+			continue
+		}
+		from, _ := in[out.within].Data()
+		for j, dst := range into {
+			var to array.Array
+			if dst != nil {
+				to, _ = dst.Data()
+			}
+			same := dst != nil && address(to) == address(from) && to.IsDense() && slices.Equal(to.Shape, from.Shape)
+			if i == j && (!same || out.capacity > 0) || i != j && dst != nil && to.Overlaps(from) {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,80 @@
+package compile
+
+import (
+	"encoding/binary"
+
+	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/graph"
+)
+
+// arguments is the inputs of a segment.
+type arguments struct {
+	values []*graph.Value
+	gifts  []gift // One for each value, or nil if none is donated.
+}
+
+// gift says what a run may do with the memory of an input.
+type gift struct {
+	donated        bool
+	axis, capacity int // The input can grow in place, unless the capacity is 0.
+}
+
+func (a arguments) gift(i int) gift {
+	if a.gifts == nil {
+		return gift{}
+	}
+	return a.gifts[i]
+}
+
+// appendKey appends what a plan depends on.
+func (a arguments) appendKey(key []byte) []byte {
+	key = AppendSignature(key, a.values)
+	for i, g := range a.gifts {
+		if g.donated {
+			key = binary.AppendUvarint(append(key, 'd'), uint64(i))
+			key = binary.AppendUvarint(append(key, byte(g.axis)), uint64(g.capacity))
+		}
+	}
+	return key
+}
+
+// AppendSignature appends to key what a plan depends on: the types, shapes and
+// layouts of the values.
+func AppendSignature(key []byte, values []*graph.Value) []byte {
+	for _, v := range values {
+		if items, ok := v.Items(); ok {
+			key = append(AppendSignature(append(key, '['), items), ']')
+			continue
+		}
+		key = append(key, byte(v.DType()), byte(v.Rank()))
+		for _, n := range v.Shape() {
+			key = binary.AppendUvarint(key, uint64(n))
+		}
+		if a, ok := v.Data(); ok && (!a.IsDense() || a.Remote != nil && a.Offset != 0) {
+			l := inputLayout(v, gift{})
+			key = binary.AppendVarint(append(key, 's'), int64(l.Offset))
+			for _, stride := range l.Strides {
+				key = binary.AppendVarint(key, int64(stride))
+			}
+		}
+	}
+	return key
+}
+
+// inputLayout returns the layout that a plan assumes for an input. On the host,
+// the offset goes into the address instead, so that rows of a batch share a plan.
+func inputLayout(v *graph.Value, g gift) shape.Layout {
+	a, ok := v.Data()
+	l := a.Layout
+	switch {
+	case g.capacity > 0:
+		l = roomy(v.Shape(), g.axis, g.capacity)
+	case !ok || a.IsDense():
+		l = shape.Dense(v.Shape())
+	}
+	l.Offset = 0
+	if a.Remote != nil {
+		l.Offset = a.Offset
+	}
+	return l
+}

@@ -1,0 +1,185 @@
+package op
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/graph"
+)
+
+// maxUnrolled is the most steps that are unrolled for a device that has no loops.
+const maxUnrolled = 512
+
+// Sweep is the operands of a [Scan].
+type Sweep struct {
+	// The body takes the carried values, a slice along the first axis of each of the
+	// sliced ones, of which there is at least one, and the fixed ones.
+	Carry, Sliced, Fixed []*graph.Value
+	Reverse              bool // It starts from the last slices. Results keep the order of the slices.
+	meaning              any
+}
+
+// Scan runs a body over slices. The body gives the next carried values, which keep
+// their types, and any others. Scan returns the last carried values, and those
+// others stacked along a new first axis.
+func Scan(env *graph.Env, s Sweep, body graph.Body) ([]*graph.Value, error) {
+	operands := slices.Concat(s.Carry, s.Sliced, s.Fixed)
+	staging, err := graph.StagingOf(operands)
+	if err = cmp.Or(graph.FirstError(operands), err); err != nil {
+		return nil, err
+	}
+	steps, err := s.steps()
+	if err != nil {
+		return nil, graph.Blame("scan", err)
+	}
+	if steps == 0 && !staging.Recorded {
+		return s.none(operands, body)
+	}
+	carry, stacks := s.Carry, [][]*value(nil)
+	for i := 0; i < steps || staging.Recorded; i++ {
+		switch {
+		case staging.Recorded || staging.Planned && staging.Loops == graph.KeepLoops && steps > 1:
+			return s.node(operands, staging, steps, body)
+		case staging.Planned && staging.Loops == graph.UnrollShort && steps > maxUnrolled:
+			return nil, graph.ErrNeedsData
+		}
+		out, err := s.step(env, carry, i, steps, body)
+		if err != nil {
+			return nil, err
+		}
+		if i == 0 {
+			// A body that has captured a tracer only shows that in its results.
+			operands, stacks = append(operands, out...), make([][]*value, len(out)-len(carry))
+			if staging, err = graph.StagingOf(operands); err != nil {
+				return nil, err
+			}
+		} else if len(out) != len(carry)+len(stacks) {
+			return nil, graph.Blame("scan", fault.New(fault.Shape, "the steps give different numbers of results"))
+		}
+		for j := range stacks {
+			stacks[j] = append(stacks[j], out[len(carry)+j])
+		}
+		carry = slices.Clip(out[:len(carry)])
+	}
+	for _, stack := range stacks {
+		if s.Reverse {
+			slices.Reverse(stack)
+		}
+		carry = append(carry, Stack.Of(stack))
+	}
+	return carry, graph.FirstError(carry)
+}
+
+// steps returns the number of slices, which is negative if it is not known yet.
+func (s Sweep) steps() (int, error) {
+	if len(s.Sliced) == 0 {
+		return 0, fault.New(fault.Argument, "there is no tensor to run along; for a number of steps, pass a range")
+	}
+	steps := shape.Unknown
+	for _, x := range s.Sliced {
+		if x.Type().Unranked {
+			continue
+		}
+		if x.Rank() == 0 {
+			return 0, fault.New(fault.Shape, "a scalar has no axis to run along")
+		}
+		n, ok := shape.Unify(steps, x.Shape()[0])
+		if !ok {
+			return 0, fault.New(fault.Shape, "the tensors to run along have lengths %d and %d", steps, x.Shape()[0])
+		}
+		steps = n
+	}
+	return steps, nil
+}
+
+// step applies the body to the slices of step i.
+func (s Sweep) step(env *graph.Env, carry []*value, i, steps int, body graph.Body) ([]*value, error) {
+	if err := env.Err(); err != nil {
+		return nil, err
+	}
+	if s.Reverse {
+		i = steps - 1 - i
+	}
+	in := slices.Clone(carry)
+	for _, x := range s.Sliced {
+		in = append(in, Slice.Of(x, []shape.Index{{Kind: shape.Point, Start: i}}))
+	}
+	out := body(append(in, s.Fixed...))
+	return out, checkCarried("scan", s.Carry, out)
+}
+
+// enclose traces the body, and returns it with the operands of its node.
+func (s Sweep) enclose(like []*value, body graph.Body) (*graph.Graph, []*value, error) {
+	types := graph.TypesOf(slices.Concat(s.Carry, s.Sliced))
+	for i := len(s.Carry); i < len(types); i++ {
+		if !types[i].Unranked {
+			types[i].Shape = types[i].Shape[1:]
+		}
+	}
+	bodies, rest, err := enclose(like, types, s.Fixed, body)
+	if err != nil {
+		return nil, nil, err
+	}
+	return bodies[0], slices.Concat(s.Carry, s.Sliced, rest), checkCarried("scan", s.Carry, bodies[0].OutputValues())
+}
+
+// none is a scan of no steps, for which only a trace of the body tells the types.
+func (s Sweep) none(like []*value, body graph.Body) ([]*value, error) {
+	g, _, err := s.enclose(like, body)
+	if err != nil {
+		return nil, err
+	}
+	out := slices.Clone(s.Carry)
+	for _, y := range g.OutputValues()[len(s.Carry):] {
+		if !y.Type().Known() {
+			err := fault.New(fault.Shape, "there is no step, and the type of a result depends on data")
+			return nil, graph.Blame("scan", err)
+		}
+		out = append(out, Zeros.Of(append([]int{0}, y.Shape()...), y.DType()))
+	}
+	return out, graph.FirstError(out)
+}
+
+// node adds the scan to a recording or a plan. In a plan it also stacks the values
+// that were carried into each step, for the gradient; the compiler drops what is unused.
+func (s Sweep) node(like []*value, staging graph.Staging, steps int, body graph.Body) ([]*value, error) {
+	carried, history := len(s.Carry), 0
+	if staging.Planned {
+		history = carried
+	}
+	g, operands, err := s.enclose(like, func(in []*value) []*value {
+		before := slices.Clone(in[:history])
+		out := body(in)
+		if err := checkCarried("scan", s.Carry, out); err != nil {
+			return failed(err)
+		}
+		return slices.Concat(out, before)
+	})
+	if err != nil {
+		return nil, err
+	}
+	types := graph.TypesOf(slices.Concat(s.Carry, g.OutputValues()[carried:]))
+	for i := carried; i < len(types); i++ {
+		if !types[i].Unranked {
+			types[i].Shape = append([]int{steps}, types[i].Shape...)
+		}
+		if err := shape.CheckLimits(types[i].Shape); err != nil {
+			return nil, graph.Blame("scan", err)
+		}
+	}
+	control := &graph.Control{
+		Kind: graph.Scan, Bodies: []*graph.Graph{g},
+		Carried: carried, Sliced: len(s.Sliced), Reverse: s.Reverse, Meaning: s.meaning,
+	}
+	out, err := stage("scan", control, like, operands, types, scanPullback, func(c *call) ([]*value, error) {
+		fixed := control.Carried + control.Sliced
+		again := Sweep{c.In[:carried], c.In[carried:fixed], c.In[fixed:], control.Reverse, control}
+		return Scan(c.Env, again, running(c, control.Bodies[0]))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return slices.Clip(out[:len(out)-history]), nil
+}
