@@ -2,7 +2,9 @@ package compile
 
 import (
 	"context"
+	"encoding/binary"
 	"slices"
+	"unsafe"
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
@@ -19,6 +21,8 @@ type assembler struct {
 	plan    *plan
 	entries map[*buffer]int
 	inArena map[*buffer]int // The bytes of each temporary there.
+	// The layers of a model have the same late tasks, which are prepared once.
+	late map[string]device.Runner
 }
 
 // assemble prepares the steps of a draft, and finds memory for their buffers.
@@ -28,7 +32,7 @@ func (p *Program) assemble(ctx context.Context, d *draft, folder *weights.Folder
 }
 
 func (p *Program) assembler(ctx context.Context, folder *weights.Folder) *assembler {
-	return &assembler{p, ctx, folder, &plan{overhead: planOverhead}, map[*buffer]int{}, map[*buffer]int{}}
+	return &assembler{p, ctx, folder, &plan{overhead: planOverhead}, map[*buffer]int{}, map[*buffer]int{}, map[string]device.Runner{}}
 }
 
 // The bytes that a plan and each of its steps keep, with their runners and cache
@@ -122,6 +126,40 @@ func (a *assembler) prepare(s *step) (device.Runner, error) {
 	switch {
 	case s.runner != nil:
 		return s.runner, nil
+	case !s.late:
+		return a.prepareAnew(s)
+	}
+	var buffer [256]byte
+	key := s.appendIdentity(buffer[:0])
+	if runner, ok := a.late[string(key)]; ok {
+		return runner, nil
+	}
+	runner, err := a.prepareAnew(s)
+	if err == nil {
+		a.late[string(key)] = runner
+	}
+	return runner, err
+}
+
+// appendIdentity appends what is equal for steps of one draft that can share a runner:
+// their very tasks, and for a chain how those are joined.
+func (s *step) appendIdentity(key []byte) []byte {
+	if s.chain == nil {
+		return binary.AppendUvarint(key, uint64(uintptr(unsafe.Pointer(s.task))))
+	}
+	for _, link := range s.chain.steps {
+		key = link.appendIdentity(key)
+		for _, buf := range link.buffers {
+			key = binary.AppendVarint(key, int64(slices.Index(s.buffers, buf)))
+			key = append(binary.AppendVarint(key, int64(s.chain.writer(buf))), byte(buf.role))
+			key = binary.AppendUvarint(key, uint64(buf.size))
+		}
+	}
+	return key
+}
+
+func (a *assembler) prepareAnew(s *step) (device.Runner, error) {
+	switch {
 	case s.control != nil:
 		return s.control.prepare(a, s.task)
 	case s.chain != nil && s.chain.fused != nil:

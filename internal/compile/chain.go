@@ -13,6 +13,8 @@ const (
 	// intermediate, and maxBlockBytes the size beyond which nothing is gained.
 	blockBytes    = 48 << 10
 	maxBlockBytes = 2 << 20
+	// worthChaining is the least intermediate that is cut into blocks.
+	worthChaining = 2 * blockBytes
 	// productRows is the fewest rows for which packing a product's right operand pays.
 	productRows = 96
 	// lookahead is how many unrelated steps may come between two of a chain.
@@ -205,7 +207,7 @@ func (c *chain) continues(shared sharedAxis, s *step, axis int) bool {
 
 // cutBlocks chooses the blocks, and reports whether they are worth having.
 func (c *chain) cutBlocks() bool {
-	if len(c.axes) == 0 || c.largest < 2*blockBytes {
+	if len(c.axes) == 0 || c.largest < worthChaining {
 		return false
 	}
 	bytes := c.largest

@@ -12,6 +12,7 @@
 //   - assemble.go prepares the steps on the device and places their memory. The
 //     result is a plan, which plan.go runs.
 //
-// Plans are kept in a cache that is bounded in bytes. Where a size keeps changing,
-// span.go makes one draft serve a whole range of it.
+// Plans are kept in a cache that is bounded in bytes. Where a length keeps changing
+// (family.go), drafts for a few lengths are compared (sample.go, fit.go), and one of
+// them then serves a whole range (span.go).
 package compile

@@ -21,10 +21,11 @@ import (
 // plan is the prepared steps for inputs of given shapes. A run keeps the storage
 // of each buffer in a table, whose first entries are the inputs and the outputs.
 type plan struct {
-	steps   []prepared
-	runners []device.Runner // One for each step.
-	outputs []planOutput
-	table   []array.Storage
+	steps    []prepared
+	runners  []device.Runner // One for each step.
+	outputs  []planOutput
+	table    []array.Storage
+	literals []literal // They replace entries of a table that other plans share.
 	// Temporaries lie in the arena, except for those that it cannot hold.
 	inArena   []placement
 	arenaSize int
@@ -47,6 +48,11 @@ type planOutput struct {
 	size        int // The elements to allocate, with any room to grow.
 	gift
 	within int // The input whose memory it takes over, or -1.
+}
+
+type literal struct {
+	entry int
+	array.Storage
 }
 
 type placement struct{ entry, offset int }
@@ -93,6 +99,9 @@ func (p *plan) open(s *Shared) *workspace {
 		w = new(workspace)
 	}
 	w.table = append(w.table[:0], p.table...)
+	for _, l := range p.literals {
+		w.table[l.entry] = l.Storage
+	}
 	return w
 }
 

@@ -3,6 +3,7 @@ package compile
 import (
 	"encoding/binary"
 
+	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
 )
@@ -36,6 +37,42 @@ func (a arguments) appendKey(key []byte) []byte {
 		}
 	}
 	return key
+}
+
+// split appends what a plan depends on to two lists: the sizes, with the strides of
+// inputs that are not dense, and all the rest. No input is a sequence.
+func (a arguments) split(rest []byte, sizes []int) ([]byte, []int) {
+	for i, v := range a.values {
+		rest, sizes = append(rest, byte(v.DType()), byte(v.Rank())), append(sizes, v.Shape()...)
+		if g := a.gift(i); g.donated {
+			rest = binary.AppendUvarint(append(rest, 'd', byte(g.axis)), uint64(g.capacity))
+		}
+		if a.strided(i) {
+			data, _ := v.Data()
+			rest, sizes = append(rest, 's'), append(sizes, data.Strides...)
+		}
+	}
+	return rest, sizes
+}
+
+// strided reports whether the strides of input i do not follow from its sizes and its gift.
+func (a arguments) strided(i int) bool {
+	data, ok := a.values[i].Data()
+	return ok && a.gift(i).capacity == 0 && !data.IsDense()
+}
+
+// resized returns stand-ins for the arguments, with sizes as [arguments.split] lists them.
+func (a arguments) resized(sizes []int) arguments {
+	values := make([]*graph.Value, len(a.values))
+	for i, v := range a.values {
+		l := shape.Dense(sizes[:v.Rank():v.Rank()])
+		sizes = sizes[v.Rank():]
+		if a.strided(i) {
+			l.Strides, sizes = sizes[:v.Rank():v.Rank()], sizes[v.Rank():]
+		}
+		values[i] = graph.FromArray(array.Array{DType: v.DType(), Layout: l})
+	}
+	return arguments{values, a.gifts}
 }
 
 // AppendSignature appends to key what a plan depends on: the types, shapes and
