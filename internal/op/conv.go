@@ -92,12 +92,37 @@ func correlationGrad(c *call, _, g *value, i int) *value {
 		}
 		return ConvTranspose.Of(g, filters, nil, w.Strides, slices.Concat(w.Before, w.After), w.Dilations, w.Groups, unseen)
 	}
-	// One product for each group sums over the batch and the positions together.
-	axes := shape.Iota(x.Rank() + len(window))
-	positions, taps := axes[2:x.Rank()], axes[x.Rank():]
-	byGroup := func(v *value, order ...[]int) *value {
-		return Reshape.Of(Transpose.Of(v, slices.Concat(order...)), []int{w.Groups, -1, shape.Size(g.Shape()) / g.Shape()[1]})
+	return untaped(func(in []*value) *value {
+		return filtersGrad(spatialBorder(in[0], 0, w.Before, w.After), in[1], filters.Shape(), w)
+	}, x, g)
+}
+
+// mostPatches is how many times the size of the input and the result the matrix of
+// patches may be. A 3×3 or a 7×7 of stride 2 is then one product.
+const mostPatches = 16
+
+// filtersGrad returns the gradient of filters of shape dims, for x that has its padding.
+func filtersGrad(x, g *value, dims []int, w *device.Window) *value {
+	if x.Err() != nil {
+		return x
 	}
-	seen := byGroup(patches(x, 0, window, w), []int{1}, taps, []int{0}, positions)
-	return Reshape.Of(MatMul.Of(byGroup(g, []int{1, 0}, positions), MatrixTranspose.Of(seen)), filters.Shape())
+	window, pixels := dims[2:], shape.Size(g.Shape())/g.Shape()[1]
+	cells := float64(pixels) * float64(x.Shape()[1]) * float64(shape.Size(window))
+	if cells > mostPatches*float64(shape.Size(x.Shape())+shape.Size(g.Shape())) {
+		// Each half of the window sees x without the cells that only the other half reaches.
+		i := slices.IndexFunc(window, func(size int) bool { return size > 1 })
+		half := func(first, n int) *value {
+			stop := x.Shape()[2+i] - (window[i]-first-n)*w.Dilations[i]
+			return filtersGrad(Narrow(x, 2+i, first*w.Dilations[i], stop), g, spliced(dims, 2+i, 1, n), w)
+		}
+		middle := window[i] / 2
+		return Concat.Of([]*value{half(0, middle), half(middle, window[i]-middle)}, 2+i)
+	}
+	// One product for each group sums over the batch and the positions together.
+	positions, taps := axesFrom(2, len(window)), axesFrom(x.Rank(), len(window))
+	byGroup := func(v *value, order ...[]int) *value {
+		return Reshape.Of(Transpose.Of(v, slices.Concat(order...)), []int{w.Groups, -1, pixels})
+	}
+	seen := byGroup(patches(x, window, w), []int{1}, taps, []int{0}, positions)
+	return Reshape.Of(MatMul.Of(byGroup(g, []int{1, 0}, positions), MatrixTranspose.Of(seen)), dims)
 }

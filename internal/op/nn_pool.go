@@ -15,29 +15,47 @@ import (
 // window may hang over the end, if it starts before the padding there.
 var MaxPool, AvgPool graph.Op
 
+// The pools that only importers use. ArgMaxPool gives the row-major position in x of
+// the first greatest element of each window, or the size of x if the window is all
+// padding. NormPool gives the vector norm of each window.
+var ArgMaxPool, NormPool graph.Op
+
 func poolParams(others ...graph.Param) []graph.Param {
 	return append(params(graph.Tensor("x"), graph.Ints("size"), graph.Ints("stride").Or(nil), graph.Ints("padding").Or(0),
 		graph.Ints("dilation").Or(1), graph.Bool("ceil_mode").Or(false)), others...)
 }
 
 func init() {
-	define(&MaxPool, definition{
-		Name: "max_pool", Fused: true, Doc: "The greatest element of each window of x [batch, channels, space...].",
-		Params: poolParams(), Types: dtype.Numeric, Concrete: true, Compose: maxPool,
-		Infer: func(c *call) (graph.Type, error) {
-			p, err := poolOf(c)
-			return shaped(c.In[0], p.dims, err)
-		},
-	})
-	define(&AvgPool, definition{
-		Name: "avg_pool", Fused: true, Synonyms: synonyms("average_pool"),
+	same, float := func(t dtype.Type) dtype.Type { return t }, dtype.Type.Partner
+	definePool(&MaxPool, definition{
+		Name: "max_pool", Doc: "The greatest element of each window of x [batch, channels, space...].",
+		Params: poolParams(),
+	}, same, maxPool)
+	definePool(&AvgPool, definition{
+		Name: "avg_pool", Synonyms: synonyms("average_pool"),
 		Doc:    "The mean of each window of x [batch, channels, space...]; count_padding includes the padding's zeros.",
-		Params: poolParams(graph.Bool("count_padding").Or(false)), Types: dtype.Numeric, Concrete: true, Compose: avgPool,
-		Infer: func(c *call) (graph.Type, error) {
-			p, err := poolOf(c)
-			return graph.Type{DType: c.In[0].DType().Partner(), Shape: p.dims}, err
-		},
-	})
+		Params: poolParams(graph.Bool("count_padding").Or(false)),
+	}, float, avgPool)
+	position := func(dtype.Type) dtype.Type { return dtype.Int64 }
+	definePool(&ArgMaxPool, definition{Name: "argmax_pool", Params: poolParams()}, position, argMaxPool)
+	definePool(&NormPool, definition{Name: "norm_pool", Params: poolParams(graph.Float("order").Or(2.0))}, float, normPool)
+}
+
+// definePool defines a pool. result gives its element type from that of x.
+func definePool(o *graph.Op, d definition, result func(dtype.Type) dtype.Type, compose func(*call, *pool) *value) {
+	d.Fused, d.Concrete, d.Types = true, true, dtype.Numeric
+	d.Infer = func(c *call) (graph.Type, error) {
+		p, err := poolOf(c)
+		return graph.Type{DType: result(c.In[0].DType()), Shape: p.dims}, err
+	}
+	d.Compose = func(c *call) *value {
+		p, err := poolOf(c)
+		if err != nil {
+			return graph.Carry(err)
+		}
+		return compose(c, &p)
+	}
+	define(o, d)
 }
 
 // pool is the geometry of a pooling.
@@ -88,10 +106,9 @@ func spatialBorder(x *value, fill any, before, after []int) *value {
 	return Border.Of(x, fill, append([]int{0, 0}, before...), append([]int{0, 0}, after...))
 }
 
-// patches returns the windows of x, padded with fill, as a view of shape
+// patches returns the windows of x, which has its padding, as a view of shape
 // [batch, channels, positions..., size...].
-func patches(x *value, fill any, size []int, w *device.Window) *value {
-	x = spatialBorder(x, fill, w.Before, w.After)
+func patches(x *value, size []int, w *device.Window) *value {
 	for i := range size {
 		x = Windows.Of(x, size[i], 2+i, w.Strides[i], w.Dilations[i])
 	}
@@ -99,24 +116,113 @@ func patches(x *value, fill any, size []int, w *device.Window) *value {
 }
 
 // windowAxes returns the axes of the pool's patches that run through a window.
-func (p *pool) windowAxes() []int { return shape.Iota(len(p.dims) + len(p.size))[len(p.dims):] }
+func (p *pool) windowAxes() []int { return axesFrom(len(p.dims), len(p.size)) }
 
-func maxPool(c *call) *value {
-	p, err := poolOf(c)
-	if err != nil {
-		return graph.Carry(err)
+// slides returns how the window slides along each axis of padded, from the last to the
+// first. Pooling one axis after another needs memory only in proportion to the tensor.
+func (p *pool) slides(padded *value) (list []sliding) {
+	for i, size := range slices.Backward(p.size) {
+		list = append(list, sliding{2 + i, padded.Shape()[2+i], p.dims[2+i], size, p.Strides[i], p.Dilations[i]})
 	}
-	least, _ := Limits(c.In[0].DType())
-	return Max.Of(patches(c.In[0], least, p.size, &p.Window), p.windowAxes())
+	return list
 }
 
-func avgPool(c *call) *value {
-	p, err := poolOf(c)
-	if err != nil {
-		return graph.Carry(err)
+// lowPadded returns x padded with what no element is less than.
+func (p *pool) lowPadded(x *value) *value {
+	least, _ := Limits(x.DType())
+	return spatialBorder(x, least, p.Before, p.After)
+}
+
+func maxPool(c *call, p *pool) *value {
+	padded := p.lowPadded(c.In[0])
+	y := Max.Of(patches(padded, p.size, &p.Window), p.windowAxes())
+	if y.Err() != nil || !padded.Traced() {
+		return y
 	}
+	slides := p.slides(padded)
+	return withGradient(y, []*value{padded}, func(in []*value, g *value) []*value {
+		return []*value{untaped(func(in []*value) *value { return maxPoolGrad(slides, in[0], in[1]) }, in[0], g)}
+	})
+}
+
+// peaks is one axis of a max pool: its operand and its result.
+type peaks struct{ x, y *value }
+
+func peaksOf(s sliding, x *value) peaks { return peaks{x, Max.Of(s.of(x), -1)} }
+
+// where returns yes for the taps that are the greatest of their window, and no for the others.
+func (p peaks) where(t taps, yes, no any) *value {
+	x := t.of(p.x)
+	return Where.Of(Or.Of(Equal.Of(x, ExpandDims.Of(p.y, -1)), IsNaN.Of(x)), yes, no)
+}
+
+// maxPoolGrad shares the gradient of each window evenly among its greatest elements, as
+// that of [Max] does.
+func maxPoolGrad(slides []sliding, x, g *value) *value {
+	stages, ties := make([]peaks, len(slides)), BroadcastTo.Of(As(graph.Operand(1), x.DType().Wide()), x.Shape())
+	for i, s := range slides {
+		stages[i] = peaksOf(s, x)
+		ties = s.fold(&Add, func(t taps) *value { return Sum.Of(stages[i].where(t, t.of(ties), 0), -1) })
+		x = stages[i].y
+	}
+	share := Div.Of(g, ties)
+	for i, s := range slices.Backward(slides) {
+		share = s.spread(func(t taps) *value { return stages[i].where(t, ExpandDims.Of(share, -1), 0) })
+	}
+	return share
+}
+
+func argMaxPool(c *call, p *pool) *value {
+	x, dims := p.lowPadded(c.In[0]), c.In[0].Shape()
+	if x.Err() != nil {
+		return x
+	}
+	// offsets returns how far into the tensor each position along an axis is. Padding is at its end.
+	end := shape.Size(dims)
+	offsets := func(axis, before, after int) *value {
+		along := Mul.Of(Positions.Of(c.In[0], axis), shape.Size(dims[axis+1:]))
+		return ExpandDims.Of(padAxis(along, 0, before, after, end), without(shape.Iota(len(dims)), []int{axis}))
+	}
+	var first *value
+	for _, s := range p.slides(x) {
+		stage, at := peaksOf(s, x), offsets(s.axis, p.Before[s.axis-2], p.After[s.axis-2])
+		if first != nil {
+			at = Add.Of(first, at)
+		}
+		x, first = stage.y, s.fold(&Minimum, func(t taps) *value { return Min.Of(stage.where(t, t.of(at), end), -1) })
+	}
+	return Minimum.Of(Add.Of(first, Add.Of(offsets(0, 0, 0), offsets(1, 0, 0))), end)
+}
+
+// mostOverlap is the number of windows over one element up to which they are summed
+// in one pass. It takes in 3×3 and 4×4, and bounds what a gradient stores.
+const mostOverlap = 16
+
+// sum returns the sum of each window of x, padded with zeros as w says, in type t.
+func (p *pool) sum(x *value, w *device.Window, t dtype.Type) *value {
+	x = spatialBorder(x, 0, w.Before, w.After)
+	overlap := 1.0
+	for i, size := range p.size {
+		overlap *= max(float64(size)/float64(p.Strides[i]), 1)
+	}
+	if overlap <= mostOverlap || x.Err() != nil {
+		return Sum.Of(patches(x, p.size, w), p.windowAxes(), false, t)
+	}
+	for _, s := range p.slides(x) {
+		x = Sum.Of(s.of(x), -1, false, t)
+	}
+	return x
+}
+
+func normPool(c *call, p *pool) *value {
+	t, order := c.In[0].DType().Partner(), c.Float("order")
+	powers := Pow.Of(Abs.Of(As(c.In[0], t.Wide())), order)
+	return As(root(p.sum(powers, &p.Window, t.Wide()), order), t)
+}
+
+func avgPool(c *call, p *pool) *value {
 	x, t := c.In[0], c.In[0].DType().Partner()
-	total := Sum.Of(patches(x, 0, p.size, &p.Window), p.windowAxes(), false, t.Wide())
+	total := p.sum(x, &p.Window, t.Wide())
 
 	// The divisor is the same sum over an image with a one in each cell that counts.
 	counted, rest := append([]int{1, 1}, x.Shape()[2:]...), p.Window
@@ -131,5 +237,5 @@ func avgPool(c *call) *value {
 		return As(Div.Of(total, shape.Size(p.size)), t)
 	}
 	ones := BroadcastTo.Of(As(graph.Operand(1), t.Wide()), counted)
-	return As(Div.Of(total, Sum.Of(patches(ones, 0, p.size, &rest), p.windowAxes())), t)
+	return As(Div.Of(total, p.sum(ones, &rest, t.Wide())), t)
 }

@@ -6,6 +6,8 @@ func init() {
 	sample("conv_transpose", floats(1, 2, 3), floats(2, 2, 3), floats(4), 2, []int{1, 0}, 3, 2, 1)
 	sample("conv conv_transpose", floats(1, 1, 3, 3), floats(1, 1, 2, 2))
 	sample("max_pool avg_pool", floats(1, 2, 4, 3), 2, []int{2, 1}, []int{1, 0, 0, 1}, 1, true)
+	sample("argmax_pool norm_pool", floats(1, 2, 4, 3), 2, []int{2, 1}, []int{1, 0, 0, 1}, 1, true)
+	sample("max_pool avg_pool", floats(1, 1, 6, 5), 5, 1, 1)
 	sample("avg_pool", floats(1, 1, 6), 3, 2, 1, 1, true, true)
 
 	sample("layer_norm rms_norm", floats(2, 4), floats(4), floats(4))

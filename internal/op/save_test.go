@@ -27,7 +27,7 @@ var unsaved = map[string]string{
 }
 
 // sizedToSave are the ops that may need known sizes to be written.
-var sizedToSave = strings.Fields(`attention diagonal dropout extend group_norm pad repeat roll trace
+var sizedToSave = strings.Fields(`argmax_pool attention diagonal dropout extend group_norm norm_pool pad repeat roll trace
 	unique_all unique_counts unique_inverse unique_values`)
 
 // selecting are the ops of which the data may decide the shape.

@@ -195,13 +195,10 @@ func defineWindows() {
 		Grad: func(c *call, _, g *value, _ int) *value {
 			x := c.In[0]
 			axis, _ := shape.Axis(c.Int("axis"), x.Rank())
-			terms := make([]*value, c.Int("size"))
-			for i := range terms {
-				first := i * c.Int("dilation")
-				cells := Along(axis, shape.Index{Kind: shape.Span, Start: first, Stop: first + (g.Shape()[axis]-1)*c.Int("step") + 1, Step: c.Int("step")})
-				terms[i] = With.Of(ZerosOf(g.DType(), x.Shape()), Slice.Of(g, Along(x.Rank(), shape.Index{Kind: shape.Point, Start: i})), cells)
-			}
-			return AddN.Of(terms)
+			s := sliding{axis, x.Shape()[axis], g.Shape()[axis], c.Int("size"), c.Int("step"), c.Int("dilation")}
+			return untaped(func(in []*value) *value {
+				return s.spread(func(t taps) *value { return Narrow(in[0], x.Rank(), t.first, t.first+t.n) })
+			}, g)
 		},
 	})
 }

@@ -22,7 +22,7 @@ func init() {
 			if !n.wants(1) {
 				return []*value{y}
 			}
-			return []*value{y, p.positions(c.in[0], y, columnMajor)}
+			return []*value{y, p.positions(c.in[0], columnMajor)}
 		}
 	})
 	define("AveragePool", 1, "F -> F", func(n *Node) kernel {
@@ -34,8 +34,7 @@ func init() {
 	define("LpPool", 2, "F -> F", func(n *Node) kernel {
 		given, order := readPool(n), n.int("p", 2)
 		return func(c *call) *value {
-			patches, axes := given.over(c.in[0]).patches(c.in[0], 0)
-			return op.VectorNorm.Of(patches, axes, false, order)
+			return op.NormPool.Of(append(given.over(c.in[0]).arguments(c.in[0]), order)...)
 		}
 	})
 	space := func(x *value) []int { return shape.Iota(len(ranked(x, "the input", 2, shape.MaxRank)))[2:] }
@@ -76,29 +75,10 @@ func (p pool) arguments(x *value) []any {
 	return []any{x, p.size, p.strides, p.pads, p.dilations, p.ceil}
 }
 
-// patches returns the pool's windows over x, padded with fill, and the axes that
-// run through each.
-func (p pool) patches(x *value, fill any) (*value, []int) {
-	pooling := must(op.MaxPool.Bind(p.arguments(x)...))
-	counts, rank := must(op.MaxPool.Infer(&pooling)).Shape, x.Rank()
-	before, after := make([]int, rank), make([]int, rank)
-	for i, stride := range p.strides {
-		before[2+i], after[2+i] = p.pads[i], max((counts[2+i]-1)*stride+p.span(i)-p.pads[i]-x.Shape()[2+i], 0)
-	}
-	x = op.Border.Of(x, fill, before, after)
-	for i, size := range p.size {
-		x = op.Narrow(op.Windows.Of(x, size, 2+i, p.strides[i], p.dilations[i]), 2+i, 0, counts[2+i])
-	}
-	return sound(x), shape.Iota(x.Rank())[rank:]
-}
-
-// positions returns where in x each of the maxima first occurs in its window.
-func (p pool) positions(x, maxima *value, columnMajor bool) *value {
+// positions returns where in x the greatest element of each window first occurs.
+func (p pool) positions(x *value, columnMajor bool) *value {
 	dims, size := x.Shape(), shape.Size(x.Shape())
-	values, axes := p.patches(x, 0)
-	places, _ := p.patches(reshape(op.Iota(size), dims...), size)
-	chosen := op.Or.Of(op.Equal.Of(values, op.ExpandDims.Of(maxima, axes)), op.IsNaN.Of(values))
-	first := op.Min.Of(op.Where.Of(chosen, places, size), axes)
+	first := op.ArgMaxPool.Of(p.arguments(x)...)
 	if !columnMajor {
 		return first
 	}
