@@ -3,7 +3,6 @@ package graph
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
@@ -278,10 +277,11 @@ func Promote(values ...*Value) (dtype.Type, error) {
 	}
 	t, err := dtype.Promote(tensors...)
 	// An integer comes last, or a bool would reach float64 by way of int64.
-	slices.Sort(numbers)
-	for _, number := range slices.Backward(numbers) {
-		if err == nil {
-			t, err = t.WithBare(number)
+	for _, integers := range [...]bool{false, true} {
+		for _, number := range numbers {
+			if err == nil && number.IsInteger() == integers {
+				t, err = t.WithBare(number)
+			}
 		}
 	}
 	return t, err

@@ -100,4 +100,4 @@ func Copy(from, to dtype.Type) *Program {
 	return p
 }
 
-var copies [dtype.String + 1][dtype.String + 1]atomic.Pointer[Program]
+var copies [dtype.Count][dtype.Count]atomic.Pointer[Program]

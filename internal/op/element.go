@@ -22,7 +22,12 @@ func logical(dtype.Type) (operands, result dtype.Type) { return dtype.Bool, dtyp
 func predicate(t dtype.Type) (operands, result dtype.Type) { return t, dtype.Bool }
 
 // counting is the promotion of ops that NumPy computes on bools as on int8.
-func counting(t dtype.Type) (operands, result dtype.Type) { return same(max(t, dtype.Int8)) }
+func counting(t dtype.Type) (operands, result dtype.Type) {
+	if t == dtype.Bool {
+		t = dtype.Int8
+	}
+	return same(t)
+}
 
 func (p promotion) signature(c *call) (graph.Signature, error) {
 	common, err := graph.Promote(c.In...)

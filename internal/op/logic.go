@@ -14,7 +14,7 @@ func init() {
 	binary(&Xor, definition{Name: "logical_xor", Doc: "Whether just one of x1 and x2 is nonzero."}, logical, method(lane.Xor))
 	unary(&Not, definition{Name: "logical_not", Doc: "Whether x is zero."}, logical, lane.Not, nil)
 
-	const bits = dtype.Bools | dtype.Integers
+	bits := dtype.Bools | dtype.Integers
 	binary(&BitAnd, definition{Name: "bitwise_and", Doc: "x1 & x2.", Types: bits}, same, method(lane.And))
 	binary(&BitOr, definition{Name: "bitwise_or", Doc: "x1 | x2.", Types: bits}, same, method(lane.Or))
 	binary(&BitXor, definition{Name: "bitwise_xor", Doc: "x1 ^ x2.", Types: bits}, same, method(lane.Xor))

@@ -39,7 +39,7 @@ var orderings = map[dtype.Type]ordering{
 	dtype.String:  order[string]{},
 }
 
-const orderedTypes = dtype.All &^ (1<<dtype.Float16 | 1<<dtype.BFloat16)
+var orderedTypes = dtype.All &^ (1<<dtype.Float16 | 1<<dtype.BFloat16)
 
 // ordered returns x in a type that has an [ordering].
 func ordered(x *value) *value {

@@ -2,15 +2,16 @@
 package dtype
 
 import (
-	"slices"
-	"strings"
+	"cmp"
+	"math"
 	"unsafe"
 )
 
 // Type is an element type.
 type Type uint8
 
-// The element types. Invalid stands for a type that is not known.
+// The element types. Invalid stands for a type that is not known. Their numbers are
+// public, so a new type goes at the end, with a row in the table. Their order means nothing.
 const (
 	Invalid Type = iota
 	Bool
@@ -27,48 +28,87 @@ const (
 	Float32
 	Float64
 	String
+
+	// Count is one more than the last type, for arrays that are indexed by type.
+	Count = iota
 )
 
-var names = [...]string{
-	"invalid", "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
-	"float16", "bfloat16", "float32", "float64", "string",
+// kind is a family of types.
+type kind uint8
+
+const (
+	boolean kind = iota + 1
+	signed
+	unsigned
+	float
+	text
+)
+
+// row is all that this package knows of a type.
+type row struct {
+	name string
+	size uint8
+	kind kind
+	wide Type
+	// The bits of a magnitude or a significand, and of an exponent. They decide which
+	// types hold the values of which others, and so how types promote.
+	digits, exponent uint8
 }
 
-var sizes = [...]int{0, 1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, int(unsafe.Sizeof(""))}
+// table has a row for every Type, valid or not, so that no lookup checks a bound.
+var table = [math.MaxUint8 + 1]row{
+	Bool:     {"bool", 1, boolean, Bool, 1, 0},
+	Int8:     {"int8", 1, signed, Int32, 7, 0},
+	Int16:    {"int16", 2, signed, Int32, 15, 0},
+	Int32:    {"int32", 4, signed, Int32, 31, 0},
+	Int64:    {"int64", 8, signed, Int64, 63, 0},
+	Uint8:    {"uint8", 1, unsigned, Uint32, 8, 0},
+	Uint16:   {"uint16", 2, unsigned, Uint32, 16, 0},
+	Uint32:   {"uint32", 4, unsigned, Uint32, 32, 0},
+	Uint64:   {"uint64", 8, unsigned, Uint64, 64, 0},
+	Float16:  {"float16", 2, float, Float32, 11, 5},
+	BFloat16: {"bfloat16", 2, float, Float32, 8, 8},
+	Float32:  {"float32", 4, float, Float32, 24, 8},
+	Float64:  {"float64", 8, float, Float64, 53, 11},
+	String:   {"string", uint8(unsafe.Sizeof("")), text, String, 0, 0},
+}
 
 // Parse returns the type that NumPy calls name.
 func Parse(name string) (Type, bool) {
-	i := slices.Index(names[1:], name)
-	return Type(i + 1), i >= 0
+	for t := range Type(Count) {
+		if t.Valid() && table[t].name == name {
+			return t, true
+		}
+	}
+	return Invalid, false
 }
 
-func (t Type) String() string {
-	if !t.Valid() {
-		return names[Invalid]
-	}
-	return names[t]
-}
+func (t Type) String() string { return cmp.Or(table[t].name, "invalid") }
 
 // Valid reports whether t is one of the element types.
-func (t Type) Valid() bool { return t >= Bool && t <= String }
+func (t Type) Valid() bool { return table[t].kind != 0 }
 
 // Size returns the bytes that one element occupies.
-func (t Type) Size() int { return sizes[t] }
+func (t Type) Size() int { return int(table[t].size) }
 
 // Bits returns the width of a numeric type.
-func (t Type) Bits() int { return 8 * sizes[t] }
+func (t Type) Bits() int { return 8 * t.Size() }
+
+// Wide returns the type in which arithmetic on t is carried out: t itself, or
+// the 32-bit type of its kind if t is a narrower number.
+func (t Type) Wide() Type { return table[t].wide }
 
 // IsSigned reports whether t is a signed integer type.
-func (t Type) IsSigned() bool { return Signed.Has(t) }
+func (t Type) IsSigned() bool { return table[t].kind == signed }
 
 // IsUnsigned reports whether t is an unsigned integer type.
-func (t Type) IsUnsigned() bool { return Unsigned.Has(t) }
+func (t Type) IsUnsigned() bool { return table[t].kind == unsigned }
 
 // IsInteger reports whether t is a signed or unsigned integer type.
-func (t Type) IsInteger() bool { return Integers.Has(t) }
+func (t Type) IsInteger() bool { return t.IsSigned() || t.IsUnsigned() }
 
 // IsFloat reports whether t is a floating-point type.
-func (t Type) IsFloat() bool { return Floats.Has(t) }
+func (t Type) IsFloat() bool { return table[t].kind == float }
 
 // IsHalf reports whether t is float16 or bfloat16.
 func (t Type) IsHalf() bool { return t == Float16 || t == BFloat16 }
@@ -79,52 +119,4 @@ func (t Type) Range() (least int64, greatest uint64) {
 		return -1 << (t.Bits() - 1), 1<<(t.Bits()-1) - 1
 	}
 	return 0, ^uint64(0) >> (64 - t.Bits())
-}
-
-// Set is a set of types.
-type Set uint16
-
-// The sets that ops accept.
-const (
-	Bools    Set = 1 << Bool
-	Signed   Set = 1<<Int8 | 1<<Int16 | 1<<Int32 | 1<<Int64
-	Unsigned Set = 1<<Uint8 | 1<<Uint16 | 1<<Uint32 | 1<<Uint64
-	Floats   Set = 1<<Float16 | 1<<BFloat16 | 1<<Float32 | 1<<Float64
-	Strings  Set = 1 << String
-	Integers     = Signed | Unsigned
-	Numbers      = Integers | Floats
-	Numeric      = Numbers | Bools
-	All          = Numeric | Strings
-)
-
-// Has reports whether t is in the set.
-func (s Set) Has(t Type) bool { return s>>t&1 != 0 }
-
-// Types lists the members of the set.
-func (s Set) Types() []Type {
-	var types []Type
-	for t := Bool; t <= String; t++ {
-		if s.Has(t) {
-			types = append(types, t)
-		}
-	}
-	return types
-}
-
-// String describes the set by its families, as in "bool, integers, floats".
-func (s Set) String() string {
-	var words []string
-	for _, family := range []struct {
-		set  Set
-		name string
-	}{{Bools, "bool"}, {Integers, "integers"}, {Floats, "floats"}} {
-		if s&family.set == family.set {
-			words = append(words, family.name)
-			s &^= family.set
-		}
-	}
-	for _, t := range s.Types() {
-		words = append(words, t.String())
-	}
-	return strings.Join(words, ", ")
 }

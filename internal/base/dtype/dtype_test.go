@@ -3,6 +3,7 @@ package dtype
 import (
 	"errors"
 	"math"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -100,6 +101,35 @@ func TestDerivedTypes(t *testing.T) {
 				t.Errorf("%s, %s: got %s, want %s", from, c.name, got, want)
 			}
 		}
+	}
+}
+
+func TestReleasedTypesKeepTheirNumbersAndSizes(t *testing.T) {
+	released := "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64 string"
+	sizes := []int{1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, strconv.IntSize / 4}
+	for i, name := range strings.Fields(released) {
+		if typ := Type(i + 1); typ.String() != name || typ.Size() != sizes[i] {
+			t.Errorf("type %d is %s, of %d bytes", i+1, typ, typ.Size())
+		}
+	}
+	for n := range math.MaxUint8 + 1 {
+		if typ := Type(n); typ.Valid() != (n > 0 && n < Count) || All.Has(typ) != typ.Valid() {
+			t.Errorf("type %d and the table disagree", n)
+		}
+	}
+}
+
+func TestNewRowPromotesByItsBitsAndNotByItsNumber(t *testing.T) {
+	const e4m3, e5m2 = Type(Count), Type(Count + 1)
+	table[e4m3], table[e5m2] = row{"e4m3", 1, float, Float32, 4, 4}, row{"e5m2", 1, float, Float32, 3, 5}
+	defer clear(table[Count:])
+	for other, want := range map[Type]Type{Int64: e4m3, Float16: Float16, BFloat16: BFloat16, Float64: Float64} {
+		if got, _ := Promote(e4m3, other); got != want {
+			t.Errorf("with %s: got %s, want %s", other, got, want)
+		}
+	}
+	if got := Join(e4m3, e5m2); got.Size() != 2 {
+		t.Errorf("the two join in %s", got)
 	}
 }
 

@@ -1,29 +1,29 @@
 package dtype
 
-import "github.com/weft/weft/internal/base/fault"
+import (
+	"cmp"
+
+	"github.com/weft/weft/internal/base/fault"
+)
 
 // Promote returns the least type that all the given types convert to, in JAX's
 // lattice. The result does not depend on their order.
 func Promote(types ...Type) (Type, error) {
-	var integer, float, text Type
+	var integer, floating Type
+	hasString := false
 	for _, t := range types {
 		switch {
 		case t == String:
-			text = t
-		case !t.IsFloat():
-			integer = joinIntegers(integer, t)
-		case float.IsHalf() && t.IsHalf() && t != float:
-			float = Float32
+			hasString = true
+		case t.IsFloat():
+			floating = Join(floating, t)
 		default:
-			float = max(float, t)
+			integer = Join(integer, t)
 		}
 	}
 	// Integers yield to any float, even where they would join in float64.
-	number := float
-	if number == Invalid {
-		number = integer
-	}
-	if text == Invalid {
+	number := cmp.Or(floating, integer)
+	if !hasString {
 		return number, nil
 	}
 	if number != Invalid {
@@ -32,15 +32,33 @@ func Promote(types ...Type) (Type, error) {
 	return String, nil
 }
 
-func joinIntegers(a, b Type) Type {
-	signed, unsigned := min(a, b), max(a, b)
+// Join is [Promote] for two types that are not strings. Either may be Invalid, which
+// yields to the other.
+func Join(a, b Type) Type {
 	switch {
-	case !signed.IsSigned() || !unsigned.IsUnsigned():
-		return max(a, b)
-	case unsigned == Uint64:
-		return Float64
+	case a.holds(b):
+		return a
+	case b.holds(a):
+		return b
+	}
+	least := Float64 // No integer holds both a uint64 and a negative number.
+	for t := range Type(Count) {
+		if t.IsFloat() == a.IsFloat() && t.holds(a) && t.holds(b) && least.holds(t) {
+			least = t
+		}
+	}
+	return least
+}
+
+// holds reports whether u promotes to t. Any float is taken to hold any integer.
+func (t Type) holds(u Type) bool {
+	switch {
+	case t.IsFloat() != u.IsFloat():
+		return t.IsFloat()
+	case u.IsSigned() && !t.IsSigned():
+		return false
 	default:
-		return max(signed, Int16+unsigned-Uint8)
+		return table[t].digits >= table[u].digits && table[t].exponent >= table[u].exponent
 	}
 }
 
@@ -79,21 +97,6 @@ func (t Type) Total() Type {
 		return Uint64
 	case t.IsSigned() || t == Bool:
 		return Int64
-	default:
-		return t
-	}
-}
-
-// Wide returns the type in which arithmetic on t is carried out: t itself, or
-// the 32-bit type of its kind if t is a narrower number.
-func (t Type) Wide() Type {
-	switch t {
-	case Int8, Int16:
-		return Int32
-	case Uint8, Uint16:
-		return Uint32
-	case Float16, BFloat16:
-		return Float32
 	default:
 		return t
 	}

@@ -83,7 +83,7 @@ func stashType(n *Node) dtype.Type {
 }
 
 // stashed returns x in the stash type, unless its own is more precise.
-func stashed(x *value, stash dtype.Type) *value { return op.As(x, max(x.DType().Wide(), stash)) }
+func stashed(x *value, stash dtype.Type) *value { return op.As(x, dtype.Join(x.DType().Wide(), stash)) }
 
 // numbers returns the range from start up to limit, delta apart.
 func numbers(start, limit, delta *value, stash dtype.Type) *value {

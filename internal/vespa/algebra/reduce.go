@@ -239,7 +239,8 @@ func SumProduct(t, u *Tensor, names ...string) *Tensor {
 	if err != nil {
 		return Failed(err)
 	}
-	if typ.Cell != max(t.typ.Cell, u.typ.Cell, dtype.Float32) { // One is a number, which must not be rounded.
+	widest := dtype.Join(dtype.Join(t.typ.Cell, u.typ.Cell), dtype.Float32)
+	if typ.Cell != widest { // One is a number, which must not be rounded.
 		return Reduce(&Tensor{typ, t.groups, Operators["*"].on(typ.Cell, t, u)}, "sum", names...)
 	}
 	rank := t.rank()

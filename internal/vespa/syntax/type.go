@@ -162,7 +162,7 @@ func (t Type) WithCell(cell dtype.Type) Type {
 }
 
 // Decayed returns the type of a computed result: its cells are at least floats.
-func (t Type) Decayed() Type { return t.WithCell(max(t.Cell, dtype.Float32)) }
+func (t Type) Decayed() Type { return t.WithCell(dtype.Join(t.Cell, dtype.Float32)) }
 
 // Without returns the type less some of its dimensions, each named once.
 func (t Type) Without(names ...string) (Type, error) {
@@ -198,7 +198,7 @@ func Join(t, u Type) (Type, error) {
 	cell := dtype.Float32
 	for _, operand := range []Type{t, u} {
 		if !operand.IsNumber() {
-			cell = max(cell, operand.Cell)
+			cell = dtype.Join(cell, operand.Cell)
 		}
 	}
 	return NewType(cell, dims)
@@ -227,7 +227,7 @@ func Concat(t, u Type, name string) (Type, error) {
 	if err != nil {
 		return Type{}, err
 	}
-	cell := max(t.Cell, u.Cell, dtype.Float32)
+	cell := dtype.Join(dtype.Join(t.Cell, u.Cell), dtype.Float32)
 	if t.IsNumber() {
 		cell = u.Cell
 	} else if u.IsNumber() || t.Cell == u.Cell {
