@@ -11,9 +11,9 @@ import (
 	"github.com/weft/weft/onnx"
 )
 
-// runNode runs a model of one node.
-func runNode(ctx context.Context, n *pb.Node, d *weft.Device, inputs ...*weft.Tensor) error {
-	in := weft.Values{}
+// runNode runs a model of one node, on a device with a memory limit.
+func runNode(ctx context.Context, n *pb.Node, limit int64, inputs ...*weft.Tensor) error {
+	d, in := must(weft.OpenDevice("cpu", weft.MemoryLimit(limit))), weft.Values{}
 	for i, x := range inputs {
 		in[n.Inputs[i]] = x.To(d)
 	}
@@ -28,7 +28,8 @@ func tiles(count int) *weft.Tensor { return counting(1, count, 1).Add(f32(0, 0, 
 func TestOneLongOperatorStopsWhenItsRunIsCancelled(t *testing.T) {
 	type in = []*weft.Tensor
 	long, words := counting(200_000).Sin(), weft.FromSlice([]string{"a b"}).BroadcastTo(1000)
-	region := f32(0, 0, 0, 399, 399).Reshape(1, 5)
+	image, region := counting(1, 1, 400, 400), f32(0, 0, 0, 399, 399).Reshape(1, 5)
+	corners := f32(0, 0, 399, 399).Reshape(1, 4)
 	for _, test := range []struct {
 		node   *pb.Node
 		in     in
@@ -43,11 +44,11 @@ func TestOneLongOperatorStopsWhenItsRunIsCancelled(t *testing.T) {
 		{nodeOf("y = StringSplit a"), in{words}, "eachElement"},
 		{nodeOf("y = Cast a", "to", stringCode), in{long}, "eachElement"},
 		{nodeOf("y = RandomNormalLike a"), in{long}, "InOrder"},
-		{nodeOf("y = MaxRoiPool a b", "pooled_shape", []int64{2, 2}), in{counting(1, 1, 400, 400), region}, "poolRegions"},
-		{nodeOf("y = RoiAlign a b c"), in{counting(1, 1, 2, 2), f32(0, 0, 399, 399).Reshape(1, 4), i64(0)}, "alignRegion"},
+		{nodeOf("y = MaxRoiPool a b", "pooled_shape", []int64{2, 2}), in{image, region}, "poolRegions"},
+		{nodeOf("y = RoiAlign a b c"), in{image, corners, i64(0)}, "alignRegion"},
 	} {
 		t.Run(test.node.OpType, func(t *testing.T) {
-			fails(t, runNode(cancel.Inside(test.inside), test.node, must(weft.OpenDevice("cpu")), test.in...), context.Canceled)
+			fails(t, runNode(cancel.Inside(test.inside), test.node, 0, test.in...), context.Canceled)
 		})
 	}
 }
@@ -67,8 +68,8 @@ func TestScratchOfOperatorsCountsAgainstTheMemoryLimit(t *testing.T) {
 		{nodeOf("y = Cast a", "to", stringCode), in{counting(limit / 20).Sin()}},
 	} {
 		t.Run(test.node.OpType, func(t *testing.T) {
-			fails(t, runNode(t.Context(), test.node, must(weft.OpenDevice("cpu", weft.MemoryLimit(limit))), test.in...), weft.ErrLimit)
-			check(t, runNode(t.Context(), test.node, must(weft.OpenDevice("cpu", weft.MemoryLimit(8*limit))), test.in...))
+			fails(t, runNode(t.Context(), test.node, limit, test.in...), weft.ErrLimit)
+			check(t, runNode(t.Context(), test.node, 8*limit, test.in...))
 		})
 	}
 }

@@ -38,7 +38,8 @@ func init() {
 	}, float, avgPool)
 	position := func(dtype.Type) dtype.Type { return dtype.Int64 }
 	definePool(&ArgMaxPool, definition{Name: "argmax_pool", Params: poolParams()}, position, argMaxPool)
-	definePool(&NormPool, definition{Name: "norm_pool", Params: poolParams(graph.Float("order").Or(2.0))}, float, normPool)
+	order := graph.Float("order").Or(2.0)
+	definePool(&NormPool, definition{Name: "norm_pool", Params: poolParams(order)}, float, normPool)
 }
 
 // definePool defines a pool. result gives its element type from that of x.

@@ -27,8 +27,8 @@ var unsaved = map[string]string{
 }
 
 // sizedToSave are the ops that may need known sizes to be written.
-var sizedToSave = strings.Fields(`argmax_pool attention diagonal dropout extend group_norm norm_pool pad repeat roll trace
-	unique_all unique_counts unique_inverse unique_values`)
+var sizedToSave = strings.Fields(`argmax_pool attention diagonal dropout extend group_norm norm_pool
+	pad repeat roll trace unique_all unique_counts unique_inverse unique_values`)
 
 // selecting are the ops of which the data may decide the shape.
 var selecting = strings.Fields(`arange argwhere assign_subscript broadcast_to_sizes flatnonzero nonzero

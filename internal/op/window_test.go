@@ -109,7 +109,10 @@ func TestPoolsAndTheirGradientsAgreeWithAWalkOverEachWindow(t *testing.T) {
 
 func TestGradientOfALargeFilterAgreesWithAWalkOverEachWindow(t *testing.T) {
 	r := rand.New(rand.NewPCG(8, 9))
-	p := plane{image: []int{70, 61}, size: []int{13, 15}, stride: []int{2, 1}, dilation: []int{2, 1}, padding: []int{3, 7}}
+	p := plane{
+		image: []int{70, 61}, size: []int{13, 15},
+		stride: []int{2, 1}, dilation: []int{2, 1}, padding: []int{3, 7},
+	}
 	data, x := digits(r, 1, 1, p.image[0], p.image[1])
 	weights, g := digits(r, 1, 1, p.count(0), p.count(1))
 	want, filter := make([]float64, p.size[0]*p.size[1]), floats(1, 1, p.size[0], p.size[1])

@@ -104,7 +104,8 @@ func reservedAfter(maps string, address uint64) (size int64) {
 	for line := range strings.Lines(maps) {
 		var start, end uint64
 		var access string
-		if _, err := fmt.Sscanf(line, "%x-%x %s", &start, &end, &access); err != nil || address < start || address >= end {
+		_, err := fmt.Sscanf(line, "%x-%x %s", &start, &end, &access)
+		if err != nil || address < start || address >= end {
 			continue
 		}
 		size, address = 0, end

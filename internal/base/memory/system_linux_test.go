@@ -71,7 +71,7 @@ func TestFitsRefusesBeforeACappedProcessDies(t *testing.T) {
 		t.Fatal(err)
 	}
 	var held []*strings.Builder
-	for Fits(int64(block), Available()) && len(held) < 2*room/block {
+	for Fits(int64(block), Available()) && len(held) <= room/block {
 		held = append(held, new(strings.Builder))
 		held[len(held)-1].Grow(block)
 	}

@@ -27,7 +27,8 @@ func init() {
 			dims, regions := ranked(x, "the input", 4, 4), sizedOr(c.in[1], "rois", x.DType(), count, 4)
 			require(dims[2] > 0 && dims[3] > 0, fault.Shape, "cannot sample the empty image %v", dims)
 			align := either(x.DType() == dtype.Float64, alignRegion[float64], alignRegion[float32])
-			return routine(x.DType(), []int{count, dims[1], a.bins[0], a.bins[1]}, func(x device.Executor, out array.Array, in []array.Array) error {
+			pooled := []int{count, dims[1], a.bins[0], a.bins[1]}
+			return routine(x.DType(), pooled, func(x device.Executor, out array.Array, in []array.Array) error {
 				return x.For(count, 20*out.Size()/max(count, 1), func(lo, hi int) (err error) {
 					for ; lo < hi && err == nil; lo++ {
 						err = align(x, a, out, in, lo)
@@ -97,7 +98,8 @@ func suppressOverlaps(n *Node) kernel {
 				if len(selected) == cap(selected) {
 					selected = append(scratch[int64](c, 2*len(selected)+3)[:0], selected...)
 				}
-				kept, selected = append(kept, image[i]), append(selected, int64(row/dims[1]), int64(row%dims[1]), int64(i))
+				kept = append(kept, image[i])
+				selected = append(selected, int64(row/dims[1]), int64(row%dims[1]), int64(i))
 			}
 		}
 		return constant(selected, len(selected)/3, 3)
@@ -143,7 +145,9 @@ func (a aligner) readings(from, to float64, bins, length int) ([][]reading, erro
 
 // alignRegion fills the bins of one region. As ONNX defines it, the greatest is
 // that of the weighted cells, and not of the samples that they sum to.
-func alignRegion[F float32 | float64](x device.Executor, a aligner, out array.Array, in []array.Array, region int) error {
+func alignRegion[F float32 | float64](
+	x device.Executor, a aligner, out array.Array, in []array.Array, region int,
+) error {
 	if err := device.Afford(x, a.bins[0]+a.bins[1], int(unsafe.Sizeof([]reading{}))); err != nil {
 		return err
 	}

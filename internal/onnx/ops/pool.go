@@ -51,7 +51,8 @@ func init() {
 		return func(c *call) *value {
 			image, regions := ranked(c.in[0], "the input", 4, 4), ranked(c.in[1], "the regions", 2, 2)
 			require(regions[1] == 5, fault.Shape, "the regions %v must have 5 columns", regions)
-			return routine(c.in[0].DType(), []int{regions[0], image[1], bins[0], bins[1]}, func(x device.Executor, out array.Array, in []array.Array) error {
+			dims := []int{regions[0], image[1], bins[0], bins[1]}
+			return routine(c.in[0].DType(), dims, func(x device.Executor, out array.Array, in []array.Array) error {
 				return poolRegions(x, out, in[0], array.Elements[float32](in[1]), scale)
 			}, c.in[0], op.As(c.in[1], dtype.Float32))
 		}

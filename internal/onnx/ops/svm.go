@@ -117,7 +117,8 @@ func contests(coefficients []float32, starts []int) (weights, positive, negative
 // beats the second into the probability of each class.
 func coupledProbabilities(pairwise *value, classes int) *value {
 	pairwise = sound(op.Clip.Of(op.As(pairwise, dtype.Float64), 1e-7, 1-1e-7))
-	return routine(dtype.Float64, []int{pairwise.Shape()[0], classes}, func(x device.Executor, out array.Array, in []array.Array) error {
+	dims := []int{pairwise.Shape()[0], classes}
+	return routine(dtype.Float64, dims, func(x device.Executor, out array.Array, in []array.Array) error {
 		chances := array.Elements[float64](in[0])
 		q, err := device.Scratch[float64](x, classes*classes)
 		if err != nil {

@@ -248,7 +248,8 @@ func countGrams(n *Node) kernel {
 	return func(c *call) *value {
 		x := samples(c.in[0])
 		rows, length := x.Shape()[0], x.Shape()[1]
-		counts := routine(dtype.Float32, []int{rows, width}, func(x device.Executor, out array.Array, in []array.Array) error {
+		dims := []int{rows, width}
+		counts := routine(dtype.Float32, dims, func(x device.Executor, out array.Array, in []array.Array) error {
 			totals, tokens := array.Elements[float32](out), array.Elements[int64](in[0])
 			clear(totals)
 			pace := device.NewPace(x.Context())
@@ -262,6 +263,6 @@ func countGrams(n *Node) kernel {
 		if mode != "TF" {
 			counts = op.Mul.Of(counts, perFeature(weights, 1, counts))
 		}
-		return reshape(counts, either(c.in[0].Rank() == 1, []int{width}, []int{rows, width})...)
+		return reshape(counts, either(c.in[0].Rank() == 1, dims[1:], dims)...)
 	}
 }
