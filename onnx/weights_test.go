@@ -42,6 +42,7 @@ func heavy() *pb.Model {
 
 func heapStats() (stats runtime.MemStats) {
 	runtime.GC()
+	runtime.GC() // Pools keep their contents through one collection.
 	runtime.ReadMemStats(&stats)
 	return stats
 }

@@ -132,13 +132,15 @@ func TestGradientOfALargeFilterAgreesWithAWalkOverEachWindow(t *testing.T) {
 func liveBytes() int64 {
 	var stats runtime.MemStats
 	runtime.GC()
+	runtime.GC() // Pools keep their contents through one collection.
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)
 }
 
 func TestLargeWindowsNeedMemoryOnlyInProportionToTheTensor(t *testing.T) {
 	const side, size, bytes = 128, 31, 128 * 128 * 4
-	const limit = 64 * bytes // All the windows would take 961 times the tensor.
+	// All the windows would take 961 times the tensor. A convolution may store 40 times at once.
+	const limit, mostTaped = 96 * bytes, 64 * bytes
 	d, err := device.Open("cpu", device.Options{MemoryLimit: limit})
 	if err != nil {
 		t.Fatal(err)
@@ -148,7 +150,7 @@ func TestLargeWindowsNeedMemoryOnlyInProportionToTheTensor(t *testing.T) {
 	for _, o := range []*graph.Op{&op.ArgMaxPool, &op.MaxPool, &op.AvgPool, &op.NormPool, &op.Conv} {
 		in, f := list(x), func(in []*value) *value { return op.Sin.Of(o.Of(in[0], size, 1, size/2)) }
 		if o == &op.Conv {
-			in, f = list(filter), func(in []*value) *value { return op.Sin.Of(o.Of(x, in[0], nil, 1, size/2)) }
+			in, f = list(x, filter), func(in []*value) *value { return op.Sin.Of(o.Of(in[0], in[1], nil, 1, size/2)) }
 		}
 		g, err := record(func(in []*value) []*value { return append(gradient(f, in), f(in)) }, in, knownType)
 		if err == nil {
@@ -161,7 +163,7 @@ func TestLargeWindowsNeedMemoryOnlyInProportionToTheTensor(t *testing.T) {
 		before := liveBytes()
 		tape, _ := graph.Watch(in, nil)
 		grads, err := op.Pullback(tape.Leaves, list(f(tape.Leaves)), list(nil))
-		if taped := liveBytes() - before; err != nil || taped > limit {
+		if taped := liveBytes() - before; err != nil || taped > mostTaped {
 			t.Errorf("%s, eager: the tape holds %d times the tensor, or gives %v", o.Name, taped/bytes, err)
 		}
 		tape.Close(grads)
