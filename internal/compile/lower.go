@@ -71,7 +71,7 @@ func (b *builder) store(v *value) *form {
 func (b *builder) dense(v *value) *form {
 	switch {
 	case v.form.buffer != nil && v.form.layout.IsDense():
-	case v.traced.Static():
+	case v.traced.Static() && !v.form.layout.MayRepeat(): // Repeats are not worth keeping.
 		return b.constant(v.traced).form
 	case v.form.buffer != nil:
 		return b.copyOf(v, shape.Dense(v.traced.Shape()))

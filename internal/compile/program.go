@@ -253,7 +253,13 @@ func (p *Program) cross(ctx context.Context, s *segment, in []*graph.Value, prof
 		})
 		return sub.run(ctx, in, Options{Profile: report})
 	}
-	results, err := step.Results(env, fillAll(s.args, values))
+	args := fillAll(s.args, values)
+	if _, host := p.placed.(device.Host); host {
+		for i, v := range args { // So the node has the program's threads and memory limit.
+			args[i] = mapLeaves(v, func(leaf *graph.Value) *graph.Value { return leaf.To(p.placed) })
+		}
+	}
+	results, err := step.Results(env, args)
 	if err != nil {
 		return nil, err
 	}

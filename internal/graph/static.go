@@ -1,13 +1,17 @@
 package graph
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/weft/weft/internal/base/shape"
+)
 
 // deferred is the trace of constants whose computation is put off. It never closes.
 var deferred = newTrace(deferring)
 
 // smallConstant is the size up to which a constant is used as plain data while
 // planning, so that arithmetic on shapes and axes computes at once.
-const smallConstant = 64
+const smallConstant = shape.MaxRank
 
 // Defer returns a stand-in for large constant data, and any other value as it is.
 // What is computed from such values and plain data alone is recorded, and evaluated

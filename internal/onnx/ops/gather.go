@@ -107,7 +107,11 @@ func addressed(x, coordinates *value, batchAxes int) (cells, positions *value, d
 	indexed, rest := x.Shape()[batchAxes:batchAxes+count], x.Shape()[batchAxes+count:]
 	positions = zeros(dtype.Int64, rows...)
 	for i, size := range indexed {
-		positions = op.Add.Of(op.Mul.Of(positions, size), op.Resolved(pick(coordinates, last, i), size))
+		along := op.Resolved(pick(coordinates, last, i), size)
+		if i > 0 {
+			along = op.Add.Of(op.Mul.Of(positions, size), along)
+		}
+		positions = along
 	}
 	batches := shape.Size(rows[:batchAxes])
 	return reshape(x, batches, shape.Size(indexed), shape.Size(rest)), reshape(positions, batches, shape.Size(rows[batchAxes:]), 1), slices.Concat(rows, rest)
