@@ -26,16 +26,18 @@
 // [Wrap] and [View] share memory with a Go slice; [From], [FromSlice] and
 // [ToSlice] copy it. The outputs of compiled code belong to the caller.
 //
-// Only [Tensor.Assign] and RunInto write to a tensor. They act as if their sources
-// had been copied first, and refuse a write that would be lost or would land twice.
+// Only [Tensor.Assign], RunInto and a run with [Donate] write to a tensor. The first
+// two act as if their sources had been copied first, and refuse a write that would be
+// lost or would land twice.
 //
 // # Tracing
 //
 // [Grad], [VJP], [Compile] and [NewGraph] call a function with traced tensors,
 // which note the ops applied to them. There is no global mode. Under Compile and
 // NewGraph they have a type and a shape but no data, so Go code cannot branch on
-// their values; [Where] can. A plain tensor that meets a traced one is copied as a
-// constant. Using a traced tensor after its function has returned is an [ErrTrace].
+// their values; [Where], [Cond], [While] and [Scan] can. A plain tensor that meets
+// a traced one is copied as a constant. Using a traced tensor after its function has
+// returned is an [ErrTrace].
 //
 // # Concurrency
 //

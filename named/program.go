@@ -29,16 +29,16 @@ type input struct {
 	typ  syntax.Type
 }
 
-// ticket is the program's first input, on which random numbers depend so that
+// anchor is the program's first input, on which random numbers depend so that
 // they are not taken for constants.
-var ticket = graph.From(0)
+var anchor = graph.From(0)
 
 // Compile parses an expression and checks it against the types of its inputs,
 // which are given by name: "query(q)" to "tensor<float>(x[3])", say.
 func Compile(expression string, types map[string]string) (*Program, error) {
 	trace := graph.Record()
 	defer trace.Close()
-	run := trace.Input("", ticket.Type())
+	run := trace.Input("", anchor.Type())
 	p, tracers := &Program{source: expression}, map[string]*algebra.Tensor{}
 	for _, name := range slices.Sorted(maps.Keys(types)) {
 		feature, typ, err := declaration(name, types[name])
@@ -104,7 +104,7 @@ func (p *Program) Run(ctx context.Context, in Values) (*Tensor, error) {
 	if p == nil || p.engine == nil || ctx == nil {
 		return nil, fault.New(fault.Argument, "the program or the context is nil")
 	}
-	values := append(make([]*graph.Value, 0, len(p.engine.Graph().Inputs)), ticket)
+	values := append(make([]*graph.Value, 0, len(p.engine.Graph().Inputs)), anchor)
 	for _, want := range p.inputs {
 		t, ok := in[want.name]
 		switch {

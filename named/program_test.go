@@ -167,7 +167,7 @@ func primitivesOf(t *testing.T, p *Program, in Values) map[string]bool {
 	t.Helper()
 	trace := graph.Plan(graph.Target{Loops: graph.UnrollAll})
 	defer trace.Close()
-	values := []*graph.Value{ticket}
+	values := []*graph.Value{anchor}
 	for _, input := range p.inputs {
 		labels, cells := in[input.name].inner.Parts()
 		values = append(append(values, labels...), trace.Placeholder(cells.Type()))

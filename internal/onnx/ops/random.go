@@ -22,9 +22,14 @@ func init() {
 	} {
 		build := func(n *Node, t dtype.Type, dims func(c *call) []int) kernel {
 			draw, scale, shift := read(n)
-			sample := sampler(n, int(n.float("seed", 0)), draw)
+			sample := sampler(n, int(n.float("seed", 0)), func(r *rand.Rand) float64 {
+				return float64(draw(r)*scale) + shift // The conversion keeps the two from being fused.
+			})
 			n.gives(0, cmp.Or(t, n.inputType(0)))
-			return func(c *call) *value { return typedLike(op.Add.Of(op.Mul.Of(sample(c, dims(c)), scale), shift), t, c) }
+			return func(c *call) *value {
+				single := t == dtype.Float32 || t == dtype.Invalid && c.in[0].DType() == dtype.Float32
+				return typedLike(sample(c, either(single, dtype.Float32, dtype.Float64), dims(c)), t, c)
+			}
 		}
 		define(name, 1, "-> _", func(n *Node) kernel {
 			n.need("shape")
@@ -38,7 +43,9 @@ func init() {
 	define("Bernoulli", 15, "N -> _", func(n *Node) kernel {
 		t, sample := n.dtype("dtype", dtype.Invalid), sampler(n, int(n.float("seed", 0)), (*rand.Rand).Float64)
 		n.gives(0, cmp.Or(t, n.inputType(0)))
-		return func(c *call) *value { return typedLike(op.Less.Of(sample(c, c.in[0].Shape()), c.in[0]), t, c) }
+		return func(c *call) *value {
+			return typedLike(op.Less.Of(sample(c, dtype.Float64, c.in[0].Shape()), c.in[0]), t, c)
+		}
 	})
 	define("Multinomial", 7, "F -> _", func(n *Node) kernel {
 		count, sample := n.int("sample_size", 1), sampler(n, int(n.float("seed", 0)), (*rand.Rand).Float64)
@@ -46,7 +53,7 @@ func init() {
 		return func(c *call) *value {
 			dims := ranked(c.in[0], "the input", 2, 2)
 			edges := op.CumSum.Of(op.Softmax.Of(op.As(c.in[0], dtype.Float64)), 1)
-			draws := op.Mul.Of(sample(c, []int{dims[0], count, 1}), op.ExpandDims.Of(op.Narrow(edges, 1, dims[1]-1, dims[1]), 1))
+			draws := op.Mul.Of(sample(c, dtype.Float64, []int{dims[0], count, 1}), op.ExpandDims.Of(op.Narrow(edges, 1, dims[1]-1, dims[1]), 1))
 			return op.Sum.Of(op.LessEqual.Of(op.ExpandDims.Of(edges, 1), draws), 2)
 		}
 	})
@@ -68,27 +75,33 @@ func typedLike(y *value, t dtype.Type, c *call) *value {
 	return op.As(y, t)
 }
 
-// sampler returns a source of float64 tensors. With a seed it gives the same on
-// every run. Without, it takes an input of the model as an operand, so that it
+// sampler returns a source of float32 or float64 tensors. With a seed it gives the same
+// on every run. Without, it takes an input of the model as an operand, so that it
 // is not folded into a constant.
-func sampler(n *Node, seed int, draw func(*rand.Rand) float64) func(c *call, dims []int) *value {
+func sampler(n *Node, seed int, draw func(*rand.Rand) float64) func(*call, dtype.Type, []int) *value {
 	seeded, anchor := n.given("seed"), n.capture()
 	if !seeded {
 		if input, ok := n.host.Varying(); ok {
 			anchor = n.capture(input)
 		}
 	}
-	return func(c *call, dims []int) *value {
-		return routine(dtype.Float64, dims, func(x device.Executor, out array.Array, _ []array.Array) error {
+	return func(c *call, t dtype.Type, dims []int) *value {
+		return routine(t, dims, func(x device.Executor, out array.Array, _ []array.Array) error {
 			r := rand.New(newTwister(either(seeded, uint32(seed), rand.Uint32())))
-			samples := array.Elements[float64](out)
-			return device.InOrder(x.Context(), len(samples), func(lo, hi int) {
-				for i := lo; i < hi; i++ {
-					samples[i] = draw(r)
-				}
-			})
+			if t == dtype.Float32 {
+				return fillWith(x, array.Elements[float32](out), r, draw)
+			}
+			return fillWith(x, array.Elements[float64](out), r, draw)
 		}, anchor(c)...)
 	}
+}
+
+func fillWith[T float32 | float64](x device.Executor, samples []T, r *rand.Rand, draw func(*rand.Rand) float64) error {
+	return device.InOrder(x.Context(), len(samples), func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			samples[i] = T(draw(r))
+		}
+	})
 }
 
 func keepAll(x *value) []*value { return []*value{x, op.BroadcastTo.Of(true, x.Shape())} }
@@ -106,7 +119,7 @@ func dropout(n *Node) kernels {
 		}
 		ratio := floatOr(c.in[1], 0.5)
 		require(ratio >= 0 && ratio < 1, fault.Argument, "the ratio must be at least 0 and below 1, not %v", ratio)
-		mask := op.GreaterEqual.Of(sample(c, x.Shape()), ratio)
+		mask := op.GreaterEqual.Of(sample(c, dtype.Float64, x.Shape()), ratio)
 		return []*value{op.Where.Of(mask, op.Div.Of(widened(x), 1-ratio), 0), mask}
 	}
 }
