@@ -6,27 +6,20 @@ import (
 
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
-	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/onnx/pb"
 	"github.com/weft/weft/internal/op"
 )
 
-// maxUnrolled is the most nodes that a loop is unrolled into, so that it fuses
-// with what surrounds it. A longer one runs its body as a program of its own.
-const maxUnrolled = 256
+// An If is a node of the engine only if its branches are this small together. Both are
+// then planned and packed, where otherwise only one that is taken would be.
+const maxBranchNodes, maxBranchBytes = 64, 64 << 10
+
+// maxCounted is the most trips for which a loop without scan outputs is a scan, which
+// lists their numbers.
+const maxCounted = 1 << 20
 
 func init() {
-	define("If", 1, "bool -> any?...", func(n *Node) kernels {
-		count := len(n.Proto.Outputs)
-		then, otherwise := n.body("then_branch", 0, count), n.body("else_branch", 0, count)
-		for i := range count {
-			if t := then.outputType(i).DType; t == otherwise.outputType(i).DType {
-				n.gives(i, t)
-			}
-		}
-		return func(c *call) []*value { return either(intOr(c.in[0], 0) != 0, then, otherwise).run(c, nil) }
-	})
+	define("If", 1, "bool -> any?...", branch)
 	define("Loop", 1, "int?, bool?, any?... -> any?...", loop)
 	define("SequenceMap", 17, "any... -> seq?...", func(n *Node) kernels {
 		b := n.body("body", len(n.Inputs), len(n.Proto.Outputs))
@@ -48,82 +41,37 @@ func init() {
 	})
 }
 
-// body is a subgraph of a node.
-type body struct {
-	graph    *graph.Graph
-	proto    *pb.Graph
-	captured func(c *call) []*value
-}
-
-// body loads a graph attribute that must have so many inputs and outputs.
-func (n *Node) body(name string, inputs, outputs int) body {
-	a := n.attribute(name, pb.KindGraph)
-	require(a != nil && a.Graph != nil, fault.Format, "attribute %q is missing", name)
-	g, outer, err := n.host.Subgraph(a.Graph)
-	check(err)
-	require(len(g.Inputs)-len(outer) == inputs && len(g.Outputs) == outputs, fault.Format,
-		"%s must have %d inputs and %d outputs, and has %d and %d", name, inputs, outputs, len(g.Inputs)-len(outer), len(g.Outputs))
-	return body{g, a.Graph, n.capture(outer...)}
-}
-
-func (b body) outputType(i int) graph.Type { return b.graph.Outputs[i].Value.Type() }
-
-func (b body) run(c *call, in []*value) []*value {
-	check(c.outer.Context().Err())
-	return must(c.outer.Run(b.graph, slices.Concat(in, b.captured(c))))
-}
-
-// ready prepares to run the body so many times. If that is too many to unroll,
-// it reads the operands, which waits for their data.
-func (b body) ready(c *call, trips int) {
-	if trips > maxUnrolled/max(len(b.graph.Steps), 1) {
-		c.in, c.captured = mapped(c.in, withData), mapped(c.captured, withData)
+func branch(n *Node) kernels {
+	count := len(n.Proto.Outputs)
+	then, otherwise := n.body("then_branch", 0, count), n.body("else_branch", 0, count)
+	for i := range count {
+		if t := then.outputType(i).DType; t == otherwise.outputType(i).DType {
+			n.gives(i, t)
+		}
+	}
+	return func(c *call) []*value {
+		holds, both := scalar(c.in[0]), n.holds
+		for _, v := range c.captured {
+			if v.Static() {
+				both.bytes += v.Bytes()
+			}
+		}
+		small := both.nodes <= maxBranchNodes && both.bytes <= maxBranchBytes
+		if !small || holds.Constant() || !then.fitsNode(c) || !otherwise.fitsNode(c) {
+			return either(intOr(holds, 0) != 0, then, otherwise).run(c, nil)
+		}
+		split := len(then.captured(c))
+		return must(op.Cond(holds, c.captured,
+			func(in []*value) []*value { return then.traced(c)(in[:split]) },
+			func(in []*value) []*value { return otherwise.traced(c)(in[split:]) }))
 	}
 }
 
-func withData(v *value) *value {
-	if v == nil {
-		return nil
-	}
-	if list, is := v.Items(); is {
-		return graph.Sequence(mapped(list, withData))
-	}
-	if _, has := v.Data(); has {
-		return v
-	}
-	return graph.FromArray(must(v.Array()))
-}
-
-// gather appends one trip's values to the lists of all trips.
-func gather(lists [][]*value, values []*value) {
-	for i, v := range values {
-		require(!isSequence(v), fault.DType, "the body gives a sequence where a tensor is needed")
-		lists[i] = append(lists[i], v)
-		admitValues(len(lists[i]), shape.Size(v.Shape())*v.DType().Size())
-	}
-}
-
-// stack joins what the trips gave for an output of the body. Without trips, only
-// its declared type tells the shape.
-func (b body) stack(output int, trips []*value, axis int) *value {
-	if len(trips) > 0 {
-		return op.Stack.Of(trips, axis)
-	}
-	t := b.outputType(output)
-	require(t.DType != dtype.Invalid, fault.DType, "there is no trip, and the body does not declare the type of output %d", output)
-	dims := mapped(t.Shape, func(size int) int { return max(size, 0) })
-	if t.Unranked {
-		return zeros(t.DType, 0)
-	}
-	return zeros(t.DType, slices.Insert(dims, must(shape.Axis(axis, len(dims)+1)), 0)...)
-}
-
-// declared returns a scalar as a vector if the body declares input i as one.
-func (b body) declared(i int, v *value) *value {
-	if t := b.proto.Inputs[i].Type; t != nil && t.Tensor != nil && t.Tensor.Shape != nil && len(t.Tensor.Shape.Dims) == 1 {
-		return reshape(v, 1)
-	}
-	return v
+// looper is a Loop. Its inputs are a count and a condition, which may both be left out,
+// and the carried values.
+type looper struct {
+	body
+	carried, scans int
 }
 
 func loop(n *Node) kernels {
@@ -133,19 +81,92 @@ func loop(n *Node) kernels {
 		require(n.has(2+i), fault.Format, "input %d is missing", 2+i)
 		n.gives(i, n.inputType(2+i))
 	}
-	b := n.body("body", 2+carried, 1+count)
+	l := looper{n.body("body", 2+carried, 1+count), carried, count - carried}
 	return func(c *call) []*value {
-		trips, going := intOr(c.in[0], math.MaxInt), intOr(c.in[1], 1) != 0
-		b.ready(c, trips)
-		state, scans := slices.Clip(c.in[2:2+carried]), make([][]*value, count-carried)
-		for trip := 0; trip < trips && going; trip++ {
-			out := b.run(c, append([]*value{b.declared(0, integer(trip)), b.declared(1, graph.From(true))}, state...))
-			going, state = !n.has(1) || intOr(out[0], 0) != 0, slices.Clip(out[1:1+carried])
-			gather(scans, out[1+carried:])
+		if l.fitsNode(c) {
+			for _, asNode := range []func(*call) ([]*value, error){l.asScan, l.asWhile} {
+				if out, err := asNode(c); err == nil {
+					return out
+				}
+			}
 		}
-		for i, scan := range scans {
-			state = append(state, b.stack(1+carried+i, scan, 0))
-		}
-		return state
+		return l.tripByTrip(c)
 	}
+}
+
+func (l looper) start(c *call) []*value { return c.in[2 : 2+l.carried] }
+
+// inputs returns those of the body for a trip.
+func (l looper) inputs(trip *value, rest []*value) []*value {
+	in := append([]*value{trip, graph.From(true)}, rest...)
+	for i, info := range l.proto.Inputs[:2] {
+		// Some exporters declare the two scalars as vectors.
+		if t := info.Type; t != nil && t.Tensor != nil && t.Tensor.Shape != nil && len(t.Tensor.Shape.Dims) == 1 {
+			in[i] = reshape(in[i], 1)
+		}
+	}
+	return in
+}
+
+// asScan is for a known count, and a condition that is known to stay true.
+func (l looper) asScan(c *call) ([]*value, error) {
+	count, conditional := c.in[0], c.in[1] != nil
+	surely := func(holds *value) bool { return !conditional || holds.Constant() && intOr(holds, 0) != 0 }
+	if count == nil || !count.Constant() || !surely(c.in[1]) {
+		return nil, graph.ErrNeedsData
+	}
+	trips := intOr(count, 0)
+	if trips <= 1 || trips > maxCounted && l.scans == 0 {
+		return nil, graph.ErrNeedsData
+	}
+	numbers := graph.Iota(graph.Leading(slices.Concat(l.start(c), c.captured, []*value{count})), trips)
+	sweep := op.Sweep{Carry: l.start(c), Sliced: []*value{numbers}, Fixed: l.captured(c)}
+	return op.Scan(c.outer.Env, sweep, func(in []*value) []*value {
+		out := l.traced(c)(l.inputs(in[l.carried], slices.Concat(in[:l.carried], in[l.carried+1:])))
+		if out[0].Err() != nil || !surely(out[0]) {
+			return []*value{graph.Carry(graph.ErrNeedsData)}
+		}
+		return out[1:]
+	})
+}
+
+// asWhile is for a loop without scan outputs. It carries the number of the trip too.
+func (l looper) asWhile(c *call) ([]*value, error) {
+	count := c.in[0]
+	if l.scans > 0 || count != nil && count.Constant() && intOr(count, 0) <= 1 {
+		return nil, graph.ErrNeedsData
+	}
+	going := func(trip, holds *value) *value {
+		if c.in[1] == nil {
+			holds = graph.From(true)
+		}
+		holds = op.As(op.Reshape.Of(holds, []int{}), dtype.Bool)
+		if count == nil {
+			return holds
+		}
+		return op.And.Of(holds, op.Less.Of(trip, scalar(count)))
+	}
+	first := integer(0)
+	carry := append([]*value{first}, l.start(c)...)
+	out, err := op.While(c.outer.Env, going(first, c.in[1]), carry, l.captured(c), func(in []*value) []*value {
+		out := l.traced(c)(l.inputs(in[0], in[1:]))
+		next := op.Add.Of(in[0], 1)
+		return append([]*value{either(out[0].Err() != nil, out[0], going(next, out[0])), next}, out[1:]...)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return out[1:], nil
+}
+
+func (l looper) tripByTrip(c *call) []*value {
+	trips, going := intOr(c.in[0], math.MaxInt), intOr(c.in[1], 1) != 0
+	l.ready(c, trips)
+	state, scans := l.start(c), make([][]*value, l.scans)
+	for trip := 0; trip < trips && going; trip++ {
+		out := l.run(c, l.inputs(integer(trip), state))
+		going, state = c.in[1] == nil || intOr(out[0], 0) != 0, out[1:1+l.carried]
+		gather(scans, out[1+l.carried:])
+	}
+	return slices.Concat(state, l.stacks(scans))
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )
 
@@ -37,23 +38,30 @@ func linearAttention(n *Node) kernels {
 		q, k, v := splitHeads(c.in[0], heads), splitHeads(c.in[1], groups), splitHeads(c.in[2], groups)
 		batch, steps, features, values := dims[0], dims[1], q.Shape()[3], v.Shape()[3]
 		q = scaled(q, either(scale != 0, scale, usualScale(q)))
-		q = reshape(q, batch, groups, heads/groups, steps, features)
-		row := func(x *value, t int) *value { return op.Narrow(x, 2, t, t+1) }
-		step := func(t int, state []*value) []*value {
-			memory, written := state[1], row(v, t)
+		q = transpose(reshape(q, batch, groups, heads/groups, steps, features), 3, 0, 1, 2, 4)
+		// Each step takes a row of every head.
+		rows := func(x *value) *value { return op.ExpandDims.Of(transpose(x, 2, 0, 1, 3), 3) }
+		past := sizedOr(c.in[3], "past_state", q.DType(), batch, groups, features, values)
+		sweep := op.Sweep{Carry: []*value{op.As(past, must(graph.Promote(q, past)))}, Sliced: []*value{q, rows(k), rows(v)}}
+		if n.has(4) {
+			sweep.Sliced = append(sweep.Sliced, rows(splitHeads(c.in[4], groups)))
+		}
+		if n.has(5) {
+			sweep.Sliced = append(sweep.Sliced, rows(splitHeads(c.in[5], ranked(c.in[5], "beta", 3, 3)[2])))
+		}
+		out := must(op.Scan(c.outer.Env, sweep, func(in []*value) []*value {
+			memory, query, key, written := in[0], in[1], in[2], in[3]
 			if n.has(4) {
-				memory = op.Mul.Of(memory, op.MatrixTranspose.Of(op.Exp.Of(row(splitHeads(c.in[4], groups), t))))
+				decay := in[4]
+				memory = op.Mul.Of(memory, op.MatrixTranspose.Of(op.Exp.Of(decay)))
 			}
 			if n.has(5) {
-				rate := row(splitHeads(c.in[5], ranked(c.in[5], "beta", 3, 3)[2]), t)
-				written = op.Mul.Of(op.Sub.Of(written, op.MatMul.Of(row(k, t), memory)), rate)
+				rate := in[len(in)-1]
+				written = op.Mul.Of(op.Sub.Of(written, op.MatMul.Of(key, memory)), rate)
 			}
-			memory = op.Add.Of(memory, op.Mul.Of(op.MatrixTranspose.Of(row(k, t)), written))
-			return []*value{op.MatMul.Of(pick(q, 3, t), memory), memory}
-		}
-		t := q.DType()
-		start := []*value{zeros(t, batch, groups, heads/groups, values), sizedOr(c.in[3], "past_state", t, batch, groups, features, values)}
-		out := unroll(c, step, start, nil, steps, false)
-		return []*value{transpose(reshape(out[0], steps, batch, heads*values), 1, 0, 2), out[2]}
+			memory = op.Add.Of(memory, op.Mul.Of(op.MatrixTranspose.Of(key), written))
+			return []*value{memory, op.MatMul.Of(query, memory)}
+		}))
+		return []*value{transpose(reshape(out[1], steps, batch, heads*values), 1, 0, 2), out[0]}
 	}
 }

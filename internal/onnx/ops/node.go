@@ -30,6 +30,7 @@ type Node struct {
 	read      []string
 	signature signature
 	run       kernels
+	holds     contents
 }
 
 // Operand is a value as it is known at load: frozen data, or a tracer.

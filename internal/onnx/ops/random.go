@@ -81,6 +81,7 @@ func typedLike(y *value, t dtype.Type, c *call) *value {
 func sampler(n *Node, seed int, draw func(*rand.Rand) float64) func(*call, dtype.Type, []int) *value {
 	seeded, anchor := n.given("seed"), n.capture()
 	if !seeded {
+		n.holds.draws = true
 		if input, ok := n.host.Varying(); ok {
 			anchor = n.capture(input)
 		}

@@ -6,16 +6,17 @@ import (
 
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )
 
 func init() {
 	define("RNN", 1, "F, F, F, F?, int?, F? -> F?, F?", func(n *Node) kernels {
 		return recurrent(n, 1, 1, []string{"Tanh"}, func(d direction) cell {
-			inputs, back := d.project(d.bias(1)), transpose(d.recurrence, 1, 0)
-			return func(t int, state []*value) []*value {
-				return []*value{d.gate(0, op.Add.Of(op.MatMul.Of(state[0], back), pick(inputs, 0, t)))}
-			}
+			back := transpose(d.recurrence, 1, 0)
+			return cell{d.project(d.bias(1)), func(x *value, state []*value) []*value {
+				return []*value{d.gate(0, op.Add.Of(op.MatMul.Of(state[0], back), x))}
+			}}
 		})
 	})
 	define("GRU", 1, "F, F, F, F?, int?, F? -> F?, F?", func(n *Node) kernels {
@@ -28,8 +29,12 @@ func init() {
 	})
 }
 
-// cell advances the states, of which the first is the output, by time step t.
-type cell func(t int, state []*value) []*value
+// cell is a recurrence.
+type cell struct {
+	inputs *value // [steps, batch, gates*hidden]
+	// advance gives the next states, of which the first is the output, for one step's inputs.
+	advance func(x *value, state []*value) []*value
+}
 
 // direction is the operands of one pass over the sequence. Whatever a cell makes
 // of the weights is ops on constants, which are folded and packed once.
@@ -65,9 +70,9 @@ func (d direction) gate(i int, x *value) *value {
 }
 
 func lstm(d direction, coupled bool) cell {
-	inputs, back := d.project(d.bias(4)), transpose(d.recurrence, 1, 0)
-	return func(t int, state []*value) []*value {
-		sums := op.Add.Of(op.MatMul.Of(state[0], back), pick(inputs, 0, t))
+	back := transpose(d.recurrence, 1, 0)
+	return cell{d.project(d.bias(4)), func(x *value, state []*value) []*value {
+		sums := op.Add.Of(op.MatMul.Of(state[0], back), x)
 		opening := func(i int, memory *value) *value {
 			sum := d.blocks(sums, i, 1)
 			if d.peepholes != nil {
@@ -79,20 +84,19 @@ func lstm(d direction, coupled bool) cell {
 		forget := either(coupled, op.Sub.Of(1, input), opening(2, state[1]))
 		memory := op.Add.Of(op.Mul.Of(forget, state[1]), op.Mul.Of(input, d.gate(1, d.blocks(sums, 3, 1))))
 		return []*value{op.Mul.Of(opening(1, memory), d.functions[2](memory)), memory}
-	}
+	}}
 }
 
 // gru returns a cell, given what the state adds to the update and reset gates,
 // and what it adds to the candidate once the reset gate is known.
 func gru(d direction, bias *value, recur func(h *value) (gates *value, candidate func(reset *value) *value)) cell {
-	inputs := d.project(bias)
-	return func(t int, state []*value) []*value {
-		x, h := pick(inputs, 0, t), state[0]
+	return cell{d.project(bias), func(x *value, state []*value) []*value {
+		h := state[0]
 		gates, candidate := recur(h)
 		opening := func(i int) *value { return d.gate(0, op.Add.Of(d.blocks(gates, i, 1), d.blocks(x, i, 1))) }
 		fresh := d.gate(1, op.Add.Of(candidate(opening(1)), d.blocks(x, 2, 1)))
 		return []*value{op.Add.Of(fresh, op.Mul.Of(opening(0), op.Sub.Of(h, fresh)))}
-	}
+	}}
 }
 
 func gruResetBefore(d direction) cell {
@@ -112,8 +116,8 @@ func gruResetAfter(d direction) cell {
 	})
 }
 
-// recurrent is what the recurrent operators share. It unrolls the steps, so that
-// each is planned as a small product and a fused loop.
+// recurrent is what the recurrent operators share. Each direction is one scan, whose
+// step is a small product and a fused loop or two.
 func recurrent(n *Node, gates, states int, defaults []string, newCell func(direction) cell) kernels {
 	n.ignore("output_sequence") // Before opset 7 it repeats whether Y is wanted.
 	way := n.choice("direction", "forward", "reverse", "bidirectional")
@@ -148,14 +152,18 @@ func recurrent(n *Node, gates, states int, defaults []string, newCell func(direc
 			for i := range state {
 				state[i] = pick(swapped(operand(5+i, "an initial state", stateDims...)), 0, w)
 			}
-			for i, y := range unroll(c, newCell(d), state, lengths, dims[0], w == 1 || way == "reverse") {
+			for i, y := range newCell(d).scan(c, state, lengths, w == 1 || way == "reverse", n.wants(0)) {
 				results[i] = append(results[i], y)
 			}
 		}
-		out := mapped(results, func(perWay []*value) *value { return stacked(perWay, -3) })
-		for i, y := range out {
+		out := make([]*value, len(results))
+		for i, perWay := range results {
+			if !n.wants(i) {
+				continue
+			}
+			out[i] = stacked(perWay, -3)
 			if batchFirst {
-				out[i] = op.MoveAxis.Of(y, -2, 0)
+				out[i] = op.MoveAxis.Of(out[i], -2, 0)
 			}
 		}
 		return out
@@ -188,41 +196,52 @@ func sequenceLengths(lengths *value, steps, batch int) *value {
 	if err == nil && !slices.ContainsFunc(known, func(n int) bool { return n != steps }) {
 		return nil
 	}
-	// Looking the lengths up checks their range without making the plan wait for them.
-	return reshape(lookUp(op.Iota(steps+1), lengths), batch, 1)
+	// This checks their range without making the plan wait for them.
+	return reshape(op.Resolved(fromStart(lengths, steps+1), steps+1), batch, 1)
 }
 
 // lookUp returns rows of a table, by indices that may not count from the end.
 func lookUp(table, rows *value) *value {
-	rows = op.As(rows, dtype.Int64)
-	return sound(op.Take.Of(table, op.Where.Of(op.Less.Of(rows, 0), op.Sub.Of(rows, table.Shape()[0]), rows), 0))
+	return sound(op.Take.Of(table, fromStart(rows, table.Shape()[0]), 0))
 }
 
-// unroll returns the outputs of all steps, and then each final state. Past its
-// length, a sequence keeps its state and gives zeros.
-func unroll(c *call, step cell, state []*value, lengths *value, steps int, backward bool) []*value {
-	if steps == 0 {
-		return append([]*value{zeros(state[0].DType(), append([]int{0}, state[0].Shape()...)...)}, state...)
+// fromStart puts negative indices out of the range of an axis of size n.
+func fromStart(indices *value, n int) *value {
+	indices = op.As(indices, dtype.Int64)
+	return op.Where.Of(op.Less.Of(indices, 0), op.Sub.Of(indices, n), indices)
+}
+
+// scan returns the outputs of all steps, or nil unless they are kept, and then each
+// final state. Past its length, a sequence keeps its state and gives zeros.
+func (r cell) scan(c *call, start []*value, lengths *value, backward, keep bool) []*value {
+	sweep, states := op.Sweep{Carry: start, Sliced: []*value{sound(r.inputs)}, Reverse: backward}, len(start)
+	steps := r.inputs.Shape()[0]
+	ragged := lengths != nil && steps > 0
+	if ragged {
+		times := graph.Iota(graph.Leading([]*value{r.inputs, lengths}), steps)
+		sweep.Sliced = append(sweep.Sliced, op.Greater.Of(lengths, along(times, 0, 3)))
 	}
-	admitValues(steps, 0)
-	outputs := make([]*value, steps)
-	for i := range steps {
-		check(c.outer.Context().Err())
-		t := either(backward, steps-1-i, i)
-		next := step(t, state)
-		if outputs[t] = sound(next[0]); lengths != nil {
-			running := op.Greater.Of(lengths, t)
-			outputs[t] = op.Where.Of(running, next[0], 0)
-			for j := range next {
-				next[j] = op.Where.Of(running, next[j], state[j])
+	out := must(op.Scan(c.outer.Env, sweep, func(in []*value) []*value {
+		next := r.advance(in[states], in[:states])
+		output := next[0]
+		if ragged {
+			running := in[states+1]
+			output = op.Where.Of(running, output, 0)
+			for i := range next {
+				next[i] = op.Where.Of(running, next[i], in[i])
 			}
 		}
-		state = next
+		return either(keep, append(next, output), next)
+	}))
+	var outputs *value
+	if keep {
+		outputs = out[states]
 	}
-	if lengths != nil {
-		state = mapped(state, func(s *value) *value { return op.Where.Of(op.Greater.Of(lengths, 0), s, 0) })
+	last := out[:states]
+	if ragged {
+		last = mapped(last, func(s *value) *value { return op.Where.Of(op.Greater.Of(lengths, 0), s, 0) })
 	}
-	return append([]*value{stacked(outputs, 0)}, state...)
+	return append([]*value{outputs}, last...)
 }
 
 // gateFunctions reads the activations. Each takes the next alpha and beta only if it has a use for them.

@@ -12,10 +12,7 @@ func init() {
 	define("Scan", 8, "int?, _... -> _?...", batchedScan)
 	define("Scan", 9, "_... -> _?...", func(n *Node) kernels {
 		s := readScan(n, len(n.Inputs), "scan_input_directions")
-		return func(c *call) []*value {
-			s.ready(c, s.length(c.in))
-			return s.over(c, c.in)
-		}
+		return func(c *call) []*value { return s.over(c, c.in) }
 	})
 }
 
@@ -41,33 +38,46 @@ func readScan(n *Node, inputs int, directions string) scanner {
 	}
 }
 
-// length returns how many slices each scanned input has.
-func (s scanner) length(in []*value) (length int) {
+func (s scanner) over(c *call, in []*value) []*value {
+	state, sliced := in[:s.states], make([]*value, len(s.inAxes))
 	for i, x := range in[s.states:] {
-		size := x.Shape()[axisOf(x, s.inAxes[i])]
-		require(i == 0 || size == length, fault.Shape, "the scanned inputs have lengths %d and %d", length, size)
-		length = size
+		sliced[i] = reversedIf(s.inBack[i] != 0, sound(op.MoveAxis.Of(x, axisOf(x, s.inAxes[i]), 0)))
+		first, length := sliced[0].Shape()[0], sliced[i].Shape()[0]
+		require(length == first, fault.Shape, "the scanned inputs have lengths %d and %d", first, length)
 	}
-	return length
+	out := s.sweep(c, state, sliced)
+	for i, y := range out[s.states:] {
+		out[s.states+i] = op.MoveAxis.Of(reversedIf(s.outBack[i] != 0, y), 0, s.outAxes[i])
+	}
+	return out
 }
 
-func (s scanner) over(c *call, in []*value) []*value {
-	length, state, scans := s.length(in), slices.Clip(in[:s.states]), make([][]*value, len(s.outAxes))
-	for step := range length {
-		for i, x := range in[s.states:] {
-			state = append(state, pick(x, axisOf(x, s.inAxes[i]), either(s.inBack[i] != 0, length-1-step, step)))
+func reversedIf(reversed bool, x *value) *value {
+	if reversed {
+		return sound(op.Flip.Of(x, 0))
+	}
+	return x
+}
+
+// sweep returns the last states, and the scan outputs along their first axis.
+func (s scanner) sweep(c *call, state, sliced []*value) []*value {
+	length := sliced[0].Shape()[0]
+	if length > 1 && s.fitsNode(c) {
+		sweep := op.Sweep{Carry: state, Sliced: sliced, Fixed: s.captured(c)}
+		if out, err := op.Scan(c.outer.Env, sweep, s.traced(c)); err == nil {
+			return out
 		}
-		out := s.run(c, state)
-		state = slices.Clip(out[:s.states])
+	}
+	if s.ready(c, length) {
+		state, sliced = mapped(state, withData), mapped(sliced, withData)
+	}
+	scans := make([][]*value, len(s.outAxes))
+	for step := range length {
+		out := s.run(c, slices.Concat(state, mapped(sliced, func(x *value) *value { return pick(x, 0, step) })))
+		state = out[:s.states]
 		gather(scans, out[s.states:])
 	}
-	for i, scan := range scans {
-		if s.outBack[i] != 0 {
-			slices.Reverse(scan)
-		}
-		state = append(state, s.stack(s.states+i, scan, s.outAxes[i]))
-	}
-	return state
+	return slices.Concat(state, s.stacks(scans))
 }
 
 // batchedScan is the form of opset 8, in which every operand has a batch axis
