@@ -3,6 +3,8 @@ package graph
 import (
 	"cmp"
 	"slices"
+
+	"github.com/weft/weft/internal/base/shape"
 )
 
 // Control is a loop or a branch, which holds graphs.
@@ -35,6 +37,22 @@ const (
 	// what its second does.
 	Cond
 )
+
+// Covering returns the type of a value that has type t or the other, which do not
+// conflict. A size that only one of them knows stays open.
+func (t Type) Covering(other Type) Type {
+	t.DType = cmp.Or(t.DType, other.DType)
+	if t.Unranked || other.Unranked || len(t.Shape) != len(other.Shape) {
+		return Type{DType: t.DType, Unranked: true}
+	}
+	t.Shape = slices.Clone(t.Shape)
+	for axis, n := range other.Shape {
+		if t.Shape[axis] != n {
+			t.Shape[axis] = shape.Unknown
+		}
+	}
+	return t
+}
 
 // Staging is what a loop or a branch on some values has to become.
 type Staging struct {

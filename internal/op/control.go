@@ -89,9 +89,10 @@ func Cond(holds *graph.Value, operands []*graph.Value, then, otherwise graph.Bod
 		return nil, unlessItRuns(staging, err)
 	}
 	control := &graph.Control{Kind: graph.Cond, Bodies: bodies}
-	return stage("cond", control, like, append([]*value{holds}, rest...), types, condPullback, func(c *call) ([]*value, error) {
+	replay := func(c *call) ([]*value, error) {
 		return Cond(c.In[0], c.In[1:], running(c, bodies[0]), running(c, bodies[1]))
-	})
+	}
+	return stage("cond", control, like, append([]*value{holds}, rest...), types, condPullback, replay)
 }
 
 // unlessItRuns returns the error for a body that cannot be traced. In a plan, the
@@ -107,10 +108,6 @@ func unlessItRuns(staging graph.Staging, err error) error {
 // the operands that the graphs take after those of the given types. Constants and
 // sequences reach the bodies as they are, so that they can be read and folded.
 func enclose(like []*value, types []graph.Type, fixed []*value, bodies ...graph.Body) ([]*graph.Graph, []*value, error) {
-	direct := func(v *value) bool {
-		_, isSequence := v.Items()
-		return isSequence || v.Constant()
-	}
 	passed := slices.DeleteFunc(slices.Clone(fixed), direct)
 	wrapped := make([]graph.Body, len(bodies))
 	for i, body := range bodies {
@@ -129,11 +126,19 @@ func enclose(like []*value, types []graph.Type, fixed []*value, bodies ...graph.
 	return graphs, append(passed, captured...), err
 }
 
-// stage adds the node of a loop or a branch. replay applies it to other operands.
+// direct reports whether a fixed operand reaches a body as it is, and not as an input.
+func direct(v *value) bool {
+	_, isSequence := v.Items()
+	return isSequence || v.Constant()
+}
+
+// stage adds the node of a loop or a branch, and returns its results in a list that the
+// caller may change. replay applies the node to other operands.
 func stage(name string, control *graph.Control, like, operands []*value, results []graph.Type,
 	pullback graph.PullbackRule, replay func(*call) ([]*value, error),
 ) ([]*value, error) {
-	o := &graph.Op{Name: name, Control: control, Declared: true, Results: append([]graph.Type{}, results...), Pullback: pullback}
+	o := &graph.Op{Name: name, Control: control, Declared: true, Pullback: pullback}
+	o.Results = append([]graph.Type{}, results...) // Nil would stand for one result.
 	o.ComposeAll = func(c *call) []*value {
 		out, err := replay(c)
 		if err != nil {
@@ -142,7 +147,7 @@ func stage(name string, control *graph.Control, like, operands []*value, results
 		return out
 	}
 	out := (&call{Op: o, In: operands}).Stage(like)
-	return out, graph.FirstError(out)
+	return slices.Clone(out), graph.FirstError(out)
 }
 
 // running returns a graph as a body, for an op that holds it.
@@ -184,11 +189,13 @@ func checkCarried(name string, carry, out []*value) error {
 		return err
 	}
 	if len(out) < len(carry) {
-		return graph.Blame(name, fault.New(fault.Argument, "a step gives %d values for %d that are carried", len(out), len(carry)))
+		err := fault.New(fault.Argument, "a step gives %d values for %d that are carried", len(out), len(carry))
+		return graph.Blame(name, err)
 	}
 	for i, v := range carry {
 		if kind := mismatch(v.Type(), out[i].Type()); kind != nil {
-			return graph.Blame(name, fault.New(kind, "carried value %d starts as %s, and a step makes it %s", i, v.Type(), out[i].Type()))
+			err := fault.New(kind, "carried value %d starts as %s, and a step makes it %s", i, v.Type(), out[i].Type())
+			return graph.Blame(name, err)
 		}
 	}
 	return nil
@@ -202,9 +209,10 @@ func commonTypes(a, b []*value) ([]graph.Type, error) {
 	types := graph.TypesOf(a)
 	for i, t := range types {
 		if kind := mismatch(t, b[i].Type()); kind != nil {
-			return nil, graph.Blame("cond", fault.New(kind, "result %d is %s in one branch and %s in the other", i, t, b[i].Type()))
+			err := fault.New(kind, "result %d is %s in one branch and %s in the other", i, t, b[i].Type())
+			return nil, graph.Blame("cond", err)
 		}
-		types[i] = t.Or(b[i].Type())
+		types[i] = t.Covering(b[i].Type())
 	}
 	return types, nil
 }

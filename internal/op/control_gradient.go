@@ -25,7 +25,8 @@ func scanPullback(c *call, results, grads []*value, wanted []bool) []*value {
 		}
 	}
 	wrt := slices.Concat(floats, sums, stacks)
-	back := Sweep{Sliced: slices.Concat(results[len(results)-carried:], c.In[carried:fixed]), Fixed: c.In[fixed:], Reverse: !control.Reverse}
+	history := results[len(results)-carried:]
+	back := Sweep{Sliced: slices.Concat(history, c.In[carried:fixed]), Fixed: c.In[fixed:], Reverse: !control.Reverse}
 	for _, i := range slices.Concat(floats, sums) {
 		back.Carry = append(back.Carry, ZerosOf(c.In[i].DType(), c.In[i].Shape()))
 	}
@@ -40,7 +41,8 @@ func scanPullback(c *call, results, grads []*value, wanted []bool) []*value {
 		}
 	}
 	out, err := Scan(nil, back, func(in []*value) []*value {
-		state, slice, rest := in[:len(back.Carry)], in[len(back.Carry):][:len(back.Sliced)], in[len(back.Carry)+len(back.Sliced):]
+		state, in := in[:len(back.Carry)], in[len(back.Carry):]
+		slice, rest := in[:len(back.Sliced)], in[len(back.Sliced):]
 		cotangents := slices.Concat(state[:len(floats)], slice[fixed:])
 		partials := pullbackThrough(control.Bodies[0], slices.Concat(slice[:fixed], rest), wrt, weighted, cotangents)
 		for i := len(floats); i < len(state) && graph.FirstError(partials) == nil; i++ {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
@@ -55,6 +56,11 @@ func Scan(env *graph.Env, s Sweep, body graph.Body) ([]*graph.Value, error) {
 			if staging, err = graph.StagingOf(operands); err != nil {
 				return nil, err
 			}
+			if !staging.Recorded && !staging.Planned {
+				if err := admitStacks(out[len(carry):], steps); err != nil {
+					return nil, graph.Blame("scan", err)
+				}
+			}
 		} else if len(out) != len(carry)+len(stacks) {
 			return nil, graph.Blame("scan", fault.New(fault.Shape, "the steps give different numbers of results"))
 		}
@@ -67,9 +73,23 @@ func Scan(env *graph.Env, s Sweep, body graph.Body) ([]*graph.Value, error) {
 		if s.Reverse {
 			slices.Reverse(stack)
 		}
-		carry = append(carry, Stack.Of(stack))
+		if staging.Planned && steps == 1 {
+			carry = append(carry, ExpandDims.Of(stack[0], 0)) // A view saves the copy.
+		} else {
+			carry = append(carry, Stack.Of(stack))
+		}
 	}
 	return carry, graph.FirstError(carry)
+}
+
+// admitStacks returns an error unless memory can hold such results for each step.
+func admitStacks(results []*value, steps int) error {
+	const header = 256 // What a value takes beside its elements.
+	bytes := 0
+	for _, y := range results {
+		bytes += header + y.Bytes()
+	}
+	return graph.Admit(dtype.Uint8, []int{steps, bytes})
 }
 
 // steps returns the number of slices, which is negative if it is not known yet.
@@ -171,7 +191,7 @@ func (s Sweep) node(like []*value, staging graph.Staging, steps int, body graph.
 	}
 	control := &graph.Control{
 		Kind: graph.Scan, Bodies: []*graph.Graph{g},
-		Carried: carried, Sliced: len(s.Sliced), Reverse: s.Reverse, Meaning: s.meaning,
+		Carried: carried, Sliced: len(s.Sliced), Reverse: s.Reverse, Meaning: s.fullMeaning(),
 	}
 	out, err := stage("scan", control, like, operands, types, scanPullback, func(c *call) ([]*value, error) {
 		fixed := control.Carried + control.Sliced
@@ -182,4 +202,21 @@ func (s Sweep) node(like []*value, staging graph.Staging, steps int, body graph.
 		return nil, err
 	}
 	return slices.Clip(out[:len(out)-history]), nil
+}
+
+// fullMeaning returns the [graph.Control.Meaning] of the node. The fixed values that
+// are built into its body are no operands, so they count as part of that.
+func (s Sweep) fullMeaning() any {
+	type with struct {
+		meaning  any
+		position int
+		constant *value
+	}
+	meaning := s.meaning
+	for i, v := range s.Fixed {
+		if meaning != nil && direct(v) {
+			meaning = with{meaning, i, v}
+		}
+	}
+	return meaning
 }
