@@ -35,9 +35,9 @@ func Model(g *graph.Graph) (*pb.Model, error) {
 	if source, loaded := g.Source.(*pb.Model); loaded {
 		return reissue(source, g)
 	}
-	w := &writer{out: &pb.Graph{Name: cmp.Or(g.Name, "graph")}, terms: map[*value]term{}, stored: map[storedAs]term{}, taken: map[string]bool{}}
 	trace := graph.Record()
 	defer trace.Close()
+	w := newWriter(g, trace)
 	for _, port := range slices.Concat(g.Inputs, g.Outputs) {
 		w.taken[port.Name] = true
 	}
@@ -47,23 +47,16 @@ func Model(g *graph.Graph) (*pb.Model, error) {
 		if port.Name == "" || t.Unranked || t.DType == dtype.Invalid {
 			return nil, fault.New(fault.Unsupported, "input %q is %s, and needs a name, an element type and a rank", port.Name, g.Format(t))
 		}
-		in[i] = trace.Placeholder(t)
-		w.terms[in[i]], w.out.Inputs = term{port.Name, t.DType}, append(w.out.Inputs, describe(g, port.Name, t))
+		in[i], w.out.Inputs = w.named(port.Name, t), append(w.out.Inputs, describe(g, port.Name, t))
 		if port.Default != nil {
-			w.store(port.Name, port.Default)
+			w.store(w.root, port.Name, port.Default)
 		}
 	}
-	slots := g.Start(in)
-	g.LoadConstants(slots)
-	for _, s := range g.Steps {
-		c := call{Op: s.Op, Attrs: s.Attrs, In: each(s.Args, func(slot int) *value { return slots[slot] })}
-		out, err := w.apply(c)
-		if err != nil {
-			return nil, s.Blame(err)
-		}
-		copy(slots[s.First:], out)
+	out, err := w.run(g, in)
+	if err != nil {
+		return nil, err
 	}
-	if err := w.finish(g, g.Collect(slots)); err != nil {
+	if err := w.finish(g, out); err != nil {
 		return nil, err
 	}
 	m := &pb.Model{IRVersion: irVersion, ProducerName: "weft", Graph: w.out, Opsets: []*pb.Opset{{Version: opset}}}
@@ -71,6 +64,22 @@ func Model(g *graph.Graph) (*pb.Model, error) {
 		m.Metadata = append(m.Metadata, &pb.Entry{Key: key, Value: g.Metadata[key]})
 	}
 	return m, nil
+}
+
+// run writes the steps of a graph, and returns its outputs.
+func (w *writer) run(g *graph.Graph, in []*value) ([]*value, error) {
+	slots := g.Start(in)
+	for slot, v := range g.Constants {
+		slots[slot] = w.data(v)
+	}
+	for _, s := range g.Steps {
+		out, err := w.apply(call{Op: s.Op, Attrs: s.Attrs, In: graph.Pick(slots, s.Args)}, func(int) bool { return true })
+		if err != nil {
+			return nil, s.Blame(err)
+		}
+		copy(slots[s.First:], out)
+	}
+	return g.Collect(slots), nil
 }
 
 // reissue returns the model that a graph was loaded from, with its nodes in order
@@ -132,21 +141,22 @@ func each[A, B any](list []A, f func(A) B) []B {
 // Anyone may give another op the same name.
 var builtin = op.Registered()
 
-// apply writes a call whose operands are constants or have been written, and returns its results.
-func (w *writer) apply(c call) ([]*value, error) {
+// apply writes a call whose operands are constants or have been written, and returns its
+// results. One that is not wanted may be nil.
+func (w *writer) apply(c call, wanted func(result int) bool) ([]*value, error) {
 	traced := slices.ContainsFunc(c.In, (*value).Traced)
 	if !traced && (c.Op.Composite() || c.Op.Routine == nil || slices.Contains(builtin, c.Op)) {
 		out := c.Apply()
 		return out, graph.FirstError(out)
 	}
-	out, err := w.translate(&c)
+	out, err := w.translate(&c, wanted)
 	if err = cmp.Or(err, w.err); err != nil {
 		return nil, graph.Blame(c.Op.Name, err)
 	}
 	return out, nil
 }
 
-func (w *writer) translate(c *call) ([]*value, error) {
+func (w *writer) translate(c *call, wanted func(result int) bool) ([]*value, error) {
 	sized := !slices.ContainsFunc(c.In, func(v *value) bool { return !v.Type().Known() })
 	if slices.ContainsFunc(c.In, func(v *value) bool { return v.Type().Unranked }) {
 		return nil, fault.New(fault.Unsupported, "cannot be saved, as the rank of an operand is not known")
@@ -164,6 +174,8 @@ func (w *writer) translate(c *call) ([]*value, error) {
 		}
 	}
 	switch {
+	case c.Op.Control != nil:
+		return w.control(c, wanted)
 	case c.Op.View != nil && c.Op.Grads != nil, c.Op == graph.Identity, c.Op == &op.StopGradient:
 		return []*value{c.In[0]}, nil // These only steer gradients.
 	case !c.Op.Composite():
@@ -179,17 +191,26 @@ func (w *writer) translate(c *call) ([]*value, error) {
 	}
 }
 
-// plan writes a composite as the primitives that it becomes for known sizes.
+// plan writes a composite as the primitives and the loops that it becomes for known sizes.
 func (w *writer) plan(c *call) ([]*value, error) {
-	plan, written := graph.Plan(graph.Target{Loops: graph.UnrollAll}), map[*value]*value{}
-	defer plan.Close()
-	for i, v := range c.In {
-		if v.Traced() {
-			c.In[i] = plan.Placeholder(v.Type())
-			written[c.In[i]] = v
+	var out []*value
+	written := map[*value]*value{}
+	// A loop that ONNX's operators cannot hold, or cannot differentiate, may still unroll.
+	for _, loops := range []graph.Looping{graph.KeepLoops, graph.UnrollAll} {
+		plan, planned := graph.Plan(graph.Target{Loops: loops}), call{Op: c.Op, Attrs: c.Attrs, In: slices.Clone(c.In)}
+		defer plan.Close()
+		for i, v := range c.In {
+			if v.Traced() {
+				planned.In[i] = plan.Placeholder(v.Type())
+				written[planned.In[i]] = v
+			}
+		}
+		out = planned.Apply()
+		if !graph.NeedsData(graph.FirstError(out)) {
+			break
 		}
 	}
-	return w.replay(c.Apply(), written)
+	return w.replay(out, written)
 }
 
 // replay writes the nodes that lead to some values, and returns what those become.
@@ -200,14 +221,17 @@ func (w *writer) replay(values []*value, written map[*value]*value) ([]*value, e
 	} else if err != nil {
 		return nil, err
 	}
-	resolve := func(v *value) *value {
-		if v.Static() {
-			return v.Evaluate()
+	resolve := func(v *value) *value { return cmp.Or(written[v], w.data(v)) }
+	nodes := graph.History(values, func(v *value) bool { return v.Static() || w.terms[v] != term{} })
+	used := map[*value]bool{}
+	for _, operands := range append(each(nodes, func(n *graph.Node) []*value { return n.In }), values) {
+		for _, v := range operands {
+			used[v] = true
 		}
-		return cmp.Or(written[v], v)
 	}
-	for _, n := range graph.History(values, func(v *value) bool { return v.Static() || w.terms[v] != term{} }) {
-		out, err := w.apply(call{Op: n.Op, Attrs: n.Attrs, In: each(n.In, resolve)})
+	for _, n := range nodes {
+		wanted := func(result int) bool { return used[n.Out[result]] }
+		out, err := w.apply(call{Op: n.Op, Attrs: n.Attrs, In: each(n.In, resolve)}, wanted)
 		if err != nil {
 			return nil, err
 		}

@@ -17,12 +17,24 @@ import (
 
 // writer adds nodes to an ONNX graph. It keeps the first error, so that forms need not pass it on.
 type writer struct {
-	out    *pb.Graph
-	terms  map[*value]term // The traced values that have been written.
-	stored map[storedAs]term
-	taken  map[string]bool // The names of the inputs and outputs.
-	serial int
-	err    error
+	source    *graph.Graph
+	trace     *graph.Trace
+	root, out *pb.Graph         // The model's graph, and the one that is being written.
+	terms     map[*value]term   // The traced values that have been written.
+	loaded    map[*value]*value // The data of static values.
+	// Constants are stored in the root, and expanded where they are first used.
+	stored, expanded map[storedAs]term
+	taken            map[string]bool // The names of the inputs and outputs.
+	serial           int
+	err              error
+}
+
+func newWriter(g *graph.Graph, trace *graph.Trace) *writer {
+	root := &pb.Graph{Name: cmp.Or(g.Name, "graph")}
+	return &writer{
+		source: g, trace: trace, root: root, out: root, terms: map[*value]term{}, loaded: map[*value]*value{},
+		stored: map[storedAs]term{}, expanded: map[storedAs]term{}, taken: map[string]bool{},
+	}
 }
 
 // term is a value in the ONNX graph.
@@ -52,10 +64,25 @@ func (w *writer) fresh(stem string) string {
 	}
 }
 
-func (w *writer) store(name string, constant *value) term {
+// named returns a tracer for a value of the ONNX graph.
+func (w *writer) named(name string, t graph.Type) *value {
+	v := w.trace.Placeholder(t)
+	w.terms[v] = term{name, t.DType}
+	return v
+}
+
+// data returns a static value as plain data, which is the same each time, and any other as it is.
+func (w *writer) data(v *value) *value {
+	if v.Static() && w.loaded[v] == nil {
+		w.loaded[v] = v.Evaluate()
+	}
+	return cmp.Or(w.loaded[v], v)
+}
+
+func (w *writer) store(in *pb.Graph, name string, constant *value) term {
 	a, err := constant.Dense()
 	if w.err = cmp.Or(w.err, err); err == nil {
-		w.out.Initializers = append(w.out.Initializers, pb.FromArray(name, a))
+		in.Initializers = append(in.Initializers, pb.FromArray(name, a))
 	}
 	return term{name, constant.DType()}
 }
@@ -69,14 +96,17 @@ func (w *writer) as(v *value, t dtype.Type) term {
 	if !constant {
 		return w.cast(w.terms[v], t)
 	}
-	key := storedAs{v, t}
+	key, compact := storedAs{v, t}, graph.OnDevice(a.View(a.Compact()), v.Device())
 	if _, ok := w.stored[key]; !ok {
-		compact := graph.OnDevice(a.View(a.Compact()), v.Device())
-		if w.stored[key] = w.store(w.fresh("constant"), op.As(compact, t)); !slices.Equal(compact.Shape(), v.Shape()) {
-			w.stored[key] = w.cast(w.node("Expand", w.stored[key], v.Shape()), t)
-		}
+		w.stored[key] = w.store(w.root, w.fresh("constant"), op.As(compact, t))
 	}
-	return w.stored[key]
+	if slices.Equal(compact.Shape(), v.Shape()) {
+		return w.stored[key]
+	}
+	if _, ok := w.expanded[key]; !ok {
+		w.expanded[key] = w.cast(w.node("Expand", w.stored[key], v.Shape()), t)
+	}
+	return w.expanded[key]
 }
 
 // carrier returns the type in which runtimes have kernels to compute on elements of type t.
@@ -118,7 +148,7 @@ func (w *writer) number(n any, t dtype.Type) term {
 	if i, ok := n.(int); ok {
 		n = int64(i)
 	}
-	return w.store(w.fresh("constant"), graph.FromArray(array.Scalar(t, n)))
+	return w.store(w.out, w.fresh("constant"), graph.FromArray(array.Scalar(t, n)))
 }
 
 // standIns lists, for types that ONNX Runtime has no kernel of some operators in,
@@ -189,7 +219,7 @@ func wide(n int) int64 {
 }
 
 func (w *writer) vector(list []int) term {
-	return w.store(w.fresh("constant"), graph.FromArray(array.Wrap(each(list, wide), []int{len(list)})))
+	return w.store(w.out, w.fresh("constant"), graph.FromArray(array.Wrap(each(list, wide), []int{len(list)})))
 }
 
 func (w *writer) emit(opType string, inputs []string, attributes attrs, outputs int) []string {
@@ -212,6 +242,8 @@ func (w *writer) emit(opType string, inputs []string, attributes attrs, outputs 
 			a.Kind, a.Text = pb.KindText, v
 		case []int:
 			a.Kind, a.Ints = pb.KindInts, each(v, wide)
+		case *pb.Graph:
+			a.Kind, a.Graph = pb.KindGraph, v
 		}
 		n.Attributes = append(n.Attributes, a)
 	}
