@@ -350,3 +350,30 @@ func TestWhatCannotBeExpressedIsRefusedByNameAndWritesNothing(t *testing.T) {
 		t.Errorf("a path as a schema gives %v", err)
 	}
 }
+
+func TestAScanOfKnownLengthIsUnrolledAndOtherLoopsAreRefused(t *testing.T) {
+	record := func(fn func(x *weft.Tensor) *weft.Tensor, length any) *weft.Graph {
+		return must(weft.NewGraph(weft.Types{"x": floats(length)}, func(in weft.Values) weft.Values {
+			return weft.Values{"y": fn(in["x"])}
+		}))(t)
+	}
+	horner := func(xs *weft.Tensor) *weft.Tensor {
+		_, ys := weft.Scan(func(y, x *weft.Tensor) (*weft.Tensor, *weft.Tensor) {
+			return y.Mul(10).Add(x), y
+		}, weft.From(float32(0)), xs)
+		return ys
+	}
+	expect(t, exported(t, record(horner, 4)), weft.Values{"x": vector(1, 2, 3, 4)}, vector(0, 1, 12, 123))
+
+	small := func(x *weft.Tensor) *weft.Tensor { return x.Sum().Less(9) }
+	exp := (*weft.Tensor).Exp
+	for says, g := range map[string]*weft.Graph{
+		`sizes that were not given: "steps"`: record(horner, "steps"),
+		"while: cannot be exported":          record(func(x *weft.Tensor) *weft.Tensor { return weft.While(small, exp, x) }, 2),
+		"cond: cannot be exported":           record(func(x *weft.Tensor) *weft.Tensor { return weft.Cond(small(x), exp, horner, x) }, 2),
+	} {
+		if _, err := vespa.Export(t.Context(), g, t.TempDir()); !strings.Contains(fmt.Sprint(err), says) {
+			t.Errorf("got %v, want an error with %q", err, says)
+		}
+	}
+}

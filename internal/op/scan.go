@@ -124,7 +124,12 @@ func (s Sweep) step(env *graph.Env, carry []*value, i, steps int, body graph.Bod
 	}
 	in := slices.Clone(carry)
 	for _, x := range s.Sliced {
-		in = append(in, Slice.Of(x, []shape.Index{{Kind: shape.Point, Start: i}}))
+		slice := Slice.Of(x, []shape.Index{{Kind: shape.Point, Start: i}})
+		if a, _ := slice.Data(); a.Remote != nil && env != nil && env.Compiled != nil {
+			// On a remote device, a plan is for one offset. Copies let all the steps share one.
+			slice = Cast.Of(slice, slice.DType())
+		}
+		in = append(in, slice)
 	}
 	out := body(append(in, s.Fixed...))
 	return out, checkCarried("scan", s.Carry, out)

@@ -133,7 +133,13 @@ func recurrent(n *Node, gates, states int, defaults []string, newCell func(direc
 	return func(c *call) []*value {
 		dims, hidden := ranked(swapped(c.in[0]), "X", 3, 3), ranked(c.in[2], "R", 3, 3)[2]
 		require(declared == 0 || declared == hidden, fault.Shape, "hidden_size is %d, and R has shape %v", declared, c.in[2].Shape())
-		operand := func(i int, name string, dims ...int) *value { return sizedOr(c.in[i], name, c.in[0].DType(), dims...) }
+		operand := func(i int, name string, dims ...int) *value {
+			v := sizedOr(c.in[i], name, c.in[0].DType(), dims...)
+			if x, _ := c.in[0].Data(); x.Remote != nil && !v.Traced() {
+				return sound(v.To(c.in[0].Device())) // Otherwise each step would upload it.
+			}
+			return v
+		}
 		weights, recurrence := operand(1, "W", ways, gates*hidden, dims[2]), operand(2, "R", ways, gates*hidden, hidden)
 		biases := reshape(operand(3, "B", ways, 2*gates*hidden), ways, 2, gates*hidden)
 		lengths := sequenceLengths(c.in[4], dims[0], dims[1])
