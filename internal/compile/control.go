@@ -22,7 +22,9 @@ type control struct {
 	carried, sliced int
 	reverse         bool
 
-	plans []*plan // Of the bodies, once they are assembled.
+	// Once it is prepared, it has a plan for each body, or else is one kernel.
+	plans []*plan
+	fused device.FusedLoop
 }
 
 // lowerControl emits the step for a loop or a branch, and gives forms to its results.
@@ -110,7 +112,15 @@ func (b *builder) lowerBody(c *control, g *graph.Graph, n *graph.Node, leading i
 }
 
 // prepare returns the runner for the step's task.
-func (c *control) prepare(a *assembler, task *device.Task) (device.Runner, error) {
+func (c *control) prepare(a *assembler, task *device.Task) (_ device.Runner, err error) {
+	if c.plans == nil && c.fused == nil {
+		if c.fused, err = c.fuse(a); err != nil {
+			return nil, err
+		}
+	}
+	if c.fused != nil {
+		return c.fused.Runner(c.walks(task.Operands)), nil
+	}
 	for _, body := range c.bodies[len(c.plans):] {
 		p, err := a.Program.assemble(a.ctx, body.chained(a.device), a.folder)
 		if err != nil {
@@ -125,10 +135,14 @@ func (c *control) prepare(a *assembler, task *device.Task) (device.Runner, error
 	if c.kind == graph.Cond {
 		return branch(r), nil
 	}
-	return loop(r), nil
+	walks, steps := c.walks(task.Operands)
+	return &loop{r, walks, steps}, nil
 }
 
 func (c *control) overhead() (bytes int) {
+	if c.fused != nil {
+		return c.fused.Bytes() + len(c.bodies[0].steps)*stepOverhead
+	}
 	for _, p := range c.plans {
 		bytes += 2 * p.overhead // The draft stays too.
 	}

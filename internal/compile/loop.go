@@ -59,7 +59,11 @@ func (b branch) Run(ctx context.Context, data []array.Storage) error {
 
 // loop is the [device.Runner] of a Scan or a While. A carried value alternates
 // between its buffer and its spare, unless the body updates it in place.
-type loop nested
+type loop struct {
+	nested
+	walks []device.Walk
+	steps int
+}
 
 // walker is an entry of a body's table that moves along the first axis of an operand.
 type walker struct {
@@ -67,29 +71,30 @@ type walker struct {
 	start         unsafe.Pointer
 }
 
-func (l loop) Run(ctx context.Context, data []array.Storage) error {
-	n, body := nested(l), l.plans[0]
+func (l *loop) Run(ctx context.Context, data []array.Storage) error {
+	body := l.plans[0]
 	w := body.open(l.shared)
 	defer body.close(l.shared, w)
-	if err := n.enter(body, w); err != nil {
+	if err := l.enter(body, w); err != nil {
 		return err
 	}
 	inputs := l.carried + len(data) - l.written
 	current, next := w.table[:l.carried], w.table[inputs:][:l.carried]
-	copy(current, data[1:])
 	copy(next, data[1+l.carried:])
-	for i := l.written; i < len(data); i++ {
-		w.table[l.carried+i-l.written] = n.at(data, i)
-	}
 	var room [8]walker
-	walkers, steps := l.appendWalkers(room[:0], data, inputs)
-	for i := 0; i < steps || l.kind == graph.While && holds(current[0]); i++ {
-		position := i
-		if l.reverse {
-			position = steps - 1 - i
+	walkers := room[:0]
+	for entry, walk := range l.walks {
+		if entry >= inputs {
+			entry += l.carried // The stacks follow the carried outputs.
 		}
+		w.table[entry].Ptr = unsafe.Add(data[walk.Operand].Ptr, walk.Start)
+		if walk.Stride != 0 {
+			walkers = append(walkers, walker{entry, walk.Stride, w.table[entry].Ptr})
+		}
+	}
+	for i := 0; i < l.steps || l.kind == graph.While && holds(current[0]); i++ {
 		for _, x := range walkers {
-			w.table[x.entry].Ptr = unsafe.Add(x.start, position*x.stride)
+			w.table[x.entry].Ptr = unsafe.Add(x.start, i*x.stride)
 		}
 		if err := cmp.Or(body.execute(ctx, l.device, w, nil), ctx.Err()); err != nil {
 			return err
@@ -111,22 +116,30 @@ func (l loop) Run(ctx context.Context, data []array.Storage) error {
 	return nil
 }
 
-// appendWalkers appends those of the stacks and of the sliced operands, and returns
-// them with the number of steps, which is 0 for a While.
-func (l loop) appendWalkers(walkers []walker, data []array.Storage, inputs int) (_ []walker, steps int) {
-	stacks := 1 + 2*l.carried
-	for i := stacks; i < l.written+l.sliced; i++ {
-		entry := inputs + l.carried + i - stacks
-		if i >= l.written {
-			entry = l.carried + i - l.written
-		}
-		a := &l.operands[i]
-		steps = a.Shape[0]
-		if a.Size() > 0 {
-			walkers = append(walkers, walker{entry, a.Strides[0] * a.DType.Size(), nested(l).at(data, i).Ptr})
-		} else {
-			walkers = append(walkers, walker{entry, 0, data[i].Ptr})
+// walks returns where the inputs and then the stacks of a loop's body lie in the
+// operands of its step, and the number of steps, which is 0 for a While.
+func (c *control) walks(operands []array.Array) (walks []device.Walk, steps int) {
+	add := func(first, end int, moves bool) {
+		for i := first; i < end; i++ {
+			a, walk := &operands[i], device.Walk{Operand: i}
+			if moves {
+				steps = a.Shape[0]
+			}
+			if a.Size() > 0 {
+				walk.Start = a.Offset * a.DType.Size()
+			}
+			if moves && a.Size() > 0 {
+				walk.Stride = a.Strides[0] * a.DType.Size()
+			}
+			if c.reverse {
+				walk.Start, walk.Stride = walk.Start+(steps-1)*walk.Stride, -walk.Stride
+			}
+			walks = append(walks, walk)
 		}
 	}
-	return walkers, steps
+	add(1, 1+c.carried, false)
+	add(c.written, c.written+c.sliced, true)
+	add(c.written+c.sliced, len(operands), false)
+	add(1+2*c.carried, c.written, true)
+	return walks, steps
 }

@@ -111,9 +111,22 @@ func (b *Builder) Emit(op Op, t dtype.Type, imm uint64, args ...Value) Value {
 // instructions that result does not need.
 func (b *Builder) Finish(result Value, out dtype.Type) *Program {
 	result.mustBe(out.Wide())
-	live := make([]bool, result.id+1)
-	live[result.id] = true
-	for i := result.id; i >= 0; i-- {
+	p, _ := b.finish(out, result)
+	return p
+}
+
+// FinishAll returns a program with several results and no output, for a
+// [Recurrence], and the position of each result in its code.
+func (b *Builder) FinishAll(results []Value) (*Program, []int32) {
+	return b.finish(dtype.Invalid, results...)
+}
+
+func (b *Builder) finish(out dtype.Type, results ...Value) (*Program, []int32) {
+	live := make([]bool, len(b.code))
+	for _, v := range results {
+		live[v.id] = true
+	}
+	for i := len(live) - 1; i >= 0; i-- {
 		if live[i] {
 			for _, arg := range b.code[i].Uses() {
 				live[arg] = true
@@ -122,7 +135,7 @@ func (b *Builder) Finish(result Value, out dtype.Type) *Program {
 	}
 	p := &Program{Inputs: b.inputs, Positions: b.positions, Output: out}
 	moved := make([]int32, len(live))
-	for i, in := range b.code[:len(live)] {
+	for i, in := range b.code {
 		if live[i] {
 			for j, arg := range in.Uses() {
 				in.Args[j] = moved[arg]
@@ -132,12 +145,24 @@ func (b *Builder) Finish(result Value, out dtype.Type) *Program {
 		}
 	}
 	p.seal()
-	return p
+	positions := make([]int32, len(results))
+	for i, v := range results {
+		positions[i] = moved[v.id]
+	}
+	return p, positions
 }
 
+// Rewrite returns what stands in for an instruction, if anything does.
+type Rewrite func(in Instr, args []Value) (Value, bool)
+
 // Inline repeats p's instructions on the given inputs and returns its result.
-// If rewrite is not nil, it may stand in for each instruction.
-func (b *Builder) Inline(p *Program, inputs []Value, rewrite func(in Instr, args []Value) (Value, bool)) Value {
+// rewrite may be nil.
+func (b *Builder) Inline(p *Program, inputs []Value, rewrite Rewrite) Value {
+	return b.InlineAll(p, inputs, rewrite)[p.Result()]
+}
+
+// InlineAll is [Builder.Inline], but returns the value of every instruction.
+func (b *Builder) InlineAll(p *Program, inputs []Value, rewrite Rewrite) []Value {
 	values := make([]Value, len(p.Code))
 	for i, in := range p.Code {
 		if in.Op == Load {
@@ -156,7 +181,7 @@ func (b *Builder) Inline(p *Program, inputs []Value, rewrite func(in Instr, args
 			values[i] = b.Emit(in.Op, in.Type, in.Imm, args...)
 		}
 	}
-	return values[p.Result()]
+	return values
 }
 
 // Type returns the wide type of v.

@@ -67,7 +67,7 @@ type Frame struct {
 	Work [WorkSize]byte
 }
 
-// Kernel is an executable [Loop] or [Multiply].
+// Kernel is an executable [Loop], [Recurrence] or [Multiply].
 type Kernel interface {
 	// Run processes f.Tile or f.Panel, and leaves it unchanged. Generated code cannot be
 	// preempted, so callers keep tiles small.

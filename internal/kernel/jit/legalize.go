@@ -10,20 +10,41 @@ import (
 func legalize(m Selector, spec *kernel.Loop) *kernel.Program {
 	p := spec.Program
 	var b kernel.Builder
+	return b.Finish(b.Inline(p, inputsOf(&b, p), func(in kernel.Instr, args []kernel.Value) (kernel.Value, bool) {
+		if in.Op == kernel.Div && in.Type == dtype.Float32 && isInteger(p, in.Args[0]) && isFixed(spec, in.Args[1]) {
+			return divideInteger(args[0], args[1]), true
+		}
+		return spellOut(m, in, args)
+	}), p.Output)
+}
+
+// legalizeAll is legalize for a program with several results, whose positions it takes and returns.
+func legalizeAll(m Selector, p *kernel.Program, results []int32) (*kernel.Program, []int32) {
+	var b kernel.Builder
+	values := b.InlineAll(p, inputsOf(&b, p), func(in kernel.Instr, args []kernel.Value) (kernel.Value, bool) {
+		return spellOut(m, in, args)
+	})
+	kept := make([]kernel.Value, len(results))
+	for i, result := range results {
+		kept[i] = values[result]
+	}
+	return b.FinishAll(kept)
+}
+
+func inputsOf(b *kernel.Builder, p *kernel.Program) []kernel.Value {
 	inputs := make([]kernel.Value, len(p.Inputs))
 	for i := range inputs {
 		inputs[i] = b.InputOf(p, i)
 	}
-	return b.Finish(b.Inline(p, inputs, func(in kernel.Instr, args []kernel.Value) (kernel.Value, bool) {
-		switch {
-		case in.Op == kernel.Convert:
-			return convert(m, args[0], in.Type), true
-		case in.Op == kernel.Div && in.Type == dtype.Float32 && isInteger(p, in.Args[0]) && isFixed(spec, in.Args[1]):
-			return divideInteger(args[0], args[1]), true
-		default:
-			return kernel.Value{}, false
-		}
-	}), p.Output)
+	return inputs
+}
+
+// spellOut rewrites an instruction that the machine may lack.
+func spellOut(m Selector, in kernel.Instr, args []kernel.Value) (kernel.Value, bool) {
+	if in.Op != kernel.Convert {
+		return kernel.Value{}, false
+	}
+	return convert(m, args[0], in.Type), true
 }
 
 // isInteger reports whether a float was converted from an integer.

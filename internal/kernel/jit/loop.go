@@ -1,7 +1,6 @@
 package jit
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/weft/weft/internal/base/dtype"
@@ -9,37 +8,22 @@ import (
 	"github.com/weft/weft/internal/kernel"
 )
 
-// level says how often an instruction's value changes. Each is computed outside
-// the loops that it does not vary in.
-type level uint8
-
-const (
-	never level = iota
-	eachTile
-	eachRow
-	eachElement
-)
-
 // loopGenerator generates a [kernel.Loop].
 //
 // A row is covered by steps of several units, then shorter ones, then one step
 // for the tail, which touches no memory past the row's end.
 type loopGenerator struct {
-	generator
+	programGenerator
 	spec    *kernel.Loop
-	program *kernel.Program
 	combine *kernel.Program // The fold, or nil.
 	types   []dtype.Type    // Of each operand.
-	levels  []level
-	hoisted []bool // The instructions whose values are used at a higher level.
-	unit    int    // The elements in a unit.
-	units   int    // The units in a full step.
+	unit    int             // The elements in a unit.
+	units   int             // The units in a full step.
 
-	scratch, spare, left Reg
-	next                 []Mem // The start of each operand's next row.
-	tail                 tail
-	calls                calls
-	tileHomes            map[int32]Mem
+	left      Reg
+	next      []Mem // The start of each operand's next row.
+	tail      tail
+	tileHomes map[int32]Mem
 }
 
 // Loop implements [kernel.Backend].
@@ -47,43 +31,34 @@ func (b *Backend) Loop(spec *kernel.Loop) (kernel.Kernel, error) {
 	if spec.Program.HasStrings() {
 		return nil, fault.New(fault.Unsupported, "generated code does not handle strings")
 	}
-	g := &loopGenerator{generator: newGenerator(b.newMachine()), spec: spec}
-	g.program = legalize(g.Machine, spec)
+	g := &loopGenerator{spec: spec}
+	g.generator = newGenerator(b.newMachine())
+	g.start(legalize(g.Machine, spec), func(input int) level {
+		return [...]level{eachElement, eachElement, eachRow, eachTile}[spec.Access[input+1]]
+	})
+	g.hoisted[g.program.Result()] = true
 	g.types = append([]dtype.Type{g.program.Output}, g.program.Inputs...)
 	if spec.Fold != kernel.NoFold {
 		g.combine = spec.Fold.Program(g.program.Output)
 	}
 	g.unit = g.traits.VectorBytes / 4
-	g.analyze()
+	g.chooseUnits()
 	g.generate()
-	c, offsets, err := g.finish()
-	if err != nil {
-		return nil, err
-	}
-	return g.calls.kernel(c, offsets), nil
+	return g.kernel()
 }
 
 // foldsRows reports whether each row is folded into one element of the output.
 func (g *loopGenerator) foldsRows() bool { return !g.spec.Access[0].Streams() }
 
-// analyze finds the level of each instruction, and unrolls as far as the values
-// that are live together fit the registers.
-func (g *loopGenerator) analyze() {
+// chooseUnits unrolls as far as the values that are live together fit the registers.
+func (g *loopGenerator) chooseUnits() {
 	code := g.program.Code
-	g.levels, g.hoisted = make([]level, len(code)), make([]bool, len(code))
 	lastUse := make([]int, len(code))
 	for i := range code {
-		if in := &code[i]; in.Op == kernel.Load {
-			g.levels[i] = [...]level{eachElement, eachElement, eachRow, eachTile}[g.spec.Access[in.Imm+1]]
-		}
 		for _, arg := range code[i].Uses() {
-			g.levels[i], lastUse[arg] = max(g.levels[i], g.levels[arg], eachTile), i
-		}
-		for _, arg := range code[i].Uses() {
-			g.hoisted[arg] = g.hoisted[arg] || g.levels[arg] < g.levels[i]
+			lastUse[arg] = i
 		}
 	}
-	g.hoisted[len(code)-1] = true
 	width := func(i int32) int {
 		if g.levels[i] < eachElement || code[i].Op == kernel.Load && g.types[code[i].Imm+1].Size() >= 4 {
 			return 0 // It can stay in memory.
@@ -114,14 +89,13 @@ func (g *loopGenerator) analyze() {
 }
 
 func (g *loopGenerator) generate() {
-	g.scratch, g.spare, g.left = g.newReg(), g.newReg(), g.newReg()
-	g.calls.start(&g.generator, g.program)
+	g.left = g.newReg()
 	rows := g.copyOf(tileRows, g.scratch)
 	for i := range g.types {
 		g.next = append(g.next, g.copyOf(pointerOf(i), g.scratch))
 	}
 	g.planTail()
-	g.tileHomes = g.hoist(eachTile, nil)
+	g.tileHomes = g.hoist(eachTile, nil, g.loadFixed)
 
 	// Rows that are folded and share an operand go several at a time, so that what
 	// they share is loaded once and their sums overlap.
@@ -138,8 +112,6 @@ func (g *loopGenerator) generate() {
 	if g.spec.Bypass {
 		g.Fence()
 	}
-	g.Return()
-	g.calls.finish(&g.generator)
 }
 
 func count(access []kernel.Access, a kernel.Access) (n int) {
@@ -165,7 +137,7 @@ func (g *loopGenerator) rows(n int) {
 	rows := make([]*row, n)
 	pinned := Vec(0)
 	for r := range rows {
-		rw := &row{streams: make([]Mem, len(g.types)), homes: g.hoist(eachRow, g.tileHomes)}
+		rw := &row{streams: make([]Mem, len(g.types)), homes: g.hoist(eachRow, g.tileHomes, g.loadFixed)}
 		rows[r] = rw
 		for i, access := range g.spec.Access[:len(g.types)] {
 			switch {
@@ -178,10 +150,7 @@ func (g *loopGenerator) rows(n int) {
 				rw.output = g.copyOf(g.next[0], g.scratch)
 			}
 			if access == kernel.Stream || access == kernel.PerRow {
-				g.LoadInt(g.scratch, g.next[i], wordSize)
-				g.LoadInt(g.spare, rowStrideOf(i), wordSize)
-				g.AddInt(g.scratch, g.spare)
-				g.StoreInt(g.next[i], g.scratch, wordSize)
+				g.advance(g.next[i], i)
 			}
 		}
 	}
@@ -232,67 +201,9 @@ func (g *loopGenerator) identity() Mem {
 	return g.Constant(littleEndian(g.spec.Fold.Identity(t), t.Size()))
 }
 
-func (g *loopGenerator) newLowering(units int) *lowering {
-	l := &lowering{m: g.Machine, b: g.newBlock(), units: units}
-	l.call = func(in *kernel.Instr, _ int, args []Value) Value { return g.calls.add(l.b, in, args) }
-	return l
-}
-
-// evaluate translates the instructions of one level. Those of lower levels have homes.
-func (g *loopGenerator) evaluate(l *lowering, at level, homes map[int32]Mem, load func(operand int) *lanes) func(int32) *lanes {
-	values := make([]*lanes, len(g.program.Code))
-	valueOf := func(i int32) *lanes {
-		switch {
-		case g.levels[i] == never:
-			return l.constant(&g.program.Code[i])
-		case g.levels[i] < at:
-			return uniform(l.b.At(homes[i]))
-		default:
-			return values[i]
-		}
-	}
-	for i := range g.program.Code {
-		switch in := &g.program.Code[i]; {
-		case g.levels[i] != at:
-		case in.Op == kernel.Load:
-			values[i] = load(int(in.Imm) + 1)
-		default:
-			values[i] = l.instruction(g.program, in, valueOf)
-		}
-	}
-	return valueOf
-}
-
-// hoist computes the instructions of a level outside the loops, and returns the
-// given homes with those of its values.
-func (g *loopGenerator) hoist(at level, outer map[int32]Mem) map[int32]Mem {
-	homes := maps.Clone(outer)
-	if homes == nil {
-		homes = map[int32]Mem{}
-	}
-	l := g.newLowering(1)
-	valueOf := g.evaluate(l, at, homes, func(operand int) *lanes {
-		t := g.types[operand]
-		x := l.b.Add(0, func(dst Vec, _ []Operand) {
-			g.LoadInt(g.scratch, g.next[operand], wordSize)
-			g.Broadcast(dst, Mem{Base: g.scratch}, t.Size())
-		})
-		if t.Size() >= 4 {
-			return uniform(x)
-		}
-		repeated := g.work.vector()
-		l.b.store(repeated, x)
-		return l.load(t, repeated)
-	})
-	for i, hoisted := range g.hoisted {
-		if hoisted && g.levels[i] == at {
-			x := valueOf(int32(i))
-			homes[int32(i)] = g.work.vector()
-			l.b.store(homes[int32(i)], append(append(x.narrow, x.wide...), x.uniform)[0])
-		}
-	}
-	l.b.emit()
-	return homes
+// loadFixed loads an input that is the same along the next row.
+func (g *loopGenerator) loadFixed(l *lowering, input int) *lanes {
+	return g.loadElement(l, g.types[input+1], g.next[input+1], 0)
 }
 
 // step generates one step for each of the rows.
@@ -309,7 +220,8 @@ func (g *loopGenerator) step(rows []*row, units int, isTail bool) {
 		for j, r := range rw.sums {
 			sums[j] = l.b.pin(r)
 		}
-		y := g.evaluate(l, eachElement, rw.homes, func(i int) *lanes { return load(g.types[i], rw.streams[i]) })(g.program.Result())
+		loadStream := func(_ *lowering, input int) *lanes { return load(g.types[input+1], rw.streams[input+1]) }
+		y := g.evaluate(l, eachElement, rw.homes, loadStream)(g.program.Result())
 		switch {
 		case g.foldsRows():
 			if isTail {

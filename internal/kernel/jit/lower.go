@@ -19,6 +19,18 @@ type lanes struct {
 
 func uniform(v Value) *lanes { return &lanes{uniform: v, isUniform: true} }
 
+// first returns the first vector of x.
+func (x *lanes) first() Value {
+	switch {
+	case x.isUniform:
+		return x.uniform
+	case x.narrow != nil:
+		return x.narrow[0]
+	default:
+		return x.wide[0]
+	}
+}
+
 func lanesOf(size int, vectors []Value) *lanes {
 	if size == 8 {
 		return &lanes{wide: vectors}

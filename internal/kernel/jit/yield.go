@@ -19,6 +19,7 @@ type calls struct {
 	site        Mem // Holds 0 when the kernel has finished, and otherwise a site's number from 1.
 	vecs, regs  Mem
 	sites       []site
+	uniform     bool // All lanes of a vector are equal, so one call serves them.
 }
 
 type site struct {
@@ -82,13 +83,14 @@ func (c *calls) kernel(code *code, offsets []int) kernel.Kernel {
 	for i := range c.sites {
 		c.sites[i].resume = offsets[c.sites[i].resume]
 	}
-	return &yielding{code, c.sites, c.vectorBytes, c.site.Disp - work.Disp, c.vecs.Disp - work.Disp}
+	return &yielding{code, c.sites, c.uniform, c.vectorBytes, c.site.Disp - work.Disp, c.vecs.Disp - work.Disp}
 }
 
 // yielding is a kernel that may return to have a routine applied.
 type yielding struct {
 	code        *code
 	sites       []site
+	uniform     bool
 	vectorBytes int
 	site, vecs  int // Offsets in the work area.
 }
@@ -112,7 +114,11 @@ func (k *yielding) Run(f *kernel.Frame) error {
 
 func (k *yielding) apply(s *site, saved []byte) error {
 	size := s.t.Size()
-	for lane := 0; lane < k.vectorBytes; lane += size {
+	served := size // The bytes that get the result of one call.
+	if k.uniform {
+		served = k.vectorBytes
+	}
+	for lane := 0; lane < k.vectorBytes; lane += served {
 		// Eight bytes are read whatever the size: a routine ignores the excess.
 		at := func(r Vec) []byte { return saved[int(r)*k.vectorBytes+lane:] }
 		if at(s.mask)[0] == 0 {
@@ -124,7 +130,9 @@ func (k *yielding) apply(s *site, saved []byte) error {
 		}
 		var result [8]byte
 		binary.LittleEndian.PutUint64(result[:], bits)
-		copy(at(s.result), result[:size])
+		for i := 0; i < served; i += size {
+			copy(at(s.result)[i:], result[:size])
+		}
 	}
 	return nil
 }
