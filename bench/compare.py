@@ -6,6 +6,7 @@ from pathlib import Path
 
 import expressions
 import models
+import sequences
 from timing import Settings
 
 SUITES = {
@@ -13,6 +14,7 @@ SUITES = {
     "growth": "the same at ten times the size, weft alone",
     "matmul": "a 1024 × 1024 product, beside NumPy",
     "models": "ONNX models, beside ONNX Runtime; with WEFT_CASES set, its pretrained ones too",
+    "sequences": "decoding and a long LSTM, beside ONNX Runtime, and a simulation, beside jax.jit",
     "gpu": "the workloads at 16 times the size, beside PyTorch and torch.compile (needs WEFT_PEERS with CUDA)",
 }
 
@@ -43,9 +45,11 @@ def main() -> None:
         expressions.compare(settings, workloads, ["NumPy", "PyTorch", "torch.compile", "jax.jit"], 1, args.chart)
     if args.suite in (None, "matmul"):
         expressions.compare(settings, [expressions.PRODUCT], ["NumPy"], 1, None)
+    cases = Path(os.environ["WEFT_CASES"]) if os.environ.get("WEFT_CASES") else None
     if args.suite in (None, "models"):
-        cases = os.environ.get("WEFT_CASES")
-        models.compare(settings, Path(cases) if cases else None, args.only)
+        models.compare(settings, cases, args.only)
+    if args.suite == "sequences":
+        sequences.compare(settings, cases)
     if args.suite == "growth":
         expressions.growth(settings, workloads, 10)
     if args.suite == "gpu":

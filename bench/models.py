@@ -71,22 +71,26 @@ def measure(settings: Settings, case: Case) -> list[dict[str, float]]:
     return [{key: statistics.median(r[key] for r in rounds) for key in rounds[0]} for rounds in (theirs, ours)]
 
 
+def print_group(settings: Settings, title: str, group: Sequence[Case]) -> None:
+    """Print a table with a row for each model."""
+    rows, ratios = [], []
+    for case in group:
+        theirs, ours = measure(settings, case)
+        ratios.append(theirs["median_ns"] / ours["median_ns"])
+        row = [case.name, duration(theirs["median_ns"]), duration(ours["median_ns"]), f"{ratios[-1]:.2f}"]
+        row += [duration(side["first_ns"]) for side in (theirs, ours)]
+        memory = [theirs["peak_bytes"], theirs["own_bytes"], ours["peak_bytes"]]
+        rows.append([*row, "{:.0f} ({:.0f})".format(*(n / 2**20 for n in memory[:2])), f"{memory[2] / 2**20:.0f}"])
+    if len(rows) > 1:
+        rows.append(["geometric mean", "", "", f"**{geometric_mean(ratios):.2f}**", *[""] * 4])
+    if rows:
+        print_table([title, "ORT", "weft", "ORT ÷ weft", "ORT start", "weft start", "ORT MiB", "weft MiB"], rows)
+
+
 def compare(settings: Settings, cases: Path | None, only: Sequence[str]) -> None:
     """Print a table for each group of models."""
     groups = full_size(settings)
     if cases:
         groups["pretrained"] = pretrained(cases)
     for title, group in groups.items():
-        rows, ratios = [], []
-        for case in group:
-            if only and case.name.split()[0] not in only:
-                continue
-            theirs, ours = measure(settings, case)
-            ratios.append(theirs["median_ns"] / ours["median_ns"])
-            row = [case.name, duration(theirs["median_ns"]), duration(ours["median_ns"]), f"{ratios[-1]:.2f}"]
-            row += [duration(side["first_ns"]) for side in (theirs, ours)]
-            memory = [theirs["peak_bytes"], theirs["own_bytes"], ours["peak_bytes"]]
-            rows.append([*row, "{:.0f} ({:.0f})".format(*(n / 2**20 for n in memory[:2])), f"{memory[2] / 2**20:.0f}"])
-        if rows:
-            header = [title, "ORT", "weft", "ORT ÷ weft", "ORT start", "weft start", "ORT MiB", "weft MiB"]
-            print_table(header, [*rows, ["geometric mean", "", "", f"**{geometric_mean(ratios):.2f}**", *[""] * 4]])
+        print_group(settings, title, [case for case in group if not only or case.name.split()[0] in only])

@@ -48,32 +48,36 @@ func (d *decoder) advance(out weft.Values) {
 	d.length++
 }
 
-// BenchmarkDecoding reports the median time of a token at a new length, of the same token
-// again, and of that token once its plan is kept. It runs the model that WEFT_DECODER names,
-// or else a small one from the conformance data.
+// BenchmarkDecoding reports the median time of a token at a new length. Without donation it
+// also reports that of the same token again, and once more, by when its plan is kept. It runs
+// the model that WEFT_DECODER names, or else a small one from the conformance data.
 func BenchmarkDecoding(b *testing.B) {
 	path := os.Getenv("WEFT_DECODER")
 	if path == "" {
 		path = caseFolder(b, "models/llama-kv-dynamo-op23/model.onnx")
 	}
+	b.Run("copied", func(b *testing.B) { timeTokens(b, path, []string{"ns/new", "ns/again", "ns/kept"}) })
+	b.Run("donated", func(b *testing.B) { timeTokens(b, path, []string{"ns/new"}, weft.Donate()) })
+}
+
+// timeTokens runs each token once for each unit, and starts a new program now and then.
+func timeTokens(b *testing.B, path string, units []string, opts ...weft.RunOption) {
 	const longest = 256
-	d := newDecoder(b, path)
-	empty := maps.Clone(d.past)
-	var times [3][]time.Duration
+	d, times := newDecoder(b, path), make([][]time.Duration, len(units))
 	for b.Loop() {
 		if d.length == longest {
-			d.program, d.past, d.length = newDecoder(b, path).program, maps.Clone(empty), 0
+			d = newDecoder(b, path)
 		}
 		in := d.inputs()
 		var out weft.Values
 		for i := range times {
 			began := time.Now()
-			out = must(d.program.Run(b.Context(), in))
+			out = must(d.program.Run(b.Context(), in, opts...))
 			times[i] = append(times[i], time.Since(began))
 		}
 		d.advance(out)
 	}
-	for i, unit := range []string{"ns/new", "ns/again", "ns/kept"} {
+	for i, unit := range units {
 		slices.Sort(times[i])
 		b.ReportMetric(float64(times[i][len(times[i])/2]), unit)
 	}
