@@ -250,6 +250,27 @@ func TestTinyProductsAndSumsJoinAFusedScan(t *testing.T) {
 	s.mustHaveFused(t, 1)
 }
 
+func TestARowOfAFusedProductDoesNotDependOnItsBatch(t *testing.T) {
+	s, weights, rows := spyOnLoops(t), matrix(1, 5, 5), matrix(2, 500, 5)
+	firstRow := func(batch tensor) []float32 {
+		out, err := s.run(t.Context(), func(in []tensor) []tensor {
+			step := func(h, _ tensor) (tensor, tensor) { return h.MatMul(weights), nil }
+			last, _ := weft.Scan(step, in[0], weft.Arange(0, 4, 1))
+			return []tensor{last}
+		}, batch)
+		if err != nil {
+			t.Fatal(err)
+		}
+		row, _ := weft.ToSlice[float32](out[0].Slice(weft.At(0)))
+		return row
+	}
+	few := firstRow(rows.Slice(weft.Range(0, 2)))
+	s.mustHaveFused(t, 1)
+	if among := firstRow(rows); len(few) != 5 || !slices.Equal(few, among) {
+		t.Errorf("the row is %v among few, and %v among many", few, among)
+	}
+}
+
 func TestLargeBodiesStayTasks(t *testing.T) {
 	s := spyOnLoops(t)
 	for _, n := range []int{64, 100_000} {

@@ -13,7 +13,8 @@ const (
 	// maxExpanded is the most instructions that a step of a loop is expanded to, before
 	// equal ones are shared. It bounds the time to compile, and the size of the code.
 	maxExpanded = 8192
-	// taskCost is about how many scalar instructions take as long as starting a task.
+	// taskCost is the instructions that starting a task is worth. Callgrind counts
+	// about 400 for the smallest, and generated ones are the more likely to wait.
 	taskCost = 256
 )
 
@@ -36,13 +37,25 @@ func (d *Device) FuseLoop(l *device.Loop) (device.FusedLoop, error) {
 		return nil, err
 	}
 	size := len(spec.Writes) + spec.Program.Cost()
-	if size > taskCost*max(len(l.Stages), 1) {
+	if size > costAsTasks(l) {
 		return nil, nil
 	}
 	if made, err := backend.Recurrence(spec); err == nil {
 		return &recurrence{made, buffers, l.While, size}, nil
 	}
 	return nil, nil
+}
+
+// costAsTasks estimates in instructions what a step takes task by task, if each of
+// those is short enough to fit a vector.
+func costAsTasks(l *device.Loop) int {
+	cost := taskCost * max(len(l.Stages), 1)
+	for _, stage := range l.Stages {
+		if p := stage.Task.Program; p != nil {
+			cost += p.Cost()
+		}
+	}
+	return cost
 }
 
 // Bytes implements [device.FusedLoop].
