@@ -1,7 +1,6 @@
 package compile
 
 import (
-	"cmp"
 	"context"
 	"unsafe"
 
@@ -96,7 +95,11 @@ func (l *loop) Run(ctx context.Context, data []array.Storage) error {
 		for _, x := range walkers {
 			w.table[x.entry].Ptr = unsafe.Add(x.start, i*x.stride)
 		}
-		if err := cmp.Or(body.execute(ctx, l.device, w, nil), ctx.Err()); err != nil {
+		err := body.execute(ctx, l.device, w, nil)
+		if len(body.steps) == 0 {
+			err = ctx.Err() // Otherwise each of them has looked.
+		}
+		if err != nil {
 			return err
 		}
 		for j := range current {

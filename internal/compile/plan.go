@@ -109,7 +109,7 @@ func (p *plan) open(s *Shared) *workspace {
 func (p *plan) close(s *Shared, w *workspace) {
 	w.release(p.separate) // Those that a failure has left.
 	clear(w.table)
-	clear(w.args[:cap(w.args)])
+	clear(w.args)
 	s.workspaces.Put(w)
 }
 
@@ -277,27 +277,40 @@ func overlapsAny(a array.Array, values []*graph.Value) bool {
 	return false
 }
 
+// gather returns entries of the table, in a list that lasts until the next call.
+func (w *workspace) gather(entries []int) []array.Storage {
+	if len(w.args) < len(entries) {
+		w.args = make([]array.Storage, len(entries))
+	}
+	table, args := w.table, w.args[:len(entries)]
+	for i, entry := range entries {
+		args[i] = table[entry]
+	}
+	return args
+}
+
 func (p *plan) execute(ctx context.Context, d device.Device, w *workspace, profile func(Timing)) error {
 	var began time.Time
 	for i := range p.steps {
 		s := &p.steps[i]
-		if err := w.allocate(d, s.begins); err != nil {
-			return s.blame(err)
+		if s.begins != nil {
+			if err := w.allocate(d, s.begins); err != nil {
+				return s.blame(err)
+			}
 		}
-		w.args = w.args[:0]
-		for _, entry := range s.entries {
-			w.args = append(w.args, w.table[entry])
-		}
+		args := w.gather(s.entries)
 		if profile != nil {
 			if err := device.Wait(d); err != nil {
 				return err
 			}
 			began = time.Now()
 		}
-		if err := p.runners[i].Run(ctx, w.args); err != nil {
+		if err := p.runners[i].Run(ctx, args); err != nil {
 			return s.blame(err)
 		}
-		w.release(s.ends)
+		if s.ends != nil {
+			w.release(s.ends)
+		}
 		if profile != nil {
 			if err := device.Wait(d); err != nil {
 				return s.blame(err)

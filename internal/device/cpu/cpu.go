@@ -115,6 +115,9 @@ func (d *Device) Do(ctx context.Context, t *device.Task) error {
 // Prepare implements [device.Device].
 func (d *Device) Prepare(t *device.Task) (device.Runner, error) {
 	s, err := d.plan(t)
+	if m, ok := s.(*mapping); ok && m.isOneCall() {
+		return m.asOneCall(t.Program), nil
+	}
 	return &runner{d, s}, err
 }
 

@@ -13,3 +13,9 @@ func PanelsAtOnce(r device.Runner) int {
 	p := r.(*runner).step.(*product)
 	return (&item{product: p, end: p.group}).panelsAtOnce(0)
 }
+
+// SkipsTiling reports whether a runner goes straight to its kernel, or needs none.
+func SkipsTiling(r device.Runner) bool {
+	_, tiled := r.(*runner)
+	return !tiled
+}

@@ -133,22 +133,30 @@ func (l *loop) cost(p *kernel.Program) float64 {
 // run processes one tile, which has at most stagedTile elements if the loop is flat.
 // Each operand starts at an offset from its base.
 func (l *loop) run(w *worker, bases []unsafe.Pointer, at []int, rows, cols int) error {
-	f := w.frame
+	f, n := w.frame, len(bases)
+	operands, row, col, at := f.Operands[:n], l.row[:n], l.col[:n], at[:n]
 	for i, base := range bases {
-		if l.positions.Has(i) {
-			f.Operands[i] = l.position(w, i, base, at[i], rows, cols)
-		} else {
-			f.Operands[i] = kernel.Operand{Ptr: unsafe.Add(base, at[i]), RowStride: l.row[i], ColStride: l.col[i]}
+		if !l.positions.Has(i) {
+			operands[i] = kernel.Operand{Ptr: unsafe.Add(base, at[i]), RowStride: row[i], ColStride: col[i]}
 		}
 	}
-	f.Rows, f.Cols = rows, cols
-	if l.flat {
-		f.Rows, f.Cols = 1, rows*cols
+	for i := 0; l.positions>>i != 0; i++ {
+		if l.positions.Has(i) {
+			operands[i] = l.position(w, i, bases[i], at[i], rows, cols)
+		}
 	}
+	l.setSize(f, rows, cols)
 	if l.copied() == 0 {
 		return l.call(f)
 	}
 	return l.runStaged(w, rows, cols)
+}
+
+func (l *loop) setSize(f *kernel.Frame, rows, cols int) {
+	f.Rows, f.Cols = rows, cols
+	if l.flat {
+		f.Rows, f.Cols = 1, rows*cols
+	}
 }
 
 func (l *loop) runStaged(w *worker, rows, cols int) error {

@@ -91,6 +91,17 @@ func TestSmallTasksAllocateLittleToPrepareAndNothingToRun(t *testing.T) {
 	}
 }
 
+func TestOnlyMapsOfOneTileSkipTiling(t *testing.T) {
+	for n, want := range map[int]bool{32: true, 1 << 20: false} {
+		for _, task := range []*device.Task{device.Copy(floats(n), floats(n)), device.Copy(floats(n), floats(1))} {
+			runner, err := oneThread(t).Prepare(task)
+			if err != nil || cpu.SkipsTiling(runner) != want {
+				t.Errorf("a copy to %d elements has a runner of type %T (%v)", n, runner, err)
+			}
+		}
+	}
+}
+
 func TestFewRowsTakeSeveralPanelsAtOnce(t *testing.T) {
 	if !cpu.Generates() {
 		t.Skip("the kernels are in plain Go")

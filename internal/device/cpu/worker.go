@@ -32,7 +32,9 @@ func takeWorker() *worker { return workers.Get().(*worker) }
 // release returns a worker that ran loops of so many operands. It must not keep
 // users' memory alive.
 func (w *worker) release(operands int) {
-	clear(w.frame.Operands[:operands])
+	for i := range w.frame.Operands[:operands] {
+		w.frame.Operands[i].Ptr = nil
+	}
 	if w.holder != nil {
 		clear(w.holding[:])
 		w.holder = nil
