@@ -29,9 +29,13 @@ import (
 type loopSpy struct {
 	*cpu.Device
 	offered, fused int
+	declines       bool
 }
 
 func (s *loopSpy) FuseLoop(l *device.Loop) (device.FusedLoop, error) {
+	if s.declines {
+		return nil, nil
+	}
 	fused, err := s.Device.FuseLoop(l)
 	s.offered++
 	if fused != nil {
@@ -203,6 +207,17 @@ func randomStep(seed uint64, carried int, constant tensor) graph.Body {
 
 func TestFusedScansGiveTheEagerBits(t *testing.T) {
 	s, trials := spyOnLoops(t), arraytest.Trials(300)
+	s.tryRandomScans(t, trials)
+	if s.fused < trials*9/10 {
+		t.Errorf("only %d of %d loops became kernels", s.fused, trials)
+	}
+}
+
+func TestScansOfTasksGiveTheEagerBits(t *testing.T) {
+	(&loopSpy{Device: cpu.Default(), declines: true}).tryRandomScans(t, arraytest.Trials(100))
+}
+
+func (s *loopSpy) tryRandomScans(t *testing.T, trials int) {
 	for seed := range uint64(trials) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			rng, types := rand.New(rand.NewPCG(seed, 1)), dtype.Numeric.Types()
@@ -232,9 +247,6 @@ func TestFusedScansGiveTheEagerBits(t *testing.T) {
 				return out
 			}, in...)
 		})
-	}
-	if s.fused < trials*9/10 {
-		t.Errorf("only %d of %d loops became kernels", s.fused, trials)
 	}
 }
 

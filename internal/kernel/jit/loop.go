@@ -178,8 +178,11 @@ func (g *loopGenerator) rows(n int) {
 // prefetch asks for a step's worth of each stream that the program does not load.
 func (g *loopGenerator) prefetch(rw *row, units int) {
 	for i, t := range g.program.Inputs {
-		loaded := slices.ContainsFunc(g.program.Code, func(in kernel.Instr) bool { return in.Op == kernel.Load && int(in.Imm) == i })
-		for line := 0; !loaded && g.spec.Access[i+1] == kernel.Stream && line < units*g.unit*t.Size(); line += cacheLine {
+		loads := func(in kernel.Instr) bool { return in.Op == kernel.Load && int(in.Imm) == i }
+		if g.spec.Access[i+1] != kernel.Stream || slices.ContainsFunc(g.program.Code, loads) {
+			continue
+		}
+		for line := 0; line < units*g.unit*t.Size(); line += cacheLine {
 			g.Prefetch(rw.streams[i+1].Plus(line))
 		}
 	}
@@ -266,7 +269,8 @@ func (g *loopGenerator) deliver(rows []*row) {
 			g.LoadInt(g.scratch, rw.output, wordSize)
 			g.Broadcast(dst, Mem{Base: g.scratch}, size)
 		})
-		l.b.Add(Void, func(_ Vec, src []Operand) { g.StoreLane(Mem{Base: g.scratch}, src[0].Reg, size) }, combine(old, totals[r]))
+		total := combine(old, totals[r])
+		l.b.Add(Void, func(_ Vec, src []Operand) { g.StoreLane(Mem{Base: g.scratch}, src[0].Reg, size) }, total)
 	}
 	l.b.emit()
 }
