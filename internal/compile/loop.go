@@ -43,8 +43,8 @@ func (b branch) Run(ctx context.Context, data []array.Storage) error {
 	if holds(n.at(data, b.written)) {
 		body = b.plans[0]
 	}
-	w := body.open(b.shared)
-	defer body.close(b.shared, w)
+	w := body.open(&b.shared.bodySpaces)
+	defer body.close(&b.shared.bodySpaces, w)
 	inputs := len(data) - b.written - 1
 	for i := range inputs {
 		w.table[i] = n.at(data, b.written+1+i)
@@ -72,8 +72,8 @@ type walker struct {
 
 func (l *loop) Run(ctx context.Context, data []array.Storage) error {
 	body := l.plans[0]
-	w := body.open(l.shared)
-	defer body.close(l.shared, w)
+	w := body.open(&l.shared.bodySpaces)
+	defer body.close(&l.shared.bodySpaces, w)
 	if err := l.enter(body, w); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"time"
 	"unsafe"
 
@@ -64,7 +65,8 @@ type allocation struct {
 }
 
 func (s *prepared) blame(err error) error {
-	if len(s.origins) == 0 || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+	stopped := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	if len(s.origins) == 0 || stopped || graph.Located(err) {
 		return err
 	}
 	return s.origins[0].Blame(&graph.Error{Op: s.origins[0].Op.Name, Err: err})
@@ -93,8 +95,8 @@ type workspace struct {
 }
 
 // open returns a workspace with the plan's constants in its table.
-func (p *plan) open(s *Shared) *workspace {
-	w, _ := s.workspaces.Get().(*workspace)
+func (p *plan) open(pool *sync.Pool) *workspace {
+	w, _ := pool.Get().(*workspace)
 	if w == nil {
 		w = new(workspace)
 	}
@@ -106,17 +108,17 @@ func (p *plan) open(s *Shared) *workspace {
 }
 
 // close hands a workspace on, which must not keep users' memory alive.
-func (p *plan) close(s *Shared, w *workspace) {
+func (p *plan) close(pool *sync.Pool, w *workspace) {
 	w.release(p.separate) // Those that a failure has left.
 	clear(w.table)
 	clear(w.args)
-	s.workspaces.Put(w)
+	pool.Put(w)
 }
 
 // run returns the outputs.
 func (p *plan) run(ctx context.Context, owner *Program, in []*graph.Value, opts Options) ([]*graph.Value, error) {
-	w := p.open(owner.Shared)
-	defer p.close(owner.Shared, w)
+	w := p.open(&owner.workspaces)
+	defer p.close(&owner.workspaces, w)
 	for i, v := range in {
 		a, _ := v.Data()
 		w.table[i] = address(a)

@@ -28,6 +28,7 @@ const (
 type Shared struct {
 	constants   weights.Store
 	workspaces  sync.Pool
+	bodySpaces  sync.Pool // Apart, or a loop would take the large arena that the next run needs.
 	plans       *cache.Map[string, *segment]
 	families    *cache.Map[string, *family]
 	subprograms *cache.Map[subgraph, *Program]
