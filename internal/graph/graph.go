@@ -225,10 +225,16 @@ func (s *Step) Results(env *Env, in []*Value) ([]*Value, error) {
 
 // Blame attributes a failure to the node, unless it already names one of a subgraph.
 func (n *Node) Blame(err error) error {
-	if _, nested := err.(located); nested { //nolint:errorlint // Only the outermost error counts.
+	if Located(err) {
 		return err
 	}
 	return located{Locate(n.Where(), err)}
+}
+
+// Located reports whether an error has been laid on a node.
+func Located(err error) bool {
+	_, is := err.(located) //nolint:errorlint // Only the outermost error counts.
+	return is
 }
 
 // located marks an error that names its node.

@@ -83,7 +83,8 @@ func productTasks(c *call, out array.Array, in []array.Array) []*device.Task {
 	// Packing the right operand pays only if each element of it is used again, in this
 	// run or in later ones.
 	rows := out.Size() / out.Shape[len(batch)+1]
-	usedOnce := rows == shape.Size(task.Operands[2].Compact().Shape[:len(batch)]) && !c.In[1].Static()
+	weights := c.In[1].Constant() && !c.In[1].Foreseen() && !c.In[0].Constant()
+	usedOnce := rows == shape.Size(task.Operands[2].Compact().Shape[:len(batch)]) && !weights
 	thin := rows == out.Size() || usedOnce
 	if !tiled || thin || in[0].Size() == 0 {
 		task = device.ProductAsReduction(task)
