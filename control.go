@@ -29,7 +29,8 @@ func Scan[C, X, Y any](step func(carry C, x X) (C, Y), carry C, xs X) (C, Y) {
 	}
 	var stacked structure[struct{ y Y }] // As a field, the result may be nil.
 	carried := len(first.leaves)
-	out, err := op.Scan(nil, op.Sweep{Carry: first.leaves, Sliced: sliced.leaves}, func(in []*graph.Value) []*graph.Value {
+	sweep := op.Sweep{Carry: first.leaves, Sliced: sliced.leaves}
+	out, err := op.Scan(nil, sweep, func(in []*graph.Value) []*graph.Value {
 		next, y := step(rebuild(carry, in[:carried]), rebuild(xs, in[carried:]))
 		return slices.Concat(leavesLike("scan", first, next), stacked.leavesOf("scan", struct{ y Y }{y}))
 	})

@@ -178,7 +178,8 @@ func TestScanRunsAlongAnyView(t *testing.T) {
 		"reversed":   {func(x tensor) tensor { return x.Flip(0) }, []float64{6, 7, 8, 9, 11, 13, 9, 12, 15}},
 		"strided":    {func(x tensor) tensor { return x.Slice(weft.All().Step(2)) }, []float64{0, 1, 2, 6, 8, 10}},
 		"shifted":    {func(x tensor) tensor { return x.Slice(weft.Range(1, 3)) }, []float64{3, 4, 5, 9, 11, 13}},
-		"broadcast":  {func(x tensor) tensor { return x.Slice(weft.At(1)).BroadcastTo(2, 3) }, []float64{3, 4, 5, 6, 8, 10}},
+		"broadcast": {func(x tensor) tensor { return x.Slice(weft.At(1)).BroadcastTo(2, 3) },
+			[]float64{3, 4, 5, 6, 8, 10}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			start, x := vec(0, 0, 0), counted(3, 3)
@@ -202,8 +203,10 @@ func TestBodiesUseTensorsFromOutside(t *testing.T) {
 		}, weft.Ones(weft.Float64, 1, size), weft.Arange(0, 3, 1))
 		small := func(x tensor) tensor { return x.Less(100) }
 		grown := weft.While(small, func(x tensor) tensor { return x.Mul(in[0]) }, weft.From(1.0))
-		below := weft.While(func(x tensor) tensor { return x.Less(in[0]) }, func(x tensor) tensor { return x.Add(2) }, vec(0))
-		chosen := weft.Cond(small(in[0]), func(struct{}) tensor { return in[0] }, func(struct{}) tensor { return grown }, struct{}{})
+		below := weft.While(func(x tensor) tensor { return x.Less(in[0]) },
+			func(x tensor) tensor { return x.Add(2) }, vec(0))
+		chosen := weft.Cond(small(in[0]), func(struct{}) tensor { return in[0] },
+			func(struct{}) tensor { return grown }, struct{}{})
 		return tensors{power.Mean(), outer, grown, below, chosen}
 	}, tensors{weft.From(3.0)}, []float64{216}, []float64{4, 4, 4}, []float64{243}, []float64{4}, []float64{3})
 }
@@ -211,7 +214,8 @@ func TestBodiesUseTensorsFromOutside(t *testing.T) {
 // collatz counts the steps that take n to 1.
 func collatz(n tensor) tensor {
 	return weft.While(func(s tensors) tensor { return s[0].Greater(1) }, func(s tensors) tensors {
-		halve, triple := func(n tensor) tensor { return n.FloorDiv(2) }, func(n tensor) tensor { return n.Mul(3).Add(1) }
+		halve := func(n tensor) tensor { return n.FloorDiv(2) }
+		triple := func(n tensor) tensor { return n.Mul(3).Add(1) }
 		return tensors{weft.Cond(s[0].Remainder(2).Equal(0), halve, triple, s[0]), s[1].Add(1)}
 	}, tensors{n, weft.From(0)})[1]
 }
@@ -225,14 +229,18 @@ func TestLoopsAndBranchesNest(t *testing.T) {
 			}, total, row)
 		}, weft.From(0), in[0])
 		return tensors{total, counts}
-	}, tensors{weft.From([][]int64{{1, 6, 27}, {7, 50, 2}}), weft.From(30)}, []float64{86}, []float64{0, 8, 111, 16, -50, 1})
+	}, tensors{weft.From([][]int64{{1, 6, 27}, {7, 50, 2}}), weft.From(30)},
+		[]float64{86}, []float64{0, 8, 111, 16, -50, 1})
 }
 
 func TestShapesInABodyMayDependOnData(t *testing.T) {
 	positives := func(x tensor) tensor { return x.Slice(weft.Pick(x.Greater(0))).Sum() }
 	givesEveryWay(t, func(in tensors) tensors {
-		total, _ := weft.Scan(func(sum, x tensor) (tensor, tensor) { return sum.Add(positives(x)), nil }, weft.From(0.0), in[0])
-		grown := weft.While(func(x tensor) tensor { return positives(x).Less(20) }, func(x tensor) tensor { return x.Mul(2) }, in[0])
+		total, _ := weft.Scan(func(sum, x tensor) (tensor, tensor) {
+			return sum.Add(positives(x)), nil
+		}, weft.From(0.0), in[0])
+		grown := weft.While(func(x tensor) tensor { return positives(x).Less(20) },
+			func(x tensor) tensor { return x.Mul(2) }, in[0])
 		return tensors{total, grown, weft.Cond(total.Greater(0), positives, positives, grown)}
 	}, tensors{vec(1, -2, 3, 4).Reshape(2, 2)}, []float64{8}, []float64{4, -8, 12, 16}, []float64{32})
 }
@@ -241,7 +249,8 @@ func TestWhatIsNotChosenCannotFail(t *testing.T) {
 	fn := func(in tensors) tensors {
 		look := func(in tensors) tensor { return in[0].Take(in[1], 0) }
 		looked := weft.Cond(in[1].Less(in[0].Dim(0)), look, func(in tensors) tensor { return in[0].Sum() }, in)
-		never := weft.While(func(n tensor) tensor { return n.Greater(0) }, func(n tensor) tensor { return n.FloorDiv(n).Sub(1) }, in[1].Mul(0))
+		never := weft.While(func(n tensor) tensor { return n.Greater(0) },
+			func(n tensor) tensor { return n.FloorDiv(n).Sub(1) }, in[1].Mul(0))
 		return tensors{looked, never}
 	}
 	givesEveryWay(t, fn, tensors{vec(1, 2, 4), weft.From(1)}, []float64{2}, []float64{0})
@@ -284,7 +293,9 @@ var differentiated = map[string]func(tensors) tensor{
 	"branch": func(in tensors) tensor {
 		// The slope of the branch that is not taken would be NaN.
 		root := func(in tensors) tensor { return in[0].Sub(5).Sqrt() }
-		return weft.Cond(in[0].Min().Greater(5), root, func(in tensors) tensor { return in[1].MatMul(in[0]).Sin() }, in).Sum()
+		return weft.Cond(in[0].Min().Greater(5), root, func(in tensors) tensor {
+			return in[1].MatMul(in[0]).Sin()
+		}, in).Sum()
 	},
 	"while": func(in tensors) tensor {
 		return weft.While(func(s tensors) tensor { return s[1].Less(3) }, func(s tensors) tensors {
@@ -355,7 +366,9 @@ func TestGradientsOfLoopsAndBranchesMatchDifferences(t *testing.T) {
 					noError(t, err)
 					return out["0"]
 				}), at, check)
-				bothWays(t, gradientsOf(second), at, func(t *testing.T, grads tensors) { wantSlopes(t, grads, second, at) })
+				bothWays(t, gradientsOf(second), at, func(t *testing.T, grads tensors) {
+					wantSlopes(t, grads, second, at)
+				})
 			})
 		}
 	}
@@ -378,7 +391,8 @@ func TestOneScanWithTwoConstantsIsComputedTwice(t *testing.T) {
 }
 
 func TestAScanIsOneNodeWithSymbolicTypes(t *testing.T) {
-	g, err := weft.NewGraph(weft.Types{"x": weft.Shaped(weft.Float64, "steps", "width")}, func(in weft.Values) weft.Values {
+	types := weft.Types{"x": weft.Shaped(weft.Float64, "steps", "width")}
+	g, err := weft.NewGraph(types, func(in weft.Values) weft.Values {
 		out := runningSums(in["x"].Sum(weft.Axes(0)), in["x"])
 		return weft.Values{"last": out[0], "sums": out[1]}
 	})
@@ -387,7 +401,9 @@ func TestAScanIsOneNodeWithSymbolicTypes(t *testing.T) {
 		t.Errorf("the graph lacks %s:\n%s", want, g)
 	}
 	for want, sizes := range map[string]map[string]int{
-		"float64[5 width]": {"steps": 5}, "float64[0 2]": {"steps": 0, "width": 2}, "float64[5 2]": {"steps": 5, "width": 2},
+		"float64[5 width]": {"steps": 5},
+		"float64[0 2]":     {"steps": 0, "width": 2},
+		"float64[5 2]":     {"steps": 5, "width": 2},
 	} {
 		bound, err := g.BindSizes(sizes)
 		noError(t, err)
@@ -430,14 +446,20 @@ func TestErrorsOfLoopsAndBranchesNameTheirCause(t *testing.T) {
 		"add: cannot broadcast": {weft.ErrShape, func(x tensor) tensor {
 			return scan(func(c tensor) tensor { return c.Add(vec(1, 2, 3)) }, x, x)
 		}},
-		"the tensor is nil": {weft.ErrArgument, func(x tensor) tensor { return scan(func(tensor) tensor { return nil }, x, x) }},
-		"must be a bool":    {weft.ErrDType, func(x tensor) tensor { return weft.While(same, same, x) }},
+		"the tensor is nil": {weft.ErrArgument, func(x tensor) tensor {
+			return scan(func(tensor) tensor { return nil }, x, x)
+		}},
+		"must be a bool": {weft.ErrDType, func(x tensor) tensor { return weft.While(same, same, x) }},
 		"must have one element": {
 			weft.ErrShape, func(x tensor) tensor { return weft.Cond(x.Greater(0), same, same, x) },
 		},
-		"the function is nil": {weft.ErrArgument, func(x tensor) tensor { return weft.Cond(positive(x), same, nil, x) }},
+		"the function is nil": {weft.ErrArgument, func(x tensor) tensor {
+			return weft.Cond(positive(x), same, nil, x)
+		}},
 		"differ in structure": {weft.ErrArgument, func(x tensor) tensor {
-			last, _ := weft.Scan(func(s tensors, x tensor) (tensors, tensor) { return append(s, x), nil }, tensors{x}, x)
+			last, _ := weft.Scan(func(s tensors, x tensor) (tensors, tensor) {
+				return append(s, x), nil
+			}, tensors{x}, x)
 			return last[0]
 		}},
 	} {
@@ -447,7 +469,9 @@ func TestErrorsOfLoopsAndBranchesNameTheirCause(t *testing.T) {
 			wantFailure(t, err, c.kind, text, "control_test.go")
 		})
 	}
-	_, err := weft.Compile(func(x tensor) tensor { return weft.Cond(positive(x), same, doubled, x) }).Run(t.Context(), vec(1, 2))
+	_, err := weft.Compile(func(x tensor) tensor {
+		return weft.Cond(positive(x), same, doubled, x)
+	}).Run(t.Context(), vec(1, 2))
 	wantFailure(t, err, weft.ErrShape, "result 0 is float64[2] in one branch and float64[4] in the other")
 	_, err = weft.Compile(func(x tensor) tensor {
 		var inner tensor
@@ -473,16 +497,20 @@ func TestAnUpdateOfACarriedValueLeavesItsOtherReadersTheOldOne(t *testing.T) {
 			next := row.With(row.Sum(), weft.Window(i, 1))
 			return next, next.Sub(row)
 		}, in[0], in[1])
-		filled, _ := weft.Scan(func(row, i tensor) (tensor, tensor) { return row.With(i, weft.Window(i, 1)), nil }, in[0], in[1])
+		filled, _ := weft.Scan(func(row, i tensor) (tensor, tensor) {
+			return row.With(i, weft.Window(i, 1)), nil
+		}, in[0], in[1])
 		return tensors{last, olds, filled, in[0]}
-	}, tensors{start, weft.From([]int64{2, 0})}, []float64{9, 2, 6}, []float64{0, 0, 3, 8, 0, 0}, []float64{0, 2, 2}, []float64{1, 2, 3})
+	}, tensors{start, weft.From([]int64{2, 0})},
+		[]float64{9, 2, 6}, []float64{0, 0, 3, 8, 0, 0}, []float64{0, 2, 2}, []float64{1, 2, 3})
 	wantNumbers(t, start, 1, 2, 3)
 }
 
 func TestCompilingALoopDoesNotGrowWithItsSteps(t *testing.T) {
 	for _, name := range []string{"recurrence", "nested"} {
 		value := func(in tensors) tensors { return tensors{differentiated[name](in)} }
-		for what, fn := range map[string]func(tensors) tensors{"value": value, "gradient": gradientsOf(differentiated[name])} {
+		gradient := gradientsOf(differentiated[name])
+		for what, fn := range map[string]func(tensors) tensors{"value": value, "gradient": gradient} {
 			allocations := func(steps int) float64 {
 				at := tensors{vec(0.3, -0.6), counted(2, 2), counted(steps, 2)}
 				g, _ := graphFor(t, fn, at, false)
@@ -495,8 +523,10 @@ func TestCompilingALoopDoesNotGrowWithItsSteps(t *testing.T) {
 				t.Errorf("the %s of %s takes %v allocations for 10 steps, and %v for 10,000", what, name, few, many)
 			}
 			var steps []weft.Timing
-			_, err := weft.Compile(fn).Run(t.Context(), tensors{vec(0.3, -0.6), counted(2, 2), counted(500, 2)}, weft.Profile(&steps))
-			if noError(t, err); len(steps) > 30 {
+			at := tensors{vec(0.3, -0.6), counted(2, 2), counted(500, 2)}
+			_, err := weft.Compile(fn).Run(t.Context(), at, weft.Profile(&steps))
+			noError(t, err)
+			if len(steps) > 30 {
 				t.Errorf("the %s of %s takes %d tasks", what, name, len(steps))
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/device/cpu"
 	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/onnx/cases"
 	"github.com/weft/weft/internal/onnx/pb"
 	"github.com/weft/weft/onnx"
 )
@@ -72,7 +73,8 @@ func TestARecurrentLayerHasAFewTasksForAnyLength(t *testing.T) {
 			}
 			tasks, whole := planned(t, c.model, in)
 			if len(tasks) > c.tasks || !whole {
-				t.Errorf("%v = %s of %d steps has %d tasks, and whole is %v", node.Outputs, node.OpType, steps, len(tasks), whole)
+				t.Errorf("%v = %s of %d steps has %d tasks, and whole is %v",
+					node.Outputs, node.OpType, steps, len(tasks), whole)
 			}
 			for _, task := range tasks {
 				recurs := task.Kind == device.MatMul && task.Operands[1].Size() == 2*units
@@ -131,23 +133,29 @@ func TestLoopsThatKeepTheirTypesArePartOfOnePlan(t *testing.T) {
 		want  weft.Values
 	}{
 		"a known count": {
-			looping("x top -> y all numbers", "y all numbers = Loop n yes x", trips, graphOf("i going v -> going next v i", adding...)),
+			looping("x top -> y all numbers", "y all numbers = Loop n yes x", trips,
+				graphOf("i going v -> going next v i", adding...)),
 			weft.Values{"y": f32(trips), "all": counting(trips, 1), "numbers": counting(trips).Cast(weft.Int64)},
 		},
 		"a condition": {
-			looping("x top -> y", "y = Loop _ yes x", 0, graphOf("i going v -> more next", adding...)), weft.Values{"y": f32(700)},
+			looping("x top -> y", "y = Loop _ yes x", 0, graphOf("i going v -> more next", adding...)),
+			weft.Values{"y": f32(700)},
 		},
 		"both": {
-			looping("x top -> y", "y = Loop n yes x", 600, graphOf("i going v -> more next", adding...)), weft.Values{"y": f32(600)},
+			looping("x top -> y", "y = Loop n yes x", 600, graphOf("i going v -> more next", adding...)),
+			weft.Values{"y": f32(600)},
 		},
 		"an ignored condition": {
-			looping("x top -> y", "y = Loop n _ x", trips, graphOf("i going v -> more next", adding...)), weft.Values{"y": f32(trips)},
+			looping("x top -> y", "y = Loop n _ x", trips, graphOf("i going v -> more next", adding...)),
+			weft.Values{"y": f32(trips)},
 		},
 		"a count that is an input": {
-			looping("x top n -> y", "y = Loop n _ x", -1, graphOf("i going v -> more next", adding...)), weft.Values{"y": f32(800)},
+			looping("x top n -> y", "y = Loop n _ x", -1, graphOf("i going v -> more next", adding...)),
+			weft.Values{"y": f32(800)},
 		},
 		"a scan": {
-			modelOf(16, withConstants(graphOf("x top -> y", nodeOf("y _ = Scan x items", "body", accumulating(), "num_scan_inputs", 1)),
+			modelOf(16, withConstants(graphOf("x top -> y",
+				nodeOf("y _ = Scan x items", "body", accumulating(), "num_scan_inputs", 1)),
 				weft.Values{"items": weft.Ones(weft.Float32, trips, 1)})),
 			weft.Values{"y": f32(trips)},
 		},
@@ -169,11 +177,14 @@ func TestLoopsMayChangeShapesFromTripToTrip(t *testing.T) {
 	growing := graphOf("i going v -> going longer", nodeOf("longer = Concat v one", "axis", 0))
 	// It sums the first i elements of x.
 	prefixes := graphOf("i going -> going sum",
-		nodeOf("end = Unsqueeze i zero"), nodeOf("part = Slice x zero end"), nodeOf("sum = ReduceSum part", "keepdims", 0))
+		nodeOf("end = Unsqueeze i zero"), nodeOf("part = Slice x zero end"),
+		nodeOf("sum = ReduceSum part", "keepdims", 0))
 	for _, trips := range []int{3, 300} {
 		ones := weft.Ones(weft.Float32, trips+1)
-		gives(t, looping("x -> y", "y = Loop n yes x", trips, growing), weft.Values{"x": f32(1)}, weft.Values{"y": ones})
-		gives(t, looping("x -> y", "y = Loop n yes", trips, prefixes), weft.Values{"x": ones}, weft.Values{"y": counting(trips)})
+		gives(t, looping("x -> y", "y = Loop n yes x", trips, growing),
+			weft.Values{"x": f32(1)}, weft.Values{"y": ones})
+		gives(t, looping("x -> y", "y = Loop n yes", trips, prefixes),
+			weft.Values{"x": ones}, weft.Values{"y": counting(trips)})
 	}
 }
 
@@ -191,7 +202,8 @@ func TestOnlySmallBranchesArePlannedBeforeTheyAreTaken(t *testing.T) {
 	for size, wantWhole := range map[int]bool{4: true, 200: false} {
 		// Where it is not taken, the first branch has an index that is out of range.
 		then := graphOf("-> u", nodeOf("row = Gather table i"), nodeOf("u = Add row x"))
-		g := graphOf("x i p -> y", nodeOf("y = If p", "then_branch", then, "else_branch", graphOf("-> v", nodeOf("v = Neg x"))))
+		g := graphOf("x i p -> y",
+			nodeOf("y = If p", "then_branch", then, "else_branch", graphOf("-> v", nodeOf("v = Neg x"))))
 		m, x := modelOf(16, withConstants(g, weft.Values{"table": counting(size, size)})), counting(size)
 		gives(t, m, weft.Values{"x": x, "i": weft.From(0), "p": weft.From(true)}, weft.Values{"y": x.Mul(2)})
 		in := weft.Values{"x": x, "i": weft.From(math.MaxInt32), "p": weft.From([]bool{false})}
@@ -217,6 +229,67 @@ func TestEachTripDrawsItsOwnRandomNumbers(t *testing.T) {
 		drawn := slices.Sorted(slices.Values(must(weft.ToSlice[float64](y))))
 		if distinct := len(slices.Compact(drawn)); distinct < trips-1 {
 			t.Errorf("%d trips draw only %d numbers", trips, distinct)
+		}
+	}
+}
+
+func TestAScanOfNoStepsGivesEmptyOutputsOfTheBodysShape(t *testing.T) {
+	scan := nodeOf("y sums = Scan start x", "body", accumulating(), "num_scan_inputs", 1,
+		"scan_output_axes", []int64{1})
+	gives(t, modelOf(11, graphOf("start x -> y sums", scan)),
+		weft.Values{"start": f32(1, 2), "x": counting(0, 2)}, weft.Values{"y": f32(1, 2), "sums": counting(2, 0)})
+}
+
+func TestALoopOfNoTripsGivesItsStart(t *testing.T) {
+	body := graphOf("i going v -> going next", nodeOf("next = Add v one"))
+	for _, in := range []weft.Values{
+		{"n": weft.From(0), "go": weft.From(true)}, {"n": i64(5), "go": weft.From([]bool{false})},
+	} {
+		in["x"] = f32(3)
+		gives(t, looping("x n go -> y", "y = Loop n go x", -1, body), in, weft.Values{"y": f32(3)})
+	}
+}
+
+func TestLoopsNestAndAreDifferentiated(t *testing.T) {
+	inner := nodeOf("next = Loop n _ v", "body", graphOf("j on u -> on w", nodeOf("w = Mul u x")))
+	outer := looping("x -> y", "y = Loop n yes one", 3, graphOf("i going v -> going next", inner))
+	g := must(onnx.LoadBytes(outer.Encode()))
+	both := must(weft.NewGraph(weft.Types{"x": weft.Shaped(weft.Float32, 1)}, func(in weft.Values) weft.Values {
+		power := func(x *weft.Tensor) *weft.Tensor { return must(g.Call(t.Context(), weft.Values{"x": x}))["y"] }
+		y, slope := weft.Grad(power, in["x"])
+		return weft.Values{"y": y, "slope": slope}
+	}))
+	in, want := weft.Values{"x": f32(2)}, weft.Values{"y": f32(512), "slope": f32(9 * 256)}
+	graphGives(t, both, in, want)
+	var file bytes.Buffer
+	check(t, onnx.Write(&file, both))
+	graphGives(t, must(onnx.LoadBytes(file.Bytes())), in, want)
+}
+
+func TestOneProgramRunsLoopsOfManyLengths(t *testing.T) {
+	// The trips come from the length, and so does what each adds.
+	counted := func(ports, node, body string) *pb.Model {
+		m := looping(ports, node, -1, graphOf(body, nodeOf("more = Less i bound"), nodeOf("next = Add v size")))
+		m.Graph.Nodes = append(m.Graph.Nodes,
+			nodeOf("n = Size x"), nodeOf("size = Cast n", "to", 11), nodeOf("sum = ReduceSum x", "keepdims", 0))
+		withConstants(m.Graph, weft.Values{"bound": weft.From(100)})
+		return m
+	}
+	for _, m := range []*pb.Model{
+		layer("x -> y h", "y h = LSTM x w r", 4, "direction", "reverse"),
+		layer("x -> h", "_ h = GRU x w r", 3),
+		counted("x -> y all", "y all = Loop n yes sum", "i going v -> going next v"),
+		counted("x -> y", "y = Loop n yes sum", "i going v -> more next"),
+	} {
+		g := must(onnx.LoadBytes(m.Encode()))
+		program := must(g.Compile(t.Context()))
+		for steps := range 45 {
+			_, x := noise(3, 1+steps, 1, 3)
+			got := must(program.Run(t.Context(), weft.Values{"x": x}))
+			for name, want := range must(g.Call(t.Context(), weft.Values{"x": x})) {
+				tolerance := cases.Tolerance{Relative: 1e-9, Absolute: 1e-9}
+				check(t, tolerance.Compare(name, bridge.Value(got[name]), bridge.Value(want)))
+			}
 		}
 	}
 }

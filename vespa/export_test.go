@@ -369,8 +369,12 @@ func TestAScanOfKnownLengthIsUnrolledAndOtherLoopsAreRefused(t *testing.T) {
 	exp := (*weft.Tensor).Exp
 	for says, g := range map[string]*weft.Graph{
 		`sizes that were not given: "steps"`: record(horner, "steps"),
-		"while: cannot be exported":          record(func(x *weft.Tensor) *weft.Tensor { return weft.While(small, exp, x) }, 2),
-		"cond: cannot be exported":           record(func(x *weft.Tensor) *weft.Tensor { return weft.Cond(small(x), exp, horner, x) }, 2),
+		"while: cannot be exported": record(func(x *weft.Tensor) *weft.Tensor {
+			return weft.While(small, exp, x)
+		}, 2),
+		"cond: cannot be exported": record(func(x *weft.Tensor) *weft.Tensor {
+			return weft.Cond(small(x), exp, horner, x)
+		}, 2),
 	} {
 		if _, err := vespa.Export(t.Context(), g, t.TempDir()); !strings.Contains(fmt.Sprint(err), says) {
 			t.Errorf("got %v, want an error with %q", err, says)

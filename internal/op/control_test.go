@@ -18,7 +18,7 @@ func orError(out []*value, err error) []*value {
 	return out
 }
 
-// controlled are functions of a start [2] and inputs [steps 2], by the operator that each is saved as.
+// controlled are functions of a start [2] and inputs [steps 2], by an operator that each is saved with.
 var controlled = map[string]func(in []*value) []*value{
 	"Scan": func(in []*value) []*value {
 		half := op.BroadcastTo.Of(of(float32(0.5)), []int{2}) // It is expanded in the body, and again after it.
@@ -40,7 +40,7 @@ var controlled = map[string]func(in []*value) []*value{
 	"Loop": func(in []*value) []*value {
 		small := func(x *value) *value { return op.Less.Of(op.Max.Of(x), 20) }
 		return orError(op.While(nil, small(in[0]), list(in[0], in[0]), in[1:], func(s []*value) []*value {
-			next := op.Add.Of(op.Mul.Of(s[0], 2), op.Max.Of(s[2]))
+			next := op.Add.Of(op.Mul.Of(s[0], 2), op.Abs.Of(op.Sum.Of(s[2])))
 			return list(small(next), next, s[0])
 		}))
 	},

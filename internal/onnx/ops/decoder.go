@@ -42,7 +42,8 @@ func linearAttention(n *Node) kernels {
 		// Each step takes a row of every head.
 		rows := func(x *value) *value { return op.ExpandDims.Of(transpose(x, 2, 0, 1, 3), 3) }
 		past := sizedOr(c.in[3], "past_state", q.DType(), batch, groups, features, values)
-		sweep := op.Sweep{Carry: []*value{op.As(past, must(graph.Promote(q, past)))}, Sliced: []*value{q, rows(k), rows(v)}}
+		past = op.As(past, must(graph.Promote(q, past)))
+		sweep := op.Sweep{Carry: []*value{past}, Sliced: []*value{q, rows(k), rows(v)}}
 		if n.has(4) {
 			sweep.Sliced = append(sweep.Sliced, rows(splitHeads(c.in[4], groups)))
 		}

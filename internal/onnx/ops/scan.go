@@ -62,7 +62,8 @@ func reversedIf(reversed bool, x *value) *value {
 // sweep returns the last states, and the scan outputs along their first axis.
 func (s scanner) sweep(c *call, state, sliced []*value) []*value {
 	length := sliced[0].Shape()[0]
-	if length > 1 && s.fitsNode(c) {
+	// Without steps, a trace of the body knows more of its outputs than their declarations do.
+	if length == 0 || length > 1 && s.fitsNode(c) {
 		sweep := op.Sweep{Carry: state, Sliced: sliced, Fixed: s.captured(c)}
 		if out, err := op.Scan(c.outer.Env, sweep, s.traced(c)); err == nil {
 			return out

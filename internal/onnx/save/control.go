@@ -68,7 +68,8 @@ func (w *writer) scan(c *call, wanted func(result int) bool) ([]*value, error) {
 func (w *writer) while(c *call) ([]*value, error) {
 	own := 1 + c.Op.Control.Carried
 	types := graph.TypesOf(c.In[:own])
-	body, _, err := w.subgraph(append([]graph.Type{{DType: dtype.Int64}}, types...), func(in []*value) ([]*value, error) {
+	inputs := append([]graph.Type{{DType: dtype.Int64}}, types...)
+	body, _, err := w.subgraph(inputs, func(in []*value) ([]*value, error) {
 		return w.run(c.Op.Control.Bodies[0], slices.Concat(in[2:], c.In[own:]))
 	})
 	if err != nil {

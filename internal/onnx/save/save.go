@@ -73,7 +73,8 @@ func (w *writer) run(g *graph.Graph, in []*value) ([]*value, error) {
 		slots[slot] = w.data(v)
 	}
 	for _, s := range g.Steps {
-		out, err := w.apply(call{Op: s.Op, Attrs: s.Attrs, In: graph.Pick(slots, s.Args)}, func(int) bool { return true })
+		c := call{Op: s.Op, Attrs: s.Attrs, In: graph.Pick(slots, s.Args)}
+		out, err := w.apply(c, func(int) bool { return true })
 		if err != nil {
 			return nil, s.Blame(err)
 		}
