@@ -65,7 +65,8 @@ func (s sampler) at(d int) *sample {
 //     number is one op's function of others that follow curves.
 //   - An op adds and multiplies sizes, which gives curves, or else clamps, compares or
 //     divides them. Then its result leaves the curve at some point and does not come
-//     back, which a replay at the end shows. Division by a step shows in neighbours.
+//     back, which a replay at the end shows. Division by a step shows in neighbours,
+//     and an op that takes a remainder by a size says so with [graph.Value.Choose].
 //   - Where a graph itself computes on sizes in any other way, as in n % 8 == 0, that
 //     computation is a [guard], and is done again for each run.
 func (s sampler) fit() *fit {
@@ -80,9 +81,6 @@ func (s sampler) fit() *fit {
 	f := &fit{first, make([]curve, len(first.numbers))}
 	for i, n := range first.numbers {
 		f.curves[i] = curve{value: n, slope: next.numbers[i] - n}
-	}
-	if f.hidesTurn() {
-		return nil
 	}
 	// A stride or a size may be the square of a length. Most are not, which saves a replay.
 	straight := true
@@ -105,6 +103,9 @@ func (s sampler) fit() *fit {
 		}
 	}
 	straight = false // The curves are settled.
+	if f.hidesTurn() || f.losesTrack() {
+		return nil
+	}
 	for reach, try := least-leastMoving, 0; reach > 0 && try < tries; reach, try = reach*3/4, try+1 {
 		if holdsAt(-reach) && f.steady(-reach, s.line.hi) {
 			s.line.lo = -reach
@@ -159,6 +160,17 @@ func (f *fit) hidesTurn() bool {
 	return slices.ContainsFunc(f.logged, func(step loggedPart) bool { return step.empty && vary(f.of(step.sizes)) })
 }
 
+// losesTrack reports whether sizes that vary go into a result that is too large to be
+// followed. No guard could then see what is computed from it.
+func (f *fit) losesTrack() bool {
+	for i, n := range f.log.Computed {
+		if _, short := shortData(n.Out[0]); !short && vary(f.of(f.computed[i])) {
+			return true
+		}
+	}
+	return false
+}
+
 // numbers is a short array whose elements follow curves.
 type numbers struct {
 	first  array.Array // Dense, at distance 0.
@@ -182,7 +194,7 @@ type guard struct {
 	op       *graph.Op
 	attrs    []any
 	operands []func(d int) *graph.Value
-	result   func(d int) *graph.Value
+	results  []func(d int) *graph.Value
 }
 
 // guards returns the distinct guards of the fit.
@@ -207,7 +219,7 @@ func (f *fit) guards() (guards []guard) {
 		}
 		if key := f.keyOf(p); !seen[key] {
 			seen[key] = true
-			guards = append(guards, guard{n.Op, n.Attrs, values[:len(n.In)], values[len(n.In)]})
+			guards = append(guards, guard{n.Op, n.Attrs, values[:len(n.In)], values[len(n.In):]})
 		}
 	}
 	return guards
@@ -236,7 +248,7 @@ func isPolynomial(n *graph.Node, operand int) bool {
 	case &op.Gather:
 		return operand == 0
 	default:
-		return n.Op.View != nil || n.Op.Parts != nil || n.Op.Fold == kernel.Sum || n.Op.Fold == kernel.Product
+		return n.Op.View != nil && operand == 0 || n.Op.Parts != nil || n.Op.Fold == kernel.Sum || n.Op.Fold == kernel.Product
 	}
 }
 
@@ -245,7 +257,9 @@ func (g guard) holds(d int) bool {
 	for i, at := range g.operands {
 		c.In[i] = at(d)
 	}
-	got, short := shortData(c.Apply()[0])
-	want, _ := shortData(g.result(d))
-	return short && slices.Equal(got.Shape, want.Shape) && bytes.Equal(got.Bytes(), want.Bytes())
+	return slices.EqualFunc(c.Apply(), g.results, func(v *graph.Value, result func(int) *graph.Value) bool {
+		got, short := shortData(v)
+		want, _ := shortData(result(d))
+		return short && slices.Equal(got.Shape, want.Shape) && bytes.Equal(got.Bytes(), want.Bytes())
+	})
 }

@@ -39,6 +39,7 @@ func describe(r *replayed) *sample {
 	s := &sample{replayed: r, buffers: map[*buffer]part{}, ids: map[*buffer]int{}}
 	s.draft(r.draft)
 	s.segment(r.segment)
+	s.mark(r.log.Choices...)
 	for _, n := range r.log.Computed {
 		s.computed = append(s.computed, s.part(func() {
 			s.printf("%p %v", n.Op, n.Attrs)
@@ -55,7 +56,15 @@ func describe(r *replayed) *sample {
 		})}
 		for _, v := range leavesOf(step.Results) {
 			s.mark(v.Rank())
-			s.numbers, entry.empty = append(s.numbers, v.Shape()...), entry.empty || shape.Size(v.Shape()) == 0
+			entry.empty = entry.empty || shape.Size(v.Shape()) == 0
+			// Whatever a slice of an empty axis asks for is empty too, so no range takes in both kinds.
+			for _, n := range v.Shape() {
+				s.mark(min(n, 1))
+			}
+			s.numbers = append(s.numbers, v.Shape()...)
+			if v.Static() && v.Incidental() {
+				s.constant(v) // Ops may read it, which the log does not see.
+			}
 		}
 		s.logged = append(s.logged, entry)
 	}
@@ -165,10 +174,7 @@ func (s *sample) segment(g *segment) {
 		for _, t := range list {
 			s.printf("(%v %v %v", t.index, t.sequence, t.sized)
 			if t.constant != nil {
-				c, l, err := s.folder.Constant(t.constant)
-				if s.printf("%v %v", l, err); err == nil {
-					s.structure = append(s.structure, c.Key[:]...)
-				}
+				s.constant(t.constant)
 			}
 			templates(t.items)
 			s.printf(")")
@@ -178,8 +184,17 @@ func (s *sample) segment(g *segment) {
 	templates(g.live)
 }
 
-// value describes plain data from the log. What is too large to be sizes is a
-// weight, or else follows from numbers that are in the log too.
+// constant describes a static value or plain data by how it is made.
+func (s *sample) constant(v *graph.Value) {
+	c, l, err := s.folder.Constant(v)
+	s.printf("%v %v", l, err)
+	if err == nil {
+		s.structure = append(s.structure, c.Key[:]...)
+	}
+}
+
+// value describes plain data from the log. What is too large to be sizes has no
+// numbers, so it must not vary: see [fit.losesTrack].
 func (s *sample) value(v *graph.Value) {
 	s.mark(int(v.DType()), v.Rank())
 	s.mark(v.Shape()...)

@@ -206,6 +206,10 @@ func (s *Step) Results(env *Env, in []*Value) ([]*Value, error) {
 			sizes = append(sizes, v)
 		}
 	}
+	var operands []*Value
+	if sizes != nil {
+		operands = slices.Clone(in)
+	}
 	out := (&Call{Op: s.Op, Attrs: s.Attrs, Env: env, In: in}).Apply()
 	if err := FirstError(out); err != nil {
 		return nil, s.Blame(err)
@@ -214,6 +218,9 @@ func (s *Step) Results(env *Env, in []*Value) ([]*Value, error) {
 		return nil, s.Blame(Blame(s.Op.Name, fault.New(fault.Shape, "gives %d results now, and gave %d when it was recorded", len(out), len(s.Out))))
 	}
 	if t.lazy() {
+		if sizes != nil {
+			t.plan.log.lookedUp(&Call{Op: s.Op, Attrs: s.Attrs, In: operands}, out)
+		}
 		t.markSized(out, sizes != nil)
 		t.plan.log.replayed(sizes, out)
 	}

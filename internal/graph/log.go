@@ -1,12 +1,16 @@
 package graph
 
+import "slices"
+
 // Log is what a plan has made of the sizes of its inputs on its way to primitives.
 // Comparing the logs for several sizes shows how it depends on them.
 type Log struct {
-	// Computed has the primitives that were computed from sizes, with plain
-	// operands and one result. One without operands stands for reading sizes.
+	// Computed has the calls that were computed from sizes, with plain operands
+	// and results. One without operands stands for reading sizes.
 	Computed []*Node
 	Steps    []LoggedStep
+	// Choices has the arguments of [Value.Choose].
+	Choices []int
 }
 
 // LoggedStep is one step of a graph that was replayed.
@@ -21,15 +25,39 @@ func (t *Trace) KeepLog() *Log {
 	return t.plan.log
 }
 
-func (l *Log) computed(c *Call, y *Value) {
+// Choose says that what an op makes of v holds only for sizes that give the same
+// choice, which must never turn as they grow. An op that takes a remainder by a size
+// passes the quotient, since remainders can agree at some sizes by chance.
+func (v *Value) Choose(choice int) {
+	if v.trace.lazy() && v.trace.plan.log != nil {
+		v.trace.plan.log.Choices = append(v.trace.plan.log.Choices, choice)
+	}
+}
+
+func (l *Log) computed(c *Call, results ...*Value) {
 	if l == nil {
 		return
 	}
-	n := &Node{Call: Call{Op: c.Op, Attrs: c.Attrs}, Out: []*Value{y.Detach()}}
-	for _, v := range c.In {
-		n.In = append(n.In, v.Detach())
-	}
+	n := &Node{Call: Call{Op: c.Op, Attrs: c.Attrs, In: detached(c.In)}, Out: detached(results)}
 	l.Computed = append(l.Computed, n)
+}
+
+func detached(values []*Value) []*Value {
+	plain := make([]*Value, len(values))
+	for i, v := range values {
+		plain[i] = v.Detach()
+	}
+	return plain
+}
+
+// lookedUp notes a step that has made short plain data of sizes. No primitive of the
+// plan shows how, as when a size picks an element of a short table.
+func (l *Log) lookedUp(c *Call, results []*Value) {
+	lacksData := func(v *Value) bool { return v.flags&hasData == 0 }
+	isOther := func(v *Value) bool { return v.trace != nil || lacksData(v) || v.arr.Size() > smallConstant }
+	if l != nil && !slices.ContainsFunc(c.In, lacksData) && !slices.ContainsFunc(results, isOther) {
+		l.computed(c, results...)
+	}
 }
 
 func (l *Log) replayed(sizes, results []*Value) {

@@ -104,7 +104,7 @@ func (v *Value) EvaluateWith(memo Memo) *Value {
 		if memo != nil {
 			memo.Put(n.Out[0], y)
 		}
-		if p, ok := memo.(*planner); ok && n.Out[0].Foreseen() {
+		if p, ok := memo.(*planner); ok {
 			p.log.computed(&c, y)
 		}
 	}

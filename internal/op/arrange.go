@@ -196,7 +196,9 @@ func roll(c *call, result graph.Type) *value {
 	}
 	for i, axis := range c.Ints("axis") {
 		axis, _ = shape.Axis(axis, len(result.Shape))
-		cut := -shifts[i%len(shifts)] % max(result.Shape[axis], 1)
+		shift, n := shifts[i%len(shifts)], max(result.Shape[axis], 1)
+		cut := -shift % n
+		x.Choose(shift / n)
 		x = Concat.Of([]*value{Narrow(x, axis, cut, shape.Open), Narrow(x, axis, 0, cut)}, axis)
 	}
 	return x
