@@ -5,52 +5,20 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/base/array"
-	"github.com/weft/weft/internal/bridge"
-	"github.com/weft/weft/internal/compile"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/device/cpu"
-	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/kernel"
+	"github.com/weft/weft/internal/testing/spy"
 )
 
 type tensor = *weft.Tensor
-
-// spy is a device that records what is prepared on it.
-type spy struct {
-	device.Host
-	tasks []*device.Task
-	packs int
-}
-
-func (s *spy) Prepare(t *device.Task) (device.Runner, error) {
-	task := *t
-	if s.tasks = append(s.tasks, t); t.Weights != nil {
-		task.Weights = countedWeights{t.Weights, &s.packs}
-	}
-	return s.Host.Prepare(&task)
-}
-
-type countedWeights struct {
-	device.Constant
-	count *int
-}
-
-func (w countedWeights) Derive(key any, derive func(array.Storage) (any, error)) (any, error) {
-	return w.Constant.Derive(key, func(s array.Storage) (any, error) {
-		*w.count++
-		return derive(s)
-	})
-}
 
 const width = 32
 
 // spied is a function of a matrix with any number of rows, compiled for a spy.
 type spied struct {
-	*spy
 	t         *testing.T
 	fn        func(tensor) tensor
-	program   *compile.Program
+	program   *spy.Program
 	tolerance float64
 }
 
@@ -61,26 +29,30 @@ func spyOn(t *testing.T, fn func(tensor) tensor) spied {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &spy{Host: cpu.Default()}
-	return spied{s, t, fn, compile.New(bridge.Graph(g), s), 1e-5}
+	return spied{t, fn, spy.On(g), 1e-5}
 }
 
 func matrix(seed, rows, cols int) tensor { return weft.RandomNormal(seed, weft.Float32, rows, cols) }
 
-// run requires the eager result for an input, and returns the tasks that it prepared.
+// record requires the eager result for an input, and returns what the run asked of the device.
+func (s spied) record(x tensor) spy.Record {
+	s.t.Helper()
+	got := spy.OutcomeOf(s.program.Run(s.t.Context(), weft.Values{"x": x}, false))
+	if got.Err != nil {
+		s.t.Fatal(got.Err)
+	}
+	y, want := got.Values["y"], s.fn(x)
+	near, err := weft.Item[bool](y.IsClose(want, s.tolerance, s.tolerance).All())
+	if !near || !slices.Equal(y.Shape(), want.Shape()) {
+		s.t.Fatalf("compiled gives %v, and eager %v (%v)", y, want, err)
+	}
+	return s.program.Take()
+}
+
+// run is record for the tasks that were prepared.
 func (s spied) run(x tensor) []*device.Task {
 	s.t.Helper()
-	s.tasks = nil
-	out, err := s.program.Run(s.t.Context(), []*graph.Value{bridge.Value(x)}, compile.Options{})
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	tasks := s.tasks
-	got, want := bridge.Tensor(out[0]), s.fn(x)
-	if near, err := weft.Item[bool](got.IsClose(want, s.tolerance, s.tolerance).All()); !near || !slices.Equal(got.Shape(), want.Shape()) {
-		s.t.Fatalf("compiled gives %v, and eager %v (%v)", got, want, err)
-	}
-	return tasks
+	return s.record(x).Prepared
 }
 
 func kinds(tasks []*device.Task) (kinds []device.Kind) {
@@ -133,16 +105,19 @@ func TestCommonSubexpressionsAreComputedOnce(t *testing.T) {
 func TestWeightsArePackedOnceForAllShapes(t *testing.T) {
 	w := matrix(1, 40, width)
 	s := spyOn(t, func(x tensor) tensor { return x.MatMul(w.Mul(2).Transpose()) })
-	for _, rows := range []int{20, 21, 64, 300} {
-		if s.run(matrix(2, rows, width)); s.packs != 1 {
-			t.Fatalf("after a run on %d rows, the weights have been packed %d times", rows, s.packs)
+	packs := 0
+	for _, rows := range []int{1, 20, 21, 2, 64, 300} {
+		packs += s.record(matrix(2, rows, width)).Packs
+		if packs != 1 {
+			t.Fatalf("after a run on %d rows, the weights have been packed %d times", rows, packs)
 		}
 	}
 }
 
 func TestOnlyRecentPlansAreKept(t *testing.T) {
 	const shapes = 6000
-	s := spyOn(t, func(x tensor) tensor { return x.Slice(weft.At(0)).Neg() })
+	// No curve fits a square root, so each length has a plan of its own.
+	s := spyOn(t, func(x tensor) tensor { return x.Slice(weft.At(0)).Div(x.Dim(0).Cast(weft.Float32).Sqrt()) })
 	planned := func(rows int) bool { return len(s.run(weft.Ones(weft.Float32).BroadcastTo(rows, width))) > 0 }
 	for rows := 1; rows <= shapes; rows++ {
 		planned(rows)
