@@ -8,36 +8,23 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/bridge"
-	"github.com/weft/weft/internal/compile"
 	"github.com/weft/weft/internal/device"
-	"github.com/weft/weft/internal/device/cpu"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/onnx/cases"
 	"github.com/weft/weft/internal/onnx/pb"
+	"github.com/weft/weft/internal/testing/spy"
 	"github.com/weft/weft/onnx"
 )
-
-// spy is a device that records what is prepared on it.
-type spy struct {
-	device.Host
-	tasks []*device.Task
-}
-
-func (s *spy) Prepare(t *device.Task) (device.Runner, error) {
-	s.tasks = append(s.tasks, t)
-	return s.Host.Prepare(t)
-}
 
 // planned returns the tasks of a model's first plan, and whether its run needs no other.
 func planned(t *testing.T, m *pb.Model, in weft.Values) (tasks []*device.Task, whole bool) {
 	t.Helper()
-	g, s := bridge.Graph(must(onnx.LoadBytes(m.Encode()))), &spy{Host: cpu.Default()}
-	program, values := compile.New(g, s), must(graph.Arrange(g, in, bridge.Value))
-	check(t, program.Warm(t.Context(), values))
-	tasks = s.tasks
-	_, err := program.Run(t.Context(), values, compile.Options{})
+	program := spy.On(must(onnx.LoadBytes(m.Encode())))
+	check(t, program.Warm(t.Context(), must(graph.Arrange(program.Graph(), in, bridge.Value))))
+	tasks = program.Take().Prepared
+	_, err := program.Run(t.Context(), in, false)
 	check(t, err)
-	return tasks, len(s.tasks) == len(tasks)
+	return tasks, len(program.Take().Prepared) == 0
 }
 
 const units = 16
