@@ -55,7 +55,10 @@ func AvgPool(x *weft.Tensor, size []int, opts ...Option) *weft.Tensor {
 //
 // The leading axes broadcast. The last of them, the heads, may also be a divisor
 // of the query's in key and value, which is grouped-query attention. A query that
-// may look at no key gives zeros. It takes [Mask], [Causal] and [Scale].
+// may look at no key gives zeros. It takes [Mask], [Causal], [CausalFrom] and [Scale].
+//
+// On the CPU, its memory and that of its gradient are linear in the number of
+// queries and keys.
 func Attention(query, key, value *weft.Tensor, opts ...Option) *weft.Tensor {
 	return apply(&op.Attention, opts, query, key, value)
 }

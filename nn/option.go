@@ -63,7 +63,16 @@ func Epsilon(eps float64) Option { return Option{"Epsilon", "eps", eps} }
 func Mask(mask *weft.Tensor) Option { return Option{"Mask", "mask", bridge.Value(mask)} }
 
 // Causal lets query i of [Attention] look only at the keys up to i.
-func Causal() Option { return Option{"Causal", "causal", true} }
+func Causal() Option { return Option{"Causal", "offset", 0} }
+
+// CausalFrom lets query i of [Attention] look only at the keys up to i+offset, as
+// when offset earlier positions are in a cache. The offset is an integer, or a tensor
+// of integers that broadcasts to the axes before the queries, such as [batch, 1].
+// Make it an input of a compiled function, and a cache of fixed capacity needs one plan.
+func CausalFrom(offset any) Option {
+	v := operand(offset)
+	return Option{"CausalFrom", "offset", v.As(v.DType())} // A bare number would be compiled into eager calls.
+}
 
 // Scale sets the factor of [Attention]'s scores. The default is 1/√features.
 func Scale(factor float64) Option { return Option{"Scale", "scale", factor} }

@@ -10,13 +10,16 @@ import (
 
 const (
 	// blockBytes is the size that a chain aims at for a block of its largest
-	// intermediate, and maxBlockBytes the size beyond which nothing is gained.
+	// intermediate, and maxBlockBytes the size beyond which no time is gained.
 	blockBytes    = 48 << 10
 	maxBlockBytes = 2 << 20
 	// worthChaining is the least intermediate that is cut into blocks.
 	worthChaining = 2 * blockBytes
 	// productRows is the fewest rows for which packing a product's right operand pays.
 	productRows = 96
+	// minBlocks is the fewest blocks that are worth having, and minStrips the fewest
+	// that are worth having for the memory alone, given that each thread holds one.
+	minBlocks, minStrips = 4, 8
 	// lookahead is how many unrelated steps may come between two of a chain.
 	lookahead = 8
 )
@@ -59,7 +62,7 @@ func formChains(steps []*step, eligible func(*step) bool) []*step {
 				skipped = append(skipped, steps[j])
 				continue
 			}
-			if !eligible(steps[j]) || !c.join(steps[j]) {
+			if !eligible(steps[j]) || !c.worthSkipping(skipped, steps[j]) || !c.join(steps[j]) {
 				break
 			}
 			result, skipped, i = append(result, skipped...), nil, j
@@ -129,24 +132,47 @@ func (c *chain) precedes(s *step) bool {
 	return c.feeds(s) || slices.ContainsFunc(s.writes(), c.uses)
 }
 
+// worthSkipping reports whether to run some steps ahead of the chain so that s can
+// join it. They then form no chain of their own, and store all that they make.
+func (c *chain) worthSkipping(skipped []*step, s *step) bool {
+	saved := maxBlockBytes
+	for _, buf := range s.buffers {
+		if c.writer(buf) >= 0 {
+			saved = max(saved, buf.bytes())
+		}
+	}
+	return !slices.ContainsFunc(skipped, func(other *step) bool { return other.buffers[0].bytes() > saved })
+}
+
+func (buf *buffer) bytes() int { return buf.size * buf.dtype.Size() }
+
 // join adds a step to the chain, if they share axes that give good blocks.
 func (c *chain) join(s *step) bool {
 	free := s.freeAxes()
 	if free == nil || c.uses(s.buffers[0]) {
 		return false
 	}
-	longer := chain{steps: append(slices.Clip(c.steps), s), largest: c.largest}
+	worthCutting, passed := false, 0
 	for _, buf := range s.buffers {
 		if w := c.writer(buf); w >= 0 {
-			if c.steps[w].task.Operands[0].Size() != buf.size || c.steps[w].repacks(buf) || s.repacks(buf) {
+			if c.steps[w].task.Operands[0].Size() != buf.size || c.steps[w].repacks(buf) {
 				return false
 			}
+			worthCutting = worthCutting || !s.repacks(buf)
 			// A reduction's small result is not worth keeping close, but its input is.
-			longer.largest = max(longer.largest, buf.size*buf.dtype.Size(), c.steps[w].foldedBytes(), s.foldedBytes())
+			passed = max(passed, buf.bytes(), c.steps[w].foldedBytes(), s.foldedBytes())
 		}
 	}
-	longer.axes = c.axesWith(s, free)
-	if !longer.cutBlocks() {
+	longer := chain{steps: append(slices.Clip(c.steps), s), axes: c.axesWith(s, free), largest: max(c.largest, passed)}
+	if !worthCutting || !longer.cutBlocks() {
+		return false
+	}
+	// With fewer axes the blocks are larger. A step that makes far more than it reads
+	// had better start a chain of its own, and one that reads little had better wait.
+	made := s.buffers[0].bytes()
+	expands := made > longer.largest && len(longer.axes) < len(free)
+	trails := passed < longer.largest && len(longer.axes) < len(c.axes)
+	if (expands || trails) && max(made, longer.largest)/longer.blocks() > maxBlockBytes {
 		return false
 	}
 	*c = longer
@@ -210,31 +236,54 @@ func (c *chain) cutBlocks() bool {
 	if len(c.axes) == 0 || c.largest < worthChaining {
 		return false
 	}
+	var fewest int
 	bytes := c.largest
 	for c.cut = 0; ; c.cut++ {
-		bytes /= c.axes[c.cut].size
-		if bytes <= blockBytes || c.cut == len(c.axes)-1 {
+		bytes, fewest = bytes/c.axes[c.cut].size, c.fewestForProducts()
+		if bytes <= blockBytes || fewest > 1 || c.cut == len(c.axes)-1 {
 			break
 		}
 	}
-	axis, least := c.axes[c.cut], 1
+	axis, least := c.axes[c.cut], fewest
 	for i, s := range c.steps {
 		// A cut through the middle of rows must leave them long enough to stream.
 		for j, a := range s.task.Operands {
-			if s.follows(j, axis.at[i]) && a.Strides[axis.at[i]] == 1 && a.Compact().Size()*a.DType.Size() >= c.largest/2 {
+			large := a.Compact().Size()*a.DType.Size() >= c.largest/2
+			if large && s.follows(j, axis.at[i]) && a.Strides[axis.at[i]] == 1 {
 				least = max(least, 256)
 			}
-		}
-		if !s.follows(2, axis.at[i]) {
-			least = max(least, productRows)
 		}
 	}
 	blocks := max(1, axis.size/max(least, blockBytes/max(bytes, 1)))
 	c.block = (axis.size + blocks - 1) / blocks
-	if least > 1 {
+	if least >= productRows {
 		c.block = min(axis.size, (c.block+7)/8*8)
 	}
-	return c.block*bytes <= maxBlockBytes && c.blocks() >= 4
+	// A strip of a product's rows is as small as it can be. However long the rows are,
+	// it takes memory in proportion to them, and the whole would be quadratic.
+	strips := fewest > 1 && c.blocks() >= minStrips
+	return strips || c.block*bytes <= maxBlockBytes && c.blocks() >= minBlocks
+}
+
+// fewestForProducts returns the positions on the cut axis that give each product
+// enough rows. Any axis along which the right operand stays the same counts as rows.
+func (c *chain) fewestForProducts() int {
+	fewest := 1
+	for i, s := range c.steps {
+		isRows := func(axis int) bool { return !s.follows(2, axis) || s.task.Operands[2].Strides[axis] == 0 }
+		if s.task.Kind != device.MatMul || !isRows(c.axes[c.cut].at[i]) {
+			continue
+		}
+		rows := 1
+		for _, axis := range s.freeAxes() {
+			isCut := slices.ContainsFunc(c.axes[:c.cut+1], func(a sharedAxis) bool { return a.at[i] == axis })
+			if isRows(axis) && !isCut {
+				rows *= s.task.Operands[0].Shape[axis]
+			}
+		}
+		fewest = max(fewest, (productRows+rows-1)/rows)
+	}
+	return fewest
 }
 
 func (c *chain) blocks() int {

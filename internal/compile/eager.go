@@ -89,5 +89,8 @@ func isLarge(c *graph.Call) bool {
 		result, err := c.Op.Infer(c)
 		return err == nil && shape.CheckLimits(result.Shape) == nil && shape.Size(result.Shape) >= worthFusing
 	}
+	if c.Op.Intermediate != nil && c.Op.Intermediate(c) >= worthFusing {
+		return true
+	}
 	return slices.ContainsFunc(c.In, func(v *graph.Value) bool { return shape.Size(v.Shape()) >= worthFusing })
 }

@@ -44,13 +44,40 @@ func fuseEpilogues(steps []*step) []*step {
 				latest, operand = at, j+1
 			}
 		}
-		if latest >= 0 {
-			if fused := withEpilogue(steps[latest], s, operand); fused != nil {
-				steps[latest], steps[i] = nil, fused
-			}
+		if latest < 0 {
+			continue
+		}
+		switch fused := withEpilogue(steps[latest], s, operand); {
+		case fused == nil:
+		case !steps[latest].condenses():
+			steps[latest], steps[i] = nil, fused
+		case s.mayPrecede(steps[latest+1 : i]):
+			steps[latest], steps[i] = fused, nil
 		}
 	}
 	return slices.DeleteFunc(steps, func(s *step) bool { return s == nil })
+}
+
+// condenses reports whether the step is a matrix product that makes a small result of
+// a large temporary. Put off, it would leave the chain that spares storing that.
+func (s *step) condenses() bool {
+	const ratio = 8
+	out, left := s.buffers[0], s.buffers[1]
+	large := left.role == temporary && left.bytes() > maxBlockBytes
+	return s.task.Kind == device.MatMul && !s.packed && large && left.size/ratio > out.size
+}
+
+// mayPrecede reports whether the step can run before some earlier ones, of which any may be nil.
+func (s *step) mayPrecede(earlier []*step) bool {
+	out := s.buffers[0]
+	uses := func(buf *buffer) bool { return slices.Contains(s.buffers, buf) }
+	conflicts := func(e *step) bool {
+		if e == nil {
+			return false
+		}
+		return out.within != nil || slices.Contains(e.buffers, out) || slices.ContainsFunc(e.writes(), uses)
+	}
+	return !slices.ContainsFunc(earlier, conflicts)
 }
 
 // withEpilogue returns the step that does both a product and the Map that reads

@@ -175,6 +175,9 @@ func (f *form) worthRepeating(size int) bool {
 
 func (b *builder) lowerView(v *value) {
 	x := v.in[0]
+	if v.node.Op == &op.Afresh && x.form.buffer != nil && x.form.buffer.constant != nil {
+		x = &value{traced: x.traced, form: b.copyOf(x, shape.Dense(x.traced.Shape()))}
+	}
 	view := func(l shape.Layout) (shape.Layout, bool) { return v.node.Op.View(&v.node.Call, l, v.traced.Shape()) }
 	f, ok := x.form.viewed(x.traced.Shape(), view)
 	if dims := x.traced.Shape(); !ok && !x.traced.Static() {

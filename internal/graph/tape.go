@@ -54,3 +54,17 @@ func (t *Tape) Close(results ...[]*Value) {
 		}
 	}
 }
+
+// Taped enters the call as one node in the tape of its operands, if they have one.
+// Its results are new data that was computed from theirs, and its op has a Pullback.
+func (c *Call) Taped(results []*Value) []*Value {
+	t, err := join(c.In)
+	if t != nil && FirstError(results) == nil {
+		err = t.capture(c.In)
+		t.link(*c, results...)
+	}
+	if err != nil {
+		return []*Value{Carry(err)}
+	}
+	return results
+}

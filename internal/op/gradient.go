@@ -13,9 +13,11 @@ var StopGradient graph.Op
 
 // Afresh is the identity, but the compiler shares no work on its result with work on
 // its operand or on another such result. A gradient rule uses it to compute again
-// what would be too large to keep.
+// what would be too large to keep. The result joins the trace of like, so a constant
+// is copied in each run, and is neither folded nor packed as weights.
 var Afresh = graph.Op{
-	Name: "afresh", Params: params(graph.Tensor("x")), Infer: graph.SameType, View: graph.SameView, Grad: toFirst,
+	Name: "afresh", Params: params(graph.Tensor("x"), graph.Tensor("like")),
+	Infer: graph.SameType, View: graph.SameView, Grad: toFirst,
 }
 
 func init() {

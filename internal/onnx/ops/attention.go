@@ -6,7 +6,7 @@ import (
 
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
-	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )
 
@@ -31,9 +31,6 @@ func init() {
 }
 
 var never = math.Inf(-1)
-
-// usualScale returns the factor that keeps the variance of scores independent of the features.
-func usualScale(q *value) float64 { return 1 / math.Sqrt(float64(max(q.Shape()[3], 1))) }
 
 // splitHeads returns [batch, positions, heads × features] as [batch, heads,
 // positions, features], and an operand that has that form as it is.
@@ -68,31 +65,38 @@ func continued(past, x *value) *value {
 	return sound(op.Concat.Of([]*value{past, x}, 2))
 }
 
-// bias is what is added to attention scores. It is as small as its terms
-// broadcast to, and nil if it has none.
-type bias struct {
-	sum *value
-	t   dtype.Type
-}
-
-func (b *bias) add(term *value) {
-	if term == nil {
-		return
+// extended returns a mask, which may be nil, with any keys past its end hidden.
+func extended(mask *value, keys int) *value {
+	if mask == nil || mask.Rank() == 0 || mask.Shape()[mask.Rank()-1] >= keys {
+		return mask
 	}
-	if term = op.As(term, b.t); b.sum != nil {
-		term = op.Add.Of(b.sum, term)
+	hidden := zeros(dtype.Bool)
+	if mask.DType() != dtype.Bool {
+		mask = op.As(mask, mask.DType().Partner())
+		hidden = op.As(constant([]float64{never}), mask.DType())
 	}
-	b.sum = sound(term)
+	return sound(pad(mask, []int{0, keys - mask.Shape()[mask.Rank()-1]}, []int{-1}, "constant", hidden))
 }
 
-// allow adds a penalty wherever a query may not look.
-func (b *bias) allow(allowed *value, penalty float64) {
-	b.add(op.Where.Of(allowed, zeros(b.t), penalty))
+// restricted returns a mask, which may be nil, that also hides what is not allowed.
+func restricted(mask, allowed *value) *value {
+	switch {
+	case mask == nil:
+		return allowed
+	case mask.DType() == dtype.Bool:
+		return op.And.Of(mask, allowed)
+	default:
+		return op.Where.Of(allowed, mask, never)
+	}
 }
 
-// causal lets query i look at the keys up to i + offset.
-func (b *bias) causal(queries, keys int, offset any) {
-	b.allow(op.LessEqual.Of(op.Iota(keys), op.Add.Of(along(op.Iota(queries), 0, 2), offset)), never)
+// causalOffset returns the offset for op.Attention when the last keys are fresh and
+// the rest are past. It is nil if no key is hidden, as in a step of a decoder.
+func causalOffset(causal bool, keys, fresh int) any {
+	if !causal || fresh == 1 {
+		return nil
+	}
+	return keys - fresh
 }
 
 func attention(n *Node) kernels {
@@ -106,30 +110,31 @@ func attention(n *Node) kernels {
 	return func(c *call) []*value {
 		q, fresh := splitHeads(c.in[0], queryHeads), splitHeads(c.in[1], keyHeads)
 		k, v := continued(c.in[4], fresh), continued(c.in[5], splitHeads(c.in[2], keyHeads))
-		keys, b := k.Shape()[2], bias{t: q.DType()}
-		if mask := c.in[3]; mask != nil && mask.DType() == dtype.Bool {
-			b.allow(mask, never)
-		} else {
-			b.add(mask)
+		keys, mask := k.Shape()[2], c.in[3]
+		if n.Opset >= 24 {
+			mask = extended(mask, keys)
 		}
-		// From opset 24, a short mask hides the keys past its end.
-		if n.Opset >= 24 && b.sum != nil && b.sum.Rank() > 0 && b.sum.Shape()[b.sum.Rank()-1] < keys {
-			b.sum = sound(pad(b.sum, []int{0, keys - b.sum.Shape()[b.sum.Rank()-1]}, []int{-1}, "constant", op.As(constant([]float64{never}), b.t)))
+		if lengths := c.in[6]; lengths != nil {
+			mask = restricted(mask, op.Less.Of(graph.Iota(lengths, keys), along(lengths, 0, 4)))
 		}
-		if c.in[6] != nil {
-			b.allow(op.Less.Of(op.Iota(keys), along(c.in[6], 0, 4)), never)
+		if precise {
+			q = op.As(q, dtype.Float64)
 		}
-		if causal {
-			b.causal(q.Shape()[2], keys, keys-fresh.Shape()[2])
+		offset := causalOffset(causal, keys, fresh.Shape()[2])
+		args := []any{q, k, v, optional(mask), either[any](n.given("scale"), scale, nil), nil, offset, limit}
+		out := []*value{headsLike(c.within(&op.CappedAttention, args...)[0], c.in[0]), k, v}
+		if n.wants(3) {
+			out = append(out, attentionStage(stage, args...))
 		}
-		factor := either(n.given("scale"), scale, usualScale(q))
-		if limit == 0 && !precise && !n.wants(3) {
-			return []*value{headsLike(op.Attention.Of(q, k, v, optional(b.sum), factor), c.in[0]), k, v}
-		}
-		stages := attentionStages(q, k, b.sum, factor, limit, either(precise, dtype.Float64, b.t))
-		y := op.MatMul.Of(op.As(stages[3], b.t), sharedHeads(v, q))
-		return []*value{headsLike(y, c.in[0]), k, v, stages[stage]}
+		return out
 	}
+}
+
+// attentionStage returns one of the results of op.AttentionScores.
+func attentionStage(stage int, args ...any) *value {
+	stages := op.AttentionScores.All(args...)
+	check(graph.FirstError(stages))
+	return stages[stage]
 }
 
 // flexAttention lets subgraphs change the scores before and after they are normalised.
@@ -150,7 +155,7 @@ func flexAttention(n *Node) kernel {
 			ranked(x, "an operand", 4, 4)
 		}
 		q := c.in[0]
-		scores := attentionStages(q, c.in[1], nil, either(n.given("scale"), scale, usualScale(q)), 0, q.DType())[0]
+		scores := attentionStage(0, q, c.in[1], c.in[2], nil, either[any](n.given("scale"), scale, nil), nil, nil, 0)
 		weights := after(c, op.Softmax.Of(before(c, op.As(scores, cmp.Or(precision, q.DType()))), -1))
 		return op.MatMul.Of(op.As(weights, q.DType()), sharedHeads(c.in[2], q))
 	}
@@ -161,23 +166,6 @@ func sharedHeads(x, q *value) *value {
 	heads, groups := q.Shape()[1], x.Shape()[1]
 	require(groups > 0 && heads%groups == 0, fault.Shape, "%d heads of queries do not divide among %d of keys or values", heads, groups)
 	return repeated(x, []int{1, heads / groups, 1, 1})
-}
-
-// attentionStages returns the scores as multiplied, capped, biased and normalised.
-func attentionStages(q, k, bias *value, scale, limit float64, t dtype.Type) (stages [4]*value) {
-	stages[0] = sound(scaled(op.MatMul.Of(q, transpose(sharedHeads(k, q), 0, 1, 3, 2)), scale))
-	if stages[1] = stages[0]; limit != 0 {
-		stages[1] = op.Mul.Of(op.Tanh.Of(op.Div.Of(stages[0], limit)), limit)
-	}
-	if stages[2] = stages[1]; bias == nil {
-		stages[3] = op.Softmax.Of(op.As(stages[2], t), -1)
-		return stages
-	}
-	check(shape.CheckStretch(bias.Shape(), stages[0].Shape()))
-	stages[2] = op.Add.Of(stages[1], bias)
-	// A query that may look nowhere gives zeros.
-	stages[3] = op.Where.Of(op.Equal.Of(bias, never), 0, op.Softmax.Of(op.As(stages[2], t), -1))
-	return stages
 }
 
 // rotated turns the first pairs of features of x [batch, heads, positions, features].

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"math"
 	"strings"
 
 	"github.com/weft/weft/internal/base/fault"
@@ -24,6 +25,9 @@ func init() {
 	})
 	define("LinearAttention", 27, "F, F, F, G?, F?, F? -> F, _?", linearAttention)
 }
+
+// usualScale returns the factor that keeps the variance of scores independent of the features.
+func usualScale(q *value) float64 { return 1 / math.Sqrt(float64(max(q.Shape()[3], 1))) }
 
 func linearAttention(n *Node) kernels {
 	n.ignore("chunk_size") // It is a hint for speed.

@@ -115,7 +115,7 @@ func defineFusedNorms() {
 		require(n.has(1) == n.has(4), fault.Format, "segment_ids and segment_embedding must be given together")
 		return func(c *call) []*value {
 			dims := ranked(c.in[0], "input_ids", 2, 2)
-			positions, lengths := either(n.has(8), c.in[8], op.Iota(dims[1])), zeros(dtype.Int32, dims[0])
+			positions, lengths := either(n.has(8), c.in[8], graph.Iota(c.in[0], dims[1])), zeros(dtype.Int32, dims[0])
 			sum := plus(lookUp(c.in[2], c.in[0]), lookUp(c.in[3], positions))
 			if n.has(1) {
 				sum = plus(sum, lookUp(c.in[4], c.in[1]))
@@ -147,15 +147,18 @@ func readFusedAttention(n *Node) fusedAttention {
 }
 
 // attend takes operands with their heads apart, of which the keys include past ones.
-func (a fusedAttention) attend(q, k, v, mask, added *value, past int) *value {
-	batch, keys, b := q.Shape()[0], k.Shape()[2], bias{t: q.DType()}
-	if b.add(added); mask != nil {
-		b.allow(visibleKeys(mask, batch, keys), a.penalty)
+func (a fusedAttention) attend(c *call, q, k, v, mask, added *value, past int) *value {
+	batch, queries, keys := q.Shape()[0], q.Shape()[2], k.Shape()[2]
+	if mask != nil {
+		penalties := op.Where.Of(visibleKeys(mask, batch, keys), zeros(q.DType()), a.penalty)
+		if added == nil {
+			added = penalties
+		} else {
+			added = op.Add.Of(added, penalties)
+		}
 	}
-	if a.causal && q.Shape()[2] > 1 {
-		b.causal(q.Shape()[2], keys, past)
-	}
-	return joinHeads(op.Attention.Of(q, k, v, optional(b.sum), either[any](a.scale != 0, a.scale, nil)))
+	scale, offset := either[any](a.scale != 0, a.scale, nil), causalOffset(a.causal && queries > 1, keys, keys-past)
+	return joinHeads(c.within(&op.Attention, q, k, v, optional(added), scale, nil, offset)[0])
 }
 
 // visibleKeys reads a mask, which has a flag for each key or for each query and
@@ -167,11 +170,11 @@ func visibleKeys(mask *value, batch, keys int) *value {
 	}
 	require(dims[0] == batch || dims[0] == 2*batch, fault.Shape, "a mask of lengths must have %d or %d entries, not %d", batch, 2*batch, dims[0])
 	bound := func(i int) *value { return along(op.Narrow(mask, 0, i*batch, (i+1)*batch), 0, 4) }
-	visible := op.Less.Of(op.Iota(keys), bound(0))
+	visible := op.Less.Of(graph.Iota(mask, keys), bound(0))
 	if dims[0] == batch {
 		return visible
 	}
-	return op.And.Of(visible, op.GreaterEqual.Of(op.Iota(keys), bound(1)))
+	return op.And.Of(visible, op.GreaterEqual.Of(graph.Iota(mask, keys), bound(1)))
 }
 
 // thirds cuts the last axis into queries, keys and values, of the given widths or else of equal ones.
@@ -189,14 +192,14 @@ func thirds(x *value, widths []int) (parts [3]*value) {
 }
 
 // packed attends within projected inputs. The caches hold the keys and then the values.
-func (a fusedAttention) packed(n *Node, projected *value, widths []int, mask, past, added *value) []*value {
+func (a fusedAttention) packed(n *Node, c *call, projected *value, widths []int, mask, past, added *value) []*value {
 	ranked(projected, "the input", 3, 3)
 	parts := thirds(projected, widths)
 	q, k, v := splitHeads(parts[0], a.heads), splitHeads(parts[1], a.heads), splitHeads(parts[2], a.heads)
 	if past != nil {
 		k, v = continued(pick(past, 0, 0), k), continued(pick(past, 0, 1), v)
 	}
-	out := []*value{a.attend(q, k, v, mask, added, k.Shape()[2]-q.Shape()[2])}
+	out := []*value{a.attend(c, q, k, v, mask, added, k.Shape()[2]-q.Shape()[2])}
 	if n.wants(1) {
 		out = append(out, stacked([]*value{k, v}, 0))
 	}
@@ -207,13 +210,14 @@ func defineFusedAttention() {
 	define(microsoft+"Attention", 1, "F, F, F?, int?, F?, F?, int? -> F, F?", func(n *Node) kernels {
 		a, widths := readFusedAttention(n), n.ints("qkv_hidden_sizes")
 		return func(c *call) []*value {
-			return a.packed(n, plus(op.MatMul.Of(c.in[0], c.in[1]), c.in[2]), widths, c.in[3], c.in[4], c.in[5])
+			return a.packed(n, c, plus(op.MatMul.Of(c.in[0], c.in[1]), c.in[2]), widths, c.in[3], c.in[4], c.in[5])
 		}
 	})
 	define(microsoft+"QAttention", 1, "I, J, F, F, F, int?, I?, J?, F? -> F, F?", func(n *Node) kernels {
 		a := readFusedAttention(n)
 		return func(c *call) []*value {
-			return a.packed(n, plus(scaledProduct(c.in[0], c.in[3], c.in[6], c.in[1], c.in[4], c.in[7]), c.in[2]), nil, c.in[5], c.in[8], nil)
+			projected := plus(scaledProduct(c.in[0], c.in[3], c.in[6], c.in[1], c.in[4], c.in[7]), c.in[2])
+			return a.packed(n, c, projected, nil, c.in[5], c.in[8], nil)
 		}
 	})
 	define(microsoft+"MultiHeadAttention", 1, "F, F?, F?, F?, int?, F?, F?, F?, int?, int? -> F, F?, F?, _?", func(n *Node) kernels {
@@ -232,7 +236,7 @@ func defineFusedAttention() {
 				qkv[i] = splitHeads(x, a.heads)
 			}
 			k, v := continued(c.in[6], qkv[1]), continued(c.in[7], qkv[2])
-			return []*value{a.attend(qkv[0], k, v, c.in[4], c.in[5], k.Shape()[2]-qkv[1].Shape()[2]), k, v}
+			return []*value{a.attend(c, qkv[0], k, v, c.in[4], c.in[5], k.Shape()[2]-qkv[1].Shape()[2]), k, v}
 		}
 	})
 }

@@ -2,10 +2,8 @@ package save
 
 import (
 	"maps"
-	"math"
 	"slices"
 
-	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
@@ -42,8 +40,8 @@ func rewrite(c *call, sized bool) *value {
 		return rewriteElement(c)
 	case c.Op == &op.Bisect:
 		return countBefore(c.In[0], op.ExpandDims.Of(c.In[1], -1), c.Bool("right"))
-	case c.Op == &op.Attention && !sized:
-		return attention(c)
+	case c.Op == &op.Attention && (c.Has("scale") || c.In[0].Shape()[c.In[0].Rank()-1] >= 0):
+		return c.Op.Compose(c) // Only the default scale needs a size.
 	case c.Op == &op.Put && !sized:
 		return put(c)
 	case resizings[c.Op.Name] != nil && !slices.ContainsFunc(c.In[1:], (*value).Traced):
@@ -61,37 +59,6 @@ func countBefore(sorted, values *value, right bool) *value {
 		return op.Sum.Of(op.Or.Of(op.LessEqual.Of(sorted, values), op.IsNaN.Of(values)), -1)
 	}
 	return op.Sum.Of(op.Not.Of(op.Or.Of(op.GreaterEqual.Of(sorted, values), op.IsNaN.Of(sorted))), -1)
-}
-
-// attention is op.Attention for symbolic sizes, if the features are counted and no heads are grouped.
-func attention(c *call) *value {
-	y := (&call{Op: c.Op, Attrs: c.Attrs, In: append([]*value{}, c.In...)}).Apply()[0]
-	if y.Err() != nil {
-		return y
-	}
-	t, never := y.DType().Wide(), math.Inf(-1)
-	q, k, v := op.As(c.In[0], t), op.As(c.In[1], t), op.As(c.In[2], t)
-	features := q.Shape()[q.Rank()-1]
-	if _, err := shape.Broadcast(q.Shape()[:q.Rank()-2], k.Shape()[:k.Rank()-2], v.Shape()[:v.Rank()-2]); err != nil || features < 0 {
-		return nil
-	}
-	scale := 1 / math.Sqrt(float64(max(features, 1)))
-	if c.Has("scale") {
-		scale = c.Float("scale")
-	}
-	scores, mask := op.Mul.Of(op.MatMul.Of(q, op.MatrixTranspose.Of(k)), scale), c.Tensor("mask")
-	if c.Bool("causal") {
-		scores = op.Where.Of(op.LessEqual.Of(op.Positions.Of(k, -2), op.ExpandDims.Of(op.Positions.Of(q, -2), 1)), scores, never)
-	}
-	switch {
-	case mask == nil:
-		return op.As(op.MatMul.Of(op.Softmax.Of(scores), v), y.DType())
-	case mask.DType() == dtype.Bool:
-		scores = op.Where.Of(mask, scores, never)
-	default:
-		scores = op.Add.Of(scores, op.As(mask, t))
-	}
-	return op.As(op.MatMul.Of(op.Where.Of(op.Equal.Of(scores, never), 0, op.Softmax.Of(scores)), v), y.DType())
 }
 
 // groupNorm is op.GroupNorm for a symbolic batch.

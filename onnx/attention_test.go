@@ -1,0 +1,93 @@
+//go:build !race
+
+// The race detector empties pools at random, so scratch memory would be allocated again and again.
+
+package onnx_test
+
+import (
+	"math"
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/onnx"
+)
+
+func TestAttentionOperatorsTakeMemoryLinearInTheLength(t *testing.T) {
+	if testing.Short() || runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
+		t.Skip("the sequences are long")
+	}
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	const length, seen, features, mostBytes = 6001, 5000, 8, 16 << 20 // A mask of bools has 34 MiB.
+	x := weft.RandomNormal(1, weft.Float32, 1, length, features)
+	heads := []any{"q_num_heads", 2, "kv_num_heads", 1, "is_causal", 1}
+	twice, padding := weft.Concat(2, x, x), weft.Arange(0, length, 1).Less(seen).Reshape(1, length)
+	fused := []any{"num_heads", 1, "unidirectional", 1}
+	identity := weft.Arange(0, features, 1).Reshape(features, 1).Equal(weft.Arange(0, features, 1)).Cast(weft.Float32)
+	for name, c := range map[string]struct {
+		example
+		softcap float64
+	}{
+		"masked":  {row(23, nodeOf("y = Attention q k v mask", heads...), twice, x, x, padding), 0},
+		"lengths": {row(24, nodeOf("y = Attention q k v _ _ _ lengths", heads...), twice, x, x, i64(seen)), 0},
+		"capped": {row(24, nodeOf("y = Attention q k v mask", append(heads, "softcap", 2.0)...),
+			twice, x, x, weft.Zeros(weft.Float32, seen)), 2},
+		"multi-head": {row(1, nodeOf("y = com.microsoft:MultiHeadAttention q k v _ mask", fused...),
+			x, x, x, padding.Cast(weft.Int32)), 0},
+		"projected": {row(1, nodeOf("y = com.microsoft:Attention x w _ mask", fused...),
+			x, weft.Concat(1, identity, identity, identity), weft.From([]int32{seen})), 0},
+	} {
+		keys := x.Slice(weft.At(0), weft.Range(0, seen)).Cast(weft.Float64)
+		scores := keys.MatMul(x.Slice(weft.At(0), weft.At(-1)).Cast(weft.Float64)).Div(math.Sqrt(features))
+		if c.softcap != 0 {
+			scores = scores.Div(c.softcap).Tanh().Mul(c.softcap)
+		}
+		want := scores.Softmax(0).MatMul(keys)
+		for _, static := range []bool{false, true} {
+			m, in, _ := c.inDomain(static)
+			g := must(onnx.LoadBytes(m.Encode()))
+			for way, run := range map[string]func() (weft.Values, error){
+				"called":   func() (weft.Values, error) { return g.Call(t.Context(), in) },
+				"compiled": func() (weft.Values, error) { return must(g.Compile(t.Context())).Run(t.Context(), in) },
+			} {
+				before := heapStats().TotalAlloc
+				y := must(run())["y"]
+				if bytes := heapStats().TotalAlloc - before; bytes > mostBytes {
+					t.Errorf("%s, %s, with constants %t: %d MiB", name, way, static, bytes>>20)
+				}
+				got := y.Slice(weft.At(0), weft.At(-1), weft.Range(0, features))
+				near := must(weft.Item[bool](got.IsClose(want, 1e-5, 1e-5).All()))
+				if !near || !slices.Equal(y.Shape(), c.values[0].Shape()) {
+					t.Errorf("%s, %s: the last row of %v is %v, want %v", name, way, y.Shape(), got, want)
+				}
+			}
+		}
+	}
+}
+
+func TestLongCausalAttentionOnAPastHasTheGradientsOfItsScores(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the sequences are long")
+	}
+	const past, fresh = 37, 601
+	part := func(seed, length int) *weft.Tensor { return weft.RandomNormal(seed, weft.Float64, 1, 1, length, 4) }
+	at := weft.Values{
+		"q": part(1, fresh), "k": part(2, fresh), "v": part(3, fresh), "pk": part(4, past), "pv": part(5, past),
+	}
+	node := nodeOf("y = Attention q k v _ pk pv", "is_causal", 1, "softcap", 2.0)
+	g := must(onnx.LoadBytes(modelOf(23, graphOf("q k v pk pv->y", node)).Encode()))
+	y, got := weft.Grad(func(in weft.Values) *weft.Tensor { return must(g.Call(t.Context(), in))["y"].Sin() }, at)
+	wantY, want := weft.Grad(func(in weft.Values) *weft.Tensor {
+		k, v := weft.Concat(2, in["pk"], in["k"]), weft.Concat(2, in["pv"], in["v"])
+		scores := in["q"].MatMul(k.MatrixTranspose()).Div(2).Div(2).Tanh().Mul(2)
+		sees := weft.Arange(0, past+fresh, 1).LessEqual(weft.Arange(past, past+fresh, 1).Reshape(fresh, 1))
+		return weft.Where(sees, scores, math.Inf(-1)).Softmax(-1).MatMul(v).Sin()
+	}, at)
+	got["y"], want["y"] = y, wantY
+	for name := range want {
+		if !must(weft.Item[bool](got[name].IsClose(want[name], 1e-10, 1e-10).All())) {
+			t.Errorf("%s: got %v, want %v", name, got[name], want[name])
+		}
+	}
+}
