@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"math"
@@ -11,6 +12,7 @@ import (
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
 )
 
 // sample is a replay for one set of sizes, taken apart into its numbers and all the
@@ -48,7 +50,9 @@ func describe(r *replayed) *sample {
 			}
 		}))
 	}
+	var results []*graph.Value
 	for _, step := range r.log.Steps {
+		results = append(results, leavesOf(step.Results)...)
 		entry := loggedPart{sizes: s.part(func() {
 			for _, v := range step.Sizes {
 				s.value(v)
@@ -68,7 +72,26 @@ func describe(r *replayed) *sample {
 		}
 		s.logged = append(s.logged, entry)
 	}
+	for _, n := range graph.History(results, func(*graph.Value) bool { return false }) {
+		if n.Op == &op.Slice || n.Op == &op.With {
+			s.extents(n.In[0].Shape(), n.Indices("at"))
+		}
+	}
 	return s
+}
+
+// extents adds the shape that a subscript would give with steps of 1. A long step
+// hides that the distance between moving bounds grows and then shrinks again.
+func (s *sample) extents(dims []int, at []shape.Index) {
+	if !slices.ContainsFunc(at, func(i shape.Index) bool { return i.Step > 1 || i.Step < -1 }) {
+		return
+	}
+	at = slices.Clone(at)
+	for i := range at {
+		at[i].Step = cmp.Compare(at[i].Step, 0)
+	}
+	extents, _ := shape.Slice(dims, at) // It has passed with the longer steps.
+	s.numbers = append(s.numbers, extents...)
 }
 
 // part returns where the description that describe adds is.

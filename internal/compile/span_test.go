@@ -23,17 +23,21 @@ func reals(seed int, dims ...int) tensor { return weft.RandomNormal(seed, weft.F
 
 func ofRows(t *testing.T, fn func(tensor) []tensor) *weft.Graph {
 	t.Helper()
-	g, err := weft.NewGraph(weft.Types{"x": weft.Shaped(weft.Float64, "n", columns)}, func(in weft.Values) weft.Values {
+	g, err := recordRows(fn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return g
+}
+
+func recordRows(fn func(tensor) []tensor) (*weft.Graph, error) {
+	return weft.NewGraph(weft.Types{"x": weft.Shaped(weft.Float64, "n", columns)}, func(in weft.Values) weft.Values {
 		out := weft.Values{}
 		for i, y := range fn(in["x"]) {
 			out[fmt.Sprint("y", i)] = y
 		}
 		return out
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return g
 }
 
 // layouts make an input of n rows in the ways that a plan tells apart.
@@ -53,7 +57,14 @@ func sweep(t *testing.T, g *weft.Graph, input func(n int) tensor, donate bool, o
 		p := spy.On(g)
 		for _, n := range lengths {
 			if _, ok := wanted[n]; !ok {
-				wanted[n] = spy.OutcomeOf(g.Call(t.Context(), weft.Values{"x": input(n)}))
+				in := weft.Values{"x": input(n)}
+				wanted[n] = spy.OutcomeOf(g.Call(t.Context(), in))
+				// Of two faults, a program may find another first: it checks all shapes before any data.
+				if wanted[n].Err != nil {
+					if _, err := spy.On(g).Run(t.Context(), in, false); err != nil {
+						wanted[n] = spy.Outcome{Err: err}
+					}
+				}
 			}
 			got := spy.OutcomeOf(p.Run(t.Context(), weft.Values{"x": input(n)}, donate))
 			if err := got.Match(wanted[n], 1e-9); err != nil {
@@ -156,7 +167,7 @@ var stages = map[string]stage{
 }
 
 // randomGraph returns a few stages in a row, and their names.
-func randomGraph(t *testing.T, r *rand.Rand) (*weft.Graph, string) {
+func randomGraph(r *rand.Rand) (*weft.Graph, string) {
 	// Slices have the most ways to go wrong, so they come up most.
 	names := append(slices.Sorted(maps.Keys(stages)), slices.Repeat([]string{"sliced"}, 8)...)
 	var drawn []string
@@ -171,14 +182,18 @@ func randomGraph(t *testing.T, r *rand.Rand) (*weft.Graph, string) {
 		drawn, fns = append(drawn, name), append(fns, fn)
 	}
 	kept := r.IntN(len(fns))
-	return ofRows(t, func(x tensor) []tensor {
+	g, err := recordRows(func(x tensor) []tensor {
 		var all []tensor
 		for _, fn := range fns {
 			x = fn(x)
 			all = append(all, x)
 		}
 		return []tensor{x, all[kept]}[:1+kept%2]
-	}), strings.Join(drawn, ", ")
+	})
+	if err != nil {
+		return randomGraph(r) // A stage has fixed the number of rows, and a later one needs another.
+	}
+	return g, strings.Join(drawn, ", ")
 }
 
 func TestRandomGraphsAreRightAtEveryLength(t *testing.T) {
@@ -189,7 +204,7 @@ func TestRandomGraphsAreRightAtEveryLength(t *testing.T) {
 	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(uint64(seed), 1))
-			g, description := randomGraph(t, r)
+			g, description := randomGraph(r)
 			input, donate := layouts[r.IntN(2)*r.IntN(len(layouts))], r.IntN(3) == 0
 			t.Log(description)
 			orders := spy.Orders(0, 64)
@@ -257,6 +272,14 @@ func TestWhatHappensOnlyInsideARangeIsNotMissed(t *testing.T) {
 func TestRemaindersThatAgreeByChanceMakeNoRange(t *testing.T) {
 	g := ofRows(t, func(x tensor) []tensor { return []tensor{x.Roll(36, 0)} })
 	sweep(t, g, layouts[0], false, spy.Orders(0, 40))
+}
+
+// The slice has one row at lengths 2, 3 and 18, and more between them.
+func TestALongStepHidesNoTurnOfMovingBounds(t *testing.T) {
+	g := ofRows(t, func(x tensor) []tensor {
+		return []tensor{x.Slice(weft.Between(weft.End, x.Dim(0).Mul(2).Sub(39)).Step(-3))}
+	})
+	sweep(t, g, layouts[0], false, spy.Orders(0, 20))
 }
 
 // block is a few layers that have the same late tasks.
