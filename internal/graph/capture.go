@@ -172,7 +172,9 @@ func (s *snapshots) of(v *Value) (*Value, error) {
 	}
 	held, err := s.intern(v, sum, elements)
 	if err == nil && known == nil {
-		s.byTensor[id] = &snapshot{layout: v.arr.Layout, held: held, recording: s.recording}
+		layout := v.arr.Layout
+		layout.Strides = slices.Clone(layout.Strides) // They may lie inside the tensor, and would keep it alive.
+		s.byTensor[id] = &snapshot{layout: layout, held: held, recording: s.recording}
 	}
 	return held, err
 }
