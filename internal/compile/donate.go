@@ -20,13 +20,13 @@ const anyOutput = -1
 
 // giftsOf returns what may be done with each input, or nil if that is nothing. Memory
 // that another input also reads stays as it is.
-func giftsOf(in []*graph.Value, donated func(*graph.Value) bool) (gifts []gift) {
+func giftsOf(in []*graph.Value, donated func(i int) bool) (gifts []gift) {
 	if slices.ContainsFunc(in, isSequence) {
 		return nil
 	}
 	shared := overlapping(in)
 	for i, v := range in {
-		if shared[i] || !donated(v) || v.Writable() != nil {
+		if shared[i] || !donated(i) || v.Writable() != nil {
 			continue
 		}
 		g := gift{donated: true}

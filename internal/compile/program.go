@@ -168,12 +168,13 @@ func (p *Program) run(ctx context.Context, in []*graph.Value, opts Options) ([]*
 	var s *segment
 	for {
 		var err error
+		given := in // The caller names what it donates by these, and not by what admit makes of them.
 		if in, err = p.admit(ctx, in); err != nil {
 			return nil, err
 		}
 		args := arguments{values: in}
 		if s == nil && opts.Donated != nil {
-			args.gifts = giftsOf(in, opts.Donated)
+			args.gifts = giftsOf(in, func(i int) bool { return opts.Donated(given[i]) })
 		}
 		previous := s
 		if s, err = p.segment(ctx, previous, args); err == nil && !s.plan.suits(in, opts.Into) {
