@@ -37,7 +37,7 @@ func (p *Program) assembler(ctx context.Context, folder *weights.Folder) *assemb
 
 // The bytes that a plan and each of its steps keep, with their runners and cache
 // entries. They were measured on small models, and rounded up.
-const planOverhead, stepOverhead = 1 << 10, 2 << 10
+const planOverhead, stepOverhead = 1 << 10, 1 << 10
 
 func (a *assembler) assemble(d *draft) error {
 	p := a.plan

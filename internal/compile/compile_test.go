@@ -41,12 +41,14 @@ func (s spied) record(x tensor) spy.Record {
 	if got.Err != nil {
 		s.t.Fatal(got.Err)
 	}
+	record := s.program.Take()
+	defer s.program.Take() // The comparison runs on the result's device too.
 	y, want := got.Values["y"], s.fn(x)
 	near, err := weft.Item[bool](y.IsClose(want, s.tolerance, s.tolerance).All())
 	if !near || !slices.Equal(y.Shape(), want.Shape()) {
 		s.t.Fatalf("compiled gives %v, and eager %v (%v)", y, want, err)
 	}
-	return s.program.Take()
+	return record
 }
 
 // run is record for the tasks that were prepared.
@@ -115,7 +117,7 @@ func TestWeightsArePackedOnceForAllShapes(t *testing.T) {
 }
 
 func TestOnlyRecentPlansAreKept(t *testing.T) {
-	const shapes = 6000
+	const shapes = 10000
 	// No curve fits a square root, so each length has a plan of its own.
 	s := spyOn(t, func(x tensor) tensor { return x.Slice(weft.At(0)).Div(x.Dim(0).Cast(weft.Float32).Sqrt()) })
 	planned := func(rows int) bool { return len(s.run(weft.Ones(weft.Float32).BroadcastTo(rows, width))) > 0 }
