@@ -105,13 +105,15 @@ func TestCommonSubexpressionsAreComputedOnce(t *testing.T) {
 }
 
 func TestWeightsArePackedOnceForAllShapes(t *testing.T) {
-	w := matrix(1, 40, width)
-	s := spyOn(t, func(x tensor) tensor { return x.MatMul(w.Mul(2).Transpose()) })
-	packs := 0
-	for _, rows := range []int{1, 20, 21, 2, 64, 300} {
-		packs += s.record(matrix(2, rows, width)).Packs
-		if packs != 1 {
-			t.Fatalf("after a run on %d rows, the weights have been packed %d times", rows, packs)
+	// Those of float16 are first folded to float32.
+	for _, element := range []weft.DType{weft.Float32, weft.Float16} {
+		w, packs := matrix(1, 40, width).Cast(element), 0
+		s := spyOn(t, func(x tensor) tensor { return x.MatMul(w.Mul(2).Transpose()) })
+		for _, rows := range []int{1, 20, 21, 2, 64, 300} {
+			packs += s.record(matrix(2, rows, width)).Packs
+			if packs != 1 {
+				t.Fatalf("after a run on %d rows, weights of %v have been packed %d times", rows, element, packs)
+			}
 		}
 	}
 }

@@ -77,8 +77,9 @@ func TestAProductIsLaidOutForTheReshapeThatFollows(t *testing.T) {
 	w := weft.RandomNormal(1, weft.Float32, heads, width, 8)
 	s := spyOn(t, func(x tensor) tensor { return x.MatMul(w).Transpose(1, 0, 2).ReshapeTo(x.Dim(0), -1).CumSum(1) })
 	s.tolerance = 1e-4
-	if got := kinds(s.run(matrix(2, 50, width))); !slices.Equal(got, []device.Kind{device.MatMul, device.Routine}) {
-		t.Errorf("the tasks are of kinds %v, want no copy between the two", got)
+	tasks := s.run(matrix(2, 50, width))
+	if !slices.Equal(kinds(tasks), []device.Kind{device.MatMul, device.Routine}) || tasks[0].Program != nil {
+		t.Errorf("the tasks are of kinds %v, want no copy between the two, nor one as an epilogue", kinds(tasks))
 	}
 }
 

@@ -214,6 +214,28 @@ func TestRandomGraphsAreRightAtEveryLength(t *testing.T) {
 	}
 }
 
+func TestSlicesWithMovingBoundsAreRightAtEveryLength(t *testing.T) {
+	seeds := 30
+	if spy.Long {
+		seeds = 1500
+	}
+	for seed := range seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			r := rand.New(rand.NewPCG(uint64(seed), 2))
+			first, second := stages["sliced"](r), stages["sliced"](r)
+			g := ofRows(t, func(x tensor) []tensor { return []tensor{second(first(x))} })
+			if seed%2 == 0 {
+				table, start, stop, step := reals(1, 50), position(r), position(r), r.IntN(9)*2-9
+				g = ofRows(t, func(x tensor) []tensor {
+					part := table.Slice(weft.Between(start(x.Dim(0)), stop(x.Dim(0))).Step(step))
+					return []tensor{x.Sum().Add(part.Sum()).Add(part.Dim(0))}
+				})
+			}
+			sweep(t, g, layouts[0], false, spy.Orders(0, 48))
+		})
+	}
+}
+
 func TestEachStageIsRightAtEveryLength(t *testing.T) {
 	for name, draw := range stages {
 		t.Run(name, func(t *testing.T) {
