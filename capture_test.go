@@ -101,6 +101,7 @@ func TestConcurrentFirstCallsTraceAndPlanOnce(t *testing.T) {
 	}
 	_, alone := run(1)
 	if traces, inferences := run(callers); traces != 1 || inferences != alone {
-		t.Errorf("%d callers traced %d times and inferred a type %d times, and one caller %d", callers, traces, inferences, alone)
+		t.Errorf("%d callers traced %d times and inferred a type %d times, and one caller %d",
+			callers, traces, inferences, alone)
 	}
 }

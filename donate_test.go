@@ -68,7 +68,9 @@ func TestAnUpdateOfADonatedInputIsWrittenInPlace(t *testing.T) {
 
 func TestTheWorkOfADonatedUpdateIsIndependentOfTheCache(t *testing.T) {
 	types := weft.Types{
-		"cache": weft.Shaped(weft.Float64, "rows", 4), "row": weft.Shaped(weft.Float64, 4), "at": weft.Shaped(weft.Int64),
+		"cache": weft.Shaped(weft.Float64, "rows", 4),
+		"row":   weft.Shaped(weft.Float64, 4),
+		"at":    weft.Shaped(weft.Int64),
 	}
 	for name, update := range rowUpdates {
 		g, err := weft.NewGraph(types, func(in weft.Values) weft.Values {
@@ -77,13 +79,15 @@ func TestTheWorkOfADonatedUpdateIsIndependentOfTheCache(t *testing.T) {
 		noError(t, err)
 		work := func(rows int) [2]int {
 			p := spy.On(g)
-			_, err := p.Run(t.Context(), weft.Values{"cache": counted(rows, 4), "row": counted(4), "at": weft.From(3)}, true)
+			in := weft.Values{"cache": counted(rows, 4), "row": counted(4), "at": weft.From(3)}
+			_, err := p.Run(t.Context(), in, true)
 			noError(t, err)
 			record := p.Take()
 			return [2]int{record.Written, record.Allocated}
 		}
 		if small, large := work(64), work(16384); small != large || small[0] == 0 {
-			t.Errorf("%s: the elements written and bytes allocated are %v for 64 rows, and %v for 16,384", name, small, large)
+			t.Errorf("%s: the elements written and bytes allocated are %v for 64 rows, and %v for 16,384",
+				name, small, large)
 		}
 	}
 }
@@ -104,12 +108,18 @@ func TestDonationNeverChangesAResult(t *testing.T) {
 		"shifted": func(a, _ tensor) []tensor {
 			return []tensor{a.With(a.Slice(weft.Range(0, 3)), weft.Range(1, 4))}
 		},
-		"update read":      func(a, b tensor) []tensor { return []tensor{set(a).MatMul(b), set(a).Transpose()} },
-		"swapped":          func(a, b tensor) []tensor { return []tensor{b, a} },
-		"joined":           func(a, b tensor) []tensor { return []tensor{weft.Concat(0, a, b), weft.Concat(1, a, a), a} },
-		"joined and set":   func(a, b tensor) []tensor { return []tensor{weft.Concat(1, a, b), set(a), set(weft.Concat(1, a, b))} },
-		"shape from data":  func(a, b tensor) []tensor { return []tensor{set(a), b.Unique(), a.Sum(), set(b)} },
-		"positions picked": func(a, b tensor) []tensor { return []tensor{a.With(b, weft.Pick(a.ArgMin(weft.Axes(1))))} },
+		"update read": func(a, b tensor) []tensor { return []tensor{set(a).MatMul(b), set(a).Transpose()} },
+		"swapped":     func(a, b tensor) []tensor { return []tensor{b, a} },
+		"joined": func(a, b tensor) []tensor {
+			return []tensor{weft.Concat(0, a, b), weft.Concat(1, a, a), a}
+		},
+		"joined and set": func(a, b tensor) []tensor {
+			return []tensor{weft.Concat(1, a, b), set(a), set(weft.Concat(1, a, b))}
+		},
+		"shape from data": func(a, b tensor) []tensor { return []tensor{set(a), b.Unique(), a.Sum(), set(b)} },
+		"positions picked": func(a, b tensor) []tensor {
+			return []tensor{a.With(b, weft.Pick(a.ArgMin(weft.Axes(1))))}
+		},
 	}
 	inputs := map[string]func(x tensor) (a, b tensor){
 		"apart": func(x tensor) (a, b tensor) { return x.Slice(weft.Range(0, 4)), x.Slice(weft.Range(4, 8)) },
@@ -121,8 +131,12 @@ func TestDonationNeverChangesAResult(t *testing.T) {
 			a = x.Slice(weft.Range(0, 4)).Clone()
 			return a, a
 		},
-		"strided":   func(x tensor) (a, b tensor) { return x.Slice(weft.All().Step(2)), x.Slice(weft.All().Step(-2)).Clone() },
-		"broadcast": func(x tensor) (a, b tensor) { return x.Slice(weft.At(0)).BroadcastTo(4, 4), x.Slice(weft.Range(4, 8)) },
+		"strided": func(x tensor) (a, b tensor) {
+			return x.Slice(weft.All().Step(2)), x.Slice(weft.All().Step(-2)).Clone()
+		},
+		"broadcast": func(x tensor) (a, b tensor) {
+			return x.Slice(weft.At(0)).BroadcastTo(4, 4), x.Slice(weft.Range(4, 8))
+		},
 	}
 	onEachDevice(t, func(t *testing.T, d *weft.Device) {
 		for name, fn := range functions {
@@ -162,7 +176,7 @@ func TestADonatedViewIsWrittenOnlyWithinItself(t *testing.T) {
 }
 
 // appending returns a program that joins a row to a past along the middle axis, and reads the result.
-func appending(t *testing.T, element weft.DType, d *weft.Device) func(past, row tensor, opts ...weft.RunOption) weft.Values {
+func appending(t *testing.T, element weft.DType, d *weft.Device) func(_, _ tensor, _ ...weft.RunOption) weft.Values {
 	types := weft.Types{"past": weft.Shaped(element, 2, "n", 3), "row": weft.Shaped(element, 2, 1, 3)}
 	g, err := weft.NewGraph(types, func(in weft.Values) weft.Values {
 		present := weft.Concat(1, in["past"], in["row"])
@@ -220,7 +234,8 @@ func TestTwoContinuationsOfOnePastStayApart(t *testing.T) {
 
 func TestDonatedStringsAreUpdatedInPlace(t *testing.T) {
 	words := weft.FromSlice([]string{"a", "b", "c"})
-	got, err := weft.Compile(func(x tensor) tensor { return x.With("z", weft.At(1)) }).Run(t.Context(), words, weft.Donate())
+	f := weft.Compile(func(x tensor) tensor { return x.With("z", weft.At(1)) })
+	got, err := f.Run(t.Context(), words, weft.Donate())
 	noError(t, err)
 	if list, _ := weft.ToSlice[string](got); !slices.Equal(list, []string{"a", "z", "c"}) || !sameMemory(got, words) {
 		t.Errorf("got %q, in the input's memory: %v", list, sameMemory(got, words))

@@ -32,7 +32,8 @@ func TestAFuncHoldsItsWeightsOnceForAllBatchSizes(t *testing.T) {
 			for batch := 1; batch <= 64; batch++ {
 				y, err := f.Run(t.Context(), weft.Ones(weft.Float32, batch, in))
 				noError(t, err)
-				noError(t, spy.Outcome{Values: weft.Values{"y": y.Slice(weft.At(-1))}}.Match(spy.Outcome{Values: want}, 1e-5))
+				last := spy.Outcome{Values: weft.Values{"y": y.Slice(weft.At(-1))}}
+				noError(t, last.Match(spy.Outcome{Values: want}, 1e-5))
 			}
 			// One copy takes 8 MiB.
 			if live := spy.LiveBytes(f) - before; live > 14*mebibyte {

@@ -41,9 +41,11 @@ func TestWarmSaysWhatIsWrongWithItsTypes(t *testing.T) {
 		kind  error
 		text  string
 	}{
-		"missing":   {nil, weft.ErrArgument, `input "a" is missing`},
-		"unknown":   {weft.Types{"a": three, "c": three}, weft.ErrArgument, `there is no input "c"`},
-		"symbolic":  {weft.Types{"a": weft.Shaped(weft.Float64, "m")}, weft.ErrShape, "float64[m] leaves something open"},
+		"missing": {nil, weft.ErrArgument, `input "a" is missing`},
+		"unknown": {weft.Types{"a": three, "c": three}, weft.ErrArgument, `there is no input "c"`},
+		"symbolic": {
+			weft.Types{"a": weft.Shaped(weft.Float64, "m")}, weft.ErrShape, "float64[m] leaves something open",
+		},
 		"unranked":  {weft.Types{"a": weft.Unranked(weft.Float64)}, weft.ErrShape, "leaves something open"},
 		"zero type": {weft.Types{"a": {}}, weft.ErrShape, `"a"`},
 		"type":      {weft.Types{"a": weft.Shaped(weft.Int8, 3)}, weft.ErrDType, `"a" must be float64[n], not int8[3]`},
@@ -59,7 +61,8 @@ func TestWarmSaysWhatIsWrongWithItsTypes(t *testing.T) {
 }
 
 func TestWarmStopsAtAShapeFromData(t *testing.T) {
-	p, err := graphOf(t, weft.Shaped(weft.Float64, "n"), func(x tensor) tensor { return x.Unique().Add(1) }).Compile(t.Context())
+	g := graphOf(t, weft.Shaped(weft.Float64, "n"), func(x tensor) tensor { return x.Unique().Add(1) })
+	p, err := g.Compile(t.Context())
 	noError(t, err)
 	noError(t, p.Warm(t.Context(), weft.Types{"x": weft.Shaped(weft.Float64, 3)}))
 	out, err := p.Run(t.Context(), weft.Values{"x": vec(2, 1, 2)})

@@ -81,13 +81,16 @@ func TestModelsThatComputeOnTheLengthAreRightAtEveryLength(t *testing.T) {
 		"linear":            {joined("s = Concat 1.5 1.0"), resize("linear", "s")},
 		"resized to a size": {joined("s = Concat 16 2"), resize("linear", "_ s")},
 		"top":               nodesOf("k = Sub n 3", nodeOf("y i = TopK x k", "axis", 0)),
-		"one-hot":           {joined("v = Concat 0 1"), nodeOf("h = OneHot 37 n v"), nodeOf("k = ReduceSum h 1", "keepdims", 0), drop},
-		"triangle":          nodesOf("k = Sub 20 n; y = Trilu x k"),
+		"one-hot": {
+			joined("v = Concat 0 1"), nodeOf("h = OneHot 37 n v"), nodeOf("k = ReduceSum h 1", "keepdims", 0), drop,
+		},
+		"triangle": nodesOf("k = Sub 20 n; y = Trilu x k"),
 		"distinct": {
 			joined("v = Concat 0 37 n 9000"), nodeOf("u = Unique v", "sorted", 0), nodeOf("k = Shape u"), drop,
 		},
 		"encoded": {
-			nodeOf("k = ai.onnx.ml:LabelEncoder n", "keys_int64s", []int64{37}, "values_int64s", []int64{1}, "default_int64", 0),
+			nodeOf("k = ai.onnx.ml:LabelEncoder n",
+				"keys_int64s", []int64{37}, "values_int64s", []int64{1}, "default_int64", 0),
 			drop,
 		},
 	} {
@@ -167,7 +170,8 @@ func TestOneProgramServesRealModelsAtEveryLength(t *testing.T) {
 		models = append(models, model{"models/" + name, 140, ofLength})
 	}
 	for _, name := range decoders {
-		models = append(models, model{name, 140, ofLength}, model{name, 140, func(n int) sizes { return sizes{1, 1, n} }})
+		ofPast := func(n int) sizes { return sizes{1, 1, n} }
+		models = append(models, model{name, 140, ofLength}, model{name, 140, ofPast})
 	}
 	for _, m := range models {
 		t.Run(m.name, func(t *testing.T) {
@@ -189,7 +193,8 @@ func TestOneProgramServesRealModelsAtEveryLength(t *testing.T) {
 					}
 				}
 			}
-			if !slices.ContainsFunc(slices.Collect(maps.Values(wanted)), func(o spy.Outcome) bool { return o.Err == nil }) {
+			succeeded := func(o spy.Outcome) bool { return o.Err == nil }
+			if !slices.ContainsFunc(slices.Collect(maps.Values(wanted)), succeeded) {
 				t.Errorf("the model took no input: %v", wanted)
 			}
 		})
@@ -224,7 +229,8 @@ func TestATokenAtANewLengthIsNotPlanned(t *testing.T) {
 			}
 			// A donated cache has other strides for each of its few capacities.
 			if most := map[bool]int{false: 5, true: 16}[donate]; planned > most {
-				t.Errorf("%s, donated %v: %d of %d tokens were planned, want at most %d", name, donate, planned, tokens, most)
+				t.Errorf("%s, donated %v: %d of %d tokens were planned, want at most %d",
+					name, donate, planned, tokens, most)
 			}
 		}
 	}

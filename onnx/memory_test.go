@@ -43,7 +43,8 @@ func TestAModelsWeightsAreHeldOnce(t *testing.T) {
 		for _, batch := range []int{1, 40, 2} {
 			must(p.Run(t.Context(), rowsFor(batch)))
 			if live := spy.LiveBytes(p, g, file) - before; live > layersBytes*5/4 {
-				t.Errorf("graph kept %v: after %d rows, weights of %d bytes leave %d", keepGraph, batch, layersBytes, live)
+				t.Errorf("graph kept %v: after %d rows, weights of %d bytes leave %d",
+					keepGraph, batch, layersBytes, live)
 			}
 		}
 	}
@@ -111,7 +112,8 @@ func TestChainedConstantsFoldInLinearWork(t *testing.T) {
 		backwards bool
 	}{{4, false}, {4, true}, {100, false}, {100, true}, {1000, false}, {1000, true}} {
 		work := func(length int) int {
-			g := withConstants(graphOf(fmt.Sprint("x0 -> x", length)), weft.Values{"c0": counting(c.size), "one": f32(1)})
+			constants := weft.Values{"c0": counting(c.size), "one": f32(1)}
+			g := withConstants(graphOf(fmt.Sprint("x0 -> x", length)), constants)
 			var uses []*pb.Node
 			for i := range length {
 				used := i + 1

@@ -91,7 +91,8 @@ func TestChannelsStayInnermostBetweenConvolutions(t *testing.T) {
 	}).run(matrix(2, 48, width))
 	products := slices.DeleteFunc(tasks, func(t *device.Task) bool { return t.Kind != device.Conv })
 	if len(products) != 2 || products[1].Operands[1].Strides[1] != 1 {
-		t.Errorf("%d convolutions, of which the last reads %v", len(products), products[len(products)-1].Operands[1].Layout)
+		t.Errorf("%d convolutions, of which the last reads %v",
+			len(products), products[len(products)-1].Operands[1].Layout)
 	}
 }
 

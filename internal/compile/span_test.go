@@ -156,7 +156,9 @@ var stages = map[string]stage{
 		})
 	}),
 	"padded": func(r *rand.Rand) func(tensor) tensor {
-		kinds := []weft.Padding{weft.PadConstant(1), weft.PadEdge(), weft.PadReflect(), weft.PadSymmetric(), weft.PadWrap()}
+		kinds := []weft.Padding{
+			weft.PadConstant(1), weft.PadEdge(), weft.PadReflect(), weft.PadSymmetric(), weft.PadWrap(),
+		}
 		with, widths := kinds[r.IntN(len(kinds))], [2]int{r.IntN(30), r.IntN(4)}
 		return func(x tensor) tensor { return x.Pad(with, widths, [2]int{}) }
 	},
@@ -278,7 +280,9 @@ func TestWhatHappensOnlyInsideARangeIsNotMissed(t *testing.T) {
 		"moving bounds": func(_, n tensor) tensor {
 			return buckets.Slice(weft.Range(0, 40)).Slice(weft.Between(n.Add(9), n.Mul(2))).Dim(0)
 		},
-		"slice of a slice":  func(x, _ tensor) tensor { return x.Slice(weft.Range(2, weft.End)).Slice(weft.Range(-20, 30)).Dim(0) },
+		"slice of a slice": func(x, _ tensor) tensor {
+			return x.Slice(weft.Range(2, weft.End)).Slice(weft.Range(-20, 30)).Dim(0)
+		},
 		"bounds that cross": func(x, _ tensor) tensor { return x.Slice(weft.Range(-20, 30)).Dim(0) },
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -41,7 +41,8 @@ func OutcomeOf(values weft.Values, err error) Outcome { return Outcome{values, e
 func (o Outcome) Match(want Outcome, tolerance float64) error {
 	if o.Err != nil || want.Err != nil {
 		kinds := []error{weft.ErrShape, weft.ErrIndex, weft.ErrArgument, weft.ErrArithmetic}
-		if slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(o.Err, kind) && errors.Is(want.Err, kind) }) {
+		shared := func(kind error) bool { return errors.Is(o.Err, kind) && errors.Is(want.Err, kind) }
+		if slices.ContainsFunc(kinds, shared) {
 			return nil
 		}
 		return fmt.Errorf("the error is %v, want %v", o.Err, want.Err) //nolint:errorlint // Either may be nil.
