@@ -132,7 +132,7 @@ func TestChainedConstantsFoldInLinearWork(t *testing.T) {
 				check(t, got.Match(spy.Outcome{Values: want}, 0))
 			})
 		}
-		if short, long := work(1000), work(4000); long > 6*short {
+		if short, long := work(1000), work(4000); long > 5*short {
 			t.Errorf("%+v: 1,000 constants allocate %d bytes, and 4,000 allocate %d", c, short, long)
 		}
 	}

@@ -53,6 +53,7 @@ func (a *assembler) assemble(d *draft) error {
 			return (&prepared{origins: distinct([]*graph.Node{out.origin})}).blame(err)
 		}
 	}
+	a.folder.InOrder(a.ctx, d.plainConstants(), a.device)
 	lastUse := map[int]int{}
 	for i, s := range d.steps {
 		ready := &p.steps[i]
@@ -82,6 +83,18 @@ func (a *assembler) assemble(d *draft) error {
 		p.inArena = append(p.inArena, placement{a.entries[buf], offset})
 	}
 	return nil
+}
+
+// plainConstants returns the constants that steps read as they are, and not packed.
+func (d *draft) plainConstants() (constants []*weights.Constant) {
+	for _, s := range d.steps {
+		for j, buf := range s.buffers {
+			if buf.constant != nil && (!s.packed || j != 2) {
+				constants = append(constants, buf.constant)
+			}
+		}
+	}
+	return constants
 }
 
 func (r result) described() planOutput {

@@ -1,6 +1,10 @@
 package weights
 
 import (
+	"cmp"
+	"context"
+	"slices"
+
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/cache"
 	"github.com/weft/weft/internal/base/shape"
@@ -58,6 +62,21 @@ func (f *Folder) Storage(c *Constant, d device.Device) (array.Storage, error) {
 	})
 	storage, _ := form.(array.Storage)
 	return storage, err
+}
+
+// InOrder makes the buffers of constants in the order in which they were defined, so
+// that each finds those that it builds on remembered, whichever a plan reads first.
+// It reorders the list, and leaves any error for [Folder.Storage] to report.
+func (f *Folder) InOrder(ctx context.Context, constants []*Constant, d device.Device) {
+	given := func(c *Constant) bool { return !c.value.Static() || c.value.Weight() != nil }
+	byAge := func(a, b *Constant) int { return cmp.Compare(a.value.Node().Serial, b.value.Node().Serial) }
+	computed := slices.DeleteFunc(constants, given)
+	slices.SortFunc(computed, byAge)
+	for _, c := range computed {
+		if _, err := f.Storage(c, d); err != nil || ctx.Err() != nil {
+			return
+		}
+	}
 }
 
 // Packable returns a constant for a task that reads it in a layout.
