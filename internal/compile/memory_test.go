@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/testing/spy"
+	"github.com/weft/weft/nn"
 )
 
 // allocated returns the bytes that a successful call of f allocates.
@@ -44,5 +46,13 @@ func TestPairwiseDistancesNeedNoLargeTemporary(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2)) // Each thread has buffers of its own.
 	if bytes := allocated(t, func() error { return f.RunInto(t.Context(), dst, x) }); bytes > 1<<20 {
 		t.Errorf("compiling and running allocated %d bytes", bytes)
+	}
+}
+
+func TestALargeEagerCompositeStoresNoIntermediates(t *testing.T) {
+	x := matrix(1, 1000, 1000)
+	nn.LayerNorm(x) // It generates the code.
+	if bytes := spy.AllocatedBytes(func() { nn.LayerNorm(x) }); bytes > 4*x.Size()*3/2 {
+		t.Errorf("a result of %d bytes allocates %d", 4*x.Size(), bytes)
 	}
 }

@@ -27,14 +27,6 @@ func TestASoftmaxOfManyRowsRunsBlockByBlock(t *testing.T) {
 	}
 }
 
-func TestALargeEagerCompositeStoresNoIntermediates(t *testing.T) {
-	x := matrix(1, 1000, 1000)
-	nn.LayerNorm(x) // It generates the code.
-	if bytes := spy.AllocatedBytes(func() { nn.LayerNorm(x) }); bytes > 4*x.Size()*3/2 {
-		t.Errorf("a result of %d bytes allocates %d", 4*x.Size(), bytes)
-	}
-}
-
 func TestArgMaxOfLongLinesIsTwoReductions(t *testing.T) {
 	tasks := spyOn(t, func(x tensor) tensor { return x.Exp().ArgMax(weft.Axes(0)) }).run(matrix(1, 200, width))
 	got := slices.DeleteFunc(kinds(tasks), func(k device.Kind) bool { return k == device.Map })
