@@ -88,12 +88,12 @@ func TestAMissingGradientIsAnErrorAndNotZero(t *testing.T) {
 
 func TestAPanicInUserCodeReachesTheCallerAndSpoilsNothing(t *testing.T) {
 	var where string
-	o, sound := reversed(), reversed()
+	o, correct := reversed(), reversed()
 	o.Run = func(ctx context.Context, in []tensor) (tensor, error) {
 		if where == "op" {
 			panic(where)
 		}
-		return sound.Run(ctx, in)
+		return correct.Run(ctx, in)
 	}
 	for name, operand := range map[string]func(tensor) tensor{
 		"on an input":   func(x tensor) tensor { return x },

@@ -70,7 +70,8 @@ func drawTensor(t *rapid.T, d weft.DType, dims []int, odd bool) tensor {
 	size := 1
 	for axis, n := range dims {
 		step := oneOf(t, "step", 1, 1, 1, -1, 2, 0)
-		if stored[order[axis]], at[axis] = n*max(step, -step), weft.All().Step(step); step == 0 {
+		stored[order[axis]], at[axis] = n*max(step, -step), weft.All().Step(step)
+		if step == 0 {
 			stored[order[axis]], at[axis] = 1, weft.All()
 		}
 		size *= stored[order[axis]]
@@ -78,7 +79,8 @@ func drawTensor(t *rapid.T, d weft.DType, dims []int, odd bool) tensor {
 	r := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 	data := make([]float64, size)
 	for i := range data {
-		if data[i] = math.Trunc(r.NormFloat64()*3e6) / 1e6; d == weft.Bool {
+		data[i] = math.Trunc(r.NormFloat64()*3e6) / 1e6
+		if d == weft.Bool {
 			data[i] = float64(r.IntN(2))
 		} else if odd && r.IntN(16) == 0 {
 			data[i] = oddNumbers[r.IntN(len(oddNumbers))]

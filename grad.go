@@ -150,7 +150,7 @@ func failure[T any](err error) (structure T) {
 }
 
 // owned gives each value that is plain data dense memory of its own, on the device
-// of its counterpart. A gradient may otherwise be a broadcast, or another's twin.
+// of its counterpart. A gradient may otherwise be a broadcast, or the same value as another.
 func owned(values, counterparts []*graph.Value) []*graph.Value {
 	copies := slices.Clone(values)
 	for i, v := range values {

@@ -136,7 +136,8 @@ func (g *Graph) BindSizes(sizes map[string]int) (*Graph, error) {
 		if i < 0 || !slices.ContainsFunc(types, uses) {
 			return nil, g.locate(fault.New(fault.Argument, "no input has a size named %q", name))
 		}
-		if bound[shape.Symbol(i)] = sizes[name]; sizes[name] < 0 {
+		bound[shape.Symbol(i)] = sizes[name]
+		if sizes[name] < 0 {
 			return nil, g.locate(fault.New(fault.Shape, "the size %q cannot be %d", name, sizes[name]))
 		}
 	}

@@ -37,7 +37,8 @@ func show(t *weft.Tensor) string {
 	}
 	items := make([]string, a.Size())
 	for i := range items {
-		if items[i] = fmt.Sprint(a.Get(a.Offset + i)); a.DType.IsFloat() {
+		items[i] = fmt.Sprint(a.Get(a.Offset + i))
+		if a.DType.IsFloat() {
 			items[i] = fmt.Sprintf("%.6g", a.Float(a.Offset+i))
 		}
 	}

@@ -103,7 +103,8 @@ func TestExpressionsAgreeWithVespa(t *testing.T) {
 		for _, c := range readCases(t, file) {
 			in, types := parseAll(c.Inputs), map[string]string{}
 			for name, x := range in {
-				if types[name] = x.Type(); x.Err() != nil {
+				types[name] = x.Type()
+				if x.Err() != nil {
 					t.Errorf("%s: %s: %v", c.ID, c.Inputs[name], x.Err())
 				}
 			}

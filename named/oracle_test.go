@@ -157,7 +157,8 @@ func (g modeller) slice(m model) model {
 	var parts []string
 	for _, d := range gone {
 		label := strconv.Itoa(g.IntN(2))
-		if at[string(d)] = label; g.IntN(2) == 0 {
+		at[string(d)] = label
+		if g.IntN(2) == 0 {
 			at[string(d)] = strconv.Itoa(g.IntN(3))
 			label = "(" + at[string(d)] + ")"
 		}

@@ -24,7 +24,8 @@ func TestCrossEntropyIsTheExpectedSurprise(t *testing.T) {
 		if labels[i[0]] < 0 {
 			continue
 		}
-		if *soft.at(i...) = 0.1; labels[i[0]] == i[1] {
+		*soft.at(i...) = 0.1
+		if labels[i[0]] == i[1] {
 			*soft.at(i...) = 0.8
 		}
 		total := math.Exp(*logits.at(i[0], 0)) + math.Exp(*logits.at(i[0], 1)) + math.Exp(*logits.at(i[0], 2))

@@ -97,7 +97,8 @@ func apply(o *graph.Op, opts []Option, leading ...any) *weft.Tensor {
 	for i, arg := range leading {
 		t, _ := arg.(*weft.Tensor)
 		given = append(given, bridge.Value(t))
-		if args[i] = arg; o.Params[i].IsTensor() {
+		args[i] = arg
+		if o.Params[i].IsTensor() {
 			args[i] = operand(arg)
 		}
 	}

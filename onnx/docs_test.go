@@ -18,7 +18,8 @@ func supportTable() string {
 		if group != previous {
 			previous, separator = group, fmt.Sprintf("|\n| %s | %d | ", cmp.Or(o.Domain, "ai.onnx"), o.Last)
 		}
-		if table += separator + o.Type; o.First > 1 {
+		table += separator + o.Type
+		if o.First > 1 {
 			table += fmt.Sprintf("<sup>%d</sup>", o.First)
 		}
 	}

@@ -23,7 +23,8 @@ type namespace struct{ uses map[string]int }
 
 func (n *namespace) add(wanted string) string {
 	base := notInName.ReplaceAllString(wanted, "_")
-	if base = base[:min(len(base), maxName)]; !syntax.IsName(base) {
+	base = base[:min(len(base), maxName)]
+	if !syntax.IsName(base) {
 		base = "x" + base
 	}
 	if syntax.Reserved(base) || dimensionName.MatchString(base) {

@@ -119,7 +119,8 @@ func (s *solver) number(d dim) int {
 		}
 		return n
 	}
-	if c.number = lowest(first); c.number > lastInOrder {
+	c.number = lowest(first)
+	if c.number > lastInOrder {
 		c.number = lowest(0)
 	}
 	return c.number

@@ -190,7 +190,8 @@ func (t *translator) apply(formula string, cell dtype.Type, operands ...term) te
 // what stands for each operand in a lambda of those.
 func distinct(operands []term, rank int) (tensors []term, names [3]string) {
 	for i, x := range operands {
-		if names[i] = x.text; x.isLiteral() {
+		names[i] = x.text
+		if x.isLiteral() {
 			continue
 		}
 		x.dims = append(absent(rank-len(x.dims)), x.dims...)

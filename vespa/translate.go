@@ -93,7 +93,8 @@ func (t *translator) input(name string, v *graph.Value) term {
 func (t *translator) output(x term, v *graph.Value) string {
 	positional, missing := make([]dim, v.Rank()), absent(v.Rank())
 	for axis, d := range x.dims {
-		if positional[axis] = dim(axis); d == none {
+		positional[axis] = dim(axis)
+		if d == none {
 			missing[axis] = dim(axis)
 		}
 	}
@@ -121,7 +122,8 @@ func (t *translator) term(v *graph.Value) term {
 			t.err = blame(t.origin, err)
 		}
 	}
-	if t.origin = outer; t.err != nil {
+	t.origin = outer
+	if t.err != nil {
 		return t.term(v)
 	}
 	t.terms[v] = x
@@ -218,13 +220,15 @@ func (t *translator) fold(n *graph.Node) term {
 	var gone, dims []dim
 	for axis, d := range x.dims {
 		if slices.Contains(axes, axis) {
-			if gone, d = append(gone, d), none; !n.Bool("keepdims") {
+			gone, d = append(gone, d), none
+			if !n.Bool("keepdims") {
 				continue
 			}
 		}
 		dims = append(dims, d)
 	}
-	if gone = present(gone); len(gone) == 0 {
+	gone = present(gone)
+	if len(gone) == 0 {
 		return term{x.text, dims, x.cell}
 	}
 	for _, d := range gone {

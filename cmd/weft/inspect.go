@@ -124,7 +124,8 @@ func (p port) typeName() string {
 	}
 	sizes := make([]string, len(p.Shape))
 	for i, size := range p.Shape {
-		if sizes[i] = "?"; size != nil {
+		sizes[i] = "?"
+		if size != nil {
 			sizes[i] = fmt.Sprint(size)
 		}
 	}

@@ -17,7 +17,8 @@ type job struct {
 // place moves the inputs to a device.
 func (j *job) place(d *weft.Device) error {
 	for name, t := range j.in {
-		if j.in[name] = t.To(d); j.in[name].Err() != nil {
+		j.in[name] = t.To(d)
+		if j.in[name].Err() != nil {
 			return j.in[name].Err()
 		}
 	}

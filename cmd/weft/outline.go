@@ -44,7 +44,8 @@ func graphOutline(recorded *weft.Graph) *outline {
 		}
 		for i, v := range s.Out {
 			p := valuePort("", s.First+i, v)
-			if step.out = append(step.out, p.value); v.DType() != dtype.Invalid {
+			step.out = append(step.out, p.value)
+			if v.DType() != dtype.Invalid {
 				o.types[p.value] = p.typeName()
 			}
 		}
@@ -187,7 +188,8 @@ func declaredPort(info *pb.ValueInfo) port {
 	case t.Optional != nil:
 		p.DType = "optional"
 	case t.Tensor != nil:
-		if p.DType = t.Tensor.Element.String(); t.Tensor.Shape == nil {
+		p.DType = t.Tensor.Element.String()
+		if t.Tensor.Shape == nil {
 			break
 		}
 		p.Shape = make([]any, len(t.Tensor.Shape.Dims))

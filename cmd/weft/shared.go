@@ -66,7 +66,8 @@ var byteUnits = map[string]float64{
 func (b *byteSize) Set(text string) error {
 	number := strings.TrimRightFunc(text, unicode.IsLetter)
 	n, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if n *= byteUnits[strings.ToLower(text[len(number):])]; err != nil || n < 1 || n >= math.MaxInt64 {
+	n *= byteUnits[strings.ToLower(text[len(number):])]
+	if err != nil || n < 1 || n >= math.MaxInt64 {
 		return errors.New("write a size such as 512MiB or 2GB")
 	}
 	*b = byteSize(n)

@@ -219,7 +219,8 @@ func (c *chain) continues(shared sharedAxis, s *step, axis int) bool {
 		reach := read.Offset % period
 		for other, n := range read.Shape {
 			if step := read.Strides[other]; other != axis && n > 1 && step%period != 0 {
-				if reach += (n - 1) * step; step < 0 {
+				reach += (n - 1) * step
+				if step < 0 {
 					return false
 				}
 			}

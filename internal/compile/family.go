@@ -152,7 +152,8 @@ func (p *Program) fromSpan(ctx context.Context, previous *segment, after uint64,
 		if l == nil {
 			return nil, false, nil
 		}
-		if s = p.trySpan(ctx, previous, args, f, l); s == nil {
+		s = p.trySpan(ctx, previous, args, f, l)
+		if s == nil {
 			return nil, false, nil
 		}
 	}

@@ -208,7 +208,8 @@ func (f *fit) guards() (guards []guard) {
 			at := func(int) *graph.Value { return v }
 			if a, ok := shortData(v); ok {
 				own := numbers{a, curves[:a.Size()]}
-				if curves = curves[a.Size():]; vary(own.curves) {
+				curves = curves[a.Size():]
+				if vary(own.curves) {
 					at, varying = func(d int) *graph.Value { return graph.FromArray(own.at(d)) }, append(varying, j)
 				}
 			}

@@ -87,7 +87,8 @@ func (f *freeList) take(size int) int {
 	}
 	g := &f.gaps[best]
 	offset := g.offset
-	if g.offset, g.size = offset+size, g.size-size; g.size == 0 {
+	g.offset, g.size = offset+size, g.size-size
+	if g.size == 0 {
 		f.gaps = slices.Delete(f.gaps, best, best+1)
 	}
 	return offset

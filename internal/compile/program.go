@@ -136,7 +136,8 @@ type Options struct {
 func (p *Program) Prepare(ctx context.Context) error {
 	in := make([]*graph.Value, len(p.graph.Inputs))
 	for i, port := range p.graph.Inputs {
-		if in[i] = port.Value; !port.Value.Type().Known() {
+		in[i] = port.Value
+		if !port.Value.Type().Known() {
 			return nil
 		}
 	}

@@ -14,7 +14,8 @@ func TestArgMaxOfLongLinesFindsTheFirstGreatestOrNaN(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	data := make([]float32, rows*cols)
 	for i := range data {
-		if data[i] = float32(random.IntN(100)); random.IntN(1000) == 0 {
+		data[i] = float32(random.IntN(100))
+		if random.IntN(1000) == 0 {
 			data[i] = float32(math.NaN())
 		}
 	}

@@ -56,7 +56,8 @@ func (p *Program) newSpan(ctx context.Context, f *fit, l *line) (*segment, error
 	distinct := map[string]int{}
 	for i, step := range d.steps {
 		curves := f.of(f.tasks[i])
-		if step.late = vary(curves); !step.late {
+		step.late = vary(curves)
+		if !step.late {
 			continue
 		}
 		key := f.keyOf(f.tasks[i])

@@ -79,7 +79,8 @@ func (c *Call) mapElements(d device.Device, out *array.Array, sig Signature) (er
 	m.Program, m.Operands, m.operands[0] = c.Program(sig), m.operands[:1+len(c.In)], *out
 	for i := 0; i < len(c.In) && err == nil; i++ {
 		in := &m.operands[1+i]
-		if *in = c.In[i].arr; in.Remote != nil || out.Remote != nil {
+		*in = c.In[i].arr
+		if in.Remote != nil || out.Remote != nil {
 			*in, err = c.In[i].ArrayOn(d)
 		}
 		in.Layout = in.BroadcastIn(m.strides[i][:0], out.Shape)

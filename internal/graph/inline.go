@@ -171,7 +171,8 @@ func (g *Graph) SizesOfSymbols(in []*Value) map[int]int {
 				disputed[symbol] = disputed[symbol] || g.Loose && earlier != size
 				size, _ = shape.Unify(earlier, size)
 			}
-			if sizes[symbol] = size; disputed[symbol] {
+			sizes[symbol] = size
+			if disputed[symbol] {
 				sizes[symbol] = shape.Unknown
 			}
 		}

@@ -157,7 +157,8 @@ func (v *Value) Assign(ctx context.Context, src *Value) error {
 	if err := v.Writable(); err != nil {
 		return err
 	}
-	if src = src.As(v.DType()); src.err != nil {
+	src = src.As(v.DType())
+	if src.err != nil {
 		return src.err
 	}
 	if src.trace != nil {

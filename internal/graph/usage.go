@@ -11,7 +11,8 @@ import (
 func (o *Op) Usage() string {
 	params := make([]string, len(o.Params))
 	for i, p := range o.Params {
-		if params[i] = p.Name; p.Optional {
+		params[i] = p.Name
+		if p.Optional {
 			params[i] += "=" + pythonLiteral(p.Default)
 		}
 	}

@@ -161,7 +161,8 @@ func several(n int, result func(i int) *value) []*value {
 	}
 	results := make([]*value, n)
 	for i := range results {
-		if results[i] = result(i); results[i].Err() != nil {
+		results[i] = result(i)
+		if results[i].Err() != nil {
 			return results[i : i+1]
 		}
 	}

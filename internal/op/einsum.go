@@ -161,8 +161,8 @@ func (e *equation) simplified(t term) term {
 	for axis := len(t.labels) - 1; axis >= 0 && t.x.Err() == nil; axis-- {
 		label := t.labels[axis]
 		rest := slices.Delete(slices.Clone(t.labels), axis, axis+1)
-		if twin := slices.Index(rest, label); twin >= 0 {
-			return e.simplified(term{Diagonal.Of(t.x, 0, twin, axis), append(slices.Delete(rest, twin, twin+1), label)})
+		if repeat := slices.Index(rest, label); repeat >= 0 {
+			return e.simplified(term{Diagonal.Of(t.x, 0, repeat, axis), append(slices.Delete(rest, repeat, repeat+1), label)})
 		}
 		if t.x.Shape()[axis] != e.sizes[label] {
 			t = term{Squeeze.Of(t.x, axis), rest}

@@ -34,7 +34,8 @@ func init() {
 func Pullback(leaves, outputs, cotangents []*graph.Value) ([]*graph.Value, error) {
 	weights := make([]*value, len(outputs))
 	for i, y := range outputs {
-		if weights[i] = cotangents[i]; weights[i] == nil {
+		weights[i] = cotangents[i]
+		if weights[i] == nil {
 			weights[i] = graph.Operand(1)
 		}
 		if err := graph.FirstError([]*value{y, weights[i]}); err != nil {
@@ -98,7 +99,8 @@ func backward(leaves, outputs, weights []*value) ([]*value, error) {
 	}
 	grads := map[*value]*value{}
 	add := func(x, g *value) error {
-		if g = fit(g, x); grads[x] != nil {
+		g = fit(g, x)
+		if grads[x] != nil {
 			g = Add.Of(grads[x], g)
 		}
 		grads[x] = g
@@ -135,7 +137,8 @@ func backward(leaves, outputs, weights []*value) ([]*value, error) {
 	}
 	result := make([]*value, len(leaves))
 	for i, leaf := range leaves {
-		if result[i] = grads[leaf]; result[i] == nil {
+		result[i] = grads[leaf]
+		if result[i] == nil {
 			result[i] = ZerosOf(leaf.DType(), leaf.Shape())
 		}
 	}

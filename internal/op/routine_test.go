@@ -38,7 +38,8 @@ func eachLine(t *testing.T, types []dtype.Type, apply func(x *value) *value, wan
 			data := make([]float64, shape.Size(dims))
 			special := []float64{math.NaN(), math.Inf(1), math.Inf(-1), math.Copysign(0, -1), 0}
 			for i := range data {
-				if data[i] = math.Ldexp(float64(r.IntN(41)-20), r.IntN(16)-2); r.IntN(dims[1]) == 0 {
+				data[i] = math.Ldexp(float64(r.IntN(41)-20), r.IntN(16)-2)
+				if r.IntN(dims[1]) == 0 {
 					data[i] = special[r.IntN(len(special))]
 				}
 			}

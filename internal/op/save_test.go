@@ -122,7 +122,8 @@ func TestEveryOpIsSavedAsONNXOrListedAsRefused(t *testing.T) {
 			t.Helper()
 			excused := symbolic && slices.Contains(sizedToSave, o.Name) && errors.Is(err, fault.Shape) ||
 				unsaved[o.Name] != "" && strings.Contains(fmt.Sprint(err), unsaved[o.Name])
-			if refused[o.Name] = refused[o.Name] || err != nil; err != nil && (!excused || !errors.Is(err, fault.Unsupported)) {
+			refused[o.Name] = refused[o.Name] || err != nil
+			if err != nil && (!excused || !errors.Is(err, fault.Unsupported)) {
 				t.Error(err)
 			}
 		}

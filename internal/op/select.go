@@ -110,7 +110,8 @@ func Limits(t dtype.Type) (least, greatest any) {
 
 // As returns x in type t, which is x itself if it has that type and is not bare.
 func As(x *graph.Value, t dtype.Type) *graph.Value {
-	if x = x.As(t); x.DType() == t || x.Err() != nil {
+	x = x.As(t)
+	if x.DType() == t || x.Err() != nil {
 		return x
 	}
 	return Cast.Of(x, t)

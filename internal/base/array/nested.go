@@ -54,7 +54,8 @@ func unwrap(v reflect.Value) reflect.Value {
 func measure(v reflect.Value) ([]int, error) {
 	var dims []int
 	for isList(v) && len(dims) <= shape.MaxRank {
-		if dims = append(dims, v.Len()); v.Len() > 0 {
+		dims = append(dims, v.Len())
+		if v.Len() > 0 {
 			v = unwrap(v.Index(0))
 		} else {
 			v = reflect.Zero(v.Type().Elem())

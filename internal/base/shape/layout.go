@@ -80,7 +80,8 @@ func (l Layout) MayRepeat() bool {
 	for i, n := range l.Shape {
 		stride, reach := max(l.Strides[i], -l.Strides[i]), 0
 		for j, other := range l.Strides {
-			if other = max(other, -other); j != i && other <= stride {
+			other = max(other, -other)
+			if j != i && other <= stride {
 				reach += (l.Shape[j] - 1) * other
 			}
 		}

@@ -66,7 +66,8 @@ func newKernels(backend kernel.Backend, instructionTime, productTime float64) *k
 	for _, t := range dtype.Unsigned.Types() {
 		k.movers[t.Size()] = sync.OnceValue(func() *mover {
 			m := new(mover)
-			if m.transpose, m.side = backend.Transpose(t.Size()); m.transpose != nil {
+			m.transpose, m.side = backend.Transpose(t.Size())
+			if m.transpose != nil {
 				m.copy = k.loop(&kernel.Loop{Program: kernel.Copy(t, t)})
 			}
 			return m

@@ -64,7 +64,8 @@ func (r trial) operand(t dtype.Type, dims []int, span int) array.Array {
 			step += 1 + r.IntN(2)
 		}
 		reach := step * max(0, dims[i]-1)
-		if l.Strides[i] = step; !plain && r.oneIn(4) {
+		l.Strides[i] = step
+		if !plain && r.oneIn(4) {
 			l.Strides[i], l.Offset = -step, l.Offset+reach
 		}
 		last, step = last+reach, step+reach
@@ -126,7 +127,8 @@ func (r trial) run(d device.Device, task *device.Task) error {
 	bare.Operands = slices.Clone(task.Operands)
 	data := make([]array.Storage, len(task.Operands))
 	for i := range data {
-		if bare.Operands[i].Storage = (array.Storage{}); i != 2 || task.Weights == nil {
+		bare.Operands[i].Storage = (array.Storage{})
+		if i != 2 || task.Weights == nil {
 			data[i] = task.Operands[i].Storage
 		}
 	}

@@ -53,7 +53,8 @@ func (p *problem) gemm() *Gemm {
 	ok := true
 	matrix := func(i int, down, across axis) Matrix {
 		m := Matrix{Offset: p.operands[i].Offset, Batch: batch.Stride[i]}
-		if m.Leading = leading(i, down, across); m.Leading == 0 {
+		m.Leading = leading(i, down, across)
+		if m.Leading == 0 {
 			m.Transposed, m.Leading = true, leading(i, across, down)
 		}
 		ok = ok && m.Leading > 0 && m.Batch >= 0

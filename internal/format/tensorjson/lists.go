@@ -67,7 +67,8 @@ func (m *measure) visit(token []byte, depth int) error {
 	if m.dims[depth] != shape.Unknown && m.dims[depth] != n {
 		return fault.New(fault.Shape, "the nested lists are ragged: one has length %d and another %d", m.dims[depth], n)
 	}
-	if m.dims[depth] = n; n == 0 {
+	m.dims[depth] = n
+	if n == 0 {
 		return m.reach(depth + 1)
 	}
 	return nil

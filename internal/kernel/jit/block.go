@@ -182,7 +182,8 @@ func (a *allocator) instruction(at int, in *instruction) {
 	}
 	for _, v := range args {
 		x := &a.values[v]
-		if x.uses = x.uses[:len(x.uses)-1]; len(x.uses) == 0 && x.reg != noVec {
+		x.uses = x.uses[:len(x.uses)-1]
+		if len(x.uses) == 0 && x.reg != noVec {
 			a.locked &^= 1 << x.reg
 			a.holds[x.reg], x.reg = -1, noVec
 		}

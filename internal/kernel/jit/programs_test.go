@@ -146,7 +146,8 @@ func randomLoop(rng *rand.Rand) *kernel.Loop {
 	var values []value
 	streams := 1
 	for i := range 1 + rng.IntN(pick(rng, []int{2, 4, kernel.MaxOperands - 1})) {
-		if spec.Access[i+1] = pick(rng, accesses); spec.Access[i+1].Streams() {
+		spec.Access[i+1] = pick(rng, accesses)
+		if spec.Access[i+1].Streams() {
 			if streams++; streams == kernel.MaxStreams {
 				accesses = accesses[2:]
 			}

@@ -66,7 +66,8 @@ func (g *generator) shuffled(b *Block, spec kernel.Shuffle, parts []Reg, v int) 
 		element := v*lanes + lane
 		at := element / spec.Parts * spec.Step
 		w := window{element % spec.Parts % len(parts), min(low+(at-low)/lanes*lanes, high-lanes+1)}
-		if sources[lane], within[lane] = w, at-w.first; !slices.Contains(windows, w) {
+		sources[lane], within[lane] = w, at-w.first
+		if !slices.Contains(windows, w) {
 			windows = append(windows, w)
 		}
 	}

@@ -223,7 +223,8 @@ func onNumbers[T number](in kernel.Instr, dst register, args [4]register) step {
 	case kernel.Min:
 		return binary(dst, args, func(z, x, y []T) {
 			for i := range z {
-				if z[i] = y[i]; x[i] < y[i] {
+				z[i] = y[i]
+				if x[i] < y[i] {
 					z[i] = x[i]
 				}
 			}
@@ -231,7 +232,8 @@ func onNumbers[T number](in kernel.Instr, dst register, args [4]register) step {
 	case kernel.Max:
 		return binary(dst, args, func(z, x, y []T) {
 			for i := range z {
-				if z[i] = y[i]; x[i] > y[i] {
+				z[i] = y[i]
+				if x[i] > y[i] {
 					z[i] = x[i]
 				}
 			}

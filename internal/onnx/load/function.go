@@ -32,7 +32,8 @@ func (s *scope) inline(f *pb.Function, call *ops.Node, at Refusal) error {
 	body := s.newScope(s.frame, nil, withOpsets(s.opsets, f.Opsets))
 	body.arguments, body.prefix = slices.Concat(proto.Attributes, f.Defaults), s.prefix+cmp.Or(proto.Name, f.Name)+"/"
 	for i, name := range f.Inputs {
-		if body.values[name] = (ops.Operand{}); i < len(call.Inputs) {
+		body.values[name] = (ops.Operand{})
+		if i < len(call.Inputs) {
 			body.values[name] = call.Inputs[i]
 		}
 	}

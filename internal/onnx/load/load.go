@@ -93,7 +93,8 @@ func (l *loader) tolerate(at Refusal, err error) error {
 	case !errors.Is(err, fault.Unsupported):
 		return fmt.Errorf("%s: %w", at.Where, err)
 	}
-	if at.Reason = err.Error(); !l.refused[at] {
+	at.Reason = err.Error()
+	if !l.refused[at] {
 		l.refused[at], l.refusals = true, append(l.refusals, at)
 	}
 	return nil
@@ -189,7 +190,8 @@ func (s *scope) addInputs(inputs []*pb.ValueInfo) (defaults []*graph.Value, err 
 			typ = graph.Type{DType: typ.DType, Unranked: true} // What a loop carries may change its shape.
 		}
 		s.values[info.Name] = ops.Operand{Value: s.frame.input(info.Name, typ)}
-		if defaults = append(defaults, initial.Value); root && s.varying.Value == nil {
+		defaults = append(defaults, initial.Value)
+		if root && s.varying.Value == nil {
 			s.varying = s.values[info.Name]
 		}
 	}
@@ -200,7 +202,8 @@ func (s *scope) addInputs(inputs []*pb.ValueInfo) (defaults []*graph.Value, err 
 func (s *scope) declare(kind string, infos []*pb.ValueInfo) error {
 	for _, info := range infos {
 		typ, err := s.typeOf(info.Type, s.parent == nil && kind == "output")
-		if s.declared[info.Name] = typ; err != nil {
+		s.declared[info.Name] = typ
+		if err != nil {
 			if err := s.tolerate(named(kind, info.Name), err); err != nil {
 				return err
 			}

@@ -133,7 +133,8 @@ func (s *scope) addNode(proto *pb.Node) error {
 	operator := s.Operators[name]
 	if f := s.function(proto); operator == nil && f != nil {
 		// A model may carry a standard operator's definition, which the built-in one outruns.
-		if operator, _ = ops.Lookup(name, opset); operator == nil || name.Domain != "" {
+		operator, _ = ops.Lookup(name, opset)
+		if operator == nil || name.Domain != "" {
 			return s.inline(f, n, at)
 		}
 	}

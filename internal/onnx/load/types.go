@@ -50,7 +50,8 @@ func (s *scope) tensorType(t *pb.TensorType, port bool) (typ graph.Type, err err
 			return graph.Unknown, err
 		}
 	}
-	if typ.Unranked = t.Shape == nil; typ.Unranked {
+	typ.Unranked = t.Shape == nil
+	if typ.Unranked {
 		return typ, nil
 	}
 	typ.Shape = make([]int, len(t.Shape.Dims))

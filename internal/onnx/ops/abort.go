@@ -46,9 +46,9 @@ func require(holds bool, kind error, format string, args ...any) {
 	}
 }
 
-// sound returns a computed value whose shape is about to be used, or gives up
+// checked returns a computed value whose shape is about to be used, or gives up
 // with the error that it carries.
-func sound(v *value) *value {
+func checked(v *value) *value {
 	check(v.Err())
 	return v
 }

@@ -121,7 +121,7 @@ func pad(x *value, pads, axes []int, mode string, fill *value) *value {
 		start, stop := before[axis]-pads[i], length-(after[axis]-pads[len(axes)+i])
 		require(start <= stop, fault.Shape, "the widths %v crop more than there is on axis %d", pads, axis)
 		if stop-start < length {
-			x = sound(op.Narrow(x, axis, start, stop))
+			x = checked(op.Narrow(x, axis, start, stop))
 		}
 	}
 	for axis := range before {

@@ -45,7 +45,7 @@ func splitHeads(x *value, heads int) *value {
 
 // joinHeads undoes [splitHeads].
 func joinHeads(x *value) *value {
-	dims := sound(x).Shape()
+	dims := checked(x).Shape()
 	return reshape(transpose(x, 0, 2, 1, 3), dims[0], dims[2], dims[1]*dims[3])
 }
 
@@ -62,7 +62,7 @@ func continued(past, x *value) *value {
 	if past == nil {
 		return x
 	}
-	return sound(op.Concat.Of([]*value{past, x}, 2))
+	return checked(op.Concat.Of([]*value{past, x}, 2))
 }
 
 // extended returns a mask, which may be nil, with any keys past its end hidden.
@@ -75,7 +75,7 @@ func extended(mask *value, keys int) *value {
 		mask = op.As(mask, mask.DType().Partner())
 		hidden = op.As(constant([]float64{never}), mask.DType())
 	}
-	return sound(pad(mask, []int{0, keys - mask.Shape()[mask.Rank()-1]}, []int{-1}, "constant", hidden))
+	return checked(pad(mask, []int{0, keys - mask.Shape()[mask.Rank()-1]}, []int{-1}, "constant", hidden))
 }
 
 // restricted returns a mask, which may be nil, that also hides what is not allowed.
@@ -146,7 +146,7 @@ func flexAttention(n *Node) kernel {
 		}
 		b := n.body(name, 1, 1)
 		return func(c *call, scores *value) *value {
-			return sizedOr(b.run(c, []*value{sound(scores)})[0], "the result of "+name, scores.DType(), scores.Shape()...)
+			return sizedOr(b.run(c, []*value{checked(scores)})[0], "the result of "+name, scores.DType(), scores.Shape()...)
 		}
 	}
 	before, after := modifier("score_mod"), modifier("prob_mod")
@@ -177,7 +177,8 @@ func rotated(x, cos, sin *value, pairs int, interleaved bool) *value {
 	points := reshape(op.Narrow(x, 3, 0, 2*pairs), dims[0], dims[1], dims[2], split[0], split[1])
 	signs := along(op.As(constant([]float32{-1, 1}), x.DType()), axis, 5)
 	turned := op.Add.Of(op.Mul.Of(points, op.ExpandDims.Of(cos, axis)), op.Mul.Of(op.Flip.Of(points, axis), op.Mul.Of(op.ExpandDims.Of(sin, axis), signs)))
-	if turned = reshape(turned, dims[0], dims[1], dims[2], 2*pairs); 2*pairs == dims[3] {
+	turned = reshape(turned, dims[0], dims[1], dims[2], 2*pairs)
+	if 2*pairs == dims[3] {
 		return turned
 	}
 	return op.Concat.Of([]*value{turned, op.Narrow(x, 3, 2*pairs, dims[3])}, 3)

@@ -111,7 +111,7 @@ func withData(v *value) *value {
 		return graph.Sequence(mapped(list, withData))
 	}
 	if v.Static() {
-		return sound(v.Evaluate())
+		return checked(v.Evaluate())
 	}
 	// What follows from sizes could be read now, but then each plan would keep the results.
 	if v.Staged() {
@@ -135,7 +135,7 @@ func (b body) stacks(scans [][]*value) []*value {
 	out := make([]*value, len(scans))
 	for i, trips := range scans {
 		if len(trips) > 0 {
-			out[i] = sound(op.Stack.Of(trips, 0))
+			out[i] = checked(op.Stack.Of(trips, 0))
 			continue
 		}
 		output := len(b.graph.Outputs) - len(scans) + i

@@ -68,7 +68,7 @@ func matrixOf(n *Node, name string, rows int) *value {
 func linearModel(n *Node, scores int) func(x *value) *value {
 	weights, intercepts := matrixOf(n, "coefficients", scores), n.floats("intercepts")
 	return func(x *value) *value {
-		return sound(op.Linear.Of(op.As(samples(x), dtype.Float32), weights, either[any](len(intercepts) > 0, constant(intercepts), nil)))
+		return checked(op.Linear.Of(op.As(samples(x), dtype.Float32), weights, either[any](len(intercepts) > 0, constant(intercepts), nil)))
 	}
 }
 
@@ -104,7 +104,7 @@ func readTransform(n *Node) transform { return transform(n.choice("post_transfor
 
 func (t transform) apply(scores *value) *value {
 	// ONNX Runtime, against which converters are tested, does not normalise a lone score.
-	if sound(scores).Shape()[1] == 1 && t != "PROBIT" {
+	if checked(scores).Shape()[1] == 1 && t != "PROBIT" {
 		return scores
 	}
 	switch t {

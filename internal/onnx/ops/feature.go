@@ -141,7 +141,7 @@ func mapping(n *Node, keys, values *value) func(x *value) *value {
 		otherwise = op.As(either(t == dtype.String, constant([]string{text}), either(t.IsFloat(), constant([]float64{number}), constant([]int64{whole}))), t)
 	}
 	require(otherwise.DType() == values.DType(), fault.Format, "the default is %s, and the values are %s", otherwise.DType(), values.DType())
-	find, table := finder(keys, false), sound(op.Concat.Of([]*value{values, reshape(otherwise, 1)}))
+	find, table := finder(keys, false), checked(op.Concat.Of([]*value{values, reshape(otherwise, 1)}))
 	return func(x *value) *value { return op.Take.Of(table, find(x), 0) }
 }
 

@@ -87,7 +87,7 @@ func scatterElements(n *Node) kernel {
 	return func(c *call) *value {
 		x, at := c.in[0], corner(c.in[0], c.in[1], axis)
 		must(shape.Same(c.in[1].Shape(), c.in[2].Shape()))
-		y := sound(op.Scatter.Of(op.Slice.Of(x, at), op.As(c.in[1], dtype.Int64), c.in[2], axis, fold))
+		y := checked(op.Scatter.Of(op.Slice.Of(x, at), op.As(c.in[1], dtype.Int64), c.in[2], axis, fold))
 		if slices.Equal(y.Shape(), x.Shape()) {
 			return y
 		}

@@ -28,7 +28,7 @@ func plus(x, term *value) *value {
 	if term == nil {
 		return x
 	}
-	check(shape.CheckStretch(term.Shape(), sound(x).Shape()))
+	check(shape.CheckStretch(term.Shape(), checked(x).Shape()))
 	return op.Add.Of(x, term)
 }
 
@@ -179,7 +179,7 @@ func visibleKeys(mask *value, batch, keys int) *value {
 
 // thirds cuts the last axis into queries, keys and values, of the given widths or else of equal ones.
 func thirds(x *value, widths []int) (parts [3]*value) {
-	last, start := sound(x).Rank()-1, 0
+	last, start := checked(x).Rank()-1, 0
 	if len(widths) == 0 {
 		widths = slices.Repeat([]int{x.Shape()[last] / 3}, 3)
 	}

@@ -168,14 +168,15 @@ func (n *Node) compose(outer *graph.Call) (out []*value, err error) {
 			failf(fault.DType, "input %d must be a tensor, not a sequence", i)
 		}
 		types.bind(t, i, v.DType())
-		if c.in[i] = v.As(v.DType()); t.types == dtype.Floats {
+		c.in[i] = v.As(v.DType())
+		if t.types == dtype.Floats {
 			c.in[i] = widened(v)
 		}
 	}
 	results := n.run(c)
 	for _, y := range results {
 		if y != nil {
-			sound(y)
+			checked(y)
 		}
 	}
 	for i := range n.Proto.Outputs {

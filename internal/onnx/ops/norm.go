@@ -66,7 +66,7 @@ func init() {
 		require(size > 0, fault.Format, `attribute "size" must be given and positive`)
 		return func(c *call) *value {
 			x := c.in[0]
-			squares := pad(sound(op.Square.Of(x)), []int{(size - 1) / 2, size / 2}, []int{1}, "constant", nil)
+			squares := pad(checked(op.Square.Of(x)), []int{(size - 1) / 2, size / 2}, []int{1}, "constant", nil)
 			energy := op.Sum.Of(op.Windows.Of(squares, size, 1), -1)
 			return op.Div.Of(x, op.Pow.Of(op.Add.Of(op.Mul.Of(energy, alpha/float64(size)), bias), beta))
 		}
@@ -97,7 +97,8 @@ func batchNormalization(n *Node) kernels {
 				out = append(out, op.Add.Of(op.Mul.Of(widened(running), momentum), op.Mul.Of(moments[i], 1-momentum)))
 			}
 		}
-		if out[0] = sound(op.BatchNorm.Of(x, moments[0], moments[1], scale, bias, epsilon)); x != c.in[0] {
+		out[0] = checked(op.BatchNorm.Of(x, moments[0], moments[1], scale, bias, epsilon))
+		if x != c.in[0] {
 			out[0] = reshape(out[0], dims...)
 		}
 		return out

@@ -39,7 +39,7 @@ func floats(v *value) []float64 {
 
 // scalar returns an operand that has one element as a tensor of rank 0.
 func scalar(v *value) *value {
-	require(shape.Size(sound(v).Shape()) == 1, fault.Shape, "one value is needed, not a tensor of shape %v", v.Shape())
+	require(shape.Size(checked(v).Shape()) == 1, fault.Shape, "one value is needed, not a tensor of shape %v", v.Shape())
 	if v.Rank() == 0 {
 		return v
 	}
@@ -71,11 +71,11 @@ func optional(v *value) any {
 }
 
 // axisOf resolves an axis of x that may count from the end.
-func axisOf(x *value, axis int) int { return must(shape.Axis(axis, sound(x).Rank())) }
+func axisOf(x *value, axis int) int { return must(shape.Axis(axis, checked(x).Rank())) }
 
 // ranked returns the shape of an operand that must have a rank from least to most.
 func ranked(x *value, what string, least, most int) []int {
-	dims := sound(x).Shape()
+	dims := checked(x).Shape()
 	require(least != most || len(dims) == least, fault.Shape, "%s must have rank %d, and has shape %v", what, least, dims)
 	require(len(dims) >= least, fault.Shape, "%s must have at least rank %d, and has shape %v", what, least, dims)
 	require(len(dims) <= most, fault.Shape, "%s must have at most rank %d, and has shape %v", what, most, dims)
@@ -83,21 +83,21 @@ func ranked(x *value, what string, least, most int) []int {
 }
 
 // reshape is op.Reshape, and gives up if that fails.
-func reshape(x *value, dims ...int) *value { return sound(op.Reshape.Of(x, dims)) }
+func reshape(x *value, dims ...int) *value { return checked(op.Reshape.Of(x, dims)) }
 
 // transpose is op.Transpose, and gives up if that fails.
-func transpose(x *value, axes ...int) *value { return sound(op.Transpose.Of(x, axes)) }
+func transpose(x *value, axes ...int) *value { return checked(op.Transpose.Of(x, axes)) }
 
 // along returns a vector shaped so that it broadcasts along an axis of a tensor of a rank.
 func along(v *value, axis, rank int) *value {
 	dims := slices.Repeat([]int{1}, rank)
-	dims[axis] = shape.Size(sound(v).Shape())
+	dims[axis] = shape.Size(checked(v).Shape())
 	return reshape(v, dims...)
 }
 
 // pick returns position i of an axis of x, without that axis.
 func pick(x *value, axis, i int) *value {
-	return sound(op.Slice.Of(x, op.Along(axis, shape.Index{Kind: shape.Point, Start: i})))
+	return checked(op.Slice.Of(x, op.Along(axis, shape.Index{Kind: shape.Point, Start: i})))
 }
 
 // widened returns half floats as float32, and anything else as it is.
@@ -183,5 +183,5 @@ func routine(t dtype.Type, dims []int, fill filler, in ...*value) *value {
 			return fill(x, out, in)
 		},
 	}
-	return sound(o.Of(in))
+	return checked(o.Of(in))
 }

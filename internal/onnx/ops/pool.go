@@ -18,7 +18,7 @@ func init() {
 		given, columnMajor := readPool(n), n.flag("storage_order", false)
 		return func(c *call) []*value {
 			p := given.over(c.in[0])
-			y := sound(op.MaxPool.Of(p.arguments(c.in[0])...))
+			y := checked(op.MaxPool.Of(p.arguments(c.in[0])...))
 			if !n.wants(1) {
 				return []*value{y}
 			}
@@ -100,7 +100,7 @@ func maxUnpool(n *Node) kernel {
 		for i, stride := range w.strides {
 			dims[2+i] = (dims[2+i]-1)*stride + w.span(i) - w.pads[i] - w.pads[len(w.size)+i]
 		}
-		y := sound(op.Put.Of(zeros(x.DType(), dims...), c.in[1], x))
+		y := checked(op.Put.Of(zeros(x.DType(), dims...), c.in[1], x))
 		if c.in[2] == nil {
 			return y
 		}

@@ -22,11 +22,12 @@ func init() {
 			var factors [2]*value
 			for i := range factors {
 				ranked(c.in[i], "a factor", 2, 2)
-				if factors[i] = widened(c.in[i]); transposed[i] {
+				factors[i] = widened(c.in[i])
+				if transposed[i] {
 					factors[i] = op.Transpose.Of(factors[i])
 				}
 			}
-			y := sound(scaled(op.MatMul.Of(factors[0], factors[1]), alpha))
+			y := checked(scaled(op.MatMul.Of(factors[0], factors[1]), alpha))
 			if c.in[2] == nil || beta == 0 {
 				return y
 			}

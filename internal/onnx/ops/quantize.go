@@ -82,7 +82,8 @@ func quantizeLinear(n *Node) kernel {
 
 // stepsFrom rounds x and adds a zero point, which may be nil. The cast of the result saturates.
 func stepsFrom(zero, x *value) *value {
-	if x = sound(op.Round.Of(x)); zero == nil {
+	x = checked(op.Round.Of(x))
+	if zero == nil {
 		return x
 	}
 	return op.Add.Of(x, op.As(zero, x.DType()))
@@ -105,7 +106,7 @@ func centred(x, zero *value, t dtype.Type) *value {
 		return op.As(x, t)
 	}
 	check(shape.CheckStretch(zero.Shape(), x.Shape()))
-	return sound(op.Sub.Of(op.As(x, t), op.As(zero, t)))
+	return checked(op.Sub.Of(op.As(x, t), op.As(zero, t)))
 }
 
 // quantizeToRange returns x as uint8, with the scale and the zero point that just cover x and 0.
@@ -121,7 +122,8 @@ func quantizeToRange(x *value) []*value {
 
 // perRow makes a parameter of a left factor broadcast along its rows, and passes nil on.
 func perRow(p *value) *value {
-	if p = perColumn(p); p != nil && p.Rank() == 1 {
+	p = perColumn(p)
+	if p != nil && p.Rank() == 1 {
 		return reshape(p, -1, 1)
 	}
 	return p
@@ -156,7 +158,7 @@ func integerProduct(a, aZero, b, bZero *value) *value {
 	if added != nil {
 		sums = op.Squeeze.Of(sums, added)
 	}
-	return sound(sums)
+	return checked(sums)
 }
 
 // integerConvolution reads the attributes of Conv. The sums are exact, in the
@@ -173,7 +175,7 @@ func integerConvolution(n *Node) func(x, xZero, filters, filtersZero *value) *va
 		if filtersZero != nil {
 			filtersZero = along(filtersZero, 0, filters.Rank())
 		}
-		return sound(convolve(centred(x, xZero, t), centred(filters, filtersZero, t), nil))
+		return checked(convolve(centred(x, xZero, t), centred(filters, filtersZero, t), nil))
 	}
 }
 

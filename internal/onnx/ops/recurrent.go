@@ -48,7 +48,7 @@ type direction struct {
 
 // blocks returns the part of the last axis that belongs to some adjacent gates.
 func (d direction) blocks(x *value, first, count int) *value {
-	return op.Narrow(x, sound(x).Rank()-1, first*d.hidden, (first+count)*d.hidden)
+	return op.Narrow(x, checked(x).Rank()-1, first*d.hidden, (first+count)*d.hidden)
 }
 
 // bias returns the sum of the input's and the recurrence's bias for the first gates.
@@ -126,7 +126,7 @@ func recurrent(n *Node, gates, states int, defaults []string, newCell func(direc
 	functions := gateFunctions(n, slices.Repeat(defaults, ways))
 	swapped := func(x *value) *value {
 		if batchFirst {
-			return sound(op.SwapAxes.Of(x, 0, 1))
+			return checked(op.SwapAxes.Of(x, 0, 1))
 		}
 		return x
 	}
@@ -136,7 +136,7 @@ func recurrent(n *Node, gates, states int, defaults []string, newCell func(direc
 		operand := func(i int, name string, dims ...int) *value {
 			v := sizedOr(c.in[i], name, c.in[0].DType(), dims...)
 			if x, _ := c.in[0].Data(); x.Remote != nil && !v.Traced() {
-				return sound(v.To(c.in[0].Device())) // Otherwise each step would upload it.
+				return checked(v.To(c.in[0].Device())) // Otherwise each step would upload it.
 			}
 			return v
 		}
@@ -179,9 +179,9 @@ func recurrent(n *Node, gates, states int, defaults []string, newCell func(direc
 // stacked is op.Stack that makes no copy of a single tensor.
 func stacked(list []*value, axis int) *value {
 	if len(list) == 1 {
-		return sound(op.ExpandDims.Of(list[0], axis))
+		return checked(op.ExpandDims.Of(list[0], axis))
 	}
-	return sound(op.Stack.Of(list, axis))
+	return checked(op.Stack.Of(list, axis))
 }
 
 // sizedOr returns an operand that must have these sizes, or zeros if it is left out.
@@ -208,7 +208,7 @@ func sequenceLengths(lengths *value, steps, batch int) *value {
 
 // lookUp returns rows of a table, by indices that may not count from the end.
 func lookUp(table, rows *value) *value {
-	return sound(op.Take.Of(table, fromStart(rows, table.Shape()[0]), 0))
+	return checked(op.Take.Of(table, fromStart(rows, table.Shape()[0]), 0))
 }
 
 // fromStart puts negative indices out of the range of an axis of size n.
@@ -220,7 +220,7 @@ func fromStart(indices *value, n int) *value {
 // scan returns the outputs of all steps, or nil unless they are kept, and then each
 // final state. Past its length, a sequence keeps its state and gives zeros.
 func (r cell) scan(c *call, start []*value, lengths *value, backward, keep bool) []*value {
-	sweep, states := op.Sweep{Carry: start, Sliced: []*value{sound(r.inputs)}, Reverse: backward}, len(start)
+	sweep, states := op.Sweep{Carry: start, Sliced: []*value{checked(r.inputs)}, Reverse: backward}, len(start)
 	steps := r.inputs.Shape()[0]
 	ragged := lengths != nil && steps > 0
 	if ragged {
@@ -260,7 +260,8 @@ func gateFunctions(n *Node, defaults []string) []func(*value) *value {
 	return mapped(names, func(name string) func(*value) *value {
 		var given []float32
 		for i, otherwise := range namedFunctions[strings.ToLower(name)].defaults {
-			if given = append(given, otherwise); len(pending[i]) > 0 {
+			given = append(given, otherwise)
+			if len(pending[i]) > 0 {
 				given[i], pending[i] = pending[i][0], pending[i][1:]
 			}
 		}

@@ -66,7 +66,7 @@ func extremeOver(o *graph.Op) folding {
 		if shape.Size(shape.Pick(x.Shape(), axes)) > 0 {
 			return o.Of(x, axes, true)
 		}
-		total := sound(sumOver(x, axes))
+		total := checked(sumOver(x, axes))
 		least, greatest := op.Limits(x.DType())
 		return op.FullLike.Of(total, either(o == &op.Max, least, greatest), x.DType())
 	}
@@ -78,7 +78,7 @@ func cumulative(o *graph.Op, identity int) func(*Node) kernel {
 		return func(c *call) *value {
 			x, axis := c.in[0], axisOf(c.in[0], intOr(c.in[1], 0))
 			directed := func(x *value) *value { return op.Flip.Of(x, either(reverse, []int{axis}, []int{})) }
-			y := sound(o.Of(directed(x), axis))
+			y := checked(o.Of(directed(x), axis))
 			if exclusive && x.Shape()[axis] > 0 {
 				y = pad(y, []int{1, -1}, []int{axis}, "constant", op.As(integer(identity), y.DType()))
 			}

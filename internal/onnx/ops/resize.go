@@ -153,7 +153,7 @@ func (r resizer) apply(x *value, list []stretch) *value {
 		return zeros(t, dims...)
 	}
 	if r.mode != "nearest" && len(list) > 0 {
-		x = sound(op.As(x, t.Partner().Wide()))
+		x = checked(op.As(x, t.Partner().Wide()))
 	}
 	repeats, outside := slices.Repeat([]int{1}, len(dims)), []*value{}
 	// Inner axes cost the most to index, so they are resized while the tensor is smallest.
@@ -170,7 +170,7 @@ func (r resizer) apply(x *value, list []stretch) *value {
 		} else if positions := r.nearest(s, sources); repeatsEach(positions, s.from) {
 			repeats[s.axis] = s.to / s.from
 		} else {
-			x = sound(op.Take.Of(x, indices(positions), s.axis))
+			x = checked(op.Take.Of(x, indices(positions), s.axis))
 		}
 	}
 	x = repeated(x, repeats)
@@ -254,7 +254,7 @@ func (r resizer) interpolate(x *value, s stretch, sources []float64) *value {
 	}
 	dims := slices.Concat([]int{2 * reach, s.to}, slices.Repeat([]int{1}, x.Rank()-1-s.axis))
 	neighbours := op.Take.Of(x, indices(positions, 2*reach, s.to), s.axis)
-	return sound(op.Sum.Of(op.Mul.Of(neighbours, op.As(constant(weights, dims...), x.DType())), s.axis))
+	return checked(op.Sum.Of(op.Mul.Of(neighbours, op.As(constant(weights, dims...), x.DType())), s.axis))
 }
 
 // filter returns the weight of a neighbour at a distance.

@@ -87,7 +87,7 @@ func (s gridSampler) at(x *value, coordinates []*value) *value {
 	for _, t := range taps {
 		term := combined(&op.Mul, t.weight, op.Gather.Of(cells, t.position, 2))
 		if t.inside != nil {
-			term = op.Where.Of(t.inside, term, zeros(sound(term).DType()))
+			term = op.Where.Of(t.inside, term, zeros(checked(term).DType()))
 		}
 		sum = combined(&op.Add, sum, term)
 	}

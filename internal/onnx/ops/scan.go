@@ -41,7 +41,7 @@ func readScan(n *Node, inputs int, directions string) scanner {
 func (s scanner) over(c *call, in []*value) []*value {
 	state, sliced := in[:s.states], make([]*value, len(s.inAxes))
 	for i, x := range in[s.states:] {
-		sliced[i] = reversedIf(s.inBack[i] != 0, sound(op.MoveAxis.Of(x, axisOf(x, s.inAxes[i]), 0)))
+		sliced[i] = reversedIf(s.inBack[i] != 0, checked(op.MoveAxis.Of(x, axisOf(x, s.inAxes[i]), 0)))
 		first, length := sliced[0].Shape()[0], sliced[i].Shape()[0]
 		require(length == first, fault.Shape, "the scanned inputs have lengths %d and %d", first, length)
 	}
@@ -54,7 +54,7 @@ func (s scanner) over(c *call, in []*value) []*value {
 
 func reversedIf(reversed bool, x *value) *value {
 	if reversed {
-		return sound(op.Flip.Of(x, 0))
+		return checked(op.Flip.Of(x, 0))
 	}
 	return x
 }
@@ -97,11 +97,11 @@ func batchedScan(n *Node) kernels {
 				require(length >= 0 && length <= dims[1], fault.Index, "the length %d is out of range for %v", length, dims)
 			}
 			for i := s.states; i < len(in); i++ {
-				in[i] = sound(op.Narrow(in[i], 0, 0, length))
+				in[i] = checked(op.Narrow(in[i], 0, 0, length))
 			}
 			out := s.over(c, in)
 			for i := s.states; i < len(out); i++ {
-				out[i] = sound(pad(sound(out[i]), []int{0, dims[1] - length}, []int{0}, "constant", nil))
+				out[i] = checked(pad(checked(out[i]), []int{0, dims[1] - length}, []int{0}, "constant", nil))
 			}
 			gather(results, out)
 		}

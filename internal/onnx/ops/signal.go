@@ -65,11 +65,11 @@ func fourierOperator(n *Node, axis int) kernel {
 			axis = axisOf(x, intOr(c.in[2], 0))
 		}
 		require(axis != last, fault.Argument, "the last axis holds the real and imaginary parts, and cannot be transformed")
-		x = sound(op.MoveAxis.Of(x, axis, -2))
+		x = checked(op.MoveAxis.Of(x, axis, -2))
 		given := x.Shape()[last-1]
 		length := intOr(c.in[1], either(inverse && oneSided, 2*(given-1), given))
 		require(length > 0, fault.Argument, "the length is %d, and must be positive", length)
-		switch x = sound(pad(x, []int{0, length - given}, []int{-2}, "constant", nil)); {
+		switch x = checked(pad(x, []int{0, length - given}, []int{-2}, "constant", nil)); {
 		case !inverse:
 			x = fourier(x, either(oneSided, length/2+1, length), -1)
 		case !oneSided:
@@ -90,7 +90,7 @@ const longestTable = 128
 // fourier returns the first bins of the transform of float64 [..., n, 1 or 2 parts].
 // A long one is split, as Cooley and Tukey do, into two shorter ones.
 func fourier(x *value, bins int, sign float64) *value {
-	dims := sound(x).Shape()
+	dims := checked(x).Shape()
 	outer, n, parts := dims[:len(dims)-2], dims[len(dims)-2], dims[len(dims)-1]
 	require(parts == 1 || parts == 2, fault.Shape, "the last axis must have 1 or 2 parts, not %d", parts)
 	rows, result := shape.Size(outer), slices.Concat(outer, []int{bins, 2})

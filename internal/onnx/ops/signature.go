@@ -49,7 +49,8 @@ func parseTerms(text string) (list terms) {
 		word, t.repeated = strings.CutSuffix(word, "...")
 		t.name, t.optional = strings.CutSuffix(word, "?")
 		var known bool
-		if t.exact, known = dtype.Parse(t.name); known {
+		t.exact, known = dtype.Parse(t.name)
+		if known {
 			t.types = 1 << t.exact
 		} else if t.types, known = classes[t.name]; !known {
 			panic("onnx: " + word + " is not a term of a signature")

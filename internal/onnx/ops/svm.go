@@ -41,7 +41,7 @@ func supportKernel(n *Node, count int) func(x *value) *value {
 	vectors := matrixOf(n, "support_vectors", count)
 	return func(x *value) *value {
 		x = rows(x)
-		products := sound(op.Linear.Of(x, vectors))
+		products := checked(op.Linear.Of(x, vectors))
 		switch kind {
 		case "POLY":
 			return op.Pow.Of(affine(products, gamma, offset), degree)
@@ -116,7 +116,7 @@ func contests(coefficients []float32, starts []int) (weights, positive, negative
 // coupledProbabilities turns the chance that the first of each pair of classes
 // beats the second into the probability of each class.
 func coupledProbabilities(pairwise *value, classes int) *value {
-	pairwise = sound(op.Clip.Of(op.As(pairwise, dtype.Float64), 1e-7, 1-1e-7))
+	pairwise = checked(op.Clip.Of(op.As(pairwise, dtype.Float64), 1e-7, 1-1e-7))
 	dims := []int{pairwise.Shape()[0], classes}
 	return routine(dtype.Float64, dims, func(x device.Executor, out array.Array, in []array.Array) error {
 		chances := array.Elements[float64](in[0])

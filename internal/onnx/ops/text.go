@@ -215,7 +215,8 @@ func (g *grams) count(pace *device.Pace, counts []float32, tokens []int64) error
 			}
 			node := int64(0)
 			for length, at := 1, start; length <= g.longest && at < len(tokens); length, at = length+1, at+step {
-				if node = g.next[[2]int64{node, tokens[at]}]; node == 0 {
+				node = g.next[[2]int64{node, tokens[at]}]
+				if node == 0 {
 					break
 				}
 				// A single token is the same at every step, and counts once.

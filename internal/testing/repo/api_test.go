@@ -84,7 +84,8 @@ func entries(pkg *types.Package) (lines []string) {
 				add("field %s.%s %s", name, field.Name(), text(field.Type()))
 			}
 		case *types.Interface:
-			if receiver = named; u.IsMethodSet() {
+			receiver = named
+			if u.IsMethodSet() {
 				add("type %s interface", text(named))
 			} else {
 				add("type %s %s", text(named), text(u))

@@ -25,7 +25,8 @@ func (s *scope) call(e *syntax.Expr) *Tensor {
 		if arg.Kind == syntax.Words || arg.Kind == syntax.Lambda {
 			break
 		}
-		if x = append(x, s.eval(arg)); x[len(x)-1].Err() != nil {
+		x = append(x, s.eval(arg))
+		if x[len(x)-1].Err() != nil {
 			return x[len(x)-1]
 		}
 	}

@@ -137,7 +137,8 @@ func among(items []*syntax.Expr) Func {
 func (s *scope) lookup(name string) *Tensor {
 	added := 0
 	for ; s.variables[name] == nil; s = s.outer {
-		if added += s.added; s.outer == nil {
+		added += s.added
+		if s.outer == nil {
 			known := slices.Sorted(maps.Keys(s.variables))
 			return failf(fault.Argument, "%.60s is not an input or a function; what is in scope here is %.60s", name, known[:min(len(known), 12)])
 		}
@@ -196,7 +197,8 @@ func (s *scope) slice(e *syntax.Expr) *Tensor {
 	}
 	address, computed := make([]Coordinate, len(e.Address)), false
 	for i, c := range e.Address {
-		if address[i] = (Coordinate{Dim: c.Dim, Label: c.Label}); c.Computed != nil {
+		address[i] = (Coordinate{Dim: c.Dim, Label: c.Label})
+		if c.Computed != nil {
 			address[i].Computed, computed = s.eval(c.Computed), true
 		}
 	}
@@ -279,7 +281,8 @@ func random(typ syntax.Type, run *value) *value {
 		Routine: func(_ *graph.Call, _ device.Executor, out array.Array, _ []array.Array) error {
 			cells := array.Elements[float64](out)
 			for i := range cells {
-				if cells[i] = rand.Float64(); typ.Cell != dtype.Float64 {
+				cells[i] = rand.Float64()
+				if typ.Cell != dtype.Float64 {
 					cells[i] = float64(rand.Float32())
 				}
 			}

@@ -156,13 +156,15 @@ func pairs(probes, hashed []string) []*value {
 	// The pairs are counted first, since there may be too many to hold.
 	chain := make([]int, len(hashed))
 	for row, next := range slices.Backward(x.next) {
-		if chain[row] = 1; next != absent {
+		chain[row] = 1
+		if next != absent {
 			chain[row] += chain[next]
 		}
 	}
 	firsts, count := make([]int, len(probes)), 0
 	for i, key := range probes {
-		if firsts[i] = x.find(key); firsts[i] != absent {
+		firsts[i] = x.find(key)
+		if firsts[i] != absent {
 			count = min(count+chain[firsts[i]], shape.MaxElements)
 		}
 	}

@@ -37,13 +37,15 @@ type reduction struct {
 }
 
 func planReduction(t *Tensor, typ syntax.Type, names []string) (r reduction, err error) {
-	if r.names = names; len(names) == 0 {
+	r.names = names
+	if len(names) == 0 {
 		r.names = syntax.Names(typ.Dims)
 	}
 	r.typ, err = typ.Decayed().Without(r.names...)
 	for axis, g := range t.groups {
 		gone, kept := g.among(r.names)
-		if r.split = r.split || gone != nil && kept != nil; kept == nil {
+		r.split = r.split || gone != nil && kept != nil
+		if kept == nil {
 			r.axes = append(r.axes, axis)
 		}
 	}

@@ -23,7 +23,8 @@ type Coordinate struct {
 func Slice(t *Tensor, address []Coordinate) *Tensor {
 	names := make([]string, len(address))
 	for i, c := range address {
-		if names[i] = c.Dim; c.Computed == nil {
+		names[i] = c.Dim
+		if c.Computed == nil {
 			continue
 		}
 		if c.Computed.Err() != nil {
@@ -134,7 +135,8 @@ func peek(v *value, rank int, axes []int, positions []*value) (cells, inRange *v
 			offset = op.Add.Of(op.Mul.Of(offset, n), p)
 			inRange = op.And.Of(inRange, op.And.Of(op.GreaterEqual.Of(p, 0), op.Less.Of(p, n)))
 		}
-		if x = flatten(x, rank, len(axes)); x.Err() != nil || inRange.Err() != nil {
+		x = flatten(x, rank, len(axes))
+		if x.Err() != nil || inRange.Err() != nil {
 			return []*value{x, inRange}
 		}
 		if dims := slices.Clone(x.Shape()); dims[batch] == 0 {

@@ -37,7 +37,8 @@ func (p *Profile) Evaluate(ctx context.Context, in []*graph.Value) ([]*graph.Val
 		}
 		t := algebra.Evaluate(f.Expression, scope, nil)
 		err := t.Err()
-		if scope[f.Name] = t; err == nil && f.Port != nil {
+		scope[f.Name] = t
+		if err == nil && f.Port != nil {
 			out = append(out, positional(t, f.Port))
 			err = graph.FirstError(out)
 		}

@@ -59,7 +59,8 @@ func (e *Expr) append(text []byte) []byte {
 	case String:
 		return append(text, quote(e.Text)...)
 	case Operator:
-		if text = append(text, '('); len(e.Args) == 2 {
+		text = append(text, '(')
+		if len(e.Args) == 2 {
 			return append(appendList(text, e.Args, " "+e.Text+" "), ')')
 		}
 		return append(e.Args[0].append(append(text, e.Text...)), ')')
@@ -115,7 +116,8 @@ func (e *Expr) appendSlice(text []byte) []byte {
 	}
 	text = append(text, brackets[0])
 	for i, c := range e.Address {
-		if text = comma(text, i); c.Dim != "" {
+		text = comma(text, i)
+		if c.Dim != "" {
 			text = append(text, c.Dim+":"...)
 		}
 		if c.Computed != nil {

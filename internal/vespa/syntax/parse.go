@@ -220,7 +220,8 @@ func (s *scanner) named(e *Expr) {
 	case e.Text == "false":
 	case typed && e.Text == "tensor":
 		var written []Dim
-		if e.Type, written = s.typeSuffix(); s.accept(":") {
+		e.Type, written = s.typeSuffix()
+		if s.accept(":") {
 			e.Kind, e.Cells = Literal, s.literal(e.Type, written, true)
 		} else {
 			e.Kind, e.Args = Generator, []*Expr{s.parenthesised()}

@@ -34,7 +34,8 @@ func (n Node) lines() []string {
 			}
 			return unicode.ReplacementChar
 		}, line))
-		if lines[i] = string(runes); len(runes) > longestLine {
+		lines[i] = string(runes)
+		if len(runes) > longestLine {
 			lines[i] = string(runes[:longestLine/3-1]) + "…" + string(runes[len(runes)-2*longestLine/3:])
 		}
 	}

@@ -168,7 +168,8 @@ func (d *cuda) Compile(source string) (gpu.Kernel, error) {
 		if result != 0 {
 			return result
 		}
-		if result = d.api.ModuleGetFunction(&k.Function, k.Module, "run"); result != 0 {
+		result = d.api.ModuleGetFunction(&k.Function, k.Module, "run")
+		if result != 0 {
 			d.api.ModuleUnload(k.Module)
 		}
 		return result

@@ -165,7 +165,8 @@ func OpenOpenCL(index int) (gpu.Driver, error) {
 		d.options += " -cl-fp32-correctly-rounded-divide-sqrt"
 	}
 	var status clStatus
-	if d.context = cl.CreateContext(nil, 1, &d.device, 0, 0, &status); status == 0 {
+	d.context = cl.CreateContext(nil, 1, &d.device, 0, 0, &status)
+	if status == 0 {
 		d.queue = cl.CreateCommandQueue(d.context, d.device, 0, &status)
 	}
 	return d, status.err("opening the device")
@@ -208,10 +209,12 @@ func (d *openCL) Compile(source string) (gpu.Kernel, error) {
 	pinner.Pin(whole)
 	var status clStatus
 	var k gpu.Kernel
-	if k.Module = d.api.CreateProgram(d.context, 1, &whole, nil, &status); status != 0 {
+	k.Module = d.api.CreateProgram(d.context, 1, &whole, nil, &status)
+	if status != 0 {
 		return k, status.err("compiling a kernel")
 	}
-	if status = d.api.BuildProgram(k.Module, 1, &d.device, d.options, 0, 0); status == 0 {
+	status = d.api.BuildProgram(k.Module, 1, &d.device, d.options, 0, 0)
+	if status == 0 {
 		k.Function = d.api.CreateKernel(k.Module, "run", &status)
 	}
 	if status == 0 {

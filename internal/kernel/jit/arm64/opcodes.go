@@ -41,7 +41,7 @@ const (
 
 // The instructions on vectors, under Arm's names. Those on integers work on bytes
 // until [lanes] is added, and those on floats on float32 until [precision] is. One
-// that starts with s or compares signed numbers has a twin by way of [signedness].
+// that starts with s or compares signed numbers has an unsigned form by way of [signedness].
 const (
 	moviZero opcode = 0x6f00e400
 	and      opcode = 0x4e201c00
