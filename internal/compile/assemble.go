@@ -32,7 +32,9 @@ func (p *Program) assemble(ctx context.Context, d *draft, folder *weights.Folder
 }
 
 func (p *Program) assembler(ctx context.Context, folder *weights.Folder) *assembler {
-	return &assembler{p, ctx, folder, &plan{overhead: planOverhead}, map[*buffer]int{}, map[*buffer]int{}, map[string]device.Runner{}}
+	return &assembler{
+		p, ctx, folder, &plan{overhead: planOverhead}, map[*buffer]int{}, map[*buffer]int{}, map[string]device.Runner{},
+	}
 }
 
 // The bytes that a plan and each of its steps keep, with their runners and cache
@@ -98,7 +100,10 @@ func (d *draft) plainConstants() (constants []*weights.Constant) {
 }
 
 func (r result) described() planOutput {
-	out := planOutput{Array: array.Array{DType: r.buffer.dtype, Layout: r.layout}, size: r.buffer.size, gift: r.buffer.gift, within: -1}
+	out := planOutput{
+		Array: array.Array{DType: r.buffer.dtype, Layout: r.layout},
+		size:  r.buffer.size, gift: r.buffer.gift, within: -1,
+	}
 	if r.buffer.within != nil {
 		out.within = r.buffer.within.index
 	}

@@ -79,7 +79,8 @@ func (c *chain) prepare(d device.Device, buffers []*buffer) (device.Runner, erro
 			buf, a := c.steps[u.step].buffers[u.operand], c.blockOf(u.step, c.block).Operands[u.operand]
 			l.operands = append(l.operands, cursor{
 				entry: slices.Index(buffers, buf), offset: offsets[buf] + a.Offset*a.DType.Size(),
-				counts: buf.role == positions, steps: c.stepsOf(u.step, u.operand), ahead: j >= len(s.buffers) && u.step <= i,
+				counts: buf.role == positions, steps: c.stepsOf(u.step, u.operand),
+				ahead: j >= len(s.buffers) && u.step <= i,
 			})
 		}
 		r.links = append(r.links, l)
@@ -110,8 +111,10 @@ func (c *chain) prefetches() (busiest int, wanted []use) {
 		aligned := !slices.ContainsFunc(c.axes, func(a sharedAxis) bool { return a.at[i] != a.at[busiest] })
 		for j, a := range s.task.Operands {
 			buf := s.buffers[j]
-			if i != busiest && aligned && s.task.Kind != device.MatMul && !c.private[buf] && buf.role != positions && !slices.Contains(taken, buf) &&
-				slices.Equal(a.Shape, out.Shape) && slices.Equal(a.Strides, out.Strides) && len(host.buffers)+len(wanted) < kernel.MaxStreams {
+			if i != busiest && aligned && s.task.Kind != device.MatMul &&
+				!c.private[buf] && buf.role != positions && !slices.Contains(taken, buf) &&
+				slices.Equal(a.Shape, out.Shape) && slices.Equal(a.Strides, out.Strides) &&
+				len(host.buffers)+len(wanted) < kernel.MaxStreams {
 				wanted, taken = append(wanted, use{i, j}), append(taken, buf)
 			}
 		}

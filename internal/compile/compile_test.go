@@ -23,9 +23,10 @@ type spied struct {
 }
 
 func spyOn(t *testing.T, fn func(tensor) tensor) spied {
-	g, err := weft.NewGraph(weft.Types{"x": weft.Shaped(weft.Float32, "rows", width)}, func(in weft.Values) weft.Values {
-		return weft.Values{"y": fn(in["x"])}
-	})
+	g, err := weft.NewGraph(weft.Types{"x": weft.Shaped(weft.Float32, "rows", width)},
+		func(in weft.Values) weft.Values {
+			return weft.Values{"y": fn(in["x"])}
+		})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -70,10 +71,16 @@ func TestFusionLeavesOneTask(t *testing.T) {
 		kind device.Kind
 		fn   func(tensor) tensor
 	}{
-		"a chain of elementwise ops": {device.Map, func(x tensor) tensor { return x.Mul(2).Add(x.Abs()).Tanh().Maximum(0.1) }},
-		"views and casts":            {device.Map, func(x tensor) tensor { return x.Exp().Transpose().Flip(0).Cast(weft.Float64).Add(1) }},
+		"a chain of elementwise ops": {device.Map, func(x tensor) tensor {
+			return x.Mul(2).Add(x.Abs()).Tanh().Maximum(0.1)
+		}},
+		"views and casts": {device.Map, func(x tensor) tensor {
+			return x.Exp().Transpose().Flip(0).Cast(weft.Float64).Add(1)
+		}},
 		"a product and its epilogue": {device.MatMul, func(x tensor) tensor { return x.MatMul(w).Add(bias).Relu() }},
-		"a reduction and its terms":  {device.Reduce, func(x tensor) tensor { return x.Sub(1).Square().Sum(weft.Axes(0)) }},
+		"a reduction and its terms": {device.Reduce, func(x tensor) tensor {
+			return x.Sub(1).Square().Sum(weft.Axes(0))
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := kinds(spyOn(t, c.fn).run(matrix(3, 50, width))); !slices.Equal(got, []device.Kind{c.kind}) {

@@ -76,7 +76,8 @@ func (b *builder) lowerControl(v *value) {
 // lowerBody returns the draft for the wanted outputs of a body. Its inputs are the
 // carried values and what the step reads, apart from a branch's bool. After the
 // leading operands of the node, constants reach it as they are, to be folded and packed.
-func (b *builder) lowerBody(c *control, g *graph.Graph, n *graph.Node, leading int, forms []*form, wanted []int) (*draft, error) {
+func (b *builder) lowerBody(c *control, g *graph.Graph, n *graph.Node, leading int,
+	forms []*form, wanted []int) (*draft, error) {
 	inner := newBuilder(b.ctx, b.device, b.trace, b.folder)
 	var in []*graph.Value
 	add := func(t dtype.Type, l shape.Layout, g gift) {

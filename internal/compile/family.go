@@ -135,7 +135,8 @@ func (f *family) finish(l *line, made bool) {
 
 // fromSpan returns a segment for the inputs from a span, or nil if none serves them.
 // It also reports whether the span has served these very sizes before.
-func (p *Program) fromSpan(ctx context.Context, previous *segment, after uint64, args arguments) (*segment, bool, error) {
+func (p *Program) fromSpan(ctx context.Context, previous *segment, after uint64,
+	args arguments) (*segment, bool, error) {
 	if _, host := p.device.(device.Host); !host || slices.ContainsFunc(args.values, isSequence) {
 		return nil, false, nil
 	}

@@ -249,7 +249,8 @@ func isPolynomial(n *graph.Node, operand int) bool {
 	case &op.Gather:
 		return operand == 0
 	default:
-		return n.Op.View != nil && operand == 0 || n.Op.Parts != nil || n.Op.Fold == kernel.Sum || n.Op.Fold == kernel.Product
+		return n.Op.View != nil && operand == 0 || n.Op.Parts != nil ||
+			n.Op.Fold == kernel.Sum || n.Op.Fold == kernel.Product
 	}
 }
 

@@ -49,7 +49,9 @@ func compute(p *kernel.Program, origin *graph.Node, args []*form) *form {
 
 // find returns the position in f.reads of the memory that read stands for, or -1.
 func (f *form) find(read *form) int {
-	return slices.IndexFunc(f.reads, func(r *form) bool { return r.buffer == read.buffer && r.layout.Equal(read.layout) })
+	return slices.IndexFunc(f.reads, func(r *form) bool {
+		return r.buffer == read.buffer && r.layout.Equal(read.layout)
+	})
 }
 
 // extent returns the number of distinct elements of a form in memory.

@@ -42,17 +42,25 @@ func TestLargeProgramsAgreeWithEagerOps(t *testing.T) {
 		"ragged last block": {[]int{1001, 77}, func(x tensor) tensor { return softmax(x, 1) }},
 		"columns":           {[]int{33, 4100}, func(x tensor) tensor { return softmax(x, 0) }},
 		"two cut axes":      {[]int{3, 301, 130}, func(x tensor) tensor { return softmax(x.Sin(), 2) }},
-		"backwards":         {[]int{3, 301, 130}, func(x tensor) tensor { return softmax(x.Flip(0, 1), 2).Flip(2).Mul(x) }},
-		"across blocks":     {[]int{300, 300}, func(x tensor) tensor { return softmax(softmax(x, 1).Add(softmax(x, 1).Transpose()), 1) }},
-		"window of a block": {[]int{700, 130}, func(x tensor) tensor { return softmax(softmax(x, 1).Slice(weft.All(), weft.Range(3, 99)), 1) }},
+		"backwards": {[]int{3, 301, 130}, func(x tensor) tensor {
+			return softmax(x.Flip(0, 1), 2).Flip(2).Mul(x)
+		}},
+		"across blocks": {[]int{300, 300}, func(x tensor) tensor {
+			return softmax(softmax(x, 1).Add(softmax(x, 1).Transpose()), 1)
+		}},
+		"window of a block": {[]int{700, 130}, func(x tensor) tensor {
+			return softmax(softmax(x, 1).Slice(weft.All(), weft.Range(3, 99)), 1)
+		}},
 		"masked attention": {[]int{211, 4, 16}, func(x tensor) tensor {
 			q := x.Transpose(1, 0, 2)
 			scores := weft.Where(mask, q.MatMul(q.MatrixTranspose()).Div(16), math.Inf(-1))
 			return softmax(scores, 2).MatMul(q).Transpose(1, 0, 2).Reshape(211, 64)
 		}},
 		"winograd in 1-D": {[]int{2, 96, 101}, convolution([]int{96, 96, 3}, nn.Padding(2, 0))},
-		"winograd in 2-D": {[]int{1, 128, 23, 19}, convolution([]int{128, 64, 3, 3}, nn.Groups(2), nn.Padding(0, 1, 2, 1))},
-		"winograd in 3-D": {[]int{1, 32, 8, 9, 8}, convolution([]int{32, 32, 3, 3, 3}, nn.Padding(1), nn.Stride(1, 2, 1))},
+		"winograd in 2-D": {[]int{1, 128, 23, 19},
+			convolution([]int{128, 64, 3, 3}, nn.Groups(2), nn.Padding(0, 1, 2, 1))},
+		"winograd in 3-D": {[]int{1, 32, 8, 9, 8},
+			convolution([]int{32, 32, 3, 3, 3}, nn.Padding(1), nn.Stride(1, 2, 1))},
 		"winograd's gradient": {[]int{1, 96, 12, 15}, gradient(func(x tensor) tensor {
 			return nn.Conv(x, filters, nn.Padding(1)).Square()
 		})},
@@ -66,7 +74,8 @@ func TestLargeProgramsAgreeWithEagerOps(t *testing.T) {
 			want := c.fn(x)
 			off, err := weft.Item[float32](got.Sub(want).Abs().Max().Div(want.Abs().Max()))
 			if err != nil || !slices.Equal(got.Shape(), want.Shape()) || !(off < 2e-5) {
-				t.Errorf("shape %v for %v, off by %g of the greatest value, error %v", got.Shape(), want.Shape(), off, err)
+				t.Errorf("shape %v for %v, off by %g of the greatest value, error %v",
+					got.Shape(), want.Shape(), off, err)
 			}
 		})
 	}
@@ -102,7 +111,8 @@ func TestHugeBroadcastsAreRefusedWithTheirLine(t *testing.T) {
 		x := normal(1, 2)
 		_, err := weft.Compile(fn).Run(t.Context(), x)
 		for _, err := range []error{err, fn(x).Err()} {
-			if !errors.Is(err, weft.ErrLimit) || !strings.Contains(err.Error(), "large_test.go") || !strings.Contains(err.Error(), name) {
+			if !errors.Is(err, weft.ErrLimit) || !strings.Contains(err.Error(), "large_test.go") ||
+				!strings.Contains(err.Error(), name) {
 				t.Errorf("%s: got %v", name, err)
 			}
 		}

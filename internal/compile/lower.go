@@ -197,7 +197,9 @@ func (b *builder) lowerView(v *value) {
 // so can compute that operand as they go.
 func (b *builder) lowerFusing(v *value) {
 	dims := v.traced.Shape()
-	source := slices.MaxFunc(v.in, func(x, y *value) int { return x.form.largest().extent() - y.form.largest().extent() })
+	source := slices.MaxFunc(v.in, func(x, y *value) int {
+		return x.form.largest().extent() - y.form.largest().extent()
+	})
 	l := shape.DenseInOrder(dims, v.nesting(dims, source.form))
 	if v.node.Op.Fold != kernel.NoFold && v.order == nil {
 		kept, _ := v.node.Folded(true)

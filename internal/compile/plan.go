@@ -151,7 +151,8 @@ func address(a array.Array) array.Storage {
 
 // bindOutputs finds memory for the outputs and the temporaries. A destination that
 // the steps cannot write in place is staged: computed elsewhere and then copied.
-func (p *plan) bindOutputs(owner *Program, w *workspace, in, into []*graph.Value) (out []*graph.Value, staged []int, err error) {
+func (p *plan) bindOutputs(owner *Program, w *workspace,
+	in, into []*graph.Value) (out []*graph.Value, staged []int, err error) {
 	out = into
 	if into == nil || slices.Contains(into, nil) {
 		out = make([]*graph.Value, len(p.outputs))
@@ -264,7 +265,8 @@ func checkDestination(dst *graph.Value, want array.Array, name string) error {
 	} else if slices.Equal(dst.Shape(), want.Shape) {
 		return nil
 	}
-	return fault.New(kind, "output %q is %s%s, and its destination is %s%s", name, want.DType, shape.Format(want.Shape), dst.DType(), shape.Format(dst.Shape()))
+	return fault.New(kind, "output %q is %s%s, and its destination is %s%s",
+		name, want.DType, shape.Format(want.Shape), dst.DType(), shape.Format(dst.Shape()))
 }
 
 func overlapsAny(a array.Array, values []*graph.Value) bool {

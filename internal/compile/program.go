@@ -201,7 +201,8 @@ func (p *Program) admit(ctx context.Context, in []*graph.Value) ([]*graph.Value,
 	moved := make([]*graph.Value, len(in))
 	for i, v := range in {
 		if isRemote(v) && v.Device().Name() != p.device.Name() {
-			return nil, fault.New(fault.Device, "an input is on %s and the program on %s: move it with To", v.Device().Name(), p.device.Name())
+			return nil, fault.New(fault.Device, "an input is on %s and the program on %s: move it with To",
+				v.Device().Name(), p.device.Name())
 		}
 		moved[i] = mapLeaves(v, func(leaf *graph.Value) *graph.Value { return leaf.To(p.device) })
 	}
@@ -229,7 +230,8 @@ func (p *Program) finish(ctx context.Context, s *segment, in []*graph.Value, opt
 }
 
 // cross runs a segment and the node after it, and returns the inputs of the next segment.
-func (p *Program) cross(ctx context.Context, s *segment, in []*graph.Value, profile func(Timing)) ([]*graph.Value, error) {
+func (p *Program) cross(ctx context.Context, s *segment, in []*graph.Value,
+	profile func(Timing)) ([]*graph.Value, error) {
 	leaves := leavesOf(in)
 	out, err := s.plan.run(ctx, p, leaves, Options{Profile: profile})
 	if err != nil {
@@ -271,7 +273,9 @@ func (p *Program) cross(ctx context.Context, s *segment, in []*graph.Value, prof
 			return nil, err
 		}
 		_, remote := p.device.(device.Remote)
-		profile(Timing{Ops: []string{step.Op.Name}, Where: step.Where(), Time: time.Since(began) - inner, OnHost: remote})
+		profile(Timing{
+			Ops: []string{step.Op.Name}, Where: step.Where(), Time: time.Since(began) - inner, OnHost: remote,
+		})
 	}
 	next := make([]*graph.Value, 0, len(s.carried)+len(results))
 	for _, i := range s.carried {

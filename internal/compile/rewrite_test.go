@@ -56,7 +56,8 @@ func TestScalingIntegersRoundsAsDivisionDoes(t *testing.T) {
 	}
 	for i, q := range got {
 		x, d := float32(integers[i%len(integers)]), divisors[i/len(integers)]
-		if want := x / d; math.Float32bits(q) != math.Float32bits(want) && !(math.IsNaN(float64(q)) && math.IsNaN(float64(want))) {
+		if want := x / d; math.Float32bits(q) != math.Float32bits(want) &&
+			!(math.IsNaN(float64(q)) && math.IsNaN(float64(want))) {
 			t.Fatalf("%v / %v is %v, want %v", x, d, q, want)
 		}
 	}

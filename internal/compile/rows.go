@@ -76,7 +76,8 @@ func (c *chain) rows(buffers []*buffer) *device.Rows {
 			for k, axis := range c.axes {
 				strides[k] = s.task.Operands[j].Strides[axis.at[i]]
 			}
-			stage.Buffers, stage.Strides = append(stage.Buffers, slices.Index(buffers, buf)), append(stage.Strides, strides)
+			stage.Buffers = append(stage.Buffers, slices.Index(buffers, buf))
+			stage.Strides = append(stage.Strides, strides)
 		}
 		r.Stages = append(r.Stages, stage)
 	}

@@ -206,7 +206,8 @@ func (s *segment) conclude(results []*graph.Value) (outputs []*graph.Value) {
 
 // suspend returns the outputs of a plan that stops before a step: whatever that
 // step and those after it need from the filled slots.
-func (s *segment) suspend(step *graph.Step, slots []*graph.Value, filled []int, inputs []*graph.Value) (outputs []*graph.Value) {
+func (s *segment) suspend(step *graph.Step, slots []*graph.Value, filled []int,
+	inputs []*graph.Value) (outputs []*graph.Value) {
 	positions := map[*graph.Value]int{}
 	for i, v := range inputs {
 		positions[v] = i

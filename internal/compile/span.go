@@ -102,7 +102,8 @@ func (s *span) assembleShort(a *assembler, l *line) error {
 	s.shortEnd = l.lo - 1 + sort.Search(l.hi-l.lo+1, func(i int) bool {
 		for buf, curves := range s.buffers {
 			size := curves[0].at(l.lo + i)
-			if buf.role != fixed && (size*buf.dtype.Size() >= worthChaining || size < curves[0].at(l.lo) || size > curves[0].at(l.hi)) {
+			if buf.role != fixed &&
+				(size*buf.dtype.Size() >= worthChaining || size < curves[0].at(l.lo) || size > curves[0].at(l.hi)) {
 				return true
 			}
 		}
@@ -204,7 +205,11 @@ func (s *span) at(d int) (*draft, map[*buffer]*buffer) {
 	for i, t := range s.tasks {
 		tasks[i] = t.at(d)
 	}
-	at := &draft{inputs: replaced(s.draft.inputs), outputs: slices.Clone(s.draft.outputs), steps: slices.Clone(s.draft.steps)}
+	at := &draft{
+		inputs:  replaced(s.draft.inputs),
+		outputs: slices.Clone(s.draft.outputs),
+		steps:   slices.Clone(s.draft.steps),
+	}
 	for i, step := range at.steps {
 		if step.late || slices.ContainsFunc(step.buffers, func(buf *buffer) bool { return buffers[buf] != nil }) {
 			own := *step

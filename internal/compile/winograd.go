@@ -56,7 +56,8 @@ func winogradAxis(n *graph.Node) int {
 	outputs, channels := filters[0]/n.Int("groups"), filters[1]
 	// The products that are saved must outweigh the transforms, which are linear in the channels.
 	terms := shape.Size(filters[1:])
-	if terms <= op.ExactTerms || terms/tileTaps*outputs < 40*(channels+outputs) || shape.Size(out) == 0 || shape.Size(filters) > maxFilters {
+	if terms <= op.ExactTerms || terms/tileTaps*outputs < 40*(channels+outputs) ||
+		shape.Size(out) == 0 || shape.Size(filters) > maxFilters {
 		return -1
 	}
 	for axis := len(out) - 3; axis >= 0; axis-- {
@@ -88,19 +89,24 @@ func winograd(n *graph.Node, axis int) *graph.Value {
 	before[axis], after[axis] = 0, 0
 	x = op.Border.Of(op.Transpose.Of(x, last), 0, left, right)
 	spread := combine(spreadInput, rank-1, func(k int) *graph.Value {
-		return op.Slice.Of(x, op.Along(at, shape.Index{Kind: shape.Span, Start: k, Stop: k + (tiles-1)*tileOut + 1, Step: tileOut}))
+		return op.Slice.Of(x, op.Along(at, shape.Index{
+			Kind: shape.Span, Start: k, Stop: k + (tiles-1)*tileOut + 1, Step: tileOut,
+		}))
 	})
 
 	dims := slices.Clone(filters.Shape())
 	dims[0], dims[2+axis] = dims[0]*tileIn, 1
 	tapsFirst := slices.Insert(slices.Delete(shape.Iota(rank), 2+axis, 3+axis), 0, 2+axis)
 	filters = op.Reshape.Of(op.Transpose.Of(filters, tapsFirst), []int{tileTaps, -1})
-	filters = op.Reshape.Of(op.MatMul.Of(graph.Frozen(array.Wrap(spreadFilter, []int{tileIn, tileTaps})), filters), dims)
+	filters = op.MatMul.Of(graph.Frozen(array.Wrap(spreadFilter, []int{tileIn, tileTaps})), filters)
+	filters = op.Reshape.Of(filters, dims)
 
 	products := op.Transpose.Of(op.Correlate.Of(op.Transpose.Of(merge(spread, rank-1), op.Inverse(last)), filters,
 		n.Ints("strides"), n.Ints("dilations"), before, after, n.Int("groups")*tileIn), last)
 	outputs := n.Out[0].Shape()[1]
-	y := combine(gatherOutput, at+1, func(j int) *graph.Value { return op.Narrow(products, rank-1, j*outputs, (j+1)*outputs) })
+	y := combine(gatherOutput, at+1, func(j int) *graph.Value {
+		return op.Narrow(products, rank-1, j*outputs, (j+1)*outputs)
+	})
 	return op.Transpose.Of(op.Narrow(merge(y, at), at, 0, size), op.Inverse(last))
 }
 

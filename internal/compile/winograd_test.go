@@ -20,11 +20,14 @@ func TestWinogradsTransformKeepsAConvolutionsResult(t *testing.T) {
 	} {
 		s := spyOn(t, func(x tensor) tensor {
 			image := bridge.Value(x.Reshape(1, channels, -1, 16))
-			return bridge.Tensor(op.Correlate.Of(image, bridge.Value(filters), c.strides, []int{1, 1}, c.before, c.after, 1))
+			return bridge.Tensor(op.Correlate.Of(image, bridge.Value(filters),
+				c.strides, []int{1, 1}, c.before, c.after, 1))
 		})
 		s.tolerance = 1e-4
 		tasks := s.run(matrix(2, channels*6, width))
-		if !slices.ContainsFunc(tasks, func(t *device.Task) bool { return t.Kind == device.Conv && t.Window.Groups > 1 }) {
+		if !slices.ContainsFunc(tasks, func(t *device.Task) bool {
+			return t.Kind == device.Conv && t.Window.Groups > 1
+		}) {
 			t.Errorf("%v was not transformed", c)
 		}
 	}

@@ -140,7 +140,8 @@ func (c *Call) primitive(t *Trace) (*Value, error) {
 		return nil, errSequence
 	}
 	// Arithmetic on bare numbers stays bare, but a cast, whose attribute names a type, does not.
-	allBare := c.Op.Element != nil && c.Attrs == nil && !slices.ContainsFunc(c.In, func(v *Value) bool { return !v.Bare() })
+	allBare := c.Op.Element != nil && c.Attrs == nil &&
+		!slices.ContainsFunc(c.In, func(v *Value) bool { return !v.Bare() })
 	typ, sig, err := c.infer()
 	if err != nil {
 		return nil, err

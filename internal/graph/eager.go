@@ -61,7 +61,8 @@ func newResult(d device.Device, typ Type) (*Value, error) {
 	size := shape.Size(typ.Shape)
 	storage, err := d.Alloc(typ.DType, size)
 	array.Churn(size * typ.DType.Size())
-	y.arr, y.flags = array.Array{DType: typ.DType, Layout: shape.DenseIn(y.strides[:0], typ.Shape), Storage: storage}, hasData
+	y.arr = array.Array{DType: typ.DType, Layout: shape.DenseIn(y.strides[:0], typ.Shape), Storage: storage}
+	y.flags = hasData
 	return &y.Value, err
 }
 

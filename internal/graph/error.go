@@ -12,7 +12,8 @@ import (
 )
 
 var (
-	errEscaped  = fault.New(fault.Trace, "the tensor has escaped from the function that was traced; return it from that function instead")
+	errEscaped = fault.New(fault.Trace, "the tensor has escaped from the function that was traced; "+
+		"return it from that function instead")
 	errSequence = fault.New(fault.DType, "a sequence stands where a tensor is needed")
 )
 

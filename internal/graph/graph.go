@@ -215,7 +215,8 @@ func (s *Step) Results(env *Env, in []*Value) ([]*Value, error) {
 		return nil, s.Blame(err)
 	}
 	if len(out) != len(s.Out) {
-		return nil, s.Blame(Blame(s.Op.Name, fault.New(fault.Shape, "gives %d results now, and gave %d when it was recorded", len(out), len(s.Out))))
+		return nil, s.Blame(Blame(s.Op.Name, fault.New(fault.Shape,
+			"gives %d results now, and gave %d when it was recorded", len(out), len(s.Out))))
 	}
 	if t.lazy() {
 		if sizes != nil {
@@ -299,7 +300,8 @@ func Arrange[T any](g *Graph, named map[string]T, value func(T) *Value) ([]*Valu
 		case port.Default != nil:
 			in[i] = port.Default
 		default:
-			return nil, fault.New(fault.Argument, "input %q is missing: it must be %s", port.Name, g.Format(port.Value.Type()))
+			return nil, fault.New(fault.Argument, "input %q is missing: it must be %s",
+				port.Name, g.Format(port.Value.Type()))
 		}
 	}
 	if count > 0 {
@@ -307,7 +309,9 @@ func Arrange[T any](g *Graph, named map[string]T, value func(T) *Value) ([]*Valu
 		for i, port := range g.Inputs {
 			names[i] = port.Name
 		}
-		extra := slices.DeleteFunc(slices.Sorted(maps.Keys(named)), func(name string) bool { return slices.Contains(names, name) })
+		extra := slices.DeleteFunc(slices.Sorted(maps.Keys(named)), func(name string) bool {
+			return slices.Contains(names, name)
+		})
 		return nil, fault.New(fault.Argument, "there is no input %q: the inputs are %q", extra[0], names)
 	}
 	return in, FirstError(in)
@@ -320,7 +324,8 @@ func (g *Graph) Check(in []*Value) error {
 	for i, port := range g.Inputs {
 		want, got := port.Value.Type(), in[i].Type()
 		mismatch := func(kind error, detail string) error {
-			return fault.New(kind, "input %q must be %s, not %s%s", port.Name, g.Format(want), new(Graph).Format(got), detail)
+			return fault.New(kind, "input %q must be %s, not %s%s",
+				port.Name, g.Format(want), new(Graph).Format(got), detail)
 		}
 		switch {
 		case want.DType != got.DType && want.DType != dtype.Invalid && got.DType != dtype.Invalid:
@@ -339,7 +344,8 @@ func (g *Graph) Check(in []*Value) error {
 			case size >= 0 && size != have:
 				return mismatch(fault.Shape, "")
 			case symbolic && seen && earlier.size != have && !g.Loose:
-				return mismatch(fault.Shape, fmt.Sprintf(": input %q has %s = %d", g.Inputs[earlier.input].Name, g.Symbols[symbol], earlier.size))
+				return mismatch(fault.Shape, fmt.Sprintf(": input %q has %s = %d",
+					g.Inputs[earlier.input].Name, g.Symbols[symbol], earlier.size))
 			case symbolic:
 				bound[symbol] = binding{have, i}
 			}

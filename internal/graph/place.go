@@ -20,7 +20,8 @@ func DeviceOf(values []*Value) (device.Device, error) {
 		case d == nil:
 			d = v.device
 		case v.device.Name() != d.Name():
-			return nil, fault.New(fault.Device, "the operands are on different devices, %s and %s: move one with To", d.Name(), v.device.Name())
+			return nil, fault.New(fault.Device, "the operands are on different devices, %s and %s: move one with To",
+				d.Name(), v.device.Name())
 		}
 	}
 	return d, nil
@@ -43,7 +44,8 @@ func Together(values ...*Value) error {
 	if remote == nil || host == nil {
 		return nil
 	}
-	return fault.New(fault.Device, "the operands are on different devices, %s and the host, which has the tensor of shape %s: move one with To",
+	return fault.New(fault.Device, "the operands are on different devices, %s and the host, "+
+		"which has the tensor of shape %s: move one with To",
 		remote.device.Name(), shape.Format(host.Shape()))
 }
 
@@ -136,9 +138,11 @@ func (v *Value) Writable() error {
 	case v.trace != nil:
 		return fault.New(fault.Trace, "a traced tensor cannot be written; With is the pure form")
 	case v.arr.Stretched():
-		return fault.New(fault.ReadOnly, "the destination %s is a broadcast view, whose cells repeat", shape.Format(v.Shape()))
+		return fault.New(fault.ReadOnly, "the destination %s is a broadcast view, whose cells repeat",
+			shape.Format(v.Shape()))
 	case v.flags&readOnly != 0:
-		return fault.New(fault.ReadOnly, "the destination is a constant, a view with repeated cells, or a reshape or a subscript that had to copy, so the write would be lost")
+		return fault.New(fault.ReadOnly, "the destination is a constant, a view with repeated cells, "+
+			"or a reshape or a subscript that had to copy, so the write would be lost")
 	}
 	return nil
 }
@@ -187,7 +191,9 @@ func (v *Value) Shareable() error {
 	case v.arr.Remote != nil:
 		return fault.New(fault.Device, "the tensor is on %s; ToSlice copies it", v.device.Name())
 	case !v.arr.IsDense():
-		return fault.New(fault.Shape, "the elements of this view of shape %s are not adjacent in row-major order; ToSlice copies them", shape.Format(v.Shape()))
+		return fault.New(fault.Shape,
+			"the elements of this view of shape %s are not adjacent in row-major order; ToSlice copies them",
+			shape.Format(v.Shape()))
 	case v.flags&frozen != 0:
 		return fault.New(fault.ReadOnly, "the tensor is a constant of a graph; ToSlice copies it")
 	}

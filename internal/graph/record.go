@@ -113,7 +113,9 @@ func (c *Call) predictUnranked() ([]Type, error) {
 		trial.In = slices.Clone(c.In)
 		for i, v := range c.In {
 			if v.flags&unranked != 0 {
-				trial.In[i] = v.trace.Placeholder(Type{DType: v.DType(), Shape: slices.Repeat([]int{shape.Unknown}, rank)})
+				trial.In[i] = v.trace.Placeholder(Type{
+					DType: v.DType(), Shape: slices.Repeat([]int{shape.Unknown}, rank),
+				})
 			}
 		}
 		return trial.predict()

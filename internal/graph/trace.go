@@ -102,7 +102,8 @@ func (t *Trace) outranks(u *Trace) bool {
 	return t.mode > u.mode || t.mode == u.mode && t.serial < u.serial
 }
 
-var errCaptured = fault.New(fault.Trace, "a function that is being compiled uses a tensor traced outside it; pass that tensor as an input")
+var errCaptured = fault.New(fault.Trace, "a function that is being compiled uses a tensor traced outside it; "+
+	"pass that tensor as an input")
 
 // Node is one application of an op to traced values.
 type Node struct {

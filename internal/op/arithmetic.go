@@ -21,18 +21,28 @@ func passed(_, _, _, g *value) *value { return g }
 func init() {
 	binary(&Add, definition{Name: "add", Synonyms: synonyms("plus"), Doc: "x1 + x2; on bools, or."},
 		same, byKind(method(lane.Or), method(lane.Add), method(lane.Add)), passed, passed)
-	binary(&Sub, definition{Name: "subtract", Synonyms: synonyms("sub", "minus"), Doc: "x1 - x2.", Types: dtype.Numbers},
+	binary(&Sub, definition{
+		Name: "subtract", Synonyms: synonyms("sub", "minus"),
+		Doc:   "x1 - x2.",
+		Types: dtype.Numbers,
+	},
 		same, method(lane.Sub), passed,
 		func(_, _, _, g *value) *value { return Neg.Of(g) })
 	binary(&Mul, definition{Name: "multiply", Synonyms: synonyms("mul", "times"), Doc: "x1 * x2; on bools, and."},
 		same, byKind(method(lane.And), method(lane.Mul), method(lane.Mul)),
 		func(_, b, _, g *value) *value { return Mul.Of(g, b) },
 		func(a, _, _, g *value) *value { return Mul.Of(g, a) })
-	binary(&Div, definition{Name: "divide", Synonyms: synonyms("div", "true_divide", "real_div"), Doc: "x1 / x2, as a float."},
+	binary(&Div, definition{
+		Name: "divide", Synonyms: synonyms("div", "true_divide", "real_div"),
+		Doc: "x1 / x2, as a float.",
+	},
 		floating, method(lane.Div),
 		func(_, b, _, g *value) *value { return Div.Of(g, b) },
 		func(_, b, y, g *value) *value { return Neg.Of(Div.Of(Mul.Of(g, y), b)) })
-	binary(&DivNoNaN, definition{Name: "divide_no_nan", Synonyms: synonyms("div_no_nan"), Doc: "x1 / x2, and 0 where x2 is 0."},
+	binary(&DivNoNaN, definition{
+		Name: "divide_no_nan", Synonyms: synonyms("div_no_nan"),
+		Doc: "x1 / x2, and 0 where x2 is 0.",
+	},
 		floating, func(a, b lane) lane { return b.Eq(0).Select(0, a.Div(b)) },
 		func(_, b, _, g *value) *value { return DivNoNaN.Of(g, b) },
 		func(_, b, y, g *value) *value { return Neg.Of(DivNoNaN.Of(Mul.Of(g, y), b)) })
@@ -113,25 +123,38 @@ func defineDivision() {
 		r := truncated(a, b)
 		return r.Ne(0).And(r.Xor(b).Lt(0))
 	}
-	binary(&FloorDiv, definition{Name: "floor_divide", Synonyms: synonyms("floor_div"), Doc: "x1 // x2, rounded down. An integer 0 in x2 is an error."},
+	binary(&FloorDiv, definition{
+		Name: "floor_divide", Synonyms: synonyms("floor_div"),
+		Doc: "x1 // x2, rounded down. An integer 0 in x2 is an error.",
+	},
 		counting, byKind(nil,
 			func(a, b lane) lane { q := elementary.Quotient(a, b); return short(a, b).Select(q.Sub(1), q) },
 			func(a, b lane) lane { q, _ := elementary.FloatDivMod(a, b); return q }))
-	binary(&TruncDiv, definition{Name: "trunc_divide", Synonyms: synonyms("truncate_div", "trunc_div", "truncate_divide"), Doc: "x1 / x2, rounded toward zero. An integer 0 in x2 is an error."},
+	binary(&TruncDiv, definition{
+		Name: "trunc_divide", Synonyms: synonyms("truncate_div", "trunc_div", "truncate_divide"),
+		Doc: "x1 / x2, rounded toward zero. An integer 0 in x2 is an error.",
+	},
 		counting, byKind(nil, elementary.Quotient, func(a, b lane) lane { return a.Div(b).Trunc() }))
-	binary(&Remainder, definition{Name: "remainder", Synonyms: synonyms("mod", "floor_mod"), Doc: "x1 % x2, with the sign of x2."},
+	binary(&Remainder, definition{
+		Name: "remainder", Synonyms: synonyms("mod", "floor_mod"),
+		Doc: "x1 % x2, with the sign of x2.",
+	},
 		counting, byKind(nil,
 			func(a, b lane) lane { r := truncated(a, b); return short(a, b).Select(r.Add(b), r) },
 			func(a, b lane) lane { _, r := elementary.FloatDivMod(a, b); return r }),
 		passed, func(a, b, _, g *value) *value { return Neg.Of(Mul.Of(g, FloorDiv.Of(a, b))) })
-	binary(&Fmod, definition{Name: "fmod", Synonyms: synonyms("truncate_mod"), Doc: "The remainder of x1 / x2, with the sign of x1."},
+	binary(&Fmod, definition{
+		Name: "fmod", Synonyms: synonyms("truncate_mod"),
+		Doc: "The remainder of x1 / x2, with the sign of x1.",
+	},
 		counting, byKind(nil, truncated, elementary.Fmod),
 		passed, func(a, b, _, g *value) *value { return Neg.Of(Mul.Of(g, TruncDiv.Of(a, b))) })
 }
 
 func definePowers() {
 	define(&Pow, definition{
-		Name: "pow", Synonyms: synonyms("power"), Doc: "x1 ** x2. A negative integer exponent of an integer is an error.",
+		Name: "pow", Synonyms: synonyms("power"),
+		Doc:    "x1 ** x2. A negative integer exponent of an integer is an error.",
 		Params: params(graph.Tensor("x1"), graph.Tensor("x2")), Types: dtype.Numeric, Compose: pow,
 	})
 	binary(&Power, definition{Name: "power"}, counting, byKind(nil, elementary.IntPow, elementary.Pow),
@@ -174,17 +197,24 @@ func pow(c *call) *value {
 }
 
 func defineSigns() {
-	unary(&Neg, definition{Name: "negative", Synonyms: synonyms("neg"), Doc: "-x.", Types: dtype.Numbers}, same, lane.Neg,
+	unary(&Neg, definition{Name: "negative", Synonyms: synonyms("neg"), Doc: "-x.", Types: dtype.Numbers},
+		same, lane.Neg,
 		func(_, _, g *value) *value { return Neg.Of(g) })
-	unary(&Positive, definition{Name: "positive", Synonyms: synonyms("real", "conj"), Doc: "+x.", Types: dtype.Numbers}, same,
+	unary(&Positive, definition{Name: "positive", Synonyms: synonyms("real", "conj"), Doc: "+x.", Types: dtype.Numbers},
+		same,
 		func(x lane) lane { return x },
 		func(_, _, g *value) *value { return g })
-	unary(&Abs, definition{Name: "abs", Synonyms: synonyms("absolute", "fabs"), Doc: "The magnitude of x."}, same, lane.Abs,
+	unary(&Abs, definition{Name: "abs", Synonyms: synonyms("absolute", "fabs"), Doc: "The magnitude of x."},
+		same, lane.Abs,
 		func(x, _, g *value) *value { return Mul.Of(g, Sign.Of(x)) })
 	unary(&Sign, definition{Name: "sign", Doc: "-1, 0 or 1 by the sign of x; NaN stays.", Types: dtype.Numbers}, same,
 		func(x lane) lane { return x.Gt(0).Select(1, x.Lt(0).Select(-1, x.Add(0))) }, nil)
 	unary(&Floor, definition{Name: "floor", Doc: "x rounded down."}, same, onFloats(lane.Floor), nil)
 	unary(&Ceil, definition{Name: "ceil", Doc: "x rounded up."}, same, onFloats(lane.Ceil), nil)
-	unary(&Trunc, definition{Name: "trunc", Synonyms: synonyms("fix"), Doc: "x rounded toward zero."}, same, onFloats(lane.Trunc), nil)
-	unary(&Round, definition{Name: "round", Synonyms: synonyms("rint"), Doc: "x rounded to the nearest integer, ties to even."}, same, onFloats(lane.Round), nil)
+	unary(&Trunc, definition{Name: "trunc", Synonyms: synonyms("fix"), Doc: "x rounded toward zero."},
+		same, onFloats(lane.Trunc), nil)
+	unary(&Round, definition{
+		Name: "round", Synonyms: synonyms("rint"),
+		Doc: "x rounded to the nearest integer, ties to even.",
+	}, same, onFloats(lane.Round), nil)
 }

@@ -26,8 +26,10 @@ func init() {
 		Params: params(graph.Tensor("x"), graph.Ints("repetitions")), Infer: tiledType,
 	}, tile)
 	defineSized(&Repeat, definition{
-		Name: "repeat", Synonyms: synonyms("repeat_interleave"), Doc: "Each element along an axis, or of all, repeated: one number of times, or its own.",
-		Params: params(graph.Tensor("x"), graph.Tensor("repeats"), graph.Int("axis").Or(nil)), Infer: typeAlongAxis(repeatedSize),
+		Name: "repeat", Synonyms: synonyms("repeat_interleave"),
+		Doc:    "Each element along an axis, or of all, repeated: one number of times, or its own.",
+		Params: params(graph.Tensor("x"), graph.Tensor("repeats"), graph.Int("axis").Or(nil)),
+		Infer:  typeAlongAxis(repeatedSize),
 	}, func(c *call, result graph.Type) *value {
 		return alongAxis(func(c *call, x *value, axis int) *value { return repeat(c, x, axis, result.Shape[axis]) })(c)
 	})
@@ -37,7 +39,9 @@ func init() {
 	}, roll)
 	defineSized(&Diagonal, definition{
 		Name: "diagonal", Doc: "The diagonal of two axes, or the one offset above it, on a new last axis.",
-		Params: params(graph.Tensor("x"), graph.Int("offset").Or(0), graph.Int("axis1").Or(-2), graph.Int("axis2").Or(-1)), Infer: diagonalType,
+		Params: params(graph.Tensor("x"), graph.Int("offset").Or(0),
+			graph.Int("axis1").Or(-2), graph.Int("axis2").Or(-1)),
+		Infer: diagonalType,
 	}, diagonal)
 	definePadding()
 }
@@ -176,7 +180,8 @@ func takeComputed(c *call, x *value, axis, n int, fill func(positions []int64) e
 func rolledType(c *call) (graph.Type, error) {
 	shifts, axes := c.Ints("shift"), c.Ints("axis")
 	if !c.Has("axis") && len(shifts) != 1 || len(shifts) != 1 && len(shifts) != len(axes) {
-		return graph.Type{}, fault.New(fault.Argument, "needs one shift, or one for each of the axes %v, not %v", axes, shifts)
+		return graph.Type{}, fault.New(fault.Argument, "needs one shift, or one for each of the axes %v, not %v",
+			axes, shifts)
 	}
 	for _, axis := range axes {
 		if _, err := shape.Axis(axis, c.In[0].Rank()); err != nil {
@@ -260,15 +265,21 @@ func wrapped(i, n int) int { return (i%n + n) % n }
 
 func definePadding() {
 	define(&Pad, definition{
-		Name: "pad", Doc: `x with cells added before and after each axis. pad_width broadcasts to a pair for each; mode is "constant", "edge", "reflect", "symmetric" or "wrap".`,
-		Params:  params(graph.Tensor("x"), graph.Tensor("pad_width"), graph.String("mode").Or("constant"), graph.Tensor("constant_values").Or(nil)),
+		Name: "pad",
+		Doc: `x with cells added before and after each axis. pad_width broadcasts to a pair for each; ` +
+			`mode is "constant", "edge", "reflect", "symmetric" or "wrap".`,
+		Params: params(graph.Tensor("x"), graph.Tensor("pad_width"),
+			graph.String("mode").Or("constant"), graph.Tensor("constant_values").Or(nil)),
 		Compose: pad,
 	})
 	defineSized(&Extend, definition{
-		Name: "extend", Params: params(graph.Tensor("x"), graph.Int("axis"), graph.Int("before"), graph.Int("after"), graph.String("mode")),
+		Name: "extend",
+		Params: params(graph.Tensor("x"), graph.Int("axis"),
+			graph.Int("before"), graph.Int("after"), graph.String("mode")),
 		Infer: typeAlongAxis(func(c *call, n int) ([]int, error) {
 			if n == 0 {
-				return nil, fault.New(fault.Shape, "axis %d of %s has no elements to pad with", c.Int("axis"), shape.Format(c.In[0].Shape()))
+				return nil, fault.New(fault.Shape, "axis %d of %s has no elements to pad with",
+					c.Int("axis"), shape.Format(c.In[0].Shape()))
 			}
 			return []int{shape.Add(n, c.Int("before")+c.Int("after"))}, nil
 		}),
@@ -288,11 +299,13 @@ func pad(c *call) *value {
 	x, mode, fill := c.In[0], c.Text("mode"), c.Tensor("constant_values")
 	switch {
 	case mode != "constant" && extensions[mode] == nil:
-		return graph.Failf(fault.Argument, `mode must be "constant", "edge", "reflect", "symmetric" or "wrap", not %q`, mode)
+		return graph.Failf(fault.Argument, `mode must be "constant", "edge", "reflect", "symmetric" or "wrap", not %q`,
+			mode)
 	case mode != "constant" && fill != nil:
 		return graph.Failf(fault.Argument, "mode %q takes no constant", mode)
 	case shape.CheckStretch(c.In[1].Shape(), []int{x.Rank(), 2}) != nil:
-		return graph.Failf(fault.Shape, "widths of shape %s do not give a pair for each axis of %s", shape.Format(c.In[1].Shape()), shape.Format(x.Shape()))
+		return graph.Failf(fault.Shape, "widths of shape %s do not give a pair for each axis of %s",
+			shape.Format(c.In[1].Shape()), shape.Format(x.Shape()))
 	case fill == nil:
 		fill = ZerosOf(x.DType(), nil)
 	}

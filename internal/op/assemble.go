@@ -20,7 +20,8 @@ func ZerosOf(t dtype.Type, dims []int) *graph.Value {
 
 func init() {
 	define(&With, definition{
-		Name: "assign", Synonyms: synonyms("set", "copy", "with"), Doc: "A copy of x whose cells, or those at a subscript, hold src, broadcast and cast.",
+		Name: "assign", Synonyms: synonyms("set", "copy", "with"),
+		Doc:    "A copy of x whose cells, or those at a subscript, hold src, broadcast and cast.",
 		Params: params(graph.Tensor("x"), graph.Tensor("src"), graph.Indices("at").Or(nil)),
 		Infer: func(c *call) (graph.Type, error) {
 			x, src := c.In[0], c.In[1]
@@ -48,7 +49,8 @@ func init() {
 		},
 	})
 	define(&Concat, definition{
-		Name: "concat", Synonyms: synonyms("concatenate", "cat"), Doc: "The arrays joined along an axis, in their common type.",
+		Name: "concat", Synonyms: synonyms("concatenate", "cat"),
+		Doc:    "The arrays joined along an axis, in their common type.",
 		Params: params(graph.Tensors("arrays"), graph.Int("axis").Or(0)),
 		Infer:  concatType,
 		Parts: func(c *call, l shape.Layout) []graph.Part {
@@ -71,8 +73,9 @@ func init() {
 		},
 	})
 	define(&Border, definition{
-		Name: "border", Params: params(graph.Tensor("x"), graph.Tensor("value"), graph.Ints("before"), graph.Ints("after")),
-		Infer: borderType,
+		Name:   "border",
+		Params: params(graph.Tensor("x"), graph.Tensor("value"), graph.Ints("before"), graph.Ints("after")),
+		Infer:  borderType,
 		Parts: func(c *call, l shape.Layout) []graph.Part {
 			var parts []graph.Part
 			for axis, n := range c.In[0].Shape() {
@@ -87,7 +90,9 @@ func init() {
 		Grad: func(c *call, _, g *value, i int) *value {
 			inside := make([]shape.Index, g.Rank())
 			for axis, before := range c.Ints("before") {
-				inside[axis] = shape.Index{Kind: shape.Span, Start: before, Stop: before + c.In[0].Shape()[axis], Step: 1}
+				inside[axis] = shape.Index{
+					Kind: shape.Span, Start: before, Stop: before + c.In[0].Shape()[axis], Step: 1,
+				}
 			}
 			if i == 0 {
 				return Slice.Of(g, inside)
@@ -131,12 +136,14 @@ func concatType(c *call) (graph.Type, error) {
 func borderType(c *call) (graph.Type, error) {
 	x, fill, before, after := c.In[0], c.In[1], c.Ints("before"), c.Ints("after")
 	if len(before) != x.Rank() || len(after) != x.Rank() || fill.Rank() != 0 {
-		return graph.Type{}, fault.New(fault.Shape, "padding %s needs two widths for each axis and one value", shape.Format(x.Shape()))
+		return graph.Type{}, fault.New(fault.Shape, "padding %s needs two widths for each axis and one value",
+			shape.Format(x.Shape()))
 	}
 	dims := sizes(x)
 	for i := range dims {
 		if min(before[i], after[i]) < 0 || max(before[i], after[i]) > shape.MaxElements {
-			return graph.Type{}, fault.New(fault.Argument, "axis %d cannot be padded by %d and %d", i, before[i], after[i])
+			return graph.Type{}, fault.New(fault.Argument, "axis %d cannot be padded by %d and %d",
+				i, before[i], after[i])
 		}
 		dims[i] = shape.Add(dims[i], before[i]+after[i])
 	}

@@ -18,7 +18,8 @@ var (
 
 func init() {
 	define(&Flip, definition{
-		Name: "flip", Synonyms: synonyms("reverse"), Doc: "x with the order of its elements reversed along axes, or along all.",
+		Name: "flip", Synonyms: synonyms("reverse"),
+		Doc:    "x with the order of its elements reversed along axes, or along all.",
 		Params: params(graph.Tensor("x"), graph.Ints("axis").Or(nil)),
 		Compose: func(c *call) *value {
 			axes, err := shape.Axes(c.Ints("axis"), c.In[0].Rank())
@@ -33,11 +34,13 @@ func init() {
 		},
 	})
 	define(&MoveAxis, definition{
-		Name: "moveaxis", Synonyms: synonyms("movedim"), Doc: "x with the axes in source moved to the positions in destination.",
+		Name: "moveaxis", Synonyms: synonyms("movedim"),
+		Doc:    "x with the axes in source moved to the positions in destination.",
 		Params: params(graph.Tensor("x"), graph.Ints("source"), graph.Ints("destination")), Compose: moveAxis,
 	})
 	define(&SwapAxes, definition{
-		Name: "swapaxes", Doc: "x with two axes exchanged.", Params: params(graph.Tensor("x"), graph.Int("axis1"), graph.Int("axis2")),
+		Name: "swapaxes", Doc: "x with two axes exchanged.",
+		Params: params(graph.Tensor("x"), graph.Int("axis1"), graph.Int("axis2")),
 		Compose: func(c *call) *value {
 			a, b, err := twoAxes(c, "axis1", "axis2", c.In[0].Rank())
 			if err != nil {
@@ -51,7 +54,8 @@ func init() {
 	reshape := func(c *call, result graph.Type) *value { return Reshape.Of(c.In[0], result.Shape) }
 	defineSized(&Flatten, definition{
 		Name: "flatten", Synonyms: synonyms("ravel"), Doc: "x with the axes from start_dim to end_dim merged into one.",
-		Params: params(graph.Tensor("x"), graph.Int("start_dim").Or(0), graph.Int("end_dim").Or(-1)), Infer: flattenedType,
+		Params: params(graph.Tensor("x"), graph.Int("start_dim").Or(0), graph.Int("end_dim").Or(-1)),
+		Infer:  flattenedType,
 	}, reshape)
 	defineSized(&ReshapeLike, definition{
 		Name: "reshape_like", Params: params(graph.Tensor("x"), graph.Tensor("like")),
@@ -108,15 +112,18 @@ func flattenedType(c *call) (graph.Type, error) {
 		return graph.Type{}, err
 	}
 	if first > last {
-		return graph.Type{}, fault.New(fault.Argument, "the first axis to merge, %d, comes after the last, %d", first, last)
+		return graph.Type{}, fault.New(fault.Argument, "the first axis to merge, %d, comes after the last, %d",
+			first, last)
 	}
 	return shaped(c.In[0], spliced(dims, first, last+1-first, shape.Size(dims[first:last+1])), nil)
 }
 
 func defineSplits() {
 	define(&Split, definition{
-		Name: "split", Doc: "The parts of x along an axis: a number of equal ones, or those between a list of positions.",
-		Params: params(graph.Tensor("x"), graph.Tensor("indices_or_sections"), graph.Int("axis").Or(0)), ComposeAll: split,
+		Name:       "split",
+		Doc:        "The parts of x along an axis: a number of equal ones, or those between a list of positions.",
+		Params:     params(graph.Tensor("x"), graph.Tensor("indices_or_sections"), graph.Int("axis").Or(0)),
+		ComposeAll: split,
 	})
 	defineSized(&Section, definition{
 		Name: "section", Params: params(graph.Tensor("x"), graph.Int("axis"), graph.Int("index"), graph.Int("count")),
@@ -125,7 +132,8 @@ func defineSplits() {
 			case n < 0:
 				return []int{shape.Unknown}, nil
 			case n%count != 0:
-				return nil, fault.New(fault.Shape, "axis %d of %s does not divide into %d equal parts", c.Int("axis"), shape.Format(c.In[0].Shape()), count)
+				return nil, fault.New(fault.Shape, "axis %d of %s does not divide into %d equal parts",
+					c.Int("axis"), shape.Format(c.In[0].Shape()), count)
 			default:
 				return []int{n / count}, nil
 			}
@@ -144,9 +152,13 @@ func defineSplits() {
 				return failed(err)
 			}
 			if x.Shape()[axis] < 0 {
-				return failed(fault.New(fault.Shape, "the size of axis %d of %s is the number of results, so it must be known", axis, shape.Format(x.Shape())))
+				return failed(fault.New(fault.Shape,
+					"the size of axis %d of %s is the number of results, so it must be known",
+					axis, shape.Format(x.Shape())))
 			}
-			return several(x.Shape()[axis], func(i int) *value { return Slice.Of(x, Along(axis, shape.Index{Kind: shape.Point, Start: i})) })
+			return several(x.Shape()[axis], func(i int) *value {
+				return Slice.Of(x, Along(axis, shape.Index{Kind: shape.Point, Start: i}))
+			})
 		},
 	})
 }
@@ -178,7 +190,8 @@ func split(c *call) []*value {
 	cuts, err := given.Ints()
 	switch {
 	case graph.NeedsData(err):
-		return failed(fault.New(fault.Trace, "the sections or positions decide the number of results, so they cannot be traced"))
+		return failed(fault.New(fault.Trace,
+			"the sections or positions decide the number of results, so they cannot be traced"))
 	case err != nil:
 		return failed(err)
 	case given.Rank() == 1:
@@ -203,11 +216,14 @@ func defineBroadcasts() {
 		return several(len(arrays), func(i int) *value { return Stretch.Of(arrays[i], arrays) })
 	}
 	define(&BroadcastArrays, definition{
-		Name: "broadcast_arrays", Synonyms: synonyms("broadcast_tensors"), Doc: "The arrays, each stretched to their common shape.",
+		Name: "broadcast_arrays", Synonyms: synonyms("broadcast_tensors"),
+		Doc:    "The arrays, each stretched to their common shape.",
 		Params: params(graph.Tensors("arrays")), ComposeAll: func(c *call) []*value { return stretchAll(c.In) },
 	})
 	define(&Meshgrid, definition{
-		Name: "meshgrid", Doc: `The vectors, each stretched along its own axis of a grid. Indexing "xy" exchanges the first two axes, and "ij" does not.`,
+		Name: "meshgrid",
+		Doc: `The vectors, each stretched along its own axis of a grid. ` +
+			`Indexing "xy" exchanges the first two axes, and "ij" does not.`,
 		Params: params(graph.Tensors("arrays"), graph.String("indexing").Or("xy")),
 		ComposeAll: func(c *call) []*value {
 			axes := shape.Iota(len(c.In))

@@ -34,8 +34,9 @@ func init() {
 		func(x lane) lane { return x.Like(1).CopySign(x).Lt(0) }, nil)
 	define(&IsClose, definition{
 		Name: "isclose", Doc: "Whether x1 equals x2, or x2 is finite and they differ by at most atol + rtol * abs(x2).",
-		Params: params(graph.Tensor("x1"), graph.Tensor("x2"), graph.Float("rtol").Or(1e-5), graph.Float("atol").Or(1e-8), graph.Bool("equal_nan").Or(false)),
-		Types:  dtype.Numeric, Compose: isClose,
+		Params: params(graph.Tensor("x1"), graph.Tensor("x2"),
+			graph.Float("rtol").Or(1e-5), graph.Float("atol").Or(1e-8), graph.Bool("equal_nan").Or(false)),
+		Types: dtype.Numeric, Compose: isClose,
 	})
 }
 
@@ -98,5 +99,6 @@ func compare(a, b lane, holds func(lane, any) lane) lane {
 		signed, standIns = b, [2]int{1, 0}
 	}
 	negative := signed.Lt(0)
-	return holds(negative.Select(standIns[0], a.Bitcast(dtype.Uint64)), negative.Select(standIns[1], b.Bitcast(dtype.Uint64)))
+	return holds(negative.Select(standIns[0], a.Bitcast(dtype.Uint64)),
+		negative.Select(standIns[1], b.Bitcast(dtype.Uint64)))
 }

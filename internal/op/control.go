@@ -107,7 +107,8 @@ func unlessItRuns(staging graph.Staging, err error) error {
 // enclose is [graph.Enclose] for bodies that also take fixed operands. It returns
 // the operands that the graphs take after those of the given types. Constants and
 // sequences reach the bodies as they are, so that they can be read and folded.
-func enclose(like []*value, types []graph.Type, fixed []*value, bodies ...graph.Body) ([]*graph.Graph, []*value, error) {
+func enclose(like []*value, types []graph.Type, fixed []*value,
+	bodies ...graph.Body) ([]*graph.Graph, []*value, error) {
 	passed := slices.DeleteFunc(slices.Clone(fixed), direct)
 	wrapped := make([]graph.Body, len(bodies))
 	for i, body := range bodies {
@@ -170,7 +171,8 @@ func condition(name string, v *value) *value {
 		return graph.Failed(name, fault.New(fault.DType, "the condition must be a bool, not %s", t.DType))
 	case t.Unranked || len(t.Shape) > 0:
 		if size := shape.Size(t.Shape); size >= 0 && size != 1 {
-			return graph.Failed(name, fault.New(fault.Shape, "the condition %s must have one element", shape.Format(t.Shape)))
+			return graph.Failed(name, fault.New(fault.Shape, "the condition %s must have one element",
+				shape.Format(t.Shape)))
 		}
 		return Reshape.Of(v, []int{})
 	default:
@@ -204,7 +206,8 @@ func checkCarried(name string, carry, out []*value) error {
 // commonTypes returns what is known of the results of two branches, which must agree.
 func commonTypes(a, b []*value) ([]graph.Type, error) {
 	if len(a) != len(b) {
-		return nil, graph.Blame("cond", fault.New(fault.Argument, "the branches give %d and %d results", len(a), len(b)))
+		return nil, graph.Blame("cond", fault.New(fault.Argument, "the branches give %d and %d results",
+			len(a), len(b)))
 	}
 	types := graph.TypesOf(a)
 	for i, t := range types {

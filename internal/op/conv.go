@@ -55,14 +55,18 @@ func correlationType(c *call) (graph.Type, error) {
 		return fail(fault.Shape, "both need the same rank, of at least 3")
 	case c.In[0].DType() != c.In[1].DType():
 		return fail(fault.DType, "their types differ")
-	case slices.ContainsFunc([][]int{w.Strides, w.Dilations, w.Before, w.After}, func(list []int) bool { return len(list) != space }):
-		return fail(fault.Argument, "strides, dilations and padding need an entry for each of the %d spatial axes", space)
-	case min(slices.Min(w.Before), slices.Min(w.After)) < 0 || max(slices.Max(w.Before), slices.Max(w.After)) > shape.MaxElements:
+	case slices.ContainsFunc([][]int{w.Strides, w.Dilations, w.Before, w.After},
+		func(list []int) bool { return len(list) != space }):
+		return fail(fault.Argument, "strides, dilations and padding need an entry for each of the %d spatial axes",
+			space)
+	case min(slices.Min(w.Before), slices.Min(w.After)) < 0 ||
+		max(slices.Max(w.Before), slices.Max(w.After)) > shape.MaxElements:
 		return fail(fault.Argument, "the padding %v, %v is negative or huge", w.Before, w.After)
 	case w.Groups < 1 || filters[0] >= 0 && filters[0]%w.Groups != 0:
 		return fail(fault.Shape, "the filters do not divide into %d groups", w.Groups)
 	case x[1] >= 0 && filters[1] >= 0 && (x[1]%w.Groups != 0 || x[1]/w.Groups != filters[1]):
-		return fail(fault.Shape, "the input has %d channels, and %d groups of %d are needed", x[1], w.Groups, filters[1])
+		return fail(fault.Shape, "the input has %d channels, and %d groups of %d are needed",
+			x[1], w.Groups, filters[1])
 	}
 	dims := []int{x[0], filters[0]}
 	for i := range space {
@@ -88,9 +92,11 @@ func correlationGrad(c *call, _, g *value, i int) *value {
 	if i == 0 {
 		unseen := make([]int, len(window)) // The cells past the last window.
 		for axis, size := range window {
-			unseen[axis] = (x.Shape()[2+axis] + w.Before[axis] + w.After[axis] - 1 - (size-1)*w.Dilations[axis]) % w.Strides[axis]
+			unseen[axis] = (x.Shape()[2+axis] + w.Before[axis] + w.After[axis] - 1 - (size-1)*w.Dilations[axis]) %
+				w.Strides[axis]
 		}
-		return ConvTranspose.Of(g, filters, nil, w.Strides, slices.Concat(w.Before, w.After), w.Dilations, w.Groups, unseen)
+		return ConvTranspose.Of(g, filters, nil, w.Strides, slices.Concat(w.Before, w.After),
+			w.Dilations, w.Groups, unseen)
 	}
 	return untaped(func(in []*value) *value {
 		return filtersGrad(spatialBorder(in[0], 0, w.Before, w.After), in[1], filters.Shape(), w)

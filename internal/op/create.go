@@ -21,7 +21,8 @@ var (
 func init() {
 	defineFills()
 	define(&Clone, definition{
-		Name: "clone", Synonyms: synonyms("contiguous", "ascontiguousarray"), Doc: "A dense copy of x.", Params: params(graph.Tensor("x")),
+		Name: "clone", Synonyms: synonyms("contiguous", "ascontiguousarray"), Doc: "A dense copy of x.",
+		Params:  params(graph.Tensor("x")),
 		Compose: func(c *call) *value { return copyAs(c.In[0], c.In[0].DType()) },
 	})
 	define(&AsArray, definition{
@@ -71,7 +72,9 @@ func defineFills() {
 		},
 	})
 	define(&FullLike, definition{
-		Name: "full_like", Doc: "A tensor of x's shape and type that holds fill_value everywhere.", Params: params(like, fill, typed),
+		Name:   "full_like",
+		Doc:    "A tensor of x's shape and type that holds fill_value everywhere.",
+		Params: params(like, fill, typed),
 		Compose: func(c *call) *value {
 			t := typeOr(c, c.In[0].DType())
 			return copyAs(BroadcastLike.Of(beside(c.In[0], c.In[1].As(t)), c.In[0]), t)
@@ -79,15 +82,21 @@ func defineFills() {
 	})
 	constant := func(o, oLike *graph.Op, name string, others []string, element func(dtype.Type) any) {
 		define(o, definition{
-			Name: name, Synonyms: others, Doc: "A tensor of " + name + ".", Params: params(dims, typed.Or(dtype.Float64)),
-			Compose: func(c *call) *value { return Full.Of(c.Ints("shape"), element(c.DType("dtype")), c.DType("dtype")) },
+			Name: name, Synonyms: others,
+			Doc:    "A tensor of " + name + ".",
+			Params: params(dims, typed.Or(dtype.Float64)),
+			Compose: func(c *call) *value {
+				return Full.Of(c.Ints("shape"), element(c.DType("dtype")), c.DType("dtype"))
+			},
 		})
 		var othersLike []string
 		for _, other := range others {
 			othersLike = append(othersLike, other+"_like")
 		}
 		define(oLike, definition{
-			Name: name + "_like", Synonyms: othersLike, Doc: "A tensor of " + name + " with x's shape and type.", Params: params(like, typed),
+			Name: name + "_like", Synonyms: othersLike,
+			Doc:    "A tensor of " + name + " with x's shape and type.",
+			Params: params(like, typed),
 			Compose: func(c *call) *value {
 				return FullLike.Of(c.In[0], element(typeOr(c, c.In[0].DType())), c.Attr("dtype"))
 			},
@@ -99,9 +108,11 @@ func defineFills() {
 
 func defineRanges() {
 	define(&Arange, definition{
-		Name: "arange", Synonyms: synonyms("range"), Doc: "The numbers from start up to but not including stop, step apart; or with no stop, from 0 up to start.",
-		Params: params(graph.Tensor("start"), graph.Tensor("stop").Or(nil), graph.Tensor("step").Or(1), graph.DType("dtype").Or(nil)),
-		Types:  dtype.Numbers, Concrete: true,
+		Name: "arange", Synonyms: synonyms("range"),
+		Doc: "The numbers from start up to but not including stop, step apart; or with no stop, from 0 up to start.",
+		Params: params(graph.Tensor("start"), graph.Tensor("stop").Or(nil), graph.Tensor("step").Or(1),
+			graph.DType("dtype").Or(nil)),
+		Types: dtype.Numbers, Concrete: true,
 		Infer: func(c *call) (graph.Type, error) {
 			t, n, err := progressionOf(c).measure()
 			if graph.NeedsData(err) {
@@ -125,8 +136,9 @@ func defineRanges() {
 	})
 	define(&Linspace, definition{
 		Name: "linspace", Doc: "num evenly spaced numbers from start to stop, on a new first axis.",
-		Params: params(graph.Tensor("start"), graph.Tensor("stop"), graph.Int("num").Or(50), graph.DType("dtype").Or(nil), graph.Bool("endpoint").Or(true)),
-		Types:  dtype.Numeric, Compose: linspace,
+		Params: params(graph.Tensor("start"), graph.Tensor("stop"), graph.Int("num").Or(50),
+			graph.DType("dtype").Or(nil), graph.Bool("endpoint").Or(true)),
+		Types: dtype.Numeric, Compose: linspace,
 	})
 }
 
@@ -156,7 +168,8 @@ func (p progression) measure() (dtype.Type, int, error) {
 			return t, 0, err
 		}
 		if _, ok := terms[i].SetPrec(128).SetString(fmt.Sprint(a.Get(a.Offset))); !ok || terms[i].IsInf() {
-			return t, 0, fault.New(fault.Argument, "start, stop and step must be finite numbers, not %v", a.Get(a.Offset))
+			return t, 0, fault.New(fault.Argument, "start, stop and step must be finite numbers, not %v",
+				a.Get(a.Offset))
 		}
 		if t.IsFloat() {
 			terms[i].SetPrec(53)
@@ -196,7 +209,8 @@ func linspace(c *call) *value {
 func defineMatrices() {
 	define(&Eye, definition{
 		Name: "eye", Doc: "A matrix with ones on its k-th diagonal and zeros elsewhere.",
-		Params: params(graph.Int("n_rows"), graph.Int("n_cols").Or(nil), graph.Int("k").Or(0), graph.DType("dtype").Or(dtype.Float64)),
+		Params: params(graph.Int("n_rows"), graph.Int("n_cols").Or(nil), graph.Int("k").Or(0),
+			graph.DType("dtype").Or(dtype.Float64)),
 		Compose: func(c *call) *value {
 			dims := []int{c.Int("n_rows"), c.Int("n_rows")}
 			if c.Has("n_cols") {
@@ -221,8 +235,9 @@ func defineMatrices() {
 	triangle(&Triu, "triu", "x with zeros below the k-th diagonal of its last two axes.", &GreaterEqual)
 	define(&OneHot, definition{
 		Name: "one_hot", Doc: "A new axis of num_classes zeros with a one at the position in x, if that is in range.",
-		Params: params(graph.Tensor("x"), graph.Int("num_classes"), graph.Int("axis").Or(-1), graph.DType("dtype").Or(dtype.Float32)),
-		Types:  dtype.Integers,
+		Params: params(graph.Tensor("x"), graph.Int("num_classes"), graph.Int("axis").Or(-1),
+			graph.DType("dtype").Or(dtype.Float32)),
+		Types: dtype.Integers,
 		Compose: func(c *call) *value {
 			x := c.In[0]
 			axis, err := shape.Axis(c.Int("axis"), x.Rank()+1)

@@ -18,10 +18,12 @@ var CumSum, CumProd, Diff, RunningSum, RunningProd graph.Op
 
 func init() {
 	defineCumulative(&CumSum, &RunningSum, 0, definition{
-		Name: "cumulative_sum", Synonyms: synonyms("cumsum"), Doc: "The running sums along an axis, or of all elements. Integers give 64-bit sums.",
+		Name: "cumulative_sum", Synonyms: synonyms("cumsum"),
+		Doc: "The running sums along an axis, or of all elements. Integers give 64-bit sums.",
 	})
 	defineCumulative(&CumProd, &RunningProd, 1, definition{
-		Name: "cumulative_prod", Synonyms: synonyms("cumprod"), Doc: "The running products along an axis, or of all elements. Integers give 64-bit products.",
+		Name: "cumulative_prod", Synonyms: synonyms("cumprod"),
+		Doc: "The running products along an axis, or of all elements. Integers give 64-bit products.",
 	})
 	defineRunning(&RunningSum, "running_sum", map[dtype.Type]scan{
 		dtype.Int64: scanning(addUp[int64, int64]), dtype.Uint64: scanning(addUp[uint64, uint64]),
@@ -35,14 +37,17 @@ func init() {
 		dtype.Float32: scanning(multiplyUp[float32]), dtype.Float64: scanning(multiplyUp[float64]),
 	}, runningProdGrad)
 	define(&Diff, definition{
-		Name: "diff", Doc: "The differences of neighbours along an axis, taken n times, after joining prepend and append to x.",
-		Params: params(graph.Tensor("x"), graph.Int("n").Or(1), graph.Int("axis").Or(-1), graph.Tensor("prepend").Or(nil), graph.Tensor("append").Or(nil)),
-		Types:  dtype.Numeric, Compose: alongAxis(diff),
+		Name: "diff",
+		Doc:  "The differences of neighbours along an axis, taken n times, after joining prepend and append to x.",
+		Params: params(graph.Tensor("x"), graph.Int("n").Or(1), graph.Int("axis").Or(-1),
+			graph.Tensor("prepend").Or(nil), graph.Tensor("append").Or(nil)),
+		Types: dtype.Numeric, Compose: alongAxis(diff),
 	})
 }
 
 func defineCumulative(o, running *graph.Op, identity int, d definition) {
-	d.Params = params(graph.Tensor("x"), graph.Int("axis").Or(nil), graph.DType("dtype").Or(nil), graph.Bool("include_initial").Or(false))
+	d.Params = params(graph.Tensor("x"), graph.Int("axis").Or(nil), graph.DType("dtype").Or(nil),
+		graph.Bool("include_initial").Or(false))
 	d.Types = dtype.Numeric
 	d.Compose = alongAxis(func(c *call, x *value, axis int) *value {
 		t := x.DType().Total()

@@ -19,7 +19,8 @@ var Einsum graph.Op
 
 func init() {
 	defineSized(&Einsum, definition{
-		Name: "einsum", Doc: `The product of the operands, summed over the axes whose labels the output lacks, as in "ij,jk->ik".`,
+		Name:   "einsum",
+		Doc:    `The product of the operands, summed over the axes whose labels the output lacks, as in "ij,jk->ik".`,
 		Params: params(graph.String("subscripts"), graph.Tensors("operands")), Types: dtype.Numeric,
 		Infer: func(c *call) (graph.Type, error) {
 			e, err := parseEquation(c.Text("subscripts"), c.In)
@@ -53,7 +54,8 @@ func parseEquation(text string, operands []*value) (*equation, error) {
 	inputs, output, explicit := strings.Cut(strings.ReplaceAll(text, " ", ""), "->")
 	specs := strings.Split(inputs, ",")
 	if len(specs) != len(operands) {
-		return nil, fault.New(fault.Argument, "%q has subscripts for %d operands, not %d", text, len(specs), len(operands))
+		return nil, fault.New(fault.Argument, "%q has subscripts for %d operands, not %d",
+			text, len(specs), len(operands))
 	}
 	e := &equation{sizes: map[rune]int{}}
 	uses, elided := map[rune]int{}, 0
@@ -64,7 +66,8 @@ func parseEquation(text string, operands []*value) (*equation, error) {
 			return nil, err
 		}
 		if len(labels) != x.Rank() {
-			return nil, fault.New(fault.Shape, "the subscripts %q do not fit an operand of shape %s", specs[i], shape.Format(x.Shape()))
+			return nil, fault.New(fault.Shape, "the subscripts %q do not fit an operand of shape %s",
+				specs[i], shape.Format(x.Shape()))
 		}
 		if err := e.add(term{x, labels}); err != nil {
 			return nil, err
@@ -75,7 +78,9 @@ func parseEquation(text string, operands []*value) (*equation, error) {
 		}
 	}
 	if !explicit {
-		e.output = slices.DeleteFunc(slices.Sorted(maps.Keys(uses)), func(label rune) bool { return label > 0 && uses[label] > 1 })
+		e.output = slices.DeleteFunc(slices.Sorted(maps.Keys(uses)), func(label rune) bool {
+			return label > 0 && uses[label] > 1
+		})
 		return e, nil
 	}
 	if elided > 0 && !strings.Contains(output, "...") {
@@ -85,7 +90,8 @@ func parseEquation(text string, operands []*value) (*equation, error) {
 	e.output, err = parseLabels(output, elided)
 	for i, label := range e.output {
 		if uses[label] == 0 || slices.Contains(e.output[:i], label) {
-			return nil, fault.New(fault.Argument, "the label %q must occur in an operand, and only once in the output", label)
+			return nil, fault.New(fault.Argument, "the label %q must occur in an operand, and only once in the output",
+				label)
 		}
 	}
 	return e, err
@@ -115,7 +121,8 @@ func (e *equation) add(t term) error {
 		if other, seen := e.sizes[label]; seen {
 			both, err := shape.Broadcast([]int{n}, []int{other})
 			if err != nil {
-				return fault.New(fault.Shape, "axis %d of %s has size %d, and its match in an earlier operand %d", axis, shape.Format(dims), n, other)
+				return fault.New(fault.Shape, "axis %d of %s has size %d, and its match in an earlier operand %d",
+					axis, shape.Format(dims), n, other)
 			}
 			n = both[0]
 		}
@@ -162,7 +169,9 @@ func (e *equation) simplified(t term) term {
 		label := t.labels[axis]
 		rest := slices.Delete(slices.Clone(t.labels), axis, axis+1)
 		if repeat := slices.Index(rest, label); repeat >= 0 {
-			return e.simplified(term{Diagonal.Of(t.x, 0, repeat, axis), append(slices.Delete(rest, repeat, repeat+1), label)})
+			return e.simplified(term{
+				Diagonal.Of(t.x, 0, repeat, axis), append(slices.Delete(rest, repeat, repeat+1), label),
+			})
 		}
 		if t.x.Shape()[axis] != e.sizes[label] {
 			t = term{Squeeze.Of(t.x, axis), rest}

@@ -61,7 +61,9 @@ type partial func(a, b, y, g *value) *value
 func binary(o *graph.Op, d definition, p promotion, lower func(a, b lane) lane, partials ...partial) {
 	d.Params = params(graph.Tensor("x1"), graph.Tensor("x2"))
 	if d.Element == nil {
-		d.Element = &graph.Element{Promote: p.signature, Lower: func(_ dtype.Type, x []lane) lane { return lower(x[0], x[1]) }}
+		d.Element = &graph.Element{
+			Promote: p.signature, Lower: func(_ dtype.Type, x []lane) lane { return lower(x[0], x[1]) },
+		}
 	}
 	d.Grad = func(c *call, y, g *value, i int) *value {
 		if partials == nil || partials[i] == nil {

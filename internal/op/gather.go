@@ -26,7 +26,10 @@ func init() {
 		Infer: gatheredType,
 		Tasks: func(c *call, out array.Array, in []array.Array) []*device.Task {
 			x, axis := atIndexZero(c, in[0], out.Shape)
-			return []*device.Task{{Kind: device.Gather, Indexed: axis, Operands: []array.Array{out, x, in[1].View(in[1].BroadcastTo(out.Shape))}}}
+			return []*device.Task{{
+				Kind: device.Gather, Indexed: axis,
+				Operands: []array.Array{out, x, in[1].View(in[1].BroadcastTo(out.Shape))},
+			}}
 		},
 		Grad: func(c *call, _, g *value, _ int) *value {
 			axis, _ := shape.Axis(c.Int("axis"), g.Rank())
@@ -37,9 +40,10 @@ func init() {
 		},
 	})
 	define(&Scatter, definition{
-		Name:   "scatter",
-		Params: params(graph.Tensor("x"), graph.Tensor("indices"), graph.Tensor("updates"), graph.Int("axis"), graph.Opaque("fold").Or(kernel.NoFold)),
-		Infer:  scatteredType, Tasks: scatterTasks, Grad: scatterGrad,
+		Name: "scatter",
+		Params: params(graph.Tensor("x"), graph.Tensor("indices"), graph.Tensor("updates"), graph.Int("axis"),
+			graph.Opaque("fold").Or(kernel.NoFold)),
+		Infer: scatteredType, Tasks: scatterTasks, Grad: scatterGrad,
 	})
 }
 
@@ -49,14 +53,16 @@ func gatheredType(c *call) (graph.Type, error) {
 		return graph.Type{}, fault.New(fault.DType, "indices must be integers, not %s", indices.DType())
 	}
 	if indices.Rank() != x.Rank() {
-		return graph.Type{}, fault.New(fault.Shape, "indices %s must have the rank of %s", shape.Format(indices.Shape()), shape.Format(x.Shape()))
+		return graph.Type{}, fault.New(fault.Shape, "indices %s must have the rank of %s",
+			shape.Format(indices.Shape()), shape.Format(x.Shape()))
 	}
 	axis, err := shape.Axis(c.Int("axis"), x.Rank())
 	if err != nil {
 		return graph.Type{}, err
 	}
 	if x.Shape()[axis] == 0 && shape.Size(indices.Shape()) > 0 {
-		return graph.Type{}, fault.New(fault.Index, "every index is out of range for the empty axis %d of %s", axis, shape.Format(x.Shape()))
+		return graph.Type{}, fault.New(fault.Index, "every index is out of range for the empty axis %d of %s",
+			axis, shape.Format(x.Shape()))
 	}
 	others := sizes(x)
 	others[axis] = 1
@@ -91,7 +97,9 @@ func scatterTasks(c *call, out array.Array, in []array.Array) []*device.Task {
 	target, axis := atIndexZero(c, out, cells.Shape)
 	return []*device.Task{device.Copy(out, in[0]), {
 		Kind: device.Scatter, Indexed: axis, Fold: c.Attr("fold").(kernel.Fold),
-		Operands: []array.Array{target, in[2].View(in[2].BroadcastTo(cells.Shape)), in[1].View(in[1].BroadcastTo(cells.Shape))},
+		Operands: []array.Array{
+			target, in[2].View(in[2].BroadcastTo(cells.Shape)), in[1].View(in[1].BroadcastTo(cells.Shape)),
+		},
 	}}
 }
 

@@ -74,7 +74,8 @@ func recordPullback(leaves, outputs, weights []*value) ([]*value, error) {
 
 // PullbackOf is [Pullback] for a graph from [graph.Extract], which it applies to
 // primals, in place of the leaves, and to the other values that it used.
-func PullbackOf(env *graph.Env, forward *graph.Graph, primals, used, cotangents []*graph.Value) ([]*graph.Value, error) {
+func PullbackOf(env *graph.Env,
+	forward *graph.Graph, primals, used, cotangents []*graph.Value) ([]*graph.Value, error) {
 	tape, err := graph.Watch(primals, slices.Concat(used, cotangents))
 	if err != nil {
 		return nil, err
@@ -167,7 +168,8 @@ func partialsOf(n *graph.Node, grads []*value, wanted func(*value) bool) ([]*val
 			continue
 		}
 		if n.Op.Grad == nil {
-			return nil, fault.New(fault.Unsupported, "the op has no gradient; give it one, or use StopGradient on its operands")
+			return nil, fault.New(fault.Unsupported, "the op has no gradient; give it one, "+
+				"or use StopGradient on its operands")
 		}
 		partials[i] = n.Op.Grad(&n.Call, n.Out[0], g, i)
 	}

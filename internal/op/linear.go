@@ -15,7 +15,8 @@ var TensorDot, Dot, VecDot, Outer, Trace graph.Op
 func init() {
 	x1, x2 := graph.Tensor("x1"), graph.Tensor("x2")
 	define(&TensorDot, definition{
-		Name: "tensordot", Doc: "The product summed over axes: that many last ones of x1 and first ones of x2, or a list for each.",
+		Name:   "tensordot",
+		Doc:    "The product summed over axes: that many last ones of x1 and first ones of x2, or a list for each.",
 		Params: params(x1, x2, graph.Tensor("axes").Or(2)), Types: dtype.Numeric, Compose: tensorDot,
 	})
 	define(&Dot, definition{
@@ -34,15 +35,20 @@ func init() {
 		Params: params(x1, x2, graph.Int("axis").Or(-1)), Types: dtype.Numeric, Compose: vecDot,
 	})
 	define(&Outer, definition{
-		Name: "outer", Doc: "The matrix of the products of each element of x1 with each element of x2.", Params: params(x1, x2), Types: dtype.Numeric,
+		Name:   "outer",
+		Doc:    "The matrix of the products of each element of x1 with each element of x2.",
+		Params: params(x1, x2), Types: dtype.Numeric,
 		Compose: func(c *call) *value {
 			return Mul.Of(ExpandDims.Of(Reshape.Of(c.In[0], -1), 1), Reshape.Of(c.In[1], -1))
 		},
 	})
 	define(&Trace, definition{
 		Name: "trace", Doc: "The sum of the diagonal of the last two axes, or of the one offset above it.",
-		Params: params(graph.Tensor("x"), graph.Int("offset").Or(0), graph.DType("dtype").Or(nil)), Types: dtype.Numeric,
-		Compose: func(c *call) *value { return Sum.Of(Diagonal.Of(c.In[0], c.Int("offset")), -1, false, c.Attr("dtype")) },
+		Params: params(graph.Tensor("x"), graph.Int("offset").Or(0), graph.DType("dtype").Or(nil)),
+		Types:  dtype.Numeric,
+		Compose: func(c *call) *value {
+			return Sum.Of(Diagonal.Of(c.In[0], c.Int("offset")), -1, false, c.Attr("dtype"))
+		},
 	})
 }
 
@@ -57,7 +63,8 @@ func tensorDot(c *call) *value {
 	case (given.Rank() == 1 || given.Rank() == 2) && given.Shape()[0] == 2:
 		return contractAxes(a, b, axes[:len(axes)/2], axes[len(axes)/2:])
 	default:
-		return graph.Failf(fault.Argument, "axes must be a number of axes that both %s and %s have, or a list of axes for each, not %v",
+		return graph.Failf(fault.Argument,
+			"axes must be a number of axes that both %s and %s have, or a list of axes for each, not %v",
 			shape.Format(a.Shape()), shape.Format(b.Shape()), axes)
 	}
 }
@@ -71,7 +78,8 @@ func contractAxes(a, b *value, ofA, ofB []int) *value {
 	if ofB, err = shape.Axes(ofB, b.Rank()); err != nil {
 		return graph.Carry(err)
 	}
-	letters := []rune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZαβγδεζηθικλμ") // Enough for two operands of the greatest rank.
+	// Enough for two operands of the greatest rank.
+	letters := []rune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZαβγδεζηθικλμ")
 	left, right := letters[:a.Rank()], letters[a.Rank():][:b.Rank()]
 	for i := range ofA {
 		if err := checkContracted(a, b, ofA[i], ofB[i]); err != nil {
@@ -79,13 +87,15 @@ func contractAxes(a, b *value, ofA, ofB []int) *value {
 		}
 		right[ofB[i]] = left[ofA[i]]
 	}
-	return Einsum.Of(string(left)+","+string(right)+"->"+string(without(left, right))+string(without(right, left)), []*value{a, b})
+	return Einsum.Of(string(left)+","+string(right)+"->"+string(without(left, right))+string(without(right, left)),
+		[]*value{a, b})
 }
 
 // checkContracted returns an error unless axis i of a and axis j of b have one size.
 func checkContracted(a, b *value, i, j int) error {
 	if _, ok := shape.Unify(a.Shape()[i], b.Shape()[j]); !ok {
-		return fault.New(fault.Shape, "axis %d of %s and axis %d of %s differ in size", i, shape.Format(a.Shape()), j, shape.Format(b.Shape()))
+		return fault.New(fault.Shape, "axis %d of %s and axis %d of %s differ in size",
+			i, shape.Format(a.Shape()), j, shape.Format(b.Shape()))
 	}
 	return nil
 }

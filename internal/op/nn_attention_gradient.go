@@ -38,7 +38,8 @@ func (a attending) arguments(more ...any) []any {
 }
 
 func attendingIn(c *call) attending {
-	a := attending{c.In[0], c.In[1], c.In[2], c.Tensor("mask"), c.Tensor("offset"), c.Float("scale"), c.Float("softcap")}
+	a := attending{c.In[0], c.In[1], c.In[2], c.Tensor("mask"), c.Tensor("offset"),
+		c.Float("scale"), c.Float("softcap")}
 	if c.Has("known_offset") {
 		a.offset = graph.Operand(c.Int("known_offset"))
 	}

@@ -16,19 +16,22 @@ import (
 var Conv, ConvTranspose graph.Op
 
 func convParams(others ...graph.Param) []graph.Param {
-	return append(params(graph.Tensor("x"), graph.Tensor("weight"), graph.Tensor("bias").Or(nil), graph.Ints("stride").Or(1),
+	return append(params(graph.Tensor("x"), graph.Tensor("weight"), graph.Tensor("bias").Or(nil),
+		graph.Ints("stride").Or(1),
 		graph.Ints("padding").Or(0), graph.Ints("dilation").Or(1), graph.Int("groups").Or(1)), others...)
 }
 
 func init() {
 	define(&Conv, definition{
 		Name: "conv", Fused: true, Synonyms: synonyms("convolution"),
-		Doc:    "The cross-correlation of x [batch, channels, space...] with weight [outputs, channels/groups, window...], plus bias.",
+		Doc: "The cross-correlation of x [batch, channels, space...] " +
+			"with weight [outputs, channels/groups, window...], plus bias.",
 		Params: convParams(), Types: dtype.Numeric, Compose: conv,
 	})
 	defineSized(&ConvTranspose, definition{
-		Name:   "conv_transpose",
-		Doc:    "The transpose of conv, with weight [channels, outputs/groups, window...]; padding crops the result and output_padding extends it.",
+		Name: "conv_transpose",
+		Doc: "The transpose of conv, with weight [channels, outputs/groups, window...]; " +
+			"padding crops the result and output_padding extends it.",
 		Params: convParams(graph.Ints("output_padding").Or(0)), Types: dtype.Numeric,
 		Infer: transposedConvType,
 	}, transposedConv)
@@ -50,7 +53,8 @@ func perSpatialAxis(name string, list []int, n, least int) ([]int, error) {
 func spatialWindow(c *call, strides []int) (w device.Window, err error) {
 	n := c.In[0].Rank() - 2
 	if n < 1 {
-		return w, fault.New(fault.Shape, "the input %s needs a batch axis, a channel axis and at least one more", shape.Format(c.In[0].Shape()))
+		return w, fault.New(fault.Shape, "the input %s needs a batch axis, a channel axis and at least one more",
+			shape.Format(c.In[0].Shape()))
 	}
 	before, after := c.Ints("padding"), c.Ints("padding")
 	if len(before) == 2*n {
@@ -94,7 +98,8 @@ func checkChannels(name string, v *value, dims []int) error {
 		return nil
 	}
 	if _, err := shape.Same(v.Shape(), dims[1:2]); err != nil {
-		return fault.New(fault.Shape, "the %s is %s, and must be %s: one number for each channel", name, shape.Format(v.Shape()), shape.Format(dims[1:2]))
+		return fault.New(fault.Shape, "the %s is %s, and must be %s: one number for each channel",
+			name, shape.Format(v.Shape()), shape.Format(dims[1:2]))
 	}
 	return nil
 }
@@ -108,7 +113,8 @@ func conv(c *call) *value {
 	if err != nil {
 		return graph.Carry(err)
 	}
-	y := Correlate.Of(As(c.In[0], t.Wide()), As(c.In[1], t.Wide()), w.Strides, w.Dilations, w.Before, w.After, c.Int("groups"))
+	y := Correlate.Of(As(c.In[0], t.Wide()), As(c.In[1], t.Wide()),
+		w.Strides, w.Dilations, w.Before, w.After, c.Int("groups"))
 	if bias := c.Tensor("bias"); bias != nil {
 		y = Add.Of(y, perChannel("bias", bias, y, t.Wide()))
 	}
@@ -133,8 +139,10 @@ func transposedConvType(c *call) (graph.Type, error) {
 		return graph.Type{}, weightFault(c, fault.Shape, "both need the same rank")
 	}
 	if channels, ok := shape.Unify(x[1], filters[0]); !ok {
-		return graph.Type{}, weightFault(c, fault.Shape, "the input has %d channels, and %d are needed", x[1], filters[0])
-	} else if groups < 1 || channels >= 0 && channels%groups != 0 || shape.CheckLimits([]int{groups, filters[1]}) != nil {
+		return graph.Type{}, weightFault(c, fault.Shape, "the input has %d channels, and %d are needed",
+			x[1], filters[0])
+	} else if groups < 1 || channels >= 0 && channels%groups != 0 ||
+		shape.CheckLimits([]int{groups, filters[1]}) != nil {
 		return graph.Type{}, weightFault(c, fault.Shape, "the channels do not divide into %d groups", groups)
 	}
 	dims := []int{x[0], shape.Mul(filters[1], groups)}
@@ -149,7 +157,8 @@ func transposedConvType(c *call) (graph.Type, error) {
 		}
 		length := (n-1)*stride + (size-1)*w.Dilations[i] + 1 + extra[i] - w.Before[i] - w.After[i]
 		if min(n, size) == 0 || length < 0 {
-			return graph.Type{}, weightFault(c, fault.Shape, "axis %d is empty, or its padding crops more than there is", 2+i)
+			return graph.Type{}, weightFault(c, fault.Shape,
+				"axis %d is empty, or its padding crops more than there is", 2+i)
 		}
 		dims = append(dims, length)
 	}
@@ -212,7 +221,8 @@ func phaseFilters(weight *value, w device.Window, groups int) (*value, []int) {
 		if count*stride != dims[2+i] {
 			spread := sizes(weight)
 			spread[2+i] = count * stride
-			weight = With.Of(ZerosOf(weight.DType(), spread), weight, Along(2+i, shape.Index{Kind: shape.Span, Stop: span, Step: gap}))
+			weight = With.Of(ZerosOf(weight.DType(), spread), weight,
+				Along(2+i, shape.Index{Kind: shape.Span, Stop: span, Step: gap}))
 			if weight.Err() != nil {
 				return weight, nil
 			}

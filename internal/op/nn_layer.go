@@ -18,28 +18,41 @@ var (
 func init() {
 	define(&Linear, definition{
 		Name: "linear", Doc: "x @ weight.T + bias, for weight [outputs, inputs].",
-		Params: params(graph.Tensor("x"), graph.Tensor("weight"), graph.Tensor("bias").Or(nil)), Types: dtype.Numeric, Compose: linear,
+		Params: params(graph.Tensor("x"), graph.Tensor("weight"), graph.Tensor("bias").Or(nil)),
+		Types:  dtype.Numeric, Compose: linear,
 	})
 	defineSized(&Dropout, definition{
-		Name: "dropout", Doc: "x with each element zeroed at a rate, as an integer seed decides, and the others scaled to keep the mean.",
-		Params: params(graph.Tensor("x"), graph.Float("rate"), graph.Tensor("seed")), Types: dtype.Numeric, Infer: dropoutType,
+		Name: "dropout",
+		Doc: "x with each element zeroed at a rate, as an integer seed decides, " +
+			"and the others scaled to keep the mean.",
+		Params: params(graph.Tensor("x"), graph.Float("rate"), graph.Tensor("seed")),
+		Types:  dtype.Numeric, Infer: dropoutType,
 	}, dropout)
 	activation(&Silu, definition{Name: "silu", Synonyms: synonyms("swish"), Doc: "x * sigmoid(x)."},
 		func(_ *call, x *value) *value { return Mul.Of(x, Sigmoid.Of(x)) })
 	activation(&Mish, definition{Name: "mish", Doc: "x * tanh(softplus(x))."},
 		func(_ *call, x *value) *value { return Mul.Of(x, Tanh.Of(Softplus.Of(x))) })
-	activation(&GeluTanh, definition{Name: "gelu_tanh", Doc: "The approximation of gelu by tanh."}, func(_ *call, x *value) *value {
-		// (1 + tanh(u))/2 is sigmoid(2u), which does not cancel for negative u.
-		rate := 2 * math.Sqrt(2/math.Pi)
-		return Mul.Of(x, Sigmoid.Of(Mul.Of(x, Add.Of(Mul.Of(Square.Of(x), 0.044715*rate), rate))))
-	})
+	activation(&GeluTanh, definition{Name: "gelu_tanh", Doc: "The approximation of gelu by tanh."},
+		func(_ *call, x *value) *value {
+			// (1 + tanh(u))/2 is sigmoid(2u), which does not cancel for negative u.
+			rate := 2 * math.Sqrt(2/math.Pi)
+			return Mul.Of(x, Sigmoid.Of(Mul.Of(x, Add.Of(Mul.Of(Square.Of(x), 0.044715*rate), rate))))
+		})
 	activation(&HardSigmoid, definition{Name: "hard_sigmoid", Doc: "x/6 + 1/2, limited to the range from 0 to 1."},
 		func(_ *call, x *value) *value { return Div.Of(Clip.Of(Add.Of(x, 3), 0, 6), 6) })
 	activation(&HardSwish, definition{Name: "hard_swish", Doc: "x * hard_sigmoid(x)."},
 		func(_ *call, x *value) *value { return Mul.Of(x, HardSigmoid.Of(x)) })
-	activation(&LeakyRelu, definition{Name: "leaky_relu", Doc: "x where it is positive, and otherwise slope * x.", Params: params(graph.Float("slope").Or(0.01))},
+	activation(&LeakyRelu, definition{
+		Name:   "leaky_relu",
+		Doc:    "x where it is positive, and otherwise slope * x.",
+		Params: params(graph.Float("slope").Or(0.01)),
+	},
 		func(c *call, x *value) *value { return Where.Of(Greater.Of(x, 0), x, Mul.Of(x, c.Float("slope"))) })
-	activation(&Elu, definition{Name: "elu", Doc: "x where it is positive, and otherwise alpha * (exp(x) - 1).", Params: params(graph.Float("alpha").Or(1))},
+	activation(&Elu, definition{
+		Name:   "elu",
+		Doc:    "x where it is positive, and otherwise alpha * (exp(x) - 1).",
+		Params: params(graph.Float("alpha").Or(1)),
+	},
 		func(c *call, x *value) *value {
 			// The branch that is not taken must not overflow, or its gradient is NaN.
 			positive := Greater.Of(x, 0)
@@ -78,7 +91,8 @@ func dropoutType(c *call) (graph.Type, error) {
 	case !(rate >= 0 && rate <= 1):
 		return graph.Type{}, fault.New(fault.Argument, "the rate must be from 0 to 1, not %v", rate)
 	case seed.Rank() != 0 || !seed.DType().IsInteger():
-		return graph.Type{}, fault.New(fault.Argument, "the seed must be one integer, not %s%s", seed.DType(), shape.Format(seed.Shape()))
+		return graph.Type{}, fault.New(fault.Argument, "the seed must be one integer, not %s%s",
+			seed.DType(), shape.Format(seed.Shape()))
 	}
 	return graph.Type{DType: x.DType().Partner(), Shape: x.Shape()}, nil
 }

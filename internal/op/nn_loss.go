@@ -20,12 +20,15 @@ func lossParams(others ...graph.Param) []graph.Param {
 
 func init() {
 	define(&CrossEntropy, definition{
-		Name: "cross_entropy", Fused: true, Doc: "The cross entropy of logits x, with classes on the last axis, against integer labels or probabilities.",
+		Name: "cross_entropy", Fused: true,
+		Doc: "The cross entropy of logits x, with classes on the last axis, " +
+			"against integer labels or probabilities.",
 		Params: lossParams(graph.Float("label_smoothing").Or(0), graph.Int("ignore_label").Or(nil)),
 		Types:  dtype.Numeric, Compose: crossEntropy,
 	})
 	pointLoss(&BinaryCrossEntropy, definition{
-		Name: "binary_cross_entropy_with_logits", Doc: "The cross entropy of sigmoid(x) against probabilities, without overflow.",
+		Name: "binary_cross_entropy_with_logits",
+		Doc:  "The cross entropy of sigmoid(x) against probabilities, without overflow.",
 	}, func(_ *call, x, target *value) *value {
 		return Add.Of(weighted(target, Softplus.Of(Neg.Of(x))), weighted(Sub.Of(1, target), Softplus.Of(x)))
 	})
@@ -33,7 +36,8 @@ func init() {
 		Name: "mean_squared_error", Synonyms: synonyms("mse_loss"), Doc: "The mean of (x - target)².",
 	}, func(_ *call, x, target *value) *value { return Square.Of(Sub.Of(x, target)) })
 	pointLoss(&Huber, definition{
-		Name: "huber_loss", Doc: "The mean of (x - target)²/2, which goes on as a straight line beyond a distance of delta.",
+		Name:   "huber_loss",
+		Doc:    "The mean of (x - target)²/2, which goes on as a straight line beyond a distance of delta.",
 		Params: params(graph.Float("delta").Or(1)),
 	}, func(c *call, x, target *value) *value {
 		delta := c.Float("delta")

@@ -32,15 +32,20 @@ func init() {
 		},
 	})
 	define(&BatchNorm, definition{
-		Name: "batch_norm", Fused: true, Doc: "x less mean, over the root of variance, times weight, plus bias: vectors along axis 1 of x.",
-		Params: params(x, graph.Tensor("mean"), graph.Tensor("variance"), weight, bias, eps), Types: dtype.Numeric, Compose: batchNorm,
+		Name: "batch_norm", Fused: true,
+		Doc:    "x less mean, over the root of variance, times weight, plus bias: vectors along axis 1 of x.",
+		Params: params(x, graph.Tensor("mean"), graph.Tensor("variance"), weight, bias, eps),
+		Types:  dtype.Numeric, Compose: batchNorm,
 	})
 	define(&BatchMoments, definition{
 		Name: "batch_moments", Doc: "The mean and the population variance of each channel of x [batch, channels, ...].",
-		Params: params(x), Types: dtype.Numeric, ComposeAll: batchMoments, Results: []graph.Type{graph.Unknown, graph.Unknown},
+		Params: params(x),
+		Types:  dtype.Numeric, ComposeAll: batchMoments, Results: []graph.Type{graph.Unknown, graph.Unknown},
 	})
 	defineSized(&GroupNorm, definition{
-		Name: "group_norm", Fused: true, Doc: "x [batch, channels, ...] with mean 0 and variance 1 in each group of channels, times weight, plus bias.",
+		Name: "group_norm", Fused: true,
+		Doc: "x [batch, channels, ...] with mean 0 and variance 1 in each group of channels, " +
+			"times weight, plus bias.",
 		Params: params(x, graph.Int("groups"), weight, bias, eps), Types: dtype.Numeric,
 		Infer: groupNormType,
 	}, groupNorm)

@@ -21,7 +21,8 @@ var MaxPool, AvgPool graph.Op
 var ArgMaxPool, NormPool graph.Op
 
 func poolParams(others ...graph.Param) []graph.Param {
-	return append(params(graph.Tensor("x"), graph.Ints("size"), graph.Ints("stride").Or(nil), graph.Ints("padding").Or(0),
+	return append(params(graph.Tensor("x"), graph.Ints("size"),
+		graph.Ints("stride").Or(nil), graph.Ints("padding").Or(0),
 		graph.Ints("dilation").Or(1), graph.Bool("ceil_mode").Or(false)), others...)
 }
 

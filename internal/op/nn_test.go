@@ -22,5 +22,6 @@ func init() {
 	sample("silu mish gelu_tanh hard_sigmoid hard_swish leaky_relu elu", between(-4, 4, 2, 4))
 
 	sample("cross_entropy", floats(3, 4), of([]int{3, -1, 0}), 0.1, -1)
-	sample("cross_entropy binary_cross_entropy_with_logits mean_squared_error huber_loss", floats(2, 3), between(0, 1, 2, 3))
+	sample("cross_entropy binary_cross_entropy_with_logits mean_squared_error huber_loss",
+		floats(2, 3), between(0, 1, 2, 3))
 }

@@ -35,7 +35,8 @@ func matMul(c *call) *value {
 		return graph.Carry(err)
 	}
 	if a.Rank() == 0 || b.Rank() == 0 {
-		return graph.Failf(fault.Shape, "cannot multiply %s by %s: each needs an axis", shape.Format(a.Shape()), shape.Format(b.Shape()))
+		return graph.Failf(fault.Shape, "cannot multiply %s by %s: each needs an axis",
+			shape.Format(a.Shape()), shape.Format(b.Shape()))
 	}
 	var added []int
 	if a.Rank() == 1 {
@@ -62,12 +63,14 @@ func productType(c *call) (graph.Type, error) {
 		return graph.Type{}, fault.New(fault.Argument, "needs two matrices of one type")
 	}
 	if _, ok := shape.Unify(a[m+1], b[n]); !ok {
-		return graph.Type{}, fault.New(fault.Shape, "cannot multiply %s by %s: the inner axis is %d in one and %d in the other",
+		return graph.Type{}, fault.New(fault.Shape,
+			"cannot multiply %s by %s: the inner axis is %d in one and %d in the other",
 			shape.Format(a), shape.Format(b), a[m+1], b[n])
 	}
 	batch, err := shape.Broadcast(a[:m], b[:n])
 	if err != nil {
-		err = fault.New(fault.Shape, "cannot multiply %s by %s: in the batch axes, %w", shape.Format(a), shape.Format(b), err)
+		err = fault.New(fault.Shape, "cannot multiply %s by %s: in the batch axes, %w",
+			shape.Format(a), shape.Format(b), err)
 	}
 	return graph.Type{DType: c.DType("dtype"), Shape: append(batch, a[m], b[n+1])}, err
 }

@@ -35,10 +35,13 @@ func init() {
 		}, func(c *call, result graph.Type) *value { return draw(c.In[0], result) })
 	}
 	defineFloats(&RandomUniform, "random_uniform", "rand", "Random floats from 0 up to but not including 1.", uniform)
-	defineFloats(&RandomNormal, "random_normal", "randn", "Random floats with the standard normal distribution.", normal)
+	defineFloats(&RandomNormal, "random_normal", "randn",
+		"Random floats with the standard normal distribution.", normal)
 	defineSized(&RandomIntegers, definition{
-		Name: "random_integers", Synonyms: synonyms("randint"), Doc: "Random integers from low up to but not including high.",
-		Params: params(seed, graph.Int("low"), graph.Int("high"), dims), Types: dtype.Integers, Fused: true, Generates: true,
+		Name: "random_integers", Synonyms: synonyms("randint"),
+		Doc:    "Random integers from low up to but not including high.",
+		Params: params(seed, graph.Int("low"), graph.Int("high"), dims),
+		Types:  dtype.Integers, Fused: true, Generates: true,
 		Infer: func(c *call) (graph.Type, error) {
 			if low, high := c.Int("low"), c.Int("high"); low >= high {
 				return graph.Type{}, fault.New(fault.Argument, "there is no integer from %d up to %d", low, high)
@@ -51,7 +54,8 @@ func init() {
 		return Add.Of(As(Fmod.Of(bits, uint64(high-low)), dtype.Int64), low)
 	})
 	define(&RandomPermutation, definition{
-		Name: "random_permutation", Synonyms: synonyms("randperm"), Doc: "The integers from 0 up to n, in random order.",
+		Name: "random_permutation", Synonyms: synonyms("randperm"),
+		Doc:    "The integers from 0 up to n, in random order.",
 		Params: params(seed, graph.Int("n")), Types: dtype.Integers,
 		Compose: func(c *call) *value { return ArgSort.Of(randomBits(c.In[0], counters(c.In[0], []int{c.Int("n")}))) },
 	})

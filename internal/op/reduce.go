@@ -18,24 +18,30 @@ func reduction(others ...graph.Param) []graph.Param {
 
 func init() {
 	define(&Sum, definition{
-		Name: "sum", Synonyms: synonyms("reduce_sum"), Doc: "The sum over axes, or over all. Integers give 64-bit sums.",
+		Name: "sum", Synonyms: synonyms("reduce_sum"),
+		Doc:    "The sum over axes, or over all. Integers give 64-bit sums.",
 		Params: reduction(graph.DType("dtype").Or(nil)), Types: dtype.Numeric, Fold: kernel.Sum, Infer: totalType,
 		Grad: func(c *call, _, g *value, _ int) *value { return BroadcastTo.Of(unfolded(c, g), c.In[0].Shape()) },
 	})
 	define(&Prod, definition{
-		Name: "prod", Synonyms: synonyms("reduce_prod", "product"), Doc: "The product over axes, or over all. Integers give 64-bit products.",
-		Params: reduction(graph.DType("dtype").Or(nil)), Types: dtype.Numeric, Fold: kernel.Product, Infer: totalType, Grad: prodGrad,
+		Name: "prod", Synonyms: synonyms("reduce_prod", "product"),
+		Doc:    "The product over axes, or over all. Integers give 64-bit products.",
+		Params: reduction(graph.DType("dtype").Or(nil)),
+		Types:  dtype.Numeric, Fold: kernel.Product, Infer: totalType, Grad: prodGrad,
 	})
 	define(&Max, definition{
-		Name: "max", Synonyms: synonyms("amax", "reduce_max"), Doc: "The greatest element over axes, or over all; NaN if any is.",
+		Name: "max", Synonyms: synonyms("amax", "reduce_max"),
+		Doc:    "The greatest element over axes, or over all; NaN if any is.",
 		Params: reduction(), Types: dtype.Numeric, Fold: kernel.Greatest, Infer: extremeType, Grad: extremeGrad,
 	})
 	define(&Min, definition{
-		Name: "min", Synonyms: synonyms("amin", "reduce_min"), Doc: "The least element over axes, or over all; NaN if any is.",
+		Name: "min", Synonyms: synonyms("amin", "reduce_min"),
+		Doc:    "The least element over axes, or over all; NaN if any is.",
 		Params: reduction(), Types: dtype.Numeric, Fold: kernel.Least, Infer: extremeType, Grad: extremeGrad,
 	})
 	define(&Count, definition{
-		Name: "size", Synonyms: synonyms("numel"), Doc: "The number of elements along axes of x, or in all, as a scalar.",
+		Name: "size", Synonyms: synonyms("numel"),
+		Doc:      "The number of elements along axes of x, or in all, as a scalar.",
 		Params:   params(graph.Tensor("x"), graph.Ints("axis").Or(nil), graph.DType("dtype").Or(dtype.Int64)),
 		Concrete: true,
 		Infer: func(c *call) (graph.Type, error) {

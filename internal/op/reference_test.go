@@ -36,7 +36,8 @@ func TestTheReferenceListsTheRegistry(t *testing.T) {
 		if o.Doc == "" {
 			continue
 		}
-		types := cmp.Or(map[dtype.Set]string{0: "any", dtype.All: "any", dtype.Numeric: "numeric"}[o.Types], o.Types.String())
+		types := cmp.Or(map[dtype.Set]string{0: "any", dtype.All: "any", dtype.Numeric: "numeric"}[o.Types],
+			o.Types.String())
 		doc := strings.NewReplacer("|", `\|`, "*", `\*`, "<", `\<`, "~", `\~`).Replace(o.Doc)
 		fmt.Fprintf(page, "| `%s` | %s | %s | %s |\n", o.Usage(), strings.Join(o.Synonyms, ", "), types, doc)
 	}

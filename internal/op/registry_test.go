@@ -25,7 +25,9 @@ func TestEverySampleIsForAnOp(t *testing.T) {
 }
 
 func TestLookupIgnoresCaseAndUnderscoresAndHidesInternalOps(t *testing.T) {
-	for name, want := range map[string]*graph.Op{"notEqualStrict": &op.NotEqualStrict, "CUM_SUM": &op.CumSum, "ranking": nil, "": nil} {
+	for name, want := range map[string]*graph.Op{
+		"notEqualStrict": &op.NotEqualStrict, "CUM_SUM": &op.CumSum, "ranking": nil, "": nil,
+	} {
 		if got, _ := op.Lookup(name); got != want {
 			t.Errorf("Lookup(%q) found the wrong op", name)
 		}
@@ -46,7 +48,8 @@ func symbolicType(trace *graph.Trace, v *value) graph.Type {
 	return graph.Type{DType: v.DType(), Shape: dims}
 }
 
-func record(f func([]*value) []*value, like []*value, typeOf func(*graph.Trace, *value) graph.Type) (*graph.Graph, error) {
+func record(f func([]*value) []*value, like []*value,
+	typeOf func(*graph.Trace, *value) graph.Type) (*graph.Graph, error) {
 	trace := graph.Record()
 	defer trace.Close()
 	in := make([]*value, len(like))
@@ -79,7 +82,8 @@ func checkCompiled(t *testing.T, o *graph.Op, f func([]*value) []*value, in []*v
 		}
 		for i, port := range g.Outputs {
 			if inferred := port.Value.Type(); !admits(g, inferred, want[i]) {
-				t.Errorf("result %d is %v, and was inferred as %v with the symbols %v", i, want[i].Type(), inferred, g.Symbols)
+				t.Errorf("result %d is %v, and was inferred as %v with the symbols %v",
+					i, want[i].Type(), inferred, g.Symbols)
 			}
 			if err := difference(got[i], want[i], tolerance); err != nil {
 				t.Errorf("compiled result %d: %v", i, err)
@@ -91,7 +95,9 @@ func checkCompiled(t *testing.T, o *graph.Op, f func([]*value) []*value, in []*v
 func TestEveryOpInfersItsTypeFromSymbolicSizesAndCompilesToItsEagerResult(t *testing.T) {
 	eachSample(t, func(t *testing.T, o *graph.Op, args arguments) {
 		f := func(in []*value) []*value { return o.All(args.with(in)...) }
-		for typ, tolerance := range map[dtype.Type]float64{dtype.Float64: 1e-12, dtype.Float16: 1e-3, dtype.Int16: 1e-6} {
+		for typ, tolerance := range map[dtype.Type]float64{
+			dtype.Float64: 1e-12, dtype.Float16: 1e-3, dtype.Int16: 1e-6,
+		} {
 			in := args.inputs()
 			for i, v := range in {
 				if v.DType().IsFloat() {
@@ -115,12 +121,13 @@ func TestEveryGradientCompilesToItsEagerResult(t *testing.T) {
 // admits reports whether an inferred type has v's element type and rank, and no
 // size that contradicts v's.
 func admits(g *graph.Graph, inferred graph.Type, v *value) bool {
-	return inferred.DType == v.DType() && !inferred.Unranked && slices.EqualFunc(inferred.Shape, v.Shape(), func(size, n int) bool {
-		if i, ok := shape.SymbolIndex(size); ok {
-			return g.Symbols[i] == fmt.Sprint(n)
-		}
-		return size == n || size == shape.Unknown
-	})
+	return inferred.DType == v.DType() && !inferred.Unranked &&
+		slices.EqualFunc(inferred.Shape, v.Shape(), func(size, n int) bool {
+			if i, ok := shape.SymbolIndex(size); ok {
+				return g.Symbols[i] == fmt.Sprint(n)
+			}
+			return size == n || size == shape.Unknown
+		})
 }
 
 // difference returns an error unless got has want's type and shape, and its
@@ -151,7 +158,8 @@ func difference(got, want *value, tolerance float64) error {
 
 func TestNoArgumentMakesAnOpPanic(t *testing.T) {
 	odd := []any{
-		nil, 0, -1, 1, 5, math.MaxInt, math.MinInt, shape.MaxElements, math.NaN(), math.Inf(1), true, "", "x", "string", "int8", "float16",
+		nil, 0, -1, 1, 5, math.MaxInt, math.MinInt, shape.MaxElements, math.NaN(), math.Inf(1),
+		true, "", "x", "string", "int8", "float16",
 		[]int{}, []int{0, 0}, []int{-1, 7}, []int{math.MaxInt, 2}, []*value{},
 		of("text"), of([]string{"a", "b"}), of([]bool{true}), of(uint64(math.MaxUint64)), of([][]int8{{1, -1}}),
 		floats(), floats(0), floats(2, 0), floats(0, 3), floats(slices.Repeat([]int{1}, shape.MaxRank)...),
@@ -176,7 +184,9 @@ func TestNoArgumentMakesAnOpPanic(t *testing.T) {
 func attempt(o *graph.Op, args arguments) (failure any) {
 	defer func() { failure = cmp.Or(recover(), failure) }()
 	err := graph.FirstError(o.All(args...))
-	kinds := []error{fault.Shape, fault.DType, fault.Index, fault.Argument, fault.Arithmetic, fault.Limit, fault.Unsupported}
+	kinds := []error{
+		fault.Shape, fault.DType, fault.Index, fault.Argument, fault.Arithmetic, fault.Limit, fault.Unsupported,
+	}
 	if err != nil && !slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) }) {
 		return err
 	}

@@ -49,7 +49,8 @@ func eachLine(t *testing.T, types []dtype.Type, apply func(x *value) *value, wan
 				wanted = append(wanted, want(line)...)
 			}
 			for _, d := range hosts(t) {
-				if got := numbers(t, op.MatrixTranspose.Of(apply(x.To(d)))); !slices.EqualFunc(got, wanted, func(a, b float64) bool { return nanLast(a, b) == 0 }) {
+				got := numbers(t, op.MatrixTranspose.Of(apply(x.To(d))))
+				if !slices.EqualFunc(got, wanted, func(a, b float64) bool { return nanLast(a, b) == 0 }) {
 					t.Errorf("the result is wrong for %s%v", typ, dims)
 				}
 			}
@@ -86,7 +87,9 @@ func TestTopKIsTheStartOfTheSort(t *testing.T) {
 }
 
 func TestArgMaxAndArgMinFindTheFirstExtremeOrNaN(t *testing.T) {
-	for o, extreme := range map[*graph.Op]func([]float64) float64{&op.ArgMax: slices.Max[[]float64], &op.ArgMin: slices.Min[[]float64]} {
+	for o, extreme := range map[*graph.Op]func([]float64) float64{
+		&op.ArgMax: slices.Max[[]float64], &op.ArgMin: slices.Min[[]float64],
+	} {
 		eachLine(t, someTypes,
 			func(x *value) *value { return o.Of(x, 1, true) },
 			func(line []float64) []float64 {
@@ -111,7 +114,8 @@ func TestLongCumulativeSumsStayAccurate(t *testing.T) {
 	for _, tenth := range []*value{of(float32(0.1)), of(0.1)} {
 		sums := op.CumSum.Of(op.BroadcastTo.Of(tenth, []int{n, 2}), 0)
 		// A product with a power of two is exact.
-		if err := difference(op.Narrow(sums, 0, n-1, n), op.BroadcastTo.Of(op.Mul.Of(tenth, n), []int{1, 2}), 1e-15); err != nil {
+		err := difference(op.Narrow(sums, 0, n-1, n), op.BroadcastTo.Of(op.Mul.Of(tenth, n), []int{1, 2}), 1e-15)
+		if err != nil {
 			t.Errorf("%s: %v", tenth.DType(), err)
 		}
 	}

@@ -113,20 +113,25 @@ func init() {
 }
 
 func sampleElementwise() {
-	sample(`identity stop_gradient negative positive abs sign square floor ceil trunc round exp exp2 expm1 sin cos tan atan
-		sinh cosh tanh asinh erf erfc sigmoid softplus gelu relu isnan isinf isfinite signbit logical_not`, between(-1.2, 1.2, 2, 3))
+	sample(
+		`identity stop_gradient negative positive abs sign square floor ceil trunc round exp exp2 expm1 sin cos tan atan
+		sinh cosh tanh asinh erf erfc sigmoid softplus gelu relu isnan isinf isfinite signbit logical_not`,
+		between(-1.2, 1.2, 2, 3))
 	sample("sqrt rsqrt reciprocal log log1p log2 log10", positives(2, 3))
 	sample("asin acos atanh", between(-0.8, 0.8, 2, 3))
 	sample("acosh", between(1.2, 3, 2, 3))
 	sample(`add subtract multiply squared_difference maximum minimum copysign nextafter logaddexp atan2 hypot isclose
-		equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor`, floats(2, 1, 3), floats(4, 1))
-	sample("equal_strict not_equal_strict less_strict less_equal_strict greater_strict greater_equal_strict", floats(2, 3), floats(2, 3))
+		equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor`,
+		floats(2, 1, 3), floats(4, 1))
+	sample("equal_strict not_equal_strict less_strict less_equal_strict greater_strict greater_equal_strict",
+		floats(2, 3), floats(2, 3))
 	sample("divide divide_no_nan floor_divide trunc_divide remainder fmod xlogy", between(-4, 4, 2, 3), positives(3))
 	sample("pow power", positives(2, 3), floats(2, 1))
 	for _, exponent := range []any{2, 3, 0.5, -1, 0, 1} {
 		sample("pow", positives(3), exponent)
 	}
-	sample("bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift", of([]int{5, -6}), of([][]int{{1}, {2}}))
+	sample("bitwise_and bitwise_or bitwise_xor bitwise_left_shift bitwise_right_shift",
+		of([]int{5, -6}), of([][]int{{1}, {2}}))
 	sample("bitwise_invert", of([]int{5, -6}))
 	sample("add_n", list(floats(3), floats(2, 1), floats()))
 	sample("where", of([]bool{true, false, true}), floats(2, 3), floats(2, 1))
@@ -139,7 +144,8 @@ func sampleReductions() {
 	const reductions = "sum prod max min mean median var std vector_norm logsumexp all any count_nonzero"
 	sample(reductions, floats(2, 3))
 	sample(reductions, floats(2, 3, 2), []int{0, -1}, true)
-	sample(reductions+" softmax log_softmax size argmax argmin cumulative_sum cumulative_prod running_sum running_prod sort argsort", floats(2, 5, 2), 1)
+	sample(reductions+" softmax log_softmax size argmax argmin cumulative_sum cumulative_prod "+
+		"running_sum running_prod sort argsort", floats(2, 5, 2), 1)
 	sample("var std", floats(4, 2), 0, false, 1)
 	for _, order := range []float64{0, 1, 3, -1.5, math.Inf(1), math.Inf(-1)} {
 		sample("vector_norm", floats(2, 3), -1, false, order)
@@ -188,7 +194,8 @@ func sampleArrangements() {
 }
 
 func sampleIndexing() {
-	backwards, last := shape.Index{Kind: shape.Span, Start: shape.Open, Stop: shape.Open, Step: -2}, shape.Index{Kind: shape.Point, Start: -1}
+	backwards := shape.Index{Kind: shape.Span, Start: shape.Open, Stop: shape.Open, Step: -2}
+	last := shape.Index{Kind: shape.Point, Start: -1}
 	sample("slice", floats(3, 2, 2), []shape.Index{backwards, {Kind: shape.NewAxis}, last})
 	sample("assign", floats(3, 2, 2), floats(2), []shape.Index{backwards, last})
 	repeating := of([][]int{{2, 0, 2}, {-1, 1, 1}})
@@ -198,7 +205,8 @@ func sampleIndexing() {
 	for _, fold := range []kernel.Fold{kernel.Sum, kernel.Product, kernel.Greatest, kernel.Least} {
 		sample("scatter", floats(2, 3), repeating, floats(2, 3), 1, fold)
 	}
-	sample("scatter", of([]float64{2, 0, 3}), of([]int{0, 0, 1, 2, 2}), of([]float64{0, 1.5, 2, 0, 0}), 0, kernel.Product)
+	sample("scatter", of([]float64{2, 0, 3}), of([]int{0, 0, 1, 2, 2}), of([]float64{0, 1.5, 2, 0, 0}),
+		0, kernel.Product)
 	mask := of([][]bool{{true, false, true}, {false, false, true}})
 	for _, s := range []struct {
 		tensors []*value

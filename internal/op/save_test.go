@@ -23,7 +23,8 @@ import (
 
 // unsaved are the ops that cannot always be written as ONNX, with a phrase of the reason that they give.
 var unsaved = map[string]string{
-	"nextafter": "no operator", "running_prod": "no operator", "cumulative_prod": "no operator", "repeat": "depend on the data",
+	"nextafter": "no operator", "running_prod": "no operator", "cumulative_prod": "no operator",
+	"repeat": "depend on the data",
 }
 
 // sizedToSave are the ops that may need known sizes to be written.
@@ -54,7 +55,8 @@ func newSaver(t *testing.T) saver {
 }
 
 // check returns the error if the function cannot be saved.
-func (s saver) check(t *testing.T, label string, f func([]*value) []*value, in []*value, typeOf func(*graph.Trace, *value) graph.Type) error {
+func (s saver) check(t *testing.T, label string, f func([]*value) []*value, in []*value,
+	typeOf func(*graph.Trace, *value) graph.Type) error {
 	t.Helper()
 	must := func(err error) {
 		t.Helper()
@@ -83,14 +85,16 @@ func (s saver) check(t *testing.T, label string, f func([]*value) []*value, in [
 	must(err)
 	for i, y := range want {
 		tolerance := map[bool]float64{true: 4e-3, false: 1e-5}[y.DType().IsHalf()]
-		if err := (cases.Tolerance{Relative: tolerance, Absolute: tolerance}).Compare(g.Outputs[i].Name, got[i], y); err != nil {
+		within := cases.Tolerance{Relative: tolerance, Absolute: tolerance}
+		if err := within.Compare(g.Outputs[i].Name, got[i], y); err != nil {
 			t.Errorf("%s: %v", label, err)
 		}
 	}
 	if s.folder == "" {
 		return nil
 	}
-	ports, folder := slices.Concat(g.Inputs, g.Outputs), filepath.Join(s.folder, strings.ReplaceAll(t.Name(), "/", " ")+" "+label)
+	ports := slices.Concat(g.Inputs, g.Outputs)
+	folder := filepath.Join(s.folder, strings.ReplaceAll(t.Name(), "/", " ")+" "+label)
 	for i, v := range slices.Concat(in, want) {
 		a, err := v.Dense()
 		must(err)
@@ -127,7 +131,9 @@ func TestEveryOpIsSavedAsONNXOrListedAsRefused(t *testing.T) {
 				t.Error(err)
 			}
 		}
-		for _, typ := range []dtype.Type{dtype.Float32, dtype.Float64, dtype.Float16, dtype.Int8, dtype.Uint64, dtype.Bool} {
+		for _, typ := range []dtype.Type{
+			dtype.Float32, dtype.Float64, dtype.Float16, dtype.Int8, dtype.Uint64, dtype.Bool,
+		} {
 			if typ == dtype.Bool && o == &op.SearchSorted {
 				continue // As bools, the sample is not sorted.
 			}
@@ -162,17 +168,26 @@ func TestGradientsAreSavedAsONNXForKnownSizes(t *testing.T) {
 
 func TestSavedOpsKeepTheirMeaningAtTheEdges(t *testing.T) {
 	s, inf := newSaver(t), float32(math.Inf(1))
-	edges := of([]float32{-inf, -1e10, -300.5, -7, -2.5, -1e-6, float32(math.Copysign(0, -1)), 0, 1e-6, 1, 2, 7.5, 200, 3e9, inf, float32(math.NaN())})
+	edges := of([]float32{
+		-inf, -1e10, -300.5, -7, -2.5, -1e-6, float32(math.Copysign(0, -1)),
+		0, 1e-6, 1, 2, 7.5, 200, 3e9, inf, float32(math.NaN()),
+	})
 	whole, counts := of([]int64{math.MinInt64 + 1, -7, -2, 1, 2, 7, 1<<60 + 1}), of([]int64{-1, 0, 3, 63, 64})
 	column := func(v *value) *value { return op.ExpandDims.Of(v, 1) }
-	lines := of([][]float32{{1, float32(math.NaN()), inf, 1}, {inf, 3, -inf, 3}, {float32(math.NaN()), 2, float32(math.NaN()), 0}})
+	lines := of([][]float32{
+		{1, float32(math.NaN()), inf, 1}, {inf, 3, -inf, 3}, {float32(math.NaN()), 2, float32(math.NaN()), 0},
+	})
 	cases := map[string][]arguments{
 		"trunc sign signbit isinf isfinite log1p expm1 softplus round relu": {{edges}},
 		"maximum minimum divide_no_nan logaddexp hypot atan2 not_equal":     {{edges, column(edges)}},
-		"floor_divide remainder fmod trunc_divide":                          {{whole, column(whole)}, {op.Narrow(edges, 0, 2, 13), column(of([]float32{-2, 0, 0.75}))}},
-		"bitwise_left_shift bitwise_right_shift":                            {{whole, column(counts)}, {op.As(whole, dtype.Int8), column(op.As(counts, dtype.Int8))}},
-		"max min argmax argmin sort argsort":                                {{lines, 1}},
-		"top_k":                                                             {{lines, 3}},
+		"floor_divide remainder fmod trunc_divide": {
+			{whole, column(whole)}, {op.Narrow(edges, 0, 2, 13), column(of([]float32{-2, 0, 0.75}))},
+		},
+		"bitwise_left_shift bitwise_right_shift": {
+			{whole, column(counts)}, {op.As(whole, dtype.Int8), column(op.As(counts, dtype.Int8))},
+		},
+		"max min argmax argmin sort argsort": {{lines, 1}},
+		"top_k":                              {{lines, 3}},
 	}
 	for _, to := range dtype.Integers.Types() {
 		cases["astype"] = append(cases["astype"], arguments{edges, to})

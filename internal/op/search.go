@@ -20,7 +20,8 @@ func init() {
 	defineArgExtreme(&ArgMax, "argmax", "greatest", true)
 	defineArgExtreme(&ArgMin, "argmin", "least", false)
 	define(&Extreme, definition{
-		Name: "extreme", Params: params(graph.Tensor("x"), graph.Int("axis"), graph.Bool("greatest")), Types: orderedTypes,
+		Name:   "extreme",
+		Params: params(graph.Tensor("x"), graph.Int("axis"), graph.Bool("greatest")), Types: orderedTypes,
 		Infer: positional(typeAlongAxis(func(c *call, n int) ([]int, error) {
 			if n == 0 {
 				return nil, errNoElement(c.In[0])
@@ -28,7 +29,8 @@ func init() {
 			return nil, nil
 		})),
 		Routine: func(c *call, x device.Executor, out array.Array, in []array.Array) error {
-			return orderings[in[0].DType].extremes(x, linesOf(in[0], c.Int("axis")), array.Elements[int64](out), in[0], c.Bool("greatest"))
+			return orderings[in[0].DType].extremes(x, linesOf(in[0], c.Int("axis")), array.Elements[int64](out), in[0],
+				c.Bool("greatest"))
 		},
 	})
 	define(&FlatNonZero, definition{
@@ -53,12 +55,16 @@ func init() {
 		},
 	})
 	define(&SearchSorted, definition{
-		Name: "searchsorted", Doc: "Where each element of x2 belongs in the vector x1, which is sorted, or which the positions in sorter sort.",
-		Params:  params(graph.Tensor("x1"), graph.Tensor("x2"), graph.String("side").Or("left"), graph.Tensor("sorter").Or(nil)),
+		Name: "searchsorted",
+		Doc: "Where each element of x2 belongs in the vector x1, which is sorted, " +
+			"or which the positions in sorter sort.",
+		Params: params(graph.Tensor("x1"), graph.Tensor("x2"), graph.String("side").Or("left"),
+			graph.Tensor("sorter").Or(nil)),
 		Compose: searchSorted,
 	})
 	define(&Bisect, definition{
-		Name: "bisect", Params: params(graph.Tensor("sorted"), graph.Tensor("values"), graph.Bool("right")), Types: orderedTypes,
+		Name:   "bisect",
+		Params: params(graph.Tensor("sorted"), graph.Tensor("values"), graph.Bool("right")), Types: orderedTypes,
 		Infer: positional(func(c *call) (graph.Type, error) { return c.In[1].Type(), nil }),
 		Routine: func(c *call, x device.Executor, out array.Array, in []array.Array) error {
 			return orderings[in[0].DType].search(x, array.Elements[int64](out), in[0], in[1], c.Bool("right"))
@@ -72,7 +78,8 @@ func errNoElement(x *value) error {
 
 func defineArgExtreme(o *graph.Op, name, adjective string, greatest bool) {
 	define(o, definition{
-		Name: name, Fused: true, Doc: "The position of the first " + adjective + " element, or of the first NaN, along an axis or among all.",
+		Name: name, Fused: true,
+		Doc:    "The position of the first " + adjective + " element, or of the first NaN, along an axis or among all.",
 		Params: params(graph.Tensor("x"), graph.Int("axis").Or(nil), graph.Bool("keepdims").Or(false)),
 		Compose: alongAxis(func(c *call, x *value, axis int) *value {
 			at := within(c, &Extreme, ordered(x), axis, greatest)

@@ -36,12 +36,14 @@ func init() {
 		},
 	})
 	define(&Clip, definition{
-		Name: "clip", Synonyms: synonyms("clamp", "clip_by_value"), Doc: "x limited to the range from min to max; NaN stays.",
+		Name: "clip", Synonyms: synonyms("clamp", "clip_by_value"),
+		Doc:    "x limited to the range from min to max; NaN stays.",
 		Params: params(graph.Tensor("x"), graph.Tensor("min").Or(nil), graph.Tensor("max").Or(nil)),
 		Types:  dtype.Numeric, Compose: clip,
 	})
 	define(&clamp, definition{
-		Name: "clamp", Params: params(graph.Tensor("x"), graph.Tensor("min"), graph.Tensor("max")), Types: dtype.Numeric,
+		Name:   "clamp",
+		Params: params(graph.Tensor("x"), graph.Tensor("min"), graph.Tensor("max")), Types: dtype.Numeric,
 		Element: &graph.Element{
 			Promote: promotion(same).signature,
 			Lower:   func(_ dtype.Type, x []lane) lane { return x[0].Maximum(x[1]).Minimum(x[2]) },
@@ -59,7 +61,8 @@ func init() {
 		},
 	})
 	define(&Cast, definition{
-		Name: "astype", Synonyms: synonyms("cast"), Doc: "x in another type. A float becomes an integer by truncating and saturating, and NaN becomes 0.",
+		Name: "astype", Synonyms: synonyms("cast"),
+		Doc:    "x in another type. A float becomes an integer by truncating and saturating, and NaN becomes 0.",
 		Params: params(graph.Tensor("x"), graph.DType("dtype")),
 		Element: &graph.Element{
 			Promote: func(c *call) (graph.Signature, error) {

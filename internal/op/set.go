@@ -8,7 +8,9 @@ var UniqueValues, UniqueCounts, UniqueInverse, UniqueAll, IsIn graph.Op
 func init() {
 	x := params(graph.Tensor("x"))
 	define(&UniqueValues, definition{
-		Name: "unique_values", Synonyms: synonyms("unique"), Doc: "The distinct elements of x, sorted. Each NaN is distinct.", Params: x,
+		Name: "unique_values", Synonyms: synonyms("unique"),
+		Doc:     "The distinct elements of x, sorted. Each NaN is distinct.",
+		Params:  x,
 		Compose: func(c *call) *value { return runsOf(c).values() },
 	})
 	defineUnique := func(o *graph.Op, name, doc string, parts ...func(runs) *value) {
@@ -22,8 +24,11 @@ func init() {
 		}})
 	}
 	defineUnique(&UniqueCounts, "unique_counts", "The distinct elements of x, and how often each occurs.", runs.counts)
-	defineUnique(&UniqueInverse, "unique_inverse", "The distinct elements of x, and for each element of x its position among them.", runs.inverse)
-	defineUnique(&UniqueAll, "unique_all", "The distinct elements of x, where each first occurs, and the second results of unique_inverse and unique_counts.",
+	defineUnique(&UniqueInverse, "unique_inverse",
+		"The distinct elements of x, and for each element of x its position among them.", runs.inverse)
+	defineUnique(&UniqueAll, "unique_all",
+		"The distinct elements of x, where each first occurs, "+
+			"and the second results of unique_inverse and unique_counts.",
 		runs.firsts, runs.inverse, runs.counts)
 	define(&IsIn, definition{
 		Name: "isin", Doc: "Whether each element of x1 equals some element of x2, or with invert, none.",

@@ -15,12 +15,14 @@ import (
 var Sort, ArgSort, TopK, Median, Ranking graph.Op
 
 func init() {
-	sorting := params(graph.Tensor("x"), graph.Int("axis").Or(-1), graph.Bool("descending").Or(false), graph.Bool("stable").Or(true))
+	sorting := params(graph.Tensor("x"), graph.Int("axis").Or(-1),
+		graph.Bool("descending").Or(false), graph.Bool("stable").Or(true))
 	argSort := func(c *call, x *value, axis int) *value {
 		return within(c, &Ranking, ordered(x), axis, c.Bool("descending"))
 	}
 	define(&ArgSort, definition{
-		Name: "argsort", Doc: "The positions that sort x along an axis. The sort is always stable, and NaN is greatest.",
+		Name:   "argsort",
+		Doc:    "The positions that sort x along an axis. The sort is always stable, and NaN is greatest.",
 		Params: sorting, Compose: alongAxis(argSort),
 	})
 	define(&Sort, definition{
@@ -41,15 +43,20 @@ func init() {
 			return []*value{Gather.Of(c.In[0], at, c.Int("axis")), at}
 		},
 	})
-	defineReduction(&Median, definition{Name: "median", Doc: "The middle value over axes, or over all, as a float; NaN if any is."}, median)
+	defineReduction(&Median, definition{
+		Name: "median", Doc: "The middle value over axes, or over all, as a float; NaN if any is.",
+	}, median)
 	define(&Ranking, definition{
-		Name: "ranking", Params: params(graph.Tensor("x"), graph.Int("axis"), graph.Bool("descending"), graph.Int("k").Or(nil)), Types: orderedTypes,
+		Name:   "ranking",
+		Params: params(graph.Tensor("x"), graph.Int("axis"), graph.Bool("descending"), graph.Int("k").Or(nil)),
+		Types:  orderedTypes,
 		Infer: positional(typeAlongAxis(func(c *call, n int) ([]int, error) {
 			switch k := c.Int("k"); {
 			case !c.Has("k"):
 				return []int{n}, nil
 			case k < 0 || n >= 0 && k > n:
-				return nil, fault.New(fault.Argument, "cannot choose %d elements along axis %d of %s", k, c.Int("axis"), shape.Format(c.In[0].Shape()))
+				return nil, fault.New(fault.Argument, "cannot choose %d elements along axis %d of %s",
+					k, c.Int("axis"), shape.Format(c.In[0].Shape()))
 			default:
 				return []int{k}, nil
 			}

@@ -14,22 +14,37 @@ import (
 var Mean, Var, Std, All, Any, CountNonZero, VectorNorm, Softmax, LogSoftmax, LogSumExp graph.Op
 
 func init() {
-	defineReduction(&Mean, definition{Name: "mean", Synonyms: synonyms("reduce_mean"), Doc: "The mean over axes, or over all, as a float."},
+	defineReduction(&Mean, definition{
+		Name: "mean", Synonyms: synonyms("reduce_mean"),
+		Doc: "The mean over axes, or over all, as a float.",
+	},
 		func(_ *call, x *value, axes []int) *value { return As(average(x, axes), x.DType().Partner()) })
 	correction := params(graph.Float("correction").Or(0))
 	defineReduction(&Var, definition{
 		Name: "var", Fused: true, Synonyms: synonyms("variance"), Params: correction,
 		Doc: "The variance over axes, or over all. Its divisor is the count less correction.",
 	}, func(c *call, x *value, axes []int) *value { return As(variance(c, x, axes), x.DType().Partner()) })
-	defineReduction(&Std, definition{Name: "std", Fused: true, Params: correction, Doc: "The standard deviation: the square root of var."},
+	defineReduction(&Std, definition{
+		Name: "std", Fused: true, Params: correction,
+		Doc: "The standard deviation: the square root of var.",
+	},
 		func(c *call, x *value, axes []int) *value {
 			return As(root(variance(c, x, axes), 2), x.DType().Partner())
 		})
-	defineReduction(&All, definition{Name: "all", Synonyms: synonyms("reduce_all"), Doc: "Whether every element over axes, or over all, is nonzero."},
+	defineReduction(&All, definition{
+		Name: "all", Synonyms: synonyms("reduce_all"),
+		Doc: "Whether every element over axes, or over all, is nonzero.",
+	},
 		quantifier(&Min, &Prod))
-	defineReduction(&Any, definition{Name: "any", Synonyms: synonyms("reduce_any"), Doc: "Whether some element over axes, or over all, is nonzero."},
+	defineReduction(&Any, definition{
+		Name: "any", Synonyms: synonyms("reduce_any"),
+		Doc: "Whether some element over axes, or over all, is nonzero.",
+	},
 		quantifier(&Max, &Sum))
-	defineReduction(&CountNonZero, definition{Name: "count_nonzero", Doc: "The number of nonzero elements over axes, or over all."},
+	defineReduction(&CountNonZero, definition{
+		Name: "count_nonzero",
+		Doc:  "The number of nonzero elements over axes, or over all.",
+	},
 		func(_ *call, x *value, axes []int) *value { return Sum.Of(As(x, dtype.Bool), axes, true) })
 	defineReduction(&VectorNorm, definition{
 		Name: "vector_norm", Fused: true, Synonyms: synonyms("norm"), Params: params(graph.Float("ord").Or(2)),
@@ -37,20 +52,25 @@ func init() {
 	}, func(c *call, x *value, axes []int) *value {
 		return As(norm(widened(x), axes, c.Float("ord")), x.DType().Partner())
 	})
-	defineReduction(&LogSumExp, definition{Name: "logsumexp", Fused: true, Synonyms: synonyms("reduce_logsumexp"), Doc: "log(sum(exp(x))) over axes, or over all, without overflow."},
+	defineReduction(&LogSumExp, definition{
+		Name: "logsumexp", Fused: true, Synonyms: synonyms("reduce_logsumexp"),
+		Doc: "log(sum(exp(x))) over axes, or over all, without overflow.",
+	},
 		func(_ *call, x *value, axes []int) *value {
 			wide := widened(x)
 			shift := StopGradient.Of(peak(wide, axes))
 			shift = Where.Of(IsFinite.Of(shift), shift, 0)
 			return As(Add.Of(Log.Of(Sum.Of(Exp.Of(Sub.Of(wide, shift)), axes, true)), shift), x.DType().Partner())
 		})
-	defineSoftmax(&Softmax, "softmax", "exp(x) scaled to sum to 1 over axes, without overflow.", func(x *value, axes []int) *value {
-		e := Exp.Of(x)
-		return Mul.Of(e, Reciprocal.Of(Sum.Of(e, axes, true)))
-	})
-	defineSoftmax(&LogSoftmax, "log_softmax", "The logarithm of softmax, accurate where that is tiny.", func(x *value, axes []int) *value {
-		return Sub.Of(x, Log.Of(Sum.Of(Exp.Of(x), axes, true)))
-	})
+	defineSoftmax(&Softmax, "softmax", "exp(x) scaled to sum to 1 over axes, without overflow.",
+		func(x *value, axes []int) *value {
+			e := Exp.Of(x)
+			return Mul.Of(e, Reciprocal.Of(Sum.Of(e, axes, true)))
+		})
+	defineSoftmax(&LogSoftmax, "log_softmax", "The logarithm of softmax, accurate where that is tiny.",
+		func(x *value, axes []int) *value {
+			return Sub.Of(x, Log.Of(Sum.Of(Exp.Of(x), axes, true)))
+		})
 }
 
 // defineReduction defines a reduction by fold, which keeps the axes with size 1.
@@ -74,7 +94,8 @@ func defineReduction(o *graph.Op, d definition, fold func(c *call, x *value, axe
 // defineSoftmax defines an op by what it makes of x less its greatest element.
 func defineSoftmax(o *graph.Op, name, doc string, normalize func(x *value, axes []int) *value) {
 	define(o, definition{
-		Name: name, Fused: true, Doc: doc, Params: params(graph.Tensor("x"), graph.Ints("axis").Or(-1)), Types: dtype.Numeric,
+		Name: name, Fused: true, Doc: doc,
+		Params: params(graph.Tensor("x"), graph.Ints("axis").Or(-1)), Types: dtype.Numeric,
 		Compose: func(c *call) *value {
 			axes, err := shape.Axes(c.Ints("axis"), c.In[0].Rank())
 			if err != nil {

@@ -92,7 +92,8 @@ func init() {
 	x, indices, src := graph.Tensor("x"), graph.Tensor("indices"), graph.Tensor("values")
 	taken := typeAlongAxis(func(c *call, _ int) ([]int, error) { return c.In[1].Shape(), checkIndices(c.In[1]) })
 	defineSized(&Take, definition{
-		Name: "take", Synonyms: synonyms("gather"), Doc: "The slices of x along an axis, or its elements in row-major order, at indices.",
+		Name: "take", Synonyms: synonyms("gather"),
+		Doc:    "The slices of x along an axis, or its elements in row-major order, at indices.",
 		Params: params(x, indices, graph.Int("axis").Or(nil)), Infer: taken,
 	}, func(c *call, result graph.Type) *value {
 		return Reshape.Of(alongAxis(func(c *call, x *value, axis int) *value {
@@ -111,7 +112,8 @@ func init() {
 		},
 	}, func(c *call, result graph.Type) *value { return Reshape.Of(alongAxis(put)(c), result.Shape) })
 	define(&TakeAlongAxis, definition{
-		Name: "take_along_axis", Synonyms: synonyms("take_along_dim"), Doc: "For each line of x along an axis, its elements at that line of indices.",
+		Name: "take_along_axis", Synonyms: synonyms("take_along_dim"),
+		Doc:     "For each line of x along an axis, its elements at that line of indices.",
 		Params:  params(x, indices, graph.Int("axis").Or(-1)),
 		Compose: func(c *call) *value { return Gather.Of(c.In[0], asIndices(c.In[1]), c.Int("axis")) },
 	})
@@ -123,8 +125,12 @@ func init() {
 		},
 	})
 	subscript := params(graph.Tensors("tensors"), graph.Indices("at"), graph.Ints("slots"))
-	define(&Pick, definition{Name: "subscript", Params: append(params(x), subscript...), Compose: picking(selection.read)})
-	define(&PickWith, definition{Name: "assign_subscript", Params: append(params(x, src), subscript...), Compose: picking(selection.write)})
+	define(&Pick, definition{
+		Name: "subscript", Params: append(params(x), subscript...), Compose: picking(selection.read),
+	})
+	define(&PickWith, definition{
+		Name: "assign_subscript", Params: append(params(x, src), subscript...), Compose: picking(selection.write),
+	})
 }
 
 // checkIndices lets an empty tensor have any type, since an empty list has none of its own.
@@ -200,7 +206,8 @@ func picking(finish func(selection) *value) func(*call) *value {
 		for _, v := range s.tensors {
 			if dims := s.cells.Shape()[axis : axis+span(v)]; v.DType() == dtype.Bool {
 				if _, err := shape.Same(v.Shape(), dims); err != nil {
-					return graph.Failf(fault.Index, "a mask of shape %s does not match the axes %s that it indexes", shape.Format(v.Shape()), shape.Format(dims))
+					return graph.Failf(fault.Index, "a mask of shape %s does not match the axes %s that it indexes",
+						shape.Format(v.Shape()), shape.Format(dims))
 				}
 			}
 			axis += span(v)
@@ -298,7 +305,8 @@ func (s selection) write() *value {
 // for all that it selects, since their number then does not matter. Else it is nil.
 func (s selection) fillMasked(src *value) *value {
 	mask, dims := s.tensors[0], spliced(s.cells.Shape(), s.first, len(s.axes), 1)
-	if len(s.tensors) > 1 || mask.DType() != dtype.Bool || src.Rank() > len(dims) || leftPadded(src.Shape(), len(dims))[s.first] != 1 {
+	if len(s.tensors) > 1 || mask.DType() != dtype.Bool || src.Rank() > len(dims) ||
+		leftPadded(src.Shape(), len(dims))[s.first] != 1 {
 		return nil
 	}
 	if err := checkSource(src, graph.Type{DType: s.cells.DType(), Shape: dims}); err != nil {

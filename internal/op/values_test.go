@@ -149,7 +149,8 @@ func TestManipulationAgreesWithNumPy(t *testing.T) {
 		{`diagonal(m, 1)`, "int32", `[-1, -9]`},
 		{`diagonal(c, -1, 2, 1)`, "int64", `[[1, 6, 11], [13, 18, 23]]`},
 		{`broadcast_arrays(m[:, :1], f[0])[0]`, "int32", `[[3, 3, 3], [1, 1, 1]]`},
-		{`pad(m, [[1, 0], [0, 2]], constant_values=7)`, "int32", `[[7, 7, 7, 7, 7], [3, -1, 4, 7, 7], [1, 5, -9, 7, 7]]`},
+		{`pad(m, [[1, 0], [0, 2]], constant_values=7)`, "int32",
+			`[[7, 7, 7, 7, 7], [3, -1, 4, 7, 7], [1, 5, -9, 7, 7]]`},
 		{`pad(m[0], [5, 2], mode="edge")`, "int32", `[3, 3, 3, 3, 3, 3, -1, 4, 4, 4]`},
 		{`pad(m[0], [5, 2], mode="reflect")`, "int32", `[-1, 3, -1, 4, -1, 3, -1, 4, -1, 3]`},
 		{`pad(m[0], [5, 2], mode="symmetric")`, "int32", `[-1, 4, 4, -1, 3, 3, -1, 4, 4, -1]`},
@@ -186,10 +187,12 @@ func TestProductsAgreeWithNumPy(t *testing.T) {
 		{`einsum("ba", m)`, "int32", `[[3, 1], [-1, 5], [4, -9]]`},
 		{`einsum("ii", c[0, :, 1:])`, "int64", `18`},
 		{`einsum("...jj->...j", c[..., 1:])`, "int64", `[[1, 6, 11], [13, 18, 23]]`},
-		{`einsum("i...,i...", c, m[:, :, None])`, "int64", `[[12, 16, 20, 24], [76, 80, 84, 88], [-148, -153, -158, -163]]`},
+		{`einsum("i...,i...", c, m[:, :, None])`, "int64",
+			`[[12, 16, 20, 24], [76, 80, 84, 88], [-148, -153, -158, -163]]`},
 		{`einsum("ij,ijk,k->j", m, c, c[0, 0])`, "int64", `[128, 512, -958]`},
 		{`einsum("ij,kj", e, e)`, "float64", `[[0, 0], [0, 0]]`},
-		{`einsum("i,j", m[0] > 0, m[1] > 0)`, "bool", `[[True, True, False], [False, False, False], [True, True, False]]`},
+		{`einsum("i,j", m[0] > 0, m[1] > 0)`, "bool",
+			`[[True, True, False], [False, False, False], [True, True, False]]`},
 		{`tensordot(m, c)`, "int64", `[-60, -57, -54, -51]`},
 		{`tensordot(c, m, axes=[[1], [1]])[1]`, "int64", `[[100, -88], [106, -91], [112, -94], [118, -97]]`},
 		{`vecdot(f, f[0])`, "float64", `[6.5, -4.5]`},
@@ -206,7 +209,8 @@ func TestHalfFloatsComputeInFloat32AndRoundOnce(t *testing.T) {
 		{`std(asarray([-1000, 1000], "float16"))`, "float16", `1000`},
 		{`vector_norm(asarray([3000, 4000], "float16"))`, "float16", `5000`},
 		{`cumsum(ones([5000], dtype="float16"))[-1]`, "float16", `5000`},
-		{`einsum("i,i,i", asarray([512], "float16"), asarray([512], "float16"), asarray([0.125], "float16"))`, "float16", `32768`},
+		{`einsum("i,i,i", asarray([512], "float16"), asarray([512], "float16"), asarray([0.125], "float16"))`,
+			"float16", `32768`},
 		{`sort(asarray([2, -1, 0.5], "bfloat16"))`, "bfloat16", `[-1, 0.5, 2]`},
 	})
 }
@@ -239,7 +243,8 @@ func TestBadArgumentsAreRefusedWithTheirCause(t *testing.T) {
 		{`einsum("i.j", m)`, fault.Argument, "only letters"},
 		{`tensordot(m, m[:, :1], axes=[1, 1])`, fault.Shape, "differ in size"},
 	} {
-		if err := evaluate(test.expression).Err(); !errors.Is(err, test.kind) || !strings.Contains(err.Error(), test.cause) {
+		if err := evaluate(test.expression).Err(); !errors.Is(err, test.kind) ||
+			!strings.Contains(err.Error(), test.cause) {
 			t.Errorf("%s: got %v, want %q of kind %q", test.expression, err, test.cause, test.kind)
 		}
 	}

@@ -43,12 +43,15 @@ func init() {
 		},
 	})
 	define(&ExpandDims, definition{
-		Name: "expand_dims", Synonyms: synonyms("unsqueeze"), Doc: "x with axes of size 1 at the given positions of the result.",
-		Params: params(graph.Tensor("x"), graph.Ints("axis").Or(0)), View: reshaped, Grad: reshapedBack, Infer: expandedType,
+		Name: "expand_dims", Synonyms: synonyms("unsqueeze"),
+		Doc:    "x with axes of size 1 at the given positions of the result.",
+		Params: params(graph.Tensor("x"), graph.Ints("axis").Or(0)),
+		View:   reshaped, Grad: reshapedBack, Infer: expandedType,
 	})
 	define(&Squeeze, definition{
 		Name: "squeeze", Doc: "x without the given axes of size 1, or without all such axes.",
-		Params: params(graph.Tensor("x"), graph.Ints("axis").Or(nil)), View: reshaped, Grad: reshapedBack, Infer: squeezedType,
+		Params: params(graph.Tensor("x"), graph.Ints("axis").Or(nil)),
+		View:   reshaped, Grad: reshapedBack, Infer: squeezedType,
 	})
 	define(&BroadcastTo, definition{
 		Name: "broadcast_to", Doc: "x stretched to a shape.",
@@ -111,7 +114,8 @@ func squeezedType(c *call) (graph.Type, error) {
 	axes, _ := shape.Axes(c.Ints("axis"), x.Rank())
 	for _, axis := range axes {
 		if n := x.Shape()[axis]; n >= 0 && n != 1 {
-			return graph.Type{}, fault.New(fault.Shape, "axis %d of %s has size %d, not 1", axis, shape.Format(x.Shape()), n)
+			return graph.Type{}, fault.New(fault.Shape, "axis %d of %s has size %d, not 1",
+				axis, shape.Format(x.Shape()), n)
 		}
 	}
 	dims, err := c.Folded(false)
@@ -126,7 +130,8 @@ func Permutation(c *graph.Call) ([]int, error) {
 		slices.Reverse(axes)
 	}
 	if err == nil && len(axes) != rank {
-		return nil, fault.New(fault.Shape, "%v is not a permutation of the axes of %s", c.Ints("axes"), shape.Format(c.In[0].Shape()))
+		return nil, fault.New(fault.Shape, "%v is not a permutation of the axes of %s",
+			c.Ints("axes"), shape.Format(c.In[0].Shape()))
 	}
 	return axes, err
 }
@@ -142,7 +147,8 @@ func Inverse(axes []int) []int {
 
 func defineTransposes() {
 	define(&Transpose, definition{
-		Name: "permute_dims", Synonyms: synonyms("transpose", "permute"), Doc: "x with its axes in the given order, or else reversed.",
+		Name: "permute_dims", Synonyms: synonyms("transpose", "permute"),
+		Doc:    "x with its axes in the given order, or else reversed.",
 		Params: params(graph.Tensor("x"), graph.Ints("axes").Or(nil)),
 		Infer: func(c *call) (graph.Type, error) {
 			axes, err := Permutation(c)
@@ -174,8 +180,10 @@ func defineTransposes() {
 func defineWindows() {
 	define(&Windows, definition{
 		Name: "sliding_window", Synonyms: synonyms("unfold"),
-		Doc:    "The windows of a size along an axis of x, on a new last axis; step apart, and with their elements dilation apart.",
-		Params: params(graph.Tensor("x"), graph.Int("size"), graph.Int("axis").Or(-1), graph.Int("step").Or(1), graph.Int("dilation").Or(1)),
+		Doc: "The windows of a size along an axis of x, on a new last axis; " +
+			"step apart, and with their elements dilation apart.",
+		Params: params(graph.Tensor("x"), graph.Int("size"), graph.Int("axis").Or(-1),
+			graph.Int("step").Or(1), graph.Int("dilation").Or(1)),
 		Infer: func(c *call) (graph.Type, error) {
 			x, size, step, dilation := c.In[0], c.Int("size"), c.Int("step"), c.Int("dilation")
 			axis, err := shape.Axis(c.Int("axis"), x.Rank())
@@ -207,11 +215,14 @@ func defineWindows() {
 func countWindows(n, padding, size, step, dilation int) (int, error) {
 	switch {
 	case size < 1 || step < 1 || dilation < 1 || max(size, step, dilation, padding) > shape.MaxElements:
-		return 0, fault.New(fault.Argument, "a window's size (%d), step (%d) and dilation (%d) must be positive and not huge", size, step, dilation)
+		return 0, fault.New(fault.Argument,
+			"a window's size (%d), step (%d) and dilation (%d) must be positive and not huge",
+			size, step, dilation)
 	case n < 0:
 		return shape.Unknown, nil
 	case n+padding == 0 || (n+padding-1)/dilation < size-1:
-		return 0, fault.New(fault.Shape, "a window of size %d and dilation %d does not fit an axis of size %d", size, dilation, n+padding)
+		return 0, fault.New(fault.Shape, "a window of size %d and dilation %d does not fit an axis of size %d",
+			size, dilation, n+padding)
 	default:
 		return (n+padding-1-(size-1)*dilation)/step + 1, nil
 	}

@@ -32,7 +32,9 @@ type Folder struct {
 func (s *Store) Folder() *Folder {
 	const overhead = 256 // Of a value and its entry.
 	bytes := func(v *graph.Value) int { return overhead + v.Bytes() }
-	return &Folder{store: s, recipes: map[*graph.Value]recipe{}, small: cache.Sized[*graph.Value](rememberedTotal, bytes)}
+	return &Folder{
+		store: s, recipes: map[*graph.Value]recipe{}, small: cache.Sized[*graph.Value](rememberedTotal, bytes),
+	}
 }
 
 // Constant returns the constant behind a static value or plain data, and the

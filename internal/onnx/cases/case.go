@@ -168,7 +168,8 @@ func (c *Case) readFor(ports []graph.Port, set, kind string) ([]tensor, error) {
 		return nil, err
 	}
 	if len(tensors) > len(ports) {
-		return nil, fault.New(fault.Format, "there are %d %s files, and the model has %d %ss", len(tensors), kind, len(ports), kind)
+		return nil, fault.New(fault.Format, "there are %d %s files, and the model has %d %ss",
+			len(tensors), kind, len(ports), kind)
 	}
 	matched := slices.DeleteFunc(slices.Clone(ports), func(p graph.Port) bool {
 		return !slices.ContainsFunc(tensors, func(t tensor) bool { return t.name == p.Name })

@@ -36,7 +36,8 @@ func (t Tolerance) Compare(name string, got, want *graph.Value) error {
 	}
 	first, count := 0, 0
 	for i := a.Size() - 1; i >= 0; i-- {
-		if a.DType.IsFloat() && t.admits(a.Float(a.Offset+i), b.Float(b.Offset+i)) || a.Get(a.Offset+i) == b.Get(b.Offset+i) {
+		if a.DType.IsFloat() && t.admits(a.Float(a.Offset+i), b.Float(b.Offset+i)) ||
+			a.Get(a.Offset+i) == b.Get(b.Offset+i) {
 			continue
 		}
 		first, count = i, count+1

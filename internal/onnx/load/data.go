@@ -65,7 +65,8 @@ func (l *loader) fetch(t *pb.Tensor) error {
 			length, err = strconv.ParseUint(entry.Value, 10, 63)
 		}
 		if err != nil {
-			return fault.New(fault.Format, "the %s of its external data is %q, not a number of bytes", entry.Key, entry.Value)
+			return fault.New(fault.Format, "the %s of its external data is %q, not a number of bytes",
+				entry.Key, entry.Value)
 		}
 	}
 	file, err := l.external.open(location)

@@ -61,8 +61,10 @@ func resolve(name string) (string, error) {
 func FSFolder(fsys fs.FS, model string) Folder {
 	return func(name string) (fs.File, error) {
 		for part := name; part != "."; part = path.Dir(part) {
-			if info, err := fs.Lstat(fsys, path.Join(path.Dir(model), part)); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-				return nil, fault.New(fault.Format, "%q is a link, which may lead outside the model's folder; load the model by its path", part)
+			info, err := fs.Lstat(fsys, path.Join(path.Dir(model), part))
+			if err == nil && info.Mode()&fs.ModeSymlink != 0 {
+				return nil, fault.New(fault.Format,
+					"%q is a link, which may lead outside the model's folder; load the model by its path", part)
 			}
 		}
 		return openRegular(fsys, path.Join(path.Dir(model), name))

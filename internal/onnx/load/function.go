@@ -56,13 +56,15 @@ func (l *loader) admitCall(f *pb.Function, call *pb.Node) error {
 	case l.inlining[f]:
 		return fault.New(fault.Format, "the function calls itself")
 	case l.inlined > maxInlined:
-		return fault.New(fault.Limit, "the model's functions expand to more than %d nodes or %d levels", maxInlined, maxCallDepth)
+		return fault.New(fault.Limit, "the model's functions expand to more than %d nodes or %d levels",
+			maxInlined, maxCallDepth)
 	case len(call.Inputs) > len(f.Inputs) || len(call.Outputs) > len(f.Outputs):
 		return fault.New(fault.Format, "the function has only %d inputs and %d outputs", len(f.Inputs), len(f.Outputs))
 	}
 	for _, a := range slices.Concat(call.Attributes, f.Defaults) {
+		declared := slices.Contains(f.Attributes, a.Name) || find(f.Defaults, a.Name) != nil
 		// The names in a graph would be looked up in the callee.
-		if declared := slices.Contains(f.Attributes, a.Name) || find(f.Defaults, a.Name) != nil; !declared || a.Graph != nil {
+		if !declared || a.Graph != nil {
 			return fault.New(fault.Unsupported, "attribute %q is not supported", a.Name)
 		}
 	}

@@ -39,7 +39,8 @@ func SortNodes(nodes []*pb.Node) ([]*pb.Node, error) {
 			name := top.needs[0]
 			top.needs = top.needs[1:]
 			if i, ok := producer[name]; ok && entered[i] && !placed[i] {
-				return nil, fault.New(fault.Format, "the graph has a cycle: %s depends on its own output %q", describe("", nodes[i]), name)
+				return nil, fault.New(fault.Format, "the graph has a cycle: %s depends on its own output %q",
+					describe("", nodes[i]), name)
 			} else if ok {
 				enter(i)
 			}

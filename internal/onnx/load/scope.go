@@ -61,7 +61,10 @@ type scope struct {
 }
 
 func (l *loader) newScope(f *frame, parent *scope, opsets map[string]int) *scope {
-	return &scope{loader: l, frame: f, parent: parent, opsets: opsets, values: map[string]ops.Operand{}, declared: map[string]graph.Type{}}
+	return &scope{
+		loader: l, frame: f, parent: parent, opsets: opsets,
+		values: map[string]ops.Operand{}, declared: map[string]graph.Type{},
+	}
 }
 
 func withOpsets(outer map[string]int, imports []*pb.Opset) map[string]int {
@@ -212,7 +215,8 @@ func (s *scope) resolve(proto *pb.Node) (*pb.Node, []ops.Operand, error) {
 	if len(s.inlining) > 0 {
 		proto = s.substitute(proto)
 	} else if i := slices.IndexFunc(proto.Attributes, func(a *pb.Attribute) bool { return a.Ref != "" }); i >= 0 {
-		return nil, nil, fault.New(fault.Format, "attribute %q refers to a caller, outside any function", proto.Attributes[i].Name)
+		return nil, nil, fault.New(fault.Format, "attribute %q refers to a caller, outside any function",
+			proto.Attributes[i].Name)
 	}
 	inputs := make([]ops.Operand, len(proto.Inputs))
 	for i, name := range proto.Inputs {

@@ -44,7 +44,8 @@ func init() {
 		bias, limit := n.float("bias", 0), n.float("lambd", 0.5)
 		return func(c *call) *value {
 			x := widened(c.in[0])
-			return op.Where.Of(op.Less.Of(x, -limit), op.Add.Of(x, bias), op.Where.Of(op.Greater.Of(x, limit), op.Sub.Of(x, bias), 0))
+			return op.Where.Of(op.Less.Of(x, -limit), op.Add.Of(x, bias),
+				op.Where.Of(op.Greater.Of(x, limit), op.Sub.Of(x, bias), 0))
 		}
 	})
 	define("PRelu", 1, "N, N -> N", func(n *Node) kernel {

@@ -20,12 +20,14 @@ func init() {
 	})
 	define("Tile", 6, "T, int -> T", plain(func(c *call) *value {
 		repeats := ints(c.in[1])
-		require(len(repeats) == c.in[0].Rank(), fault.Shape, "%v does not have a count for each axis of %v", repeats, c.in[0].Shape())
+		require(len(repeats) == c.in[0].Rank(),
+			fault.Shape, "%v does not have a count for each axis of %v", repeats, c.in[0].Shape())
 		return op.Tile.Of(c.in[0], repeats)
 	}))
 	define("Pad", 2, "N -> N", func(n *Node) kernel {
 		n.need("pads")
-		mode, pads, fill := n.choice("mode", "constant", "reflect", "edge"), n.ints("pads"), graph.Operand(n.float("value", 0))
+		mode, pads := n.choice("mode", "constant", "reflect", "edge"), n.ints("pads")
+		fill := graph.Operand(n.float("value", 0))
 		return func(c *call) *value { return pad(c.in[0], pads, nil, mode, op.As(fill, c.in[0].DType())) }
 	})
 	define("Pad", 11, "T, int, T?, int? -> T", func(n *Node) kernel {
@@ -51,7 +53,8 @@ func init() {
 		size, depthFirst := blockSize(n), n.choice("mode", "DCR", "CRD") == "DCR"
 		return func(c *call) *value {
 			d := ranked(c.in[0], "the input", 4, 4)
-			require(d[1]%size == 0 && d[1]/size%size == 0, fault.Shape, "%d channels do not make blocks of size %d", d[1], size)
+			require(d[1]%size == 0 && d[1]/size%size == 0,
+				fault.Shape, "%d channels do not make blocks of size %d", d[1], size)
 			channels := d[1] / size / size
 			blocks := transpose(reshape(c.in[0], d[0], channels, size, size, d[2], d[3]), 0, 1, 4, 2, 5, 3)
 			if depthFirst {
@@ -80,13 +83,16 @@ func init() {
 	})
 	define("ReverseSequence", 10, "T, int -> T", func(n *Node) kernel {
 		batch, time := n.int("batch_axis", 1), n.int("time_axis", 0)
-		require(batch+time == 1 && batch*time == 0, fault.Format, "the batch and time axes must be 0 and 1, not %d and %d", batch, time)
+		require(batch+time == 1 && batch*time == 0,
+			fault.Format, "the batch and time axes must be 0 and 1, not %d and %d", batch, time)
 		return func(c *call) *value {
 			x := c.in[0]
 			dims := ranked(x, "the input", 2, shape.MaxRank)
-			require(slices.Equal(c.in[1].Shape(), dims[batch:batch+1]), fault.Shape, "the lengths %v do not suit a batch of %d", c.in[1].Shape(), dims[batch])
+			require(slices.Equal(c.in[1].Shape(), dims[batch:batch+1]),
+				fault.Shape, "the lengths %v do not suit a batch of %d", c.in[1].Shape(), dims[batch])
 			lengths, steps := along(c.in[1], batch, x.Rank()), along(op.Positions.Of(x, time), time, x.Rank())
-			return op.TakeAlongAxis.Of(x, op.Where.Of(op.Less.Of(steps, lengths), op.Sub.Of(op.Sub.Of(lengths, 1), steps), steps), time)
+			return op.TakeAlongAxis.Of(x,
+				op.Where.Of(op.Less.Of(steps, lengths), op.Sub.Of(op.Sub.Of(lengths, 1), steps), steps), time)
 		}
 	})
 }
@@ -99,7 +105,9 @@ func blockSize(n *Node) int {
 
 // concat leaves out empty operands, as exporters give them any shape.
 func concat(parts []*value, axis int) *value {
-	if filled := slices.DeleteFunc(slices.Clone(parts), func(x *value) bool { return shape.Size(x.Shape()) == 0 }); len(filled) > 0 {
+	if filled := slices.DeleteFunc(slices.Clone(parts), func(x *value) bool {
+		return shape.Size(x.Shape()) == 0
+	}); len(filled) > 0 {
 		parts = filled
 	}
 	if len(parts) == 1 {

@@ -14,7 +14,8 @@ func init() {
 	define("Attention", 23, "F, F, G, _?, F?, G?, int? -> F, F?, G?, F?", attention)
 	define("ai.onnx.preview:FlexAttention", 1, "F, F, F -> F", flexAttention)
 	define("RotaryEmbedding", 23, "F, F, F, int? -> F", func(n *Node) kernel {
-		heads, width, interleaved := n.int("num_heads", 0), n.int("rotary_embedding_dim", 0), n.flag("interleaved", false)
+		heads, width := n.int("num_heads", 0), n.int("rotary_embedding_dim", 0)
+		interleaved := n.flag("interleaved", false)
 		return func(c *call) *value {
 			x := splitHeads(c.in[0], heads)
 			half := cmp.Or(width, x.Shape()[3]) / 2
@@ -22,7 +23,8 @@ func init() {
 				if c.in[3] != nil {
 					table = lookUp(table, c.in[3])
 				}
-				require(ranked(table, "a cache by position", 3, 3)[2] >= half, fault.Shape, "a cache %v is too narrow to rotate %d features", table.Shape(), 2*half)
+				require(ranked(table, "a cache by position", 3, 3)[2] >= half,
+					fault.Shape, "a cache %v is too narrow to rotate %d features", table.Shape(), 2*half)
 				return op.ExpandDims.Of(op.Narrow(table, 2, 0, half), 1)
 			})
 			return headsLike(rotated(x, angles[0], angles[1], half, interleaved), c.in[0])
@@ -39,7 +41,8 @@ func splitHeads(x *value, heads int) *value {
 	if len(dims) == 4 {
 		return x
 	}
-	require(heads > 0 && dims[2]%heads == 0, fault.Shape, "the last axis of %v does not divide into %d heads", dims, heads)
+	require(heads > 0 && dims[2]%heads == 0,
+		fault.Shape, "the last axis of %v does not divide into %d heads", dims, heads)
 	return transpose(reshape(x, dims[0], dims[1], heads, dims[2]/heads), 0, 2, 1, 3)
 }
 
@@ -146,7 +149,8 @@ func flexAttention(n *Node) kernel {
 		}
 		b := n.body(name, 1, 1)
 		return func(c *call, scores *value) *value {
-			return sizedOr(b.run(c, []*value{checked(scores)})[0], "the result of "+name, scores.DType(), scores.Shape()...)
+			return sizedOr(b.run(c, []*value{checked(scores)})[0], "the result of "+name,
+				scores.DType(), scores.Shape()...)
 		}
 	}
 	before, after := modifier("score_mod"), modifier("prob_mod")
@@ -164,7 +168,8 @@ func flexAttention(n *Node) kernel {
 // sharedHeads repeats each head of x for the heads of the query that share it.
 func sharedHeads(x, q *value) *value {
 	heads, groups := q.Shape()[1], x.Shape()[1]
-	require(groups > 0 && heads%groups == 0, fault.Shape, "%d heads of queries do not divide among %d of keys or values", heads, groups)
+	require(groups > 0 && heads%groups == 0,
+		fault.Shape, "%d heads of queries do not divide among %d of keys or values", heads, groups)
 	return repeated(x, []int{1, heads / groups, 1, 1})
 }
 
@@ -176,7 +181,8 @@ func rotated(x, cos, sin *value, pairs int, interleaved bool) *value {
 	axis, split := either(interleaved, 4, 3), either(interleaved, [2]int{pairs, 2}, [2]int{2, pairs})
 	points := reshape(op.Narrow(x, 3, 0, 2*pairs), dims[0], dims[1], dims[2], split[0], split[1])
 	signs := along(op.As(constant([]float32{-1, 1}), x.DType()), axis, 5)
-	turned := op.Add.Of(op.Mul.Of(points, op.ExpandDims.Of(cos, axis)), op.Mul.Of(op.Flip.Of(points, axis), op.Mul.Of(op.ExpandDims.Of(sin, axis), signs)))
+	turned := op.Add.Of(op.Mul.Of(points, op.ExpandDims.Of(cos, axis)),
+		op.Mul.Of(op.Flip.Of(points, axis), op.Mul.Of(op.ExpandDims.Of(sin, axis), signs)))
 	turned = reshape(turned, dims[0], dims[1], dims[2], 2*pairs)
 	if 2*pairs == dims[3] {
 		return turned

@@ -103,7 +103,8 @@ func parseNumber(text string, t dtype.Type) (any, error) {
 
 func bitCast(x *value, to dtype.Type) *value {
 	from := x.DType()
-	require(from != dtype.String && to != dtype.String && from.Size() == to.Size(), fault.DType, "%s does not have the bits of %s", from, to)
+	require(from != dtype.String && to != dtype.String && from.Size() == to.Size(),
+		fault.DType, "%s does not have the bits of %s", from, to)
 	// A bool must be 0 or 1, so it is made from a byte.
 	t := either(to == dtype.Bool, dtype.Uint8, to)
 	return routine(t, x.Shape(), func(_ device.Executor, out array.Array, in []array.Array) error {

@@ -19,7 +19,8 @@ const labelsKey = "weft.labels."
 func init() {
 	define(classical+"ZipMap", 1, "float32 -> float32", func(n *Node) kernel {
 		labels := classLabels(n, "classlabels_int64s")
-		list := either[any](labels.DType() == dtype.String, n.texts("classlabels_strings"), n.int64s("classlabels_int64s"))
+		list := either[any](labels.DType() == dtype.String,
+			n.texts("classlabels_strings"), n.int64s("classlabels_int64s"))
 		n.host.Note(labelsKey+n.Proto.Outputs[0], string(must(json.Marshal(list))))
 		return func(c *call) *value {
 			x := samples(c.in[0])
@@ -60,7 +61,8 @@ func samples(x *value) *value {
 // matrixOf returns an attribute's values as a matrix with so many rows.
 func matrixOf(n *Node, name string, rows int) *value {
 	list := n.floats(name)
-	require(rows > 0 && len(list) > 0 && len(list)%rows == 0, fault.Format, "the %d %s do not make %d rows", len(list), name, rows)
+	require(rows > 0 && len(list) > 0 && len(list)%rows == 0,
+		fault.Format, "the %d %s do not make %d rows", len(list), name, rows)
 	return constant(list, rows, len(list)/rows)
 }
 
@@ -68,14 +70,16 @@ func matrixOf(n *Node, name string, rows int) *value {
 func linearModel(n *Node, scores int) func(x *value) *value {
 	weights, intercepts := matrixOf(n, "coefficients", scores), n.floats("intercepts")
 	return func(x *value) *value {
-		return checked(op.Linear.Of(op.As(samples(x), dtype.Float32), weights, either[any](len(intercepts) > 0, constant(intercepts), nil)))
+		return checked(op.Linear.Of(op.As(samples(x), dtype.Float32), weights,
+			either[any](len(intercepts) > 0, constant(intercepts), nil)))
 	}
 }
 
 // classLabels reads labels, which are strings or else the integers in the named attribute.
 func classLabels(n *Node, integers string) *value {
 	texts, numbers := n.texts("classlabels_strings"), n.int64s(integers)
-	require(len(texts) > 0 != (len(numbers) > 0), fault.Format, "just one of classlabels_strings and %s must be given", integers)
+	require(len(texts) > 0 != (len(numbers) > 0),
+		fault.Format, "just one of classlabels_strings and %s must be given", integers)
 	return either(len(texts) > 0, constant(texts), constant(numbers))
 }
 

@@ -32,7 +32,8 @@ func init() {
 					if !isSequence(x) {
 						return x
 					}
-					require(len(items(x)) == count, fault.Shape, "the sequences have lengths %d and %d", count, len(items(x)))
+					require(len(items(x)) == count,
+						fault.Shape, "the sequences have lengths %d and %d", count, len(items(x)))
 					return items(x)[i]
 				})))
 			}

@@ -37,7 +37,8 @@ func spatial(name string, list []int, count, least int) []int {
 		return slices.Repeat([]int{least}, count)
 	}
 	require(len(list) == count, fault.Shape, "%s %v must have %d entries", name, list, count)
-	require(slices.Min(list) >= least && slices.Max(list) <= 1<<24, fault.Argument, "%s %v must be at least %d and not huge", name, list, least)
+	require(slices.Min(list) >= least && slices.Max(list) <= 1<<24,
+		fault.Argument, "%s %v must be at least %d and not huge", name, list, least)
 	return slices.Clone(list)
 }
 
@@ -47,12 +48,14 @@ func (w window) complete(x, filters *value) window {
 	count := len(ranked(x, "the input", 3, shape.MaxRank)) - 2
 	if filters != nil {
 		size := ranked(filters, "the weight", count+2, count+2)[2:]
-		require(len(w.size) == 0 || slices.Equal(w.size, size), fault.Shape, "kernel_shape %v is not that of the weight %v", w.size, filters.Shape())
+		require(len(w.size) == 0 || slices.Equal(w.size, size),
+			fault.Shape, "kernel_shape %v is not that of the weight %v", w.size, filters.Shape())
 		w.size = size
 	}
 	return window{
 		w.autoPad, spatial("kernel_shape", w.size, count, 1), spatial("strides", w.strides, count, 1),
-		spatial("dilations", w.dilations, count, 1), spatial("pads", either(w.autoPad == "NOTSET", w.pads, nil), 2*count, 0),
+		spatial("dilations", w.dilations, count, 1),
+		spatial("pads", either(w.autoPad == "NOTSET", w.pads, nil), 2*count, 0),
 	}
 }
 
@@ -88,7 +91,8 @@ func convolution(n *Node) func(x, filters, bias *value) *value {
 }
 
 func transposedConvolution(n *Node) kernel {
-	given, groups, outputPadding, outputShape := readWindow(n), n.int("group", 1), n.ints("output_padding"), n.ints("output_shape")
+	given, groups := readWindow(n), n.int("group", 1)
+	outputPadding, outputShape := n.ints("output_padding"), n.ints("output_shape")
 	return func(c *call) *value {
 		x, w := c.in[0], given.complete(c.in[0], c.in[1])
 		count := len(w.size)

@@ -15,7 +15,8 @@ import (
 
 func init() {
 	define("Constant", 1, "-> _", func(n *Node) kernel {
-		require(len(n.Proto.Attributes) == 1, fault.Format, "needs exactly one attribute, and has %d", len(n.Proto.Attributes))
+		require(len(n.Proto.Attributes) == 1,
+			fault.Format, "needs exactly one attribute, and has %d", len(n.Proto.Attributes))
 		n.Constant = constantOf(n, n.Proto.Attributes[0].Name)
 		return nil
 	})
@@ -40,7 +41,8 @@ func init() {
 		axis := n.int("axis", -1)
 		return func(c *call) *value {
 			depth, values := intOr(op.As(c.in[1], dtype.Int64), 0), reshape(c.in[2], -1)
-			require(values.Shape()[0] == 2, fault.Shape, "needs an off value and an on value, not shape %v", c.in[2].Shape())
+			require(values.Shape()[0] == 2,
+				fault.Shape, "needs an off value and an on value, not shape %v", c.in[2].Shape())
 			x := op.As(c.in[0], dtype.Int64)
 			hot := op.OneHot.Of(op.Where.Of(op.Less.Of(x, 0), op.Add.Of(x, depth), x), depth, axis, dtype.Bool)
 			return op.Where.Of(hot, pick(values, 0, 1), pick(values, 0, 0))
@@ -95,5 +97,6 @@ func numbers(start, limit, delta *value, stash dtype.Type) *value {
 	count := max(math.Ceil((to-from)/step), 0)
 	require(count <= shape.MaxElements, fault.Limit, "the range from %v to %v by %v is too long", from, to, step)
 	start = stashed(start, stash)
-	return op.Add.Of(start, op.Mul.Of(op.As(graph.Iota(graph.Leading([]*value{start, limit, delta}), int(count)), start.DType()), delta))
+	return op.Add.Of(start,
+		op.Mul.Of(op.As(graph.Iota(graph.Leading([]*value{start, limit, delta}), int(count)), start.DType()), delta))
 }

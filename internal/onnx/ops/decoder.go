@@ -33,7 +33,8 @@ func linearAttention(n *Node) kernels {
 	n.ignore("chunk_size") // It is a hint for speed.
 	heads, groups, scale := n.int("q_num_heads", 0), n.int("kv_num_heads", 0), n.float("scale", 0)
 	rule := n.choice("update_rule", "gated_delta", "linear", "gated", "delta")
-	require(heads > 0 && groups > 0 && heads%groups == 0, fault.Format, "q_num_heads must be a positive multiple of kv_num_heads")
+	require(heads > 0 && groups > 0 && heads%groups == 0,
+		fault.Format, "q_num_heads must be a positive multiple of kv_num_heads")
 	require(n.has(4) == strings.Contains(rule, "gated") && n.has(5) == strings.Contains(rule, "delta"),
 		fault.Format, "a gated rule takes decay and a delta rule takes beta, and the rule is %q", rule)
 	n.gives(1, n.inputType(either(n.has(3), 3, 0)))

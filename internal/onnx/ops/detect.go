@@ -17,11 +17,14 @@ func init() {
 	define("NonMaxSuppression", 10, "F, F, int?, F?, F? -> int64", suppressOverlaps)
 	define("RoiAlign", 10, "F, F, int -> F", func(n *Node) kernel {
 		a := aligner{
-			greatest: n.choice("mode", "avg", "max") == "max", bins: [2]int{n.int("output_height", 1), n.int("output_width", 1)},
-			samples: n.int("sampling_ratio", 0), scale: n.float("spatial_scale", 1),
-			centred: n.Opset >= 16 && n.choice("coordinate_transformation_mode", "half_pixel", "output_half_pixel") == "half_pixel",
+			greatest: n.choice("mode", "avg", "max") == "max",
+			bins:     [2]int{n.int("output_height", 1), n.int("output_width", 1)},
+			samples:  n.int("sampling_ratio", 0), scale: n.float("spatial_scale", 1),
+			centred: n.Opset >= 16 &&
+				n.choice("coordinate_transformation_mode", "half_pixel", "output_half_pixel") == "half_pixel",
 		}
-		require(min(a.bins[0], a.bins[1]) > 0 && a.samples >= 0, fault.Format, "the output's size must be positive, and sampling_ratio not negative")
+		require(min(a.bins[0], a.bins[1]) > 0 && a.samples >= 0,
+			fault.Format, "the output's size must be positive, and sampling_ratio not negative")
 		return func(c *call) *value {
 			x, count := c.in[0], ranked(c.in[2], "batch_indices", 1, 1)[0]
 			dims, regions := ranked(x, "the input", 4, 4), sizedOr(c.in[1], "rois", x.DType(), count, 4)
@@ -137,7 +140,8 @@ func (a aligner) readings(from, to float64, bins, length int) ([][]reading, erro
 			at := start + (float64(bin)+(i+0.5)/samples)*width
 			low, present := within(at, length), either(at >= -1 && at <= float64(length), 1.0, 0)
 			ahead := min(max(at, 0), float64(length-1)) - float64(low)
-			list[bin] = append(list[bin], reading{low, present * (1 - ahead)}, reading{min(low+1, length-1), present * ahead})
+			list[bin] = append(list[bin],
+				reading{low, present * (1 - ahead)}, reading{min(low+1, length-1), present * ahead})
 		}
 	}
 	return list, nil

@@ -30,8 +30,10 @@ func init() {
 		}
 	}
 	for types, ops := range map[string]map[string]*graph.Op{
-		"N, N -> N":          {"Add": &op.Add, "Sub": &op.Sub, "Mul": &op.Mul},
-		"N, N -> bool":       {"Less": &op.Less, "LessOrEqual": &op.LessEqual, "Greater": &op.Greater, "GreaterOrEqual": &op.GreaterEqual},
+		"N, N -> N": {"Add": &op.Add, "Sub": &op.Sub, "Mul": &op.Mul},
+		"N, N -> bool": {
+			"Less": &op.Less, "LessOrEqual": &op.LessEqual, "Greater": &op.Greater, "GreaterOrEqual": &op.GreaterEqual,
+		},
 		"T, T -> bool":       {"Equal": &op.Equal},
 		"bool, bool -> bool": {"And": &op.And, "Or": &op.Or, "Xor": &op.Xor},
 		"I, I -> I":          {"BitwiseAnd": &op.BitAnd, "BitwiseOr": &op.BitOr, "BitwiseXor": &op.BitXor},
@@ -48,7 +50,9 @@ func init() {
 			return op.Div.Of(a, b)
 		})
 	})
-	define("Mod", 10, "N, N -> N", func(n *Node) kernel { return binary(n, either(n.flag("fmod", false), &op.Fmod, &op.Remainder)) })
+	define("Mod", 10, "N, N -> N", func(n *Node) kernel {
+		return binary(n, either(n.flag("fmod", false), &op.Fmod, &op.Remainder))
+	})
 	define("BitShift", 11, "I, I -> I", func(n *Node) kernel {
 		n.need("direction")
 		return binary(n, either(n.choice("direction", "LEFT", "RIGHT") == "LEFT", &op.ShiftLeft, &op.ShiftRight))
@@ -59,7 +63,9 @@ func init() {
 	for name, o := range map[string]*graph.Op{"Sum": &op.Add, "Max": &op.Maximum, "Min": &op.Minimum} {
 		define(name, 1, "N... -> N", plain(func(c *call) *value { return foldOperands(o, c.in) }))
 	}
-	define("Mean", 1, "F... -> F", plain(func(c *call) *value { return op.Div.Of(foldOperands(&op.Add, c.in), len(c.in)) }))
+	define("Mean", 1, "F... -> F", plain(func(c *call) *value {
+		return op.Div.Of(foldOperands(&op.Add, c.in), len(c.in))
+	}))
 	define("Where", 9, "bool, T, T -> T", plain(func(c *call) *value { return op.Where.Of(c.in[0], c.in[1], c.in[2]) }))
 	define("IsInf", 10, "F -> bool", func(n *Node) kernel {
 		// Nothing equals NaN, so it stands for an infinity that is not looked for.

@@ -41,11 +41,13 @@ func init() {
 		absentReal, absentWhole := n.float("replaced_value_float", 0), n.int64("replaced_value_int64", 0)
 		return func(c *call) *value {
 			x := c.in[0]
-			require(either(x.DType().IsFloat(), len(reals), len(whole)) > 0, fault.DType, "there are no imputed values for %s", x.DType())
+			require(either(x.DType().IsFloat(), len(reals), len(whole)) > 0,
+				fault.DType, "there are no imputed values for %s", x.DType())
 			if !x.DType().IsFloat() {
 				return op.Where.Of(op.Equal.Of(x, absentWhole), perFeature(whole, 0, x), x)
 			}
-			return op.Where.Of(either(math.IsNaN(absentReal), op.IsNaN.Of(x), op.Equal.Of(x, absentReal)), perFeature(reals, 0, x), x)
+			return op.Where.Of(either(math.IsNaN(absentReal), op.IsNaN.Of(x), op.Equal.Of(x, absentReal)),
+				perFeature(reals, 0, x), x)
 		}
 	})
 	define(classical+"ArrayFeatureExtractor", 1, "T, int -> T", plain(func(c *call) *value {
@@ -57,7 +59,8 @@ func init() {
 	}))
 	define(classical+"FeatureVectorizer", 1, "N... -> float32", func(n *Node) kernel {
 		widths := n.ints("inputdimensions")
-		require(len(widths) == len(n.Inputs), fault.Format, "inputdimensions %v must have an entry for each of %d inputs", widths, len(n.Inputs))
+		require(len(widths) == len(n.Inputs),
+			fault.Format, "inputdimensions %v must have an entry for each of %d inputs", widths, len(n.Inputs))
 		return func(c *call) *value {
 			parts := make([]*value, len(widths))
 			for i, x := range c.in {
@@ -117,7 +120,10 @@ func defineEncoders() {
 // oneList reads a list from whichever of the attributes with a prefix is given.
 func oneList(n *Node, prefix string) *value {
 	lists := slices.DeleteFunc([]*value{
-		constant(n.texts(prefix + "_strings")), constant(n.int64s(prefix + "_int64s")), constant(n.floats(prefix + "_floats")), n.tensor(prefix + "_tensor"),
+		constant(n.texts(prefix + "_strings")),
+		constant(n.int64s(prefix + "_int64s")),
+		constant(n.floats(prefix + "_floats")),
+		n.tensor(prefix + "_tensor"),
 	}, func(list *value) bool { return list == nil || shape.Size(list.Shape()) == 0 })
 	require(len(lists) == 1, fault.Format, "just one of the %s_ attributes must be given", prefix)
 	return reshape(lists[0], -1)
@@ -134,13 +140,17 @@ func twoWayMapping(n *Node, texts, numbers *value) kernel {
 
 // mapping replaces each key with its value, and anything else with the node's default.
 func mapping(n *Node, keys, values *value) func(x *value) *value {
-	require(keys.Shape()[0] == values.Shape()[0], fault.Format, "there are %d keys and %d values", keys.Shape()[0], values.Shape()[0])
-	text, whole, number := n.text("default_string", "_Unused"), n.int64("default_int64", -1), n.float("default_float", float32(math.Copysign(0, -1)))
+	require(keys.Shape()[0] == values.Shape()[0],
+		fault.Format, "there are %d keys and %d values", keys.Shape()[0], values.Shape()[0])
+	text, whole := n.text("default_string", "_Unused"), n.int64("default_int64", -1)
+	number := n.float("default_float", float32(math.Copysign(0, -1)))
 	otherwise := n.tensor("default_tensor")
 	if t := values.DType(); otherwise == nil {
-		otherwise = op.As(either(t == dtype.String, constant([]string{text}), either(t.IsFloat(), constant([]float64{number}), constant([]int64{whole}))), t)
+		otherwise = op.As(either(t == dtype.String, constant([]string{text}),
+			either(t.IsFloat(), constant([]float64{number}), constant([]int64{whole}))), t)
 	}
-	require(otherwise.DType() == values.DType(), fault.Format, "the default is %s, and the values are %s", otherwise.DType(), values.DType())
+	require(otherwise.DType() == values.DType(),
+		fault.Format, "the default is %s, and the values are %s", otherwise.DType(), values.DType())
 	find, table := finder(keys, false), checked(op.Concat.Of([]*value{values, reshape(otherwise, 1)}))
 	return func(x *value) *value { return op.Take.Of(table, find(x), 0) }
 }

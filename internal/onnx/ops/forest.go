@@ -44,7 +44,9 @@ type vote struct {
 }
 
 // The tests of a fork, in the order of their codes.
-var forkModes = []string{"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "BRANCH_MEMBER"}
+var forkModes = []string{
+	"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "BRANCH_MEMBER",
+}
 
 // addFork appends a fork that follows yes if a feature passes a test against the
 // operands, which are one number unless the test is for membership.
@@ -70,7 +72,8 @@ func (f *forest) validate() {
 	require(f.targets > 0, fault.Format, "the trees have no targets")
 	for _, votes := range f.leaves {
 		for _, v := range votes {
-			require(v.target >= 0 && v.target < f.targets, fault.Format, "a leaf votes for target %d of %d", v.target, f.targets)
+			require(v.target >= 0 && v.target < f.targets,
+				fault.Format, "a leaf votes for target %d of %d", v.target, f.targets)
 		}
 	}
 	parents := make([]int, len(f.forks))
@@ -103,7 +106,8 @@ func (f *forest) validate() {
 func (f *forest) scores(x *value) *value {
 	x = samples(x)
 	rows, width := x.Shape()[0], x.Shape()[1]
-	require(width >= f.features, fault.Shape, "the trees use %d features, and the input has shape %v", f.features, x.Shape())
+	require(width >= f.features,
+		fault.Shape, "the trees use %d features, and the input has shape %v", f.features, x.Shape())
 	t := either(x.DType() == dtype.Float64, dtype.Float64, dtype.Float32)
 	predict := either(t == dtype.Float64, predictRows[float64], predictRows[float32])
 	sums := routine(t, []int{rows, f.targets}, func(x device.Executor, out array.Array, in []array.Array) error {

@@ -27,8 +27,13 @@ var namedFunctions = map[string]parametric{
 	"thresholdedrelu": {thresholdedRelu, []float32{1}},
 	"hardsigmoid":     {hardSigmoid, []float32{0.2, 0.5}},
 	"affine":          {affine, []float32{1, 0}},
-	"scaledtanh":      {func(x *value, a, b float64) *value { return scaled(op.Tanh.Of(scaled(x, b)), a) }, []float32{1, 1}},
-	"clip":            {func(x *value, a, b float64) *value { return op.Clip.Of(x, a, b) }, []float32{-math.MaxFloat32, math.MaxFloat32}},
+	"scaledtanh": {
+		func(x *value, a, b float64) *value { return scaled(op.Tanh.Of(scaled(x, b)), a) }, []float32{1, 1},
+	},
+	"clip": {
+		func(x *value, a, b float64) *value { return op.Clip.Of(x, a, b) },
+		[]float32{-math.MaxFloat32, math.MaxFloat32},
+	},
 }
 
 func softsign(x *value, _, _ float64) *value { return op.Div.Of(x, op.Add.Of(op.Abs.Of(x), 1)) }

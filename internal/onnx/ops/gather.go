@@ -43,7 +43,8 @@ func init() {
 		fold := scatterFold(n)
 		return func(c *call) *value {
 			cells, positions, dims := addressed(c.in[0], c.in[1], 0)
-			require(slices.Equal(c.in[2].Shape(), dims), fault.Shape, "the updates have shape %v, and the indices name %v", c.in[2].Shape(), dims)
+			require(slices.Equal(c.in[2].Shape(), dims),
+				fault.Shape, "the updates have shape %v, and the indices name %v", c.in[2].Shape(), dims)
 			updates := reshape(c.in[2], 1, positions.Shape()[1], cells.Shape()[2])
 			return reshape(op.Scatter.Of(cells, positions, updates, 1, fold), c.in[0].Shape()...)
 		}
@@ -66,7 +67,9 @@ func init() {
 }
 
 func scatterFold(n *Node) lanes.Fold {
-	folds := map[string]lanes.Fold{"none": lanes.NoFold, "add": lanes.Sum, "mul": lanes.Product, "max": lanes.Greatest, "min": lanes.Least}
+	folds := map[string]lanes.Fold{
+		"none": lanes.NoFold, "add": lanes.Sum, "mul": lanes.Product, "max": lanes.Greatest, "min": lanes.Least,
+	}
 	return folds[n.choice("reduction", "none", "add", "mul", "max", "min")]
 }
 
@@ -75,7 +78,8 @@ func corner(x, indices *value, axis int) []shape.Index {
 	at := make([]shape.Index, x.Rank())
 	for i, size := range ranked(indices, "the indices", x.Rank(), x.Rank()) {
 		if i != axisOf(x, axis) && size != x.Shape()[i] {
-			require(size < x.Shape()[i], fault.Shape, "the indices %v reach beyond %v on axis %d", indices.Shape(), x.Shape(), i)
+			require(size < x.Shape()[i],
+				fault.Shape, "the indices %v reach beyond %v on axis %d", indices.Shape(), x.Shape(), i)
 			at[i] = shape.Index{Kind: shape.Span, Stop: size, Step: 1}
 		}
 	}
@@ -101,8 +105,10 @@ func scatterElements(n *Node) kernel {
 func addressed(x, coordinates *value, batchAxes int) (cells, positions *value, dims []int) {
 	last := len(ranked(coordinates, "the indices", 1, shape.MaxRank)) - 1
 	rows, count := coordinates.Shape()[:last], coordinates.Shape()[last]
-	if batchAxes < 0 || batchAxes > last || batchAxes+count > x.Rank() || !slices.Equal(rows[:batchAxes], x.Shape()[:batchAxes]) {
-		failf(fault.Shape, "indices of shape %v, with %d batch axes, do not address %v", coordinates.Shape(), batchAxes, x.Shape())
+	if batchAxes < 0 || batchAxes > last || batchAxes+count > x.Rank() ||
+		!slices.Equal(rows[:batchAxes], x.Shape()[:batchAxes]) {
+		failf(fault.Shape, "indices of shape %v, with %d batch axes, do not address %v",
+			coordinates.Shape(), batchAxes, x.Shape())
 	}
 	indexed, rest := x.Shape()[batchAxes:batchAxes+count], x.Shape()[batchAxes+count:]
 	positions = zeros(dtype.Int64, rows...)
@@ -114,5 +120,7 @@ func addressed(x, coordinates *value, batchAxes int) (cells, positions *value, d
 		positions = along
 	}
 	batches := shape.Size(rows[:batchAxes])
-	return reshape(x, batches, shape.Size(indexed), shape.Size(rest)), reshape(positions, batches, shape.Size(rows[batchAxes:]), 1), slices.Concat(rows, rest)
+	return reshape(x, batches, shape.Size(indexed), shape.Size(rest)),
+		reshape(positions, batches, shape.Size(rows[batchAxes:]), 1),
+		slices.Concat(rows, rest)
 }

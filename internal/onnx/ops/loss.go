@@ -26,10 +26,12 @@ func init() {
 // likelihoodLoss reads how to weigh and gather the losses of log-probabilities
 // [batch, classes, ...]. The weights of the classes may be nil.
 func likelihoodLoss(n *Node) func(logs, labels, weights *value) *value {
-	reduction, ignores, ignored := n.choice("reduction", "mean", "sum", "none"), n.given("ignore_index"), n.int("ignore_index", 0)
+	reduction := n.choice("reduction", "mean", "sum", "none")
+	ignores, ignored := n.given("ignore_index"), n.int("ignore_index", 0)
 	return func(logs, labels, weights *value) *value {
 		dims := ranked(logs, "the input", 2, shape.MaxRank)
-		require(slices.Equal(labels.Shape(), slices.Concat(dims[:1], dims[2:])), fault.Shape, "labels of shape %v do not suit %v", labels.Shape(), dims)
+		require(slices.Equal(labels.Shape(), slices.Concat(dims[:1], dims[2:])),
+			fault.Shape, "labels of shape %v do not suit %v", labels.Shape(), dims)
 		counts := op.Or.Of(op.NotEqual.Of(labels, ignored), !ignores)
 		labels = op.Where.Of(counts, op.As(labels, dtype.Int64), 0)
 		weight := op.As(counts, logs.DType())

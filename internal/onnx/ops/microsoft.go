@@ -15,8 +15,12 @@ const microsoft = "com.microsoft:"
 
 func init() {
 	define(microsoft+"Gelu", 1, "F -> F", plain(func(c *call) *value { return op.Gelu.Of(c.in[0]) }))
-	define(microsoft+"BiasGelu", 1, "F, F -> F", plain(func(c *call) *value { return op.Gelu.Of(plus(c.in[0], c.in[1])) }))
-	define(microsoft+"FastGelu", 1, "F, F? -> F", plain(func(c *call) *value { return op.GeluTanh.Of(plus(c.in[0], c.in[1])) }))
+	define(microsoft+"BiasGelu", 1, "F, F -> F", plain(func(c *call) *value {
+		return op.Gelu.Of(plus(c.in[0], c.in[1]))
+	}))
+	define(microsoft+"FastGelu", 1, "F, F? -> F", plain(func(c *call) *value {
+		return op.GeluTanh.Of(plus(c.in[0], c.in[1]))
+	}))
 	activation(microsoft+"QuickGelu", 1, swish, floatAttribute{"alpha", 1.702})
 	defineFusedProducts()
 	defineFusedNorms()
@@ -58,7 +62,8 @@ func defineFusedProducts() {
 				parameters = append(parameters, float32(n.float(parameter, 0)))
 			}
 		}
-		require(n.given("activation_alpha") || parameters == nil, fault.Format, "activation_beta needs activation_alpha")
+		require(n.given("activation_alpha") || parameters == nil,
+			fault.Format, "activation_beta needs activation_alpha")
 		activate := namedFunction(n, name, parameters)
 		return func(c *call) *value { return activate(gemm(c)[0]) }
 	})
@@ -77,7 +82,8 @@ func defineFusedProducts() {
 
 // scaledProduct returns the product of quantised matrices as floats.
 func scaledProduct(a, aScale, aZero, b, bScale, bZero *value) *value {
-	return op.Mul.Of(op.As(integerProduct(a, aZero, b, bZero), aScale.DType()), op.Mul.Of(perRow(aScale), perColumn(bScale)))
+	return op.Mul.Of(op.As(integerProduct(a, aZero, b, bZero), aScale.DType()),
+		op.Mul.Of(perRow(aScale), perColumn(bScale)))
 }
 
 // inverseRoot returns 1 over the root mean square of x, which a norm multiplies by.
@@ -103,29 +109,33 @@ func defineFusedNorms() {
 			}
 			return func(c *call) []*value {
 				sum := plus(plus(c.in[0], c.in[1]), c.in[biasAt])
-				return []*value{norm.Of(sum, c.in[2], optional(either(biasAt == 3, nil, c.in[3])), -1, epsilon), nil, nil, sum}
+				return []*value{
+					norm.Of(sum, c.in[2], optional(either(biasAt == 3, nil, c.in[3])), -1, epsilon), nil, nil, sum,
+				}
 			}
 		}
 	}
 	define(microsoft+"SkipLayerNormalization", 1, "F, F, F, F?, F? -> F, _?, _?, F?", skipping(&op.LayerNorm, 4))
 	define(microsoft+"SkipSimplifiedLayerNormalization", 1, "F, F, F, F? -> F, _?, _?, F?", skipping(&op.RMSNorm, 3))
-	define(microsoft+"EmbedLayerNormalization", 1, "int, int?, F, F, F?, F, F, int?, int? -> F, int32?, F?", func(n *Node) kernels {
-		n.ignore("mask_index_type") // It says whether the second output is used.
-		epsilon := n.float("epsilon", 1e-12)
-		require(n.has(1) == n.has(4), fault.Format, "segment_ids and segment_embedding must be given together")
-		return func(c *call) []*value {
-			dims := ranked(c.in[0], "input_ids", 2, 2)
-			positions, lengths := either(n.has(8), c.in[8], graph.Iota(c.in[0], dims[1])), zeros(dtype.Int32, dims[0])
-			sum := plus(lookUp(c.in[2], c.in[0]), lookUp(c.in[3], positions))
-			if n.has(1) {
-				sum = plus(sum, lookUp(c.in[4], c.in[1]))
+	define(microsoft+"EmbedLayerNormalization", 1, "int, int?, F, F, F?, F, F, int?, int? -> F, int32?, F?",
+		func(n *Node) kernels {
+			n.ignore("mask_index_type") // It says whether the second output is used.
+			epsilon := n.float("epsilon", 1e-12)
+			require(n.has(1) == n.has(4), fault.Format, "segment_ids and segment_embedding must be given together")
+			return func(c *call) []*value {
+				dims := ranked(c.in[0], "input_ids", 2, 2)
+				positions := either(n.has(8), c.in[8], graph.Iota(c.in[0], dims[1]))
+				lengths := zeros(dtype.Int32, dims[0])
+				sum := plus(lookUp(c.in[2], c.in[0]), lookUp(c.in[3], positions))
+				if n.has(1) {
+					sum = plus(sum, lookUp(c.in[4], c.in[1]))
+				}
+				if n.has(7) {
+					lengths = op.Sum.Of(op.Equal.Of(sizedOr(c.in[7], "the mask", dtype.Int32, dims...), 1), 1)
+				}
+				return []*value{op.LayerNorm.Of(sum, c.in[5], c.in[6], -1, epsilon), lengths, sum}
 			}
-			if n.has(7) {
-				lengths = op.Sum.Of(op.Equal.Of(sizedOr(c.in[7], "the mask", dtype.Int32, dims...), 1), 1)
-			}
-			return []*value{op.LayerNorm.Of(sum, c.in[5], c.in[6], -1, epsilon), lengths, sum}
-		}
-	})
+		})
 }
 
 // fusedAttention is the attributes that ONNX Runtime's attention operators share.
@@ -143,7 +153,10 @@ func readFusedAttention(n *Node) fusedAttention {
 		}
 	}
 	n.ignore("rotary_embedding_dim")
-	return fusedAttention{n.int("num_heads", 0), n.flag("unidirectional", false), n.float("scale", 0), n.float("mask_filter_value", -10000)}
+	return fusedAttention{
+		n.int("num_heads", 0), n.flag("unidirectional", false),
+		n.float("scale", 0), n.float("mask_filter_value", -10000),
+	}
 }
 
 // attend takes operands with their heads apart, of which the keys include past ones.
@@ -168,7 +181,8 @@ func visibleKeys(mask *value, batch, keys int) *value {
 	if len(dims) > 1 {
 		return op.ExpandDims.Of(op.Greater.Of(mask, 0), either(len(dims) == 2, []int{1, 2}, []int{1}))
 	}
-	require(dims[0] == batch || dims[0] == 2*batch, fault.Shape, "a mask of lengths must have %d or %d entries, not %d", batch, 2*batch, dims[0])
+	require(dims[0] == batch || dims[0] == 2*batch,
+		fault.Shape, "a mask of lengths must have %d or %d entries, not %d", batch, 2*batch, dims[0])
 	bound := func(i int) *value { return along(op.Narrow(mask, 0, i*batch, (i+1)*batch), 0, 4) }
 	visible := op.Less.Of(graph.Iota(mask, keys), bound(0))
 	if dims[0] == batch {
@@ -220,23 +234,24 @@ func defineFusedAttention() {
 			return a.packed(n, c, projected, nil, c.in[5], c.in[8], nil)
 		}
 	})
-	define(microsoft+"MultiHeadAttention", 1, "F, F?, F?, F?, int?, F?, F?, F?, int?, int? -> F, F?, F?, _?", func(n *Node) kernels {
-		a := readFusedAttention(n)
-		if !n.has(1) || !n.has(2) || n.has(8) || n.has(9) || n.wants(3) {
-			n.refuse("packed operands, shared caches and the output of scores are not supported")
-		}
-		return func(c *call) []*value {
-			ranked(c.in[0], "the query", 3, 3)
-			qkv := slices.Clone(c.in[:3])
-			for i, x := range qkv {
-				// Keys and values that come with their heads apart have their biases already.
-				if width := c.in[0].Shape()[2]; n.has(3) && x.Rank() == 3 {
-					x = plus(x, op.Narrow(c.in[3], 0, i*width, i*width+x.Shape()[2]))
-				}
-				qkv[i] = splitHeads(x, a.heads)
+	define(microsoft+"MultiHeadAttention", 1, "F, F?, F?, F?, int?, F?, F?, F?, int?, int? -> F, F?, F?, _?",
+		func(n *Node) kernels {
+			a := readFusedAttention(n)
+			if !n.has(1) || !n.has(2) || n.has(8) || n.has(9) || n.wants(3) {
+				n.refuse("packed operands, shared caches and the output of scores are not supported")
 			}
-			k, v := continued(c.in[6], qkv[1]), continued(c.in[7], qkv[2])
-			return []*value{a.attend(c, qkv[0], k, v, c.in[4], c.in[5], k.Shape()[2]-qkv[1].Shape()[2]), k, v}
-		}
-	})
+			return func(c *call) []*value {
+				ranked(c.in[0], "the query", 3, 3)
+				qkv := slices.Clone(c.in[:3])
+				for i, x := range qkv {
+					// Keys and values that come with their heads apart have their biases already.
+					if width := c.in[0].Shape()[2]; n.has(3) && x.Rank() == 3 {
+						x = plus(x, op.Narrow(c.in[3], 0, i*width, i*width+x.Shape()[2]))
+					}
+					qkv[i] = splitHeads(x, a.heads)
+				}
+				k, v := continued(c.in[6], qkv[1]), continued(c.in[7], qkv[2])
+				return []*value{a.attend(c, qkv[0], k, v, c.in[4], c.in[5], k.Shape()[2]-qkv[1].Shape()[2]), k, v}
+			}
+		})
 }

@@ -135,13 +135,14 @@ func (n *Node) Operands() []Operand {
 // Op returns the op that stands for a bound node. It has a result, of the given
 // type, for each output that has a name.
 func (n *Node) Op(results []graph.Type) *graph.Op {
-	return &graph.Op{Name: n.Proto.OpType, Concrete: true, Results: results, Source: n, ComposeAll: func(c *graph.Call) []*value {
-		out, err := n.compose(c)
-		if err != nil {
-			return []*value{graph.Carry(err)}
-		}
-		return out
-	}}
+	return &graph.Op{Name: n.Proto.OpType, Concrete: true, Results: results, Source: n,
+		ComposeAll: func(c *graph.Call) []*value {
+			out, err := n.compose(c)
+			if err != nil {
+				return []*value{graph.Carry(err)}
+			}
+			return out
+		}}
 }
 
 // call is one run of a kernel.

@@ -39,7 +39,8 @@ func floats(v *value) []float64 {
 
 // scalar returns an operand that has one element as a tensor of rank 0.
 func scalar(v *value) *value {
-	require(shape.Size(checked(v).Shape()) == 1, fault.Shape, "one value is needed, not a tensor of shape %v", v.Shape())
+	require(shape.Size(checked(v).Shape()) == 1,
+		fault.Shape, "one value is needed, not a tensor of shape %v", v.Shape())
 	if v.Rank() == 0 {
 		return v
 	}
@@ -76,7 +77,8 @@ func axisOf(x *value, axis int) int { return must(shape.Axis(axis, checked(x).Ra
 // ranked returns the shape of an operand that must have a rank from least to most.
 func ranked(x *value, what string, least, most int) []int {
 	dims := checked(x).Shape()
-	require(least != most || len(dims) == least, fault.Shape, "%s must have rank %d, and has shape %v", what, least, dims)
+	require(least != most || len(dims) == least,
+		fault.Shape, "%s must have rank %d, and has shape %v", what, least, dims)
 	require(len(dims) >= least, fault.Shape, "%s must have at least rank %d, and has shape %v", what, least, dims)
 	require(len(dims) <= most, fault.Shape, "%s must have at most rank %d, and has shape %v", what, most, dims)
 	return dims

@@ -42,21 +42,27 @@ func init() {
 		decay, epsilon := n.float("decay_factor", 0), n.float("epsilon", 1e-6)
 		return func(rate, steps, x, gradient *value, states []*value) []*value {
 			squares := op.Add.Of(states[0], op.Square.Of(gradient))
-			return []*value{adapted(op.Div.Of(rate, op.Add.Of(op.Mul.Of(steps, decay), 1)), x, gradient, squares, epsilon), squares}
+			return []*value{
+				adapted(op.Div.Of(rate, op.Add.Of(op.Mul.Of(steps, decay), 1)), x, gradient, squares, epsilon), squares,
+			}
 		}
 	})
 	optimizer("Adam", 2, func(n *Node) update {
-		alpha, beta, epsilon, shrink := n.float("alpha", 0.9), n.float("beta", 0.999), n.float("epsilon", 1e-6), n.float("norm_coefficient_post", 0)
+		alpha, beta := n.float("alpha", 0.9), n.float("beta", 0.999)
+		epsilon, shrink := n.float("epsilon", 1e-6), n.float("norm_coefficient_post", 0)
 		return func(rate, steps, x, gradient *value, states []*value) []*value {
-			mean, squares := blend(states[0], alpha, gradient, 1-alpha), blend(states[1], beta, op.Square.Of(gradient), 1-beta)
-			correction := op.Div.Of(op.Sqrt.Of(op.Sub.Of(1, op.Pow.Of(beta, steps))), op.Sub.Of(1, op.Pow.Of(alpha, steps)))
+			mean := blend(states[0], alpha, gradient, 1-alpha)
+			squares := blend(states[1], beta, op.Square.Of(gradient), 1-beta)
+			correction := op.Div.Of(op.Sqrt.Of(op.Sub.Of(1, op.Pow.Of(beta, steps))),
+				op.Sub.Of(1, op.Pow.Of(alpha, steps)))
 			rate = op.Mul.Of(rate, op.Where.Of(op.Greater.Of(steps, 0), correction, 1))
 			return []*value{scaled(adapted(rate, x, mean, squares, epsilon), 1-shrink), mean, squares}
 		}
 	})
 	optimizer("Momentum", 1, func(n *Node) update {
 		n.need("alpha", "beta", "mode")
-		alpha, beta, nesterov := n.float("alpha", 0), n.float("beta", 0), n.choice("mode", "standard", "nesterov") == "nesterov"
+		alpha, beta := n.float("alpha", 0), n.float("beta", 0)
+		nesterov := n.choice("mode", "standard", "nesterov") == "nesterov"
 		return func(rate, steps, x, gradient *value, states []*value) []*value {
 			velocity := blend(states[0], alpha, gradient, op.Where.Of(op.Greater.Of(steps, 0), beta, 1.0))
 			direction := velocity

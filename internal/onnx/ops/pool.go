@@ -38,8 +38,12 @@ func init() {
 		}
 	})
 	space := func(x *value) []int { return shape.Iota(len(ranked(x, "the input", 2, shape.MaxRank)))[2:] }
-	define("GlobalAveragePool", 1, "F -> F", plain(func(c *call) *value { return op.Mean.Of(c.in[0], space(c.in[0]), true) }))
-	define("GlobalMaxPool", 1, "F -> F", plain(func(c *call) *value { return op.Max.Of(c.in[0], space(c.in[0]), true) }))
+	define("GlobalAveragePool", 1, "F -> F", plain(func(c *call) *value {
+		return op.Mean.Of(c.in[0], space(c.in[0]), true)
+	}))
+	define("GlobalMaxPool", 1, "F -> F", plain(func(c *call) *value {
+		return op.Max.Of(c.in[0], space(c.in[0]), true)
+	}))
 	define("GlobalLpPool", 2, "F -> F", func(n *Node) kernel {
 		order := n.int("p", 2)
 		return func(c *call) *value { return op.VectorNorm.Of(c.in[0], space(c.in[0]), true, order) }
@@ -126,7 +130,8 @@ func poolRegions(x device.Executor, out, images array.Array, regions []float32, 
 		if !(region[0] >= 0 && float64(region[0]) < float64(images.Shape[0])) {
 			return fault.New(fault.Index, "a region is in image %v of a batch of %d", region[0], images.Shape[0])
 		}
-		rows, columns := bins(region[2]*scale, region[4]*scale, out.Shape[2], height), bins(region[1]*scale, region[3]*scale, out.Shape[3], width)
+		rows := bins(region[2]*scale, region[4]*scale, out.Shape[2], height)
+		columns := bins(region[1]*scale, region[3]*scale, out.Shape[3], width)
 		for channel := range channels {
 			plane := images.Offset + (int(region[0])*channels+channel)*height*width
 			for _, row := range rows {
@@ -156,7 +161,9 @@ func bins(first, last float32, count, length int) [][2]int {
 	inside := func(offset float64) int { return min(max(int(min(max(start+offset, 0), float64(length))), 0), length) }
 	spans := make([][2]int, count)
 	for i := range spans {
-		spans[i] = [2]int{inside(math.Floor(float64(float32(i) * size))), inside(math.Ceil(float64(float32(i+1) * size)))}
+		spans[i] = [2]int{
+			inside(math.Floor(float64(float32(i) * size))), inside(math.Ceil(float64(float32(i+1) * size))),
+		}
 	}
 	return spans
 }

@@ -15,7 +15,9 @@ func init() {
 		define(domain+"QuantizeLinear", since, "N, M, I? -> I", quantizeLinear)
 		define(domain+"DequantizeLinear", since, "I, M, I? -> _", dequantizeLinear)
 	}
-	define("DynamicQuantizeLinear", 11, "F -> uint8, float32, uint8", plain(func(c *call) []*value { return quantizeToRange(c.in[0]) }))
+	define("DynamicQuantizeLinear", 11, "F -> uint8, float32, uint8", plain(func(c *call) []*value {
+		return quantizeToRange(c.in[0])
+	}))
 	define("MatMulInteger", 10, "I, J, I?, J? -> int32", plain(func(c *call) *value {
 		return integerProduct(c.in[0], c.in[2], c.in[1], c.in[3])
 	}))
@@ -34,7 +36,8 @@ func init() {
 			if c.in[8] != nil {
 				sums = op.Add.Of(sums, along(op.As(c.in[8], sums.DType()), 1, rank))
 			}
-			return requantized(sums, op.Mul.Of(scalar(c.in[1]), along(c.in[4], 1, rank)), scalar(c.in[6]), scalar(c.in[7]))
+			return requantized(sums, op.Mul.Of(scalar(c.in[1]), along(c.in[4], 1, rank)),
+				scalar(c.in[6]), scalar(c.in[7]))
 		}
 	})
 }

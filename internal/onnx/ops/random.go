@@ -53,7 +53,8 @@ func init() {
 		return func(c *call) *value {
 			dims := ranked(c.in[0], "the input", 2, 2)
 			edges := op.CumSum.Of(op.Softmax.Of(op.As(c.in[0], dtype.Float64)), 1)
-			draws := op.Mul.Of(sample(c, dtype.Float64, []int{dims[0], count, 1}), op.ExpandDims.Of(op.Narrow(edges, 1, dims[1]-1, dims[1]), 1))
+			draws := op.Mul.Of(sample(c, dtype.Float64, []int{dims[0], count, 1}),
+				op.ExpandDims.Of(op.Narrow(edges, 1, dims[1]-1, dims[1]), 1))
 			return op.Sum.Of(op.LessEqual.Of(op.ExpandDims.Of(edges, 1), draws), 2)
 		}
 	})

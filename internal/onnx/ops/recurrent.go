@@ -25,7 +25,9 @@ func init() {
 	})
 	define("LSTM", 1, "F, F, F, F?, int?, F?, F?, F? -> F?, F?, F?", func(n *Node) kernels {
 		coupled := n.flag("input_forget", false)
-		return recurrent(n, 4, 2, []string{"Sigmoid", "Tanh", "Tanh"}, func(d direction) cell { return lstm(d, coupled) })
+		return recurrent(n, 4, 2, []string{"Sigmoid", "Tanh", "Tanh"}, func(d direction) cell {
+			return lstm(d, coupled)
+		})
 	})
 }
 
@@ -103,7 +105,9 @@ func gruResetBefore(d direction) cell {
 	back := transpose(d.recurrence, 1, 0)
 	toGates, toCandidate := d.blocks(back, 0, 2), d.blocks(back, 2, 1)
 	return gru(d, d.bias(3), func(h *value) (*value, func(*value) *value) {
-		return op.MatMul.Of(h, toGates), func(reset *value) *value { return op.MatMul.Of(op.Mul.Of(reset, h), toCandidate) }
+		return op.MatMul.Of(h, toGates), func(reset *value) *value {
+			return op.MatMul.Of(op.Mul.Of(reset, h), toCandidate)
+		}
 	})
 }
 
@@ -132,7 +136,8 @@ func recurrent(n *Node, gates, states int, defaults []string, newCell func(direc
 	}
 	return func(c *call) []*value {
 		dims, hidden := ranked(swapped(c.in[0]), "X", 3, 3), ranked(c.in[2], "R", 3, 3)[2]
-		require(declared == 0 || declared == hidden, fault.Shape, "hidden_size is %d, and R has shape %v", declared, c.in[2].Shape())
+		require(declared == 0 || declared == hidden,
+			fault.Shape, "hidden_size is %d, and R has shape %v", declared, c.in[2].Shape())
 		operand := func(i int, name string, dims ...int) *value {
 			v := sizedOr(c.in[i], name, c.in[0].DType(), dims...)
 			if x, _ := c.in[0].Data(); x.Remote != nil && !v.Traced() {
@@ -148,7 +153,8 @@ func recurrent(n *Node, gates, states int, defaults []string, newCell func(direc
 		results := make([][]*value, 1+states)
 		for w := range ways {
 			d := direction{
-				x: swapped(c.in[0]), weights: pick(weights, 0, w), recurrence: pick(recurrence, 0, w), biases: pick(biases, 0, w),
+				x: swapped(c.in[0]), weights: pick(weights, 0, w), recurrence: pick(recurrence, 0, w),
+				biases: pick(biases, 0, w),
 				hidden: hidden, clip: clip, functions: functions[w*len(defaults):],
 			}
 			if n.has(7) {

@@ -19,7 +19,9 @@ type (
 )
 
 // newest is the last opset of each domain whose changes are accounted for.
-var newest = map[string]int{"": 27, "ai.onnx.ml": 5, "ai.onnx.preview": 1, "ai.onnx.preview.training": 1, "com.microsoft": 1}
+var newest = map[string]int{
+	"": 27, "ai.onnx.ml": 5, "ai.onnx.preview": 1, "ai.onnx.preview.training": 1, "com.microsoft": 1,
+}
 
 // Name identifies an operator. The default domain is "".
 type Name struct{ Domain, Type string }
@@ -74,7 +76,8 @@ func Lookup(name Name, opset int) (*Operator, error) {
 	case opset > newest[name.Domain]:
 		return nil, fault.New(fault.Unsupported, "the operator is supported only up to opset %d", newest[name.Domain])
 	case i < 0:
-		return nil, fault.New(fault.Unsupported, "the operator is supported only from opset %d", versions[len(versions)-1].since)
+		return nil, fault.New(fault.Unsupported, "the operator is supported only from opset %d",
+			versions[len(versions)-1].since)
 	default:
 		return versions[i], nil
 	}

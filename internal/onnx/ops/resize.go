@@ -26,12 +26,14 @@ func init() {
 	define("Resize", 11, "T, G?, F?, int? -> T", func(n *Node) kernel {
 		r := resizer{
 			mode: n.choice("mode", "nearest", "linear", "cubic"),
-			transform: n.choice("coordinate_transformation_mode", "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",
+			transform: n.choice("coordinate_transformation_mode",
+				"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",
 				"align_corners", "asymmetric", "tf_half_pixel_for_nn", cropping),
 			rounding: n.choice("nearest_mode", "round_prefer_floor", "round_prefer_ceil", "floor", "ceil"),
 			policy:   n.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller"),
 			cubic:    n.float("cubic_coeff_a", -0.75), fill: n.float("extrapolation_value", 0),
-			antialias: n.flag("antialias", false), excludeOutside: n.flag("exclude_outside", false), axes: n.ints("axes"),
+			antialias: n.flag("antialias", false), excludeOutside: n.flag("exclude_outside", false),
+			axes:      n.ints("axes"),
 			unrounded: n.Opset >= 19,
 		}
 		return func(c *call) *value {
@@ -87,8 +89,10 @@ func (s stretch) order() int { return either(s.to < s.from, s.axis-2*shape.MaxRa
 func (r resizer) stretches(x *value, region, scales []float64, sizes []int) []stretch {
 	axes := must(shape.Axes(r.axes, x.Rank()))
 	require(len(scales) == 0 || len(sizes) == 0, fault.Argument, "scales and sizes cannot both be given")
-	require(len(scales)+len(sizes) == len(axes), fault.Shape, "scales %v or sizes %v must have an entry for each of %d axes", scales, sizes, len(axes))
-	require(len(region) == 0 || len(region) == 2*len(axes), fault.Shape, "the region %v must have two entries for each of %d axes", region, len(axes))
+	require(len(scales)+len(sizes) == len(axes),
+		fault.Shape, "scales %v or sizes %v must have an entry for each of %d axes", scales, sizes, len(axes))
+	require(len(region) == 0 || len(region) == 2*len(axes),
+		fault.Shape, "the region %v must have two entries for each of %d axes", region, len(axes))
 	list, factors := make([]stretch, len(axes)), make([]float32, len(axes))
 	for i, axis := range axes {
 		list[i] = stretch{axis: axis, from: x.Shape()[axis], end: 1}
@@ -118,7 +122,9 @@ func (r resizer) stretches(x *value, region, scales []float64, sizes []int) []st
 		require(s.span < 1<<30, fault.Limit, "axis %d of the result is too long", s.axis)
 		require(s.from > 0 || s.to == 0, fault.Shape, "the empty axis %d cannot be resized to %d", s.axis, s.to)
 	}
-	return slices.DeleteFunc(list, func(s stretch) bool { return s.from == s.to && s.scale == 1 && s.start == 0 && s.end == 1 })
+	return slices.DeleteFunc(list, func(s stretch) bool {
+		return s.from == s.to && s.scale == 1 && s.start == 0 && s.end == 1
+	})
 }
 
 // source returns the coordinate in the input of position i of the result.

@@ -20,10 +20,12 @@ func init() {
 		return func(c *call) *value {
 			dims := ranked(c.in[0], "the input", 3, 2+maxSampledAxes)
 			space, points := dims[2:], ranked(c.in[1], "the grid", len(dims), len(dims))[1:len(dims)-1]
-			grid := reshape(sizedOr(c.in[1], "the grid", dtype.Float32, slices.Concat(dims[:1], points, []int{len(space)})...), dims[0], shape.Size(points), len(space))
+			grid := sizedOr(c.in[1], "the grid", dtype.Float32, slices.Concat(dims[:1], points, []int{len(space)})...)
+			grid = reshape(grid, dims[0], shape.Size(points), len(space))
 			coordinates := mapped(shape.Iota(len(space)), func(i int) *value {
 				span := either(s.corners, space[i]-1, space[i])
-				return affine(op.Mul.Of(op.Add.Of(pick(grid, 2, len(space)-1-i), 1), span), 0.5, either(s.corners, 0, -0.5))
+				return affine(op.Mul.Of(op.Add.Of(pick(grid, 2, len(space)-1-i), 1), span),
+					0.5, either(s.corners, 0, -0.5))
 			})
 			return reshape(s.at(c.in[0], coordinates), slices.Concat(dims[:2], points)...)
 		}
@@ -38,7 +40,8 @@ func init() {
 			column := func(j int) *value { return op.ExpandDims.Of(pick(theta, 2, j), shape.Iota(len(space) + 1)[1:]) }
 			grid := column(len(space))
 			for i, length := range space {
-				centres := op.Div.Of(op.Sub.Of(op.Mul.Of(op.As(op.Iota(length), t), 2), length-1), max(either(corners, length-1, length), 1))
+				centres := op.Div.Of(op.Sub.Of(op.Mul.Of(op.As(op.Iota(length), t), 2), length-1),
+					max(either(corners, length-1, length), 1))
 				grid = op.Add.Of(grid, op.Mul.Of(column(len(space)-1-i), along(centres, 1+i, len(size))))
 			}
 			return grid
@@ -77,7 +80,9 @@ func (s gridSampler) at(x *value, coordinates []*value) *value {
 		for _, b := range s.neighbours(op.ExpandDims.Of(at, 1), dims[2+i]) {
 			for _, a := range taps {
 				position := op.Add.Of(op.Mul.Of(a.position, dims[2+i]), b.position)
-				next = append(next, tap{position, combined(&op.Mul, a.weight, b.weight), combined(&op.And, a.inside, b.inside)})
+				next = append(next, tap{
+					position, combined(&op.Mul, a.weight, b.weight), combined(&op.And, a.inside, b.inside),
+				})
 			}
 		}
 		taps = next
@@ -140,8 +145,10 @@ func (w window) covered(space []int) (counts []int, coordinates []*value) {
 		counts = append(counts, room/w.strides[i]+1)
 	}
 	for i := range space {
-		cells, starts := op.Mul.Of(op.Iota(w.size[i]), w.dilations[i]), op.Sub.Of(op.Mul.Of(op.Iota(counts[i]), w.strides[i]), w.pads[i])
-		all := op.BroadcastTo.Of(op.Add.Of(along(cells, i, 2*n), along(starts, n+i, 2*n)), slices.Concat(w.size, counts))
+		cells := op.Mul.Of(op.Iota(w.size[i]), w.dilations[i])
+		starts := op.Sub.Of(op.Mul.Of(op.Iota(counts[i]), w.strides[i]), w.pads[i])
+		all := op.BroadcastTo.Of(op.Add.Of(along(cells, i, 2*n), along(starts, n+i, 2*n)),
+			slices.Concat(w.size, counts))
 		coordinates = append(coordinates, reshape(all, shape.Size(w.size), shape.Size(counts)))
 	}
 	return counts, coordinates
@@ -153,24 +160,29 @@ func deformableConvolution(n *Node) kernel {
 		x, filters, t := c.in[0], c.in[1], c.in[0].DType()
 		dims, w := ranked(x, "the input", 3, 2+maxSampledAxes), given.over(x, filters)
 		batch, outputs, space, cells := dims[0], filters.Shape()[0], dims[2:], shape.Size(w.size)
-		require(groups > 0 && shifts > 0 && dims[1]%shifts == 0 && outputs%groups == 0 && dims[1] == groups*filters.Shape()[1],
-			fault.Shape, "the input %v and the weight %v do not suit %d groups and %d offset groups", dims, filters.Shape(), groups, shifts)
+		require(groups > 0 && shifts > 0 && dims[1]%shifts == 0 && outputs%groups == 0 &&
+			dims[1] == groups*filters.Shape()[1],
+			fault.Shape, "the input %v and the weight %v do not suit %d groups and %d offset groups",
+			dims, filters.Shape(), groups, shifts)
 		counts, coordinates := w.covered(space)
 		windows := shape.Size(counts)
 		perWindow := func(i int, name string, channels int) *value {
 			return sizedOr(c.in[i], name, t, append([]int{batch, channels}, counts...)...)
 		}
-		offsets := reshape(perWindow(2, "the offset", shifts*cells*len(space)), batch*shifts, cells, len(space), windows)
+		offsets := reshape(perWindow(2, "the offset", shifts*cells*len(space)),
+			batch*shifts, cells, len(space), windows)
 		for i, at := range coordinates {
 			coordinates[i] = reshape(op.Add.Of(op.As(at, t), pick(offsets, 2, i)), batch*shifts, cells*windows)
 		}
-		seen := gridSampler{mode: "linear", padding: "zeros"}.at(reshape(x, append([]int{batch * shifts, dims[1] / shifts}, space...)...), coordinates)
+		grouped := reshape(x, append([]int{batch * shifts, dims[1] / shifts}, space...)...)
+		seen := gridSampler{mode: "linear", padding: "zeros"}.at(grouped, coordinates)
 		if n.has(4) {
 			seen = op.Mul.Of(seen, reshape(perWindow(4, "the mask", shifts*cells), batch*shifts, 1, cells*windows))
 		}
 		terms := dims[1] / groups * cells
 		y := op.MatMul.Of(reshape(filters, groups, outputs/groups, terms), reshape(seen, batch, groups, terms, windows))
-		return op.Add.Of(reshape(y, append([]int{batch, outputs}, counts...)...), along(sizedOr(c.in[3], "the bias", t, outputs), 1, len(dims)))
+		return op.Add.Of(reshape(y, append([]int{batch, outputs}, counts...)...),
+			along(sizedOr(c.in[3], "the bias", t, outputs), 1, len(dims)))
 	}
 }
 
@@ -182,7 +194,8 @@ func columnsToImage(n *Node) kernel {
 		w = w.complete(zeros(x.DType(), append([]int{1, 1}, space...)...), nil)
 		counts, coordinates := w.covered(space)
 		dims, cells, size := ranked(x, "the input", 3, 3), shape.Size(w.size), shape.Size(space)
-		require(dims[1]%cells == 0 && dims[2] == shape.Size(counts), fault.Shape, "the input %v does not hold blocks of %v at %v places", dims, w.size, counts)
+		require(dims[1]%cells == 0 && dims[2] == shape.Size(counts),
+			fault.Shape, "the input %v does not hold blocks of %v at %v places", dims, w.size, counts)
 		// What falls in the padding goes to one more cell, which is then dropped.
 		positions, outside := zeros(dtype.Int64), zeros(dtype.Bool)
 		for i, at := range coordinates {
@@ -190,7 +203,8 @@ func columnsToImage(n *Node) kernel {
 			outside = op.Or.Of(outside, op.Or.Of(op.Less.Of(at, 0), op.GreaterEqual.Of(at, space[i])))
 		}
 		columns := reshape(widened(x), dims[0], dims[1]/cells, cells*dims[2])
-		image := op.Scatter.Of(zeros(columns.DType(), dims[0], dims[1]/cells, size+1), along(op.Where.Of(outside, size, positions), 2, 3), columns, 2, lanes.Sum)
+		image := op.Scatter.Of(zeros(columns.DType(), dims[0], dims[1]/cells, size+1),
+			along(op.Where.Of(outside, size, positions), 2, 3), columns, 2, lanes.Sum)
 		return reshape(op.Narrow(image, 2, 0, size), append([]int{dims[0], dims[1] / cells}, space...)...)
 	}
 }

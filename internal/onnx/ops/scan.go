@@ -26,7 +26,8 @@ type scanner struct {
 func readScan(n *Node, inputs int, directions string) scanner {
 	scanned, outputs := n.int("num_scan_inputs", 0), len(n.Proto.Outputs)
 	states := inputs - scanned
-	require(scanned > 0 && states >= 0 && states <= outputs, fault.Format, "num_scan_inputs = %d does not suit %d inputs and %d outputs", scanned, inputs, outputs)
+	require(scanned > 0 && states >= 0 && states <= outputs,
+		fault.Format, "num_scan_inputs = %d does not suit %d inputs and %d outputs", scanned, inputs, outputs)
 	each := func(name string, count int) []int {
 		list := either(n.given(name), n.ints(name), make([]int, count))
 		require(len(list) == count, fault.Format, "%s %v must have %d entries", name, list, count)
@@ -87,14 +88,16 @@ func batchedScan(n *Node) kernels {
 	s := readScan(n, len(n.Inputs)-1, "directions")
 	return func(c *call) []*value {
 		dims, lengths := ranked(c.in[len(c.in)-1], "a scanned input", 2, shape.MaxRank), ints(c.in[0])
-		require(lengths == nil || len(lengths) == dims[0], fault.Shape, "there are %d lengths for a batch of %d", len(lengths), dims[0])
+		require(lengths == nil || len(lengths) == dims[0],
+			fault.Shape, "there are %d lengths for a batch of %d", len(lengths), dims[0])
 		s.ready(c, dims[0]*max(dims[1], 1))
 		results := make([][]*value, len(n.Proto.Outputs))
 		for b := range dims[0] {
 			in, length := mapped(c.in[1:], func(x *value) *value { return pick(x, 0, b) }), dims[1]
 			if lengths != nil {
 				length = lengths[b]
-				require(length >= 0 && length <= dims[1], fault.Index, "the length %d is out of range for %v", length, dims)
+				require(length >= 0 && length <= dims[1],
+					fault.Index, "the length %d is out of range for %v", length, dims)
 			}
 			for i := s.states; i < len(in); i++ {
 				in[i] = checked(op.Narrow(in[i], 0, 0, length))

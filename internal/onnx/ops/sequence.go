@@ -51,7 +51,9 @@ func init() {
 		}
 		return func(*call) *value { return graph.Sequence([]*value{graph.Sequence(nil)}) }
 	})
-	define("OptionalHasElement", 15, "any? -> bool", plain(func(c *call) *value { return graph.From(present(c.in[0])) }))
+	define("OptionalHasElement", 15, "any? -> bool", plain(func(c *call) *value {
+		return graph.From(present(c.in[0]))
+	}))
 	define("OptionalGetElement", 15, "any -> any", plain(func(c *call) *value {
 		require(present(c.in[0]), fault.Argument, "the optional is empty")
 		return c.in[0]
@@ -80,7 +82,8 @@ func items(v *value) []*value {
 
 // position resolves a place in a sequence, which may count from its end.
 func position(at, length, last int) int {
-	require(at >= -length && at <= last, fault.Index, "position %d is out of range for a sequence of length %d", at, length)
+	require(at >= -length && at <= last,
+		fault.Index, "position %d is out of range for a sequence of length %d", at, length)
 	return either(at < 0, at+length, at)
 }
 

@@ -33,13 +33,16 @@ func init() {
 			return fourier(frames, either(oneSided, length/2+1, length), -1)
 		}
 	})
-	for name, terms := range map[string][]float64{"Hann": {0.5, -0.5}, "Hamming": {25.0 / 46, -21.0 / 46}, "Blackman": {0.42, -0.5, 0.08}} {
+	for name, terms := range map[string][]float64{
+		"Hann": {0.5, -0.5}, "Hamming": {25.0 / 46, -21.0 / 46}, "Blackman": {0.42, -0.5, 0.08},
+	} {
 		define(name+"Window", 17, "int -> _", func(n *Node) kernel {
 			periodic := n.flag("periodic", true)
 			n.gives(0, n.dtype("output_datatype", dtype.Float32))
 			return func(c *call) *value {
 				size, sum := intOr(c.in[0], 0), zeros(dtype.Float64)
-				angles := op.Mul.Of(op.As(op.Iota(size), dtype.Float64), 2*math.Pi/float64(max(either(periodic, size, size-1), 1)))
+				angles := op.Mul.Of(op.As(op.Iota(size), dtype.Float64),
+					2*math.Pi/float64(max(either(periodic, size, size-1), 1)))
 				for k, term := range terms {
 					sum = op.Add.Of(sum, op.Mul.Of(op.Cos.Of(op.Mul.Of(angles, k)), term))
 				}
@@ -50,7 +53,8 @@ func init() {
 	define("MelWeightMatrix", 17, "int, int, int, F, F -> _", func(n *Node) kernel {
 		n.gives(0, n.dtype("output_datatype", dtype.Float32))
 		return func(c *call) *value {
-			return melFilters(intOr(c.in[0], 0), intOr(c.in[1], 0), floatOr(c.in[2], 0), floatOr(c.in[3], 0), floatOr(c.in[4], 0))
+			return melFilters(intOr(c.in[0], 0), intOr(c.in[1], 0),
+				floatOr(c.in[2], 0), floatOr(c.in[3], 0), floatOr(c.in[4], 0))
 		}
 	})
 }
@@ -64,7 +68,8 @@ func fourierOperator(n *Node, axis int) kernel {
 		if n.has(2) {
 			axis = axisOf(x, intOr(c.in[2], 0))
 		}
-		require(axis != last, fault.Argument, "the last axis holds the real and imaginary parts, and cannot be transformed")
+		require(axis != last,
+			fault.Argument, "the last axis holds the real and imaginary parts, and cannot be transformed")
 		x = checked(op.MoveAxis.Of(x, axis, -2))
 		given := x.Shape()[last-1]
 		length := intOr(c.in[1], either(inverse && oneSided, 2*(given-1), given))
@@ -126,7 +131,8 @@ func rotations(rows, columns, n int, sign float64) *value {
 // melFilters returns [bins, bands] with a triangle for each band, whose corners are whole bins.
 func melFilters(bands, length int, rate, low, high float64) *value {
 	require(bands >= 0 && length >= 0 && low >= 0 && low <= high && high <= rate/2 && rate > 0,
-		fault.Argument, "the sizes must not be negative, and the edges must lie in order from 0 to half the sample rate")
+		fault.Argument,
+		"the sizes must not be negative, and the edges must lie in order from 0 to half the sample rate")
 	check(graph.Admit(dtype.Float64, []int{length/2 + 1, bands}))
 	check(graph.Admit(dtype.Float64, []int{2, bands})) // The corners and their numbers.
 	mel := func(hertz float64) float64 { return math.Log1p(hertz / 700) }
@@ -134,7 +140,8 @@ func melFilters(bands, length int, rate, low, high float64) *value {
 		hertz := 700 * math.Expm1(mel(low)+float64(i)*(mel(high)-mel(low))/float64(bands+2))
 		return math.Floor(float64(length+1) * hertz / rate)
 	}))
-	left, centre, right := op.Narrow(corners, 0, 0, bands), op.Narrow(corners, 0, 1, bands+1), op.Narrow(corners, 0, 2, bands+2)
+	left := op.Narrow(corners, 0, 0, bands)
+	centre, right := op.Narrow(corners, 0, 1, bands+1), op.Narrow(corners, 0, 2, bands+2)
 	offsets := op.Sub.Of(along(op.Iota(length/2+1), 0, 2), centre)
 	reach := op.Where.Of(op.Less.Of(offsets, 0), op.Sub.Of(centre, left), op.Sub.Of(right, centre))
 	return op.Relu.Of(op.Sub.Of(1, op.Div.Of(op.Abs.Of(offsets), op.Maximum.Of(reach, 1))))

@@ -69,7 +69,8 @@ func (list terms) at(i int) term { return list[min(i, len(list)-1)] }
 func (list terms) admit(what string, names []string) {
 	if len(list) == 0 || !list[len(list)-1].repeated {
 		names = trimmed(names)
-		require(len(names) <= len(list), fault.Format, "has %d %ss, and the operator has at most %d", len(names), what, len(list))
+		require(len(names) <= len(list),
+			fault.Format, "has %d %ss, and the operator has at most %d", len(names), what, len(list))
 	}
 	for i := range max(len(names), len(list)) {
 		if !list.at(i).optional && (i >= len(names) || names[i] == "") {

@@ -60,7 +60,8 @@ func supportVectorClassifier(n *Node) kernels {
 	slopes, offsets, classes := constant(n.floats("prob_a")), constant(n.floats("prob_b")), labels.Shape()[0]
 	starts := []int{0}
 	for i, count := range counts {
-		require(count >= 0 && count <= len(n.floats("support_vectors")), fault.Format, "vectors_per_class %v does not fit the support vectors", counts)
+		require(count >= 0 && count <= len(n.floats("support_vectors")),
+			fault.Format, "vectors_per_class %v does not fit the support vectors", counts)
 		starts = append(starts, starts[i]+count)
 	}
 	similarity, rho := supportKernel(n, starts[len(counts)]), matrixOf(n, "rho", 1)
@@ -71,7 +72,8 @@ func supportVectorClassifier(n *Node) kernels {
 			return []*value{bestLabel(labels, scores), transform.apply(scores)}
 		}
 	}
-	require(len(counts) == classes && rho.Shape()[1] == classes*(classes-1)/2, fault.Format, "%d classes need as many vectors_per_class, and a rho for each pair", classes)
+	require(len(counts) == classes && rho.Shape()[1] == classes*(classes-1)/2,
+		fault.Format, "%d classes need as many vectors_per_class, and a rho for each pair", classes)
 	weights, winners, losers := contests(n.floats("coefficients"), starts)
 	calibrated := slopes.Shape()[0] > 0
 	if classes == 2 && !calibrated && transform != "NONE" {
@@ -98,7 +100,8 @@ func supportVectorClassifier(n *Node) kernels {
 func contests(coefficients []float32, starts []int) (weights, positive, negative *value) {
 	classes := len(starts) - 1
 	vectors := starts[classes]
-	require(len(coefficients) == (classes-1)*vectors, fault.Format, "%d coefficients do not suit %d classes and %d vectors", len(coefficients), classes, vectors)
+	require(len(coefficients) == (classes-1)*vectors,
+		fault.Format, "%d coefficients do not suit %d classes and %d vectors", len(coefficients), classes, vectors)
 	check(graph.Admit(dtype.Float32, []int{classes, classes, vectors}))
 	matrix := make([]float32, 0, classes*(classes-1)/2*vectors)
 	var firsts, seconds []int

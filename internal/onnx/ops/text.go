@@ -35,13 +35,14 @@ func init() {
 	define("RegexFullMatch", 20, "string -> bool", func(n *Node) kernel {
 		pattern := longestMatcher(n.text("pattern", ""))
 		return func(c *call) *value {
-			return routine(dtype.Bool, c.in[0].Shape(), func(x device.Executor, out array.Array, in []array.Array) error {
-				matches, texts := array.Elements[bool](out), array.Elements[string](in[0])
-				return eachElement(x, len(texts), func(i int) error {
-					matches[i] = slices.Equal(pattern.FindStringIndex(texts[i]), []int{0, len(texts[i])})
-					return nil
-				})
-			}, c.in[0])
+			return routine(dtype.Bool, c.in[0].Shape(),
+				func(x device.Executor, out array.Array, in []array.Array) error {
+					matches, texts := array.Elements[bool](out), array.Elements[string](in[0])
+					return eachElement(x, len(texts), func(i int) error {
+						matches[i] = slices.Equal(pattern.FindStringIndex(texts[i]), []int{0, len(texts[i])})
+						return nil
+					})
+				}, c.in[0])
 		}
 	})
 	define("StringSplit", 20, "string -> string?, int64?", func(n *Node) kernels {
@@ -164,7 +165,8 @@ func normalizeTexts(n *Node) kernel {
 		upper = func(text string) string { return strings.ToUpperSpecial(unicode.TurkishCase, text) }
 	}
 	same := func(text string) string { return text }
-	change := map[string]func(string) string{"NONE": same, "LOWER": lower, "UPPER": upper}[n.choice("case_change_action", "NONE", "LOWER", "UPPER")]
+	action := n.choice("case_change_action", "NONE", "LOWER", "UPPER")
+	change := map[string]func(string) string{"NONE": same, "LOWER": lower, "UPPER": upper}[action]
 	key, stop := either(n.flag("is_case_sensitive", false), same, lower), map[string]bool{}
 	for _, word := range n.texts("stopwords") {
 		stop[key(word)] = true
@@ -231,15 +233,20 @@ func (g *grams) count(pace *device.Pace, counts []float32, tokens []int64) error
 
 func countGrams(n *Node) kernel {
 	n.need("mode", "min_gram_length", "max_gram_length", "max_skip_count", "ngram_counts", "ngram_indexes")
-	mode, pool, starts, columns := n.choice("mode", "TF", "IDF", "TFIDF"), oneList(n, "pool"), n.ints("ngram_counts"), n.ints("ngram_indexes")
-	g := &grams{map[[2]int64]int64{}, map[int64]int{}, n.int("min_gram_length", 0), n.int("max_gram_length", 0), n.int("max_skip_count", 0)}
+	mode, pool := n.choice("mode", "TF", "IDF", "TFIDF"), oneList(n, "pool")
+	starts, columns := n.ints("ngram_counts"), n.ints("ngram_indexes")
+	g := &grams{
+		map[[2]int64]int64{}, map[int64]int{},
+		n.int("min_gram_length", 0), n.int("max_gram_length", 0), n.int("max_skip_count", 0),
+	}
 	find := finder(pool, false)
 	tokens, listed := ints(find(pool)), 0
 	starts = append(starts, len(tokens))
 	require(slices.IsSorted(starts) && starts[0] >= 0, fault.Format, "ngram_counts does not fit the pool")
 	for i := range len(starts) - 1 {
 		for gram := range slices.Chunk(tokens[starts[i]:starts[i+1]], i+1) {
-			require(len(gram) == i+1 && listed < len(columns) && columns[listed] >= 0, fault.Format, "ngram_counts and ngram_indexes do not fit the pool")
+			require(len(gram) == i+1 && listed < len(columns) && columns[listed] >= 0,
+				fault.Format, "ngram_counts and ngram_indexes do not fit the pool")
 			g.add(gram, columns[listed])
 			listed++
 		}

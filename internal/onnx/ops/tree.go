@@ -10,13 +10,15 @@ import (
 
 func init() {
 	define(classical+"TreeEnsembleRegressor", 1, "N -> float32", func(n *Node) kernel {
-		f := readNumberedTrees(n, "target", n.int("n_targets", 1), n.choice("aggregate_function", "SUM", "AVERAGE", "MIN", "MAX"))
+		f := readNumberedTrees(n, "target", n.int("n_targets", 1),
+			n.choice("aggregate_function", "SUM", "AVERAGE", "MIN", "MAX"))
 		base, transform := reals(n, "base_values"), readTransform(n)
 		return func(c *call) *value { return transform.apply(shifted(f.scores(c.in[0]), base)) }
 	})
 	define(classical+"TreeEnsembleClassifier", 1, "N -> _?, float32?", treeClassifier)
 	define(classical+"TreeEnsemble", 5, "F -> F", func(n *Node) kernel {
-		f, transform := readLinkedTrees(n), transform(coded(n, "post_transform", n.int("post_transform", 0), transforms))
+		f := readLinkedTrees(n)
+		transform := transform(coded(n, "post_transform", n.int("post_transform", 0), transforms))
 		return func(c *call) *value { return transform.apply(f.scores(c.in[0])) }
 	})
 }
@@ -46,7 +48,8 @@ func shifted(scores *value, base []float64) *value {
 }
 
 func requireParallel(prefix string, lengths ...int) {
-	require(slices.Min(lengths) == slices.Max(lengths), fault.Format, "the %s_ attributes differ in length: %v", prefix, lengths)
+	require(slices.Min(lengths) == slices.Max(lengths),
+		fault.Format, "the %s_ attributes differ in length: %v", prefix, lengths)
 }
 
 // missingIsYes reads whether a missing value passes the test of each of so many nodes.
@@ -62,7 +65,8 @@ func readNumberedTrees(n *Node, prefix string, targets int, aggregate string) *f
 	trees, numbers, modes := n.ints("nodes_treeids"), n.ints("nodes_nodeids"), n.texts("nodes_modes")
 	features, thresholds, missing := n.ints("nodes_featureids"), reals(n, "nodes_values"), missingIsYes(n, len(trees))
 	yes, no := n.ints("nodes_truenodeids"), n.ints("nodes_falsenodeids")
-	requireParallel("nodes", len(trees), len(numbers), len(modes), len(features), len(thresholds), len(missing), len(yes), len(no))
+	requireParallel("nodes", len(trees), len(numbers), len(modes), len(features), len(thresholds),
+		len(missing), len(yes), len(no))
 
 	f := &forest{targets: targets, aggregate: aggregate, sets: map[int32][]float64{}}
 	links, rooted := make(map[[2]int]int32, len(trees)), map[int]bool{}
@@ -84,8 +88,10 @@ func readNumberedTrees(n *Node, prefix string, targets int, aggregate string) *f
 	}
 	for i, mode := range modes {
 		if mode != "LEAF" {
-			require(slices.Contains(forkModes[:6], mode), fault.Unsupported, "the mode %q of a tree's node is not supported", mode)
-			f.addFork(mode, features[i], thresholds[i:i+1], find(trees[i], yes[i]), find(trees[i], no[i]), missing[i] != 0)
+			require(slices.Contains(forkModes[:6], mode),
+				fault.Unsupported, "the mode %q of a tree's node is not supported", mode)
+			f.addFork(mode, features[i], thresholds[i:i+1],
+				find(trees[i], yes[i]), find(trees[i], no[i]), missing[i] != 0)
 		}
 	}
 
@@ -104,19 +110,24 @@ func readNumberedTrees(n *Node, prefix string, targets int, aggregate string) *f
 
 // readLinkedTrees reads trees whose nodes refer to each other by position.
 func readLinkedTrees(n *Node) *forest {
-	aggregate := coded(n, "aggregate_function", n.int("aggregate_function", 1), []string{"AVERAGE", "SUM", "MIN", "MAX"})
+	aggregate := coded(n, "aggregate_function", n.int("aggregate_function", 1),
+		[]string{"AVERAGE", "SUM", "MIN", "MAX"})
 	f := &forest{targets: n.int("n_targets", 1), aggregate: aggregate, sets: map[int32][]float64{}}
 	voted, weights := n.ints("leaf_targetids"), floats(n.tensor("leaf_weights"))
 	requireParallel("leaf", len(voted), len(weights))
 	for i, target := range voted {
 		f.leaves = append(f.leaves, []vote{{target, weights[i]}})
 	}
-	modes, features, splits := ints(n.tensor("nodes_modes")), n.ints("nodes_featureids"), floats(n.tensor("nodes_splits"))
-	yes, yesIsLeaf, no, noIsLeaf := n.ints("nodes_truenodeids"), n.ints("nodes_trueleafs"), n.ints("nodes_falsenodeids"), n.ints("nodes_falseleafs")
+	modes, features := ints(n.tensor("nodes_modes")), n.ints("nodes_featureids")
+	splits := floats(n.tensor("nodes_splits"))
+	yes, yesIsLeaf := n.ints("nodes_truenodeids"), n.ints("nodes_trueleafs")
+	no, noIsLeaf := n.ints("nodes_falsenodeids"), n.ints("nodes_falseleafs")
 	missing, members := missingIsYes(n, len(modes)), floats(n.tensor("membership_values"))
-	requireParallel("nodes", len(modes), len(features), len(splits), len(yes), len(yesIsLeaf), len(no), len(noIsLeaf), len(missing))
+	requireParallel("nodes", len(modes), len(features), len(splits),
+		len(yes), len(yesIsLeaf), len(no), len(noIsLeaf), len(missing))
 	link := func(at, isLeaf int) int32 {
-		require(at >= 0 && at < either(isLeaf != 0, len(voted), len(modes)), fault.Format, "a tree refers to a node or leaf %d that is not there", at)
+		require(at >= 0 && at < either(isLeaf != 0, len(voted), len(modes)),
+			fault.Format, "a tree refers to a node or leaf %d that is not there", at)
 		return int32(either(isLeaf != 0, ^at, at))
 	}
 	for i, code := range modes {
@@ -138,7 +149,8 @@ func treeClassifier(n *Node) kernels {
 	f, voted := readNumberedTrees(n, "class", labels.Shape()[0], "SUM"), slices.Compact(n.ints("class_ids"))
 	lone := f.targets == 2 && len(voted) == 1
 	if lone && len(base) > either(voted[0] == 0, 1, 0) {
-		n.refuse("base_values of length %d is ambiguous where the leaves vote only for class %d of two", len(base), voted[0])
+		n.refuse("base_values of length %d is ambiguous where the leaves vote only for class %d of two",
+			len(base), voted[0])
 	}
 	if !lone || voted[0] != 0 {
 		return func(c *call) []*value {

@@ -28,7 +28,8 @@ func init() {
 			x, dims := c.in[0], slices.Clone(sizes(c))
 			for i, size := range dims {
 				if size == 0 && !literal {
-					require(i < x.Rank(), fault.Shape, "size %d of %v is to be copied, and %v has none there", i, dims, x.Shape())
+					require(i < x.Rank(),
+						fault.Shape, "size %d of %v is to be copied, and %v has none there", i, dims, x.Shape())
 					dims[i] = x.Shape()[i]
 				}
 			}
@@ -72,11 +73,13 @@ func init() {
 	}))
 	define("Split", 2, "T, int? -> T?...", func(n *Node) kernels {
 		axis, sizes, count := n.int("axis", 0), n.list("split", 13, false), len(n.Proto.Outputs)
-		require(count > 0 && n.int("num_outputs", count) == count, fault.Format, "num_outputs differs from the %d outputs", count)
+		require(count > 0 && n.int("num_outputs", count) == count,
+			fault.Format, "num_outputs differs from the %d outputs", count)
 		return func(c *call) []*value {
 			x, sizes := c.in[0], sizes(c)
 			if length := x.Shape()[axisOf(x, axis)]; len(sizes) == 0 {
-				require(n.Opset >= 18 || length%count == 0, fault.Shape, "an axis of size %d does not split into %d equal parts", length, count)
+				require(n.Opset >= 18 || length%count == 0,
+					fault.Shape, "an axis of size %d does not split into %d equal parts", length, count)
 				sizes = chunks(length, (length+count-1)/count, count)
 			}
 			require(len(sizes) == count, fault.Shape, "there are %d sizes for %d outputs", len(sizes), count)

@@ -77,7 +77,8 @@ func readFile[M any](r io.Reader, size int, what string) (*M, error) {
 	case err == nil:
 		return m, nil
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, fault.New(fault.Format, "the file is truncated, or is not an ONNX %s: a field runs past its end", what)
+		return nil, fault.New(fault.Format, "the file is truncated, or is not an ONNX %s: a field runs past its end",
+			what)
 	case errors.Is(err, errWire):
 		return nil, fault.New(fault.Format, "not an ONNX %s: the file is not a protocol buffer of that kind", what)
 	default:

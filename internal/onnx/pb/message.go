@@ -112,7 +112,8 @@ const (
 func (k AttributeKind) String() string {
 	names := [...]string{
 		"a float", "an integer", "a string", "a tensor", "a graph", "a list of floats", "a list of integers",
-		"a list of strings", "a list of tensors", "a list of graphs", "a sparse tensor", "a list of sparse tensors", "a type",
+		"a list of strings", "a list of tensors", "a list of graphs", "a sparse tensor",
+		"a list of sparse tensors", "a type",
 	}
 	if k < KindFloat || k > KindType {
 		return "of an unknown kind"
@@ -123,7 +124,9 @@ func (k AttributeKind) String() string {
 // keeps reports whether a field is written even if it is zero. Readers take an
 // attribute without its value for one that is absent.
 func (a *Attribute) keeps(field any) bool {
-	return a.Kind == KindFloat && field == &a.Float || a.Kind == KindInt && field == &a.Int || a.Kind == KindText && field == &a.Text
+	return a.Kind == KindFloat && field == &a.Float ||
+		a.Kind == KindInt && field == &a.Int ||
+		a.Kind == KindText && field == &a.Text
 }
 
 // ValueInfo is a ValueInfoProto.

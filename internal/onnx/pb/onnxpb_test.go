@@ -136,7 +136,9 @@ func TestSparseIndicesArePositionsOrCoordinates(t *testing.T) {
 }
 
 func TestEncodingKeepsZerosThatMeanSomething(t *testing.T) {
-	m := &Model{Graph: &Graph{Nodes: []*Node{{Inputs: []string{""}, Attributes: []*Attribute{{Name: "a", Kind: KindInt}}}}}}
+	m := &Model{Graph: &Graph{
+		Nodes: []*Node{{Inputs: []string{""}, Attributes: []*Attribute{{Name: "a", Kind: KindInt}}}},
+	}}
 	const want = "\x3a\x0e\x0a\x0c\x0a\x00\x2a\x08\x0a\x01a\x18\x00\xa0\x01\x02"
 	if got := m.Encode(); string(got) != want {
 		t.Errorf("got %q, want %q", got, want)

@@ -90,7 +90,8 @@ func sizes(wide []int64) ([]int, error) {
 
 func checkCount(typ dtype.Type, dims []int, count int) error {
 	if count != shape.Size(dims) {
-		return fault.New(fault.Format, "a tensor of %s%v needs %d elements, and has %d", typ, dims, shape.Size(dims), count)
+		return fault.New(fault.Format, "a tensor of %s%v needs %d elements, and has %d",
+			typ, dims, shape.Size(dims), count)
 	}
 	return nil
 }
@@ -120,7 +121,8 @@ func fromWide(typ dtype.Type, dims []int, list []int64) (array.Array, error) {
 
 func fromRaw(typ dtype.Type, dims []int, raw []byte) (array.Array, error) {
 	if want := shape.Size(dims) * typ.Size(); len(raw) != want {
-		return array.Array{}, fault.New(fault.Format, "a tensor of %s%v needs %d bytes, and has %d", typ, dims, want, len(raw))
+		return array.Array{}, fault.New(fault.Format, "a tensor of %s%v needs %d bytes, and has %d",
+			typ, dims, want, len(raw))
 	}
 	a := array.WrapAs(typ, raw, dims)
 	if typ != dtype.Bool && !bigEndian && uintptr(a.Ptr)%uintptr(typ.Size()) == 0 {
@@ -169,7 +171,8 @@ func (s *SparseTensor) Array(admit func(dtype.Type, []int) error) (array.Array, 
 		bounds = []int{shape.Size(dims)}
 	}
 	if !indices.DType.IsInteger() || indices.Size() != count*len(bounds) {
-		return array.Array{}, fault.New(fault.Format, "a sparse tensor of shape %v has %d values, and indices of %s%v", dims, count, indices.DType, indices.Shape)
+		return array.Array{}, fault.New(fault.Format, "a sparse tensor of shape %v has %d values, and indices of %s%v",
+			dims, count, indices.DType, indices.Shape)
 	}
 	if err := admit(values.DType, dims); err != nil {
 		return array.Array{}, err
@@ -180,7 +183,8 @@ func (s *SparseTensor) Array(admit func(dtype.Type, []int) error) (array.Array, 
 		for axis, n := range bounds {
 			at := Int(indices.Int(i*len(bounds) + axis))
 			if at < 0 || at >= n {
-				return array.Array{}, fault.New(fault.Format, "index %d is outside a sparse tensor of shape %v", at, dims)
+				return array.Array{}, fault.New(fault.Format, "index %d is outside a sparse tensor of shape %v",
+					at, dims)
 			}
 			offset = offset*n + at
 		}

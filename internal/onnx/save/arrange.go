@@ -14,8 +14,10 @@ import (
 // arrangements are the forms of the ops that move elements. They take sizes from
 // the operands when the model runs, so symbolic ones stay symbolic.
 var arrangements = map[string]form{
-	"reshape":      func(w *writer, c *call, _ graph.Type) term { return w.reshape(w.term(c.In[0]), c.Ints("shape")) },
-	"broadcast_to": func(w *writer, c *call, _ graph.Type) term { return w.node("Expand", w.term(c.In[0]), c.Ints("shape")) },
+	"reshape": func(w *writer, c *call, _ graph.Type) term { return w.reshape(w.term(c.In[0]), c.Ints("shape")) },
+	"broadcast_to": func(w *writer, c *call, _ graph.Type) term {
+		return w.node("Expand", w.term(c.In[0]), c.Ints("shape"))
+	},
 	"expand_dims": func(w *writer, c *call, _ graph.Type) term {
 		return w.onAxes("Unsqueeze", w.term(c.In[0]), c.Ints("axis"))
 	},
@@ -40,7 +42,8 @@ var arrangements = map[string]form{
 		if len(y.Shape) == 0 {
 			return w.term(c.In[0])
 		}
-		return w.node("Pad", w.carried(c.In[0], y.DType), slices.Concat(c.Ints("before"), c.Ints("after")), w.carried(c.In[1], y.DType))
+		return w.node("Pad", w.carried(c.In[0], y.DType), slices.Concat(c.Ints("before"), c.Ints("after")),
+			w.carried(c.In[1], y.DType))
 	},
 	"take": func(w *writer, c *call, _ graph.Type) term {
 		x := w.term(c.In[0])
@@ -151,7 +154,8 @@ func (w *writer) slice(x term, dims []int, at []shape.Index) term {
 		if index.Stop != shape.Open {
 			last = index.Stop
 		}
-		starts, stops, axes, steps = append(starts, first), append(stops, last), append(axes, axis), append(steps, index.Step)
+		starts, stops = append(starts, first), append(stops, last)
+		axes, steps = append(axes, axis), append(steps, index.Step)
 	}
 	if axes != nil {
 		x = w.node("Slice", x, starts, stops, axes, steps)
@@ -175,6 +179,9 @@ func writeScatter(w *writer, c *call, y graph.Type) term {
 	}
 	indices := w.stretchBeside(w.term(c.In[1]), x, axis, len(y.Shape))
 	updates := w.node("Expand", w.carried(c.In[2], y.DType), w.node("Shape", indices))
-	reduction := map[kernel.Fold]string{kernel.NoFold: "none", kernel.Sum: "add", kernel.Product: "mul", kernel.Greatest: "max", kernel.Least: "min"}
-	return w.node("ScatterElements", x, indices, updates, attrs{"axis", axis, "reduction", reduction[c.Attr("fold").(kernel.Fold)]})
+	reduction := map[kernel.Fold]string{
+		kernel.NoFold: "none", kernel.Sum: "add", kernel.Product: "mul", kernel.Greatest: "max", kernel.Least: "min",
+	}
+	return w.node("ScatterElements", x, indices, updates,
+		attrs{"axis", axis, "reduction", reduction[c.Attr("fold").(kernel.Fold)]})
 }

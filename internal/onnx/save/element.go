@@ -12,11 +12,13 @@ import (
 var elementOperators = map[string]string{
 	"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "trunc_divide": "Div", "power": "Pow",
 	"remainder": "Mod", "fmod": "Mod", "maximum": "Max", "minimum": "Min", "negative": "Neg", "abs": "Abs",
-	"reciprocal": "Reciprocal", "floor": "Floor", "ceil": "Ceil", "round": "Round", "sqrt": "Sqrt", "exp": "Exp", "log": "Log",
+	"reciprocal": "Reciprocal", "floor": "Floor", "ceil": "Ceil", "round": "Round",
+	"sqrt": "Sqrt", "exp": "Exp", "log": "Log",
 	"sin": "Sin", "cos": "Cos", "tan": "Tan", "asin": "Asin", "acos": "Acos", "atan": "Atan",
 	"sinh": "Sinh", "cosh": "Cosh", "tanh": "Tanh", "asinh": "Asinh", "acosh": "Acosh", "atanh": "Atanh",
 	"erf": "Erf", "sigmoid": "Sigmoid", "relu": "Relu", "isnan": "IsNaN", "where": "Where", "astype": "Cast",
-	"equal": "Equal", "less": "Less", "less_equal": "LessOrEqual", "greater": "Greater", "greater_equal": "GreaterOrEqual",
+	"equal": "Equal", "less": "Less", "less_equal": "LessOrEqual",
+	"greater": "Greater", "greater_equal": "GreaterOrEqual",
 	"logical_and": "And", "logical_or": "Or", "logical_xor": "Xor", "logical_not": "Not",
 	"bitwise_and": "BitwiseAnd", "bitwise_or": "BitwiseOr", "bitwise_xor": "BitwiseXor", "bitwise_invert": "BitwiseNot",
 	"bitwise_left_shift": "BitShift", "bitwise_right_shift": "BitShift",
@@ -45,7 +47,8 @@ func writeElement(w *writer, c *call, y graph.Type) term {
 		args = append(args, attrs{"fmod", true})
 	case &op.ShiftLeft, &op.ShiftRight:
 		direction := map[bool]string{true: "LEFT", false: "RIGHT"}[c.Op == &op.ShiftLeft]
-		return w.node("Where", w.node("Less", args[1], 64), w.node(opType, append(args, attrs{"direction", direction})...), 0)
+		return w.node("Where", w.node("Less", args[1], 64),
+			w.node(opType, append(args, attrs{"direction", direction})...), 0)
 	}
 	return w.node(opType, args...)
 }
@@ -109,12 +112,15 @@ var integerRules = map[string]rule{
 	"sign": func(x, _, _ *value) *value {
 		return op.Sub.Of(op.As(op.Greater.Of(x, 0), x.DType()), op.Less.Of(x, 0))
 	},
-	"fmod":         func(a, b, _ *value) *value { return op.Sub.Of(a, op.Mul.Of(op.TruncDiv.Of(a, b), b)) },
-	"floor_divide": func(a, b, _ *value) *value { return op.Sub.Of(op.TruncDiv.Of(a, b), overshoots(op.Fmod.Of(a, b), b)) },
+	"fmod": func(a, b, _ *value) *value { return op.Sub.Of(a, op.Mul.Of(op.TruncDiv.Of(a, b), b)) },
+	"floor_divide": func(a, b, _ *value) *value {
+		return op.Sub.Of(op.TruncDiv.Of(a, b), overshoots(op.Fmod.Of(a, b), b))
+	},
 	"split_mix": func(seed, i, _ *value) *value {
 		stir := func(z *value, shift int) *value { return op.BitXor.Of(z, op.ShiftRight.Of(z, shift)) }
 		z := op.Add.Of(seed, op.Mul.Of(op.Add.Of(i, 1), uint64(0x9e3779b97f4a7c15)))
-		return stir(op.Mul.Of(stir(op.Mul.Of(stir(z, 30), uint64(0xbf58476d1ce4e5b9)), 27), uint64(0x94d049bb133111eb)), 31)
+		return stir(op.Mul.Of(stir(op.Mul.Of(stir(z, 30), uint64(0xbf58476d1ce4e5b9)), 27),
+			uint64(0x94d049bb133111eb)), 31)
 	},
 	"bitwise_left_shift": func(x, count, _ *value) *value { return shifted(&op.ShiftLeft, x, count) },
 	"bitwise_right_shift": func(x, count, _ *value) *value {
@@ -136,7 +142,9 @@ var doubleRules = map[string]rule{
 var infinity = math.Inf(1)
 
 var floatRules = map[string]rule{
-	"trunc":         func(x, _, _ *value) *value { return op.Where.Of(op.Less.Of(x, 0), op.Ceil.Of(x), op.Floor.Of(x)) },
+	"trunc": func(x, _, _ *value) *value {
+		return op.Where.Of(op.Less.Of(x, 0), op.Ceil.Of(x), op.Floor.Of(x))
+	},
 	"trunc_divide":  func(a, b, _ *value) *value { return op.Trunc.Of(op.Div.Of(a, b)) },
 	"divide_no_nan": func(a, b, _ *value) *value { return op.Where.Of(op.Equal.Of(b, 0), 0, op.Div.Of(a, b)) },
 	"rsqrt":         func(x, _, _ *value) *value { return op.Reciprocal.Of(op.Sqrt.Of(x)) },
@@ -161,7 +169,8 @@ var floatRules = map[string]rule{
 	},
 	"floor_divide": func(a, b, _ *value) *value {
 		r := op.Fmod.Of(a, b)
-		return op.Where.Of(op.Equal.Of(b, 0), op.Div.Of(a, b), op.Sub.Of(op.Round.Of(op.Div.Of(op.Sub.Of(a, r), b)), overshoots(r, b)))
+		return op.Where.Of(op.Equal.Of(b, 0), op.Div.Of(a, b),
+			op.Sub.Of(op.Round.Of(op.Div.Of(op.Sub.Of(a, r), b)), overshoots(r, b)))
 	},
 	// Near 0, these two cancel the rounding error of u, in the way that Kahan gives.
 	"log1p": func(x, _, _ *value) *value {

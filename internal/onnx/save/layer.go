@@ -19,7 +19,10 @@ var layers = map[string]form{
 	},
 	"correlate": func(w *writer, c *call, y graph.Type) term {
 		pads := slices.Concat(c.Ints("before"), c.Ints("after"))
-		return w.node("Conv", append(w.operands(c, y), attrs{"strides", c.Ints("strides"), "dilations", c.Ints("dilations"), "pads", pads, "group", c.Int("groups")})...)
+		return w.node("Conv", append(w.operands(c, y), attrs{
+			"strides", c.Ints("strides"), "dilations", c.Ints("dilations"),
+			"pads", pads, "group", c.Int("groups"),
+		})...)
 	},
 	"conv": func(w *writer, c *call, y graph.Type) term {
 		return w.node("Conv", append(w.operands(c, y), window(c, "stride"), attrs{"group", c.Int("groups")})...)
@@ -29,7 +32,8 @@ var layers = map[string]form{
 		return w.node("ConvTranspose", append(w.operands(c, y), window(c, "stride"), own)...)
 	},
 	"avg_pool": func(w *writer, c *call, y graph.Type) term {
-		return w.node("AveragePool", w.carried(c.In[0], y.DType), poolWindow(c), attrs{"count_include_pad", c.Bool("count_padding")})
+		return w.node("AveragePool", w.carried(c.In[0], y.DType), poolWindow(c),
+			attrs{"count_include_pad", c.Bool("count_padding")})
 	},
 	"max_pool": func(w *writer, c *call, y graph.Type) term {
 		return w.node("MaxPool", w.carried(c.In[0], y.DType), poolWindow(c))
@@ -54,7 +58,8 @@ func suitsOperator(c *call) bool {
 	case &op.MaxPool, &op.AvgPool:
 		// Runtimes refuse padding that fills a window, and disagree on a window that ceil_mode adds.
 		disputed := c.In[0].Type().Known() && c.Bool("ceil_mode")
-		return c.In[0].DType().IsFloat() && c.In[0].Rank() <= 5 && !disputed && slices.Max(c.Ints("padding")) < slices.Min(c.Ints("size"))
+		return c.In[0].DType().IsFloat() && c.In[0].Rank() <= 5 && !disputed &&
+			slices.Max(c.Ints("padding")) < slices.Min(c.Ints("size"))
 	case &op.Extend:
 		return c.Text("mode") == "edge" // Runtimes limit the others by a size that is not known.
 	case &op.ConvTranspose:
@@ -86,7 +91,9 @@ func spatial(c *call, name string, entries int) []int {
 }
 
 func window(c *call, stride string) attrs {
-	return attrs{"strides", spatial(c, stride, 1), "dilations", spatial(c, "dilation", 1), "pads", spatial(c, "padding", 2)}
+	return attrs{
+		"strides", spatial(c, stride, 1), "dilations", spatial(c, "dilation", 1), "pads", spatial(c, "padding", 2),
+	}
 }
 
 func poolWindow(c *call) attrs {

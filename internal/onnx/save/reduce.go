@@ -67,7 +67,8 @@ func (w *writer) anyNaN(x term, axes []int, keep bool) term {
 func writeRanking(w *writer, c *call, _ graph.Type) term {
 	x, along := w.ordered(c.In[0]), attrs{"axis", axisOf(c)}
 	top := func(keys, k term) term {
-		return term{w.emit("TopK", []string{keys.name, k.name}, append(attrs{"largest", c.Bool("descending")}, along...), 2)[1], dtype.Int64}
+		order := append(attrs{"largest", c.Bool("descending")}, along...)
+		return term{w.emit("TopK", []string{keys.name, k.name}, order, 2)[1], dtype.Int64}
 	}
 	all := w.flat(w.length(x, axisOf(c)))
 	k := all

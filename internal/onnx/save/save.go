@@ -45,7 +45,8 @@ func Model(g *graph.Graph) (*pb.Model, error) {
 	for i, port := range g.Inputs {
 		t := port.Value.Type()
 		if port.Name == "" || t.Unranked || t.DType == dtype.Invalid {
-			return nil, fault.New(fault.Unsupported, "input %q is %s, and needs a name, an element type and a rank", port.Name, g.Format(t))
+			return nil, fault.New(fault.Unsupported, "input %q is %s, and needs a name, an element type and a rank",
+				port.Name, g.Format(t))
 		}
 		in[i], w.out.Inputs = w.named(port.Name, t), append(w.out.Inputs, describe(g, port.Name, t))
 		if port.Default != nil {
@@ -106,9 +107,12 @@ func (w *writer) finish(g *graph.Graph, results []*value) error {
 	for i, port := range g.Outputs {
 		if result := w.term(results[i]); result.name != port.Name {
 			if named[port.Name] {
-				return fault.New(fault.Unsupported, "output %q needs a name that no input or other output has", port.Name)
+				return fault.New(fault.Unsupported, "output %q needs a name that no input or other output has",
+					port.Name)
 			}
-			w.out.Nodes = append(w.out.Nodes, &pb.Node{OpType: "Identity", Inputs: []string{result.name}, Outputs: []string{port.Name}})
+			w.out.Nodes = append(w.out.Nodes, &pb.Node{
+				OpType: "Identity", Inputs: []string{result.name}, Outputs: []string{port.Name},
+			})
 		}
 		named[port.Name], w.out.Outputs = true, append(w.out.Outputs, describe(g, port.Name, results[i].Type()))
 	}
@@ -187,7 +191,8 @@ func (w *writer) translate(c *call, wanted func(result int) bool) ([]*value, err
 	case !c.Op.Concrete:
 		return w.replay(c.Op.ComposeAll(c), map[*value]*value{})
 	case !sized:
-		return nil, fault.New(fault.Unsupported, "%w", fault.New(fault.Shape, "can be saved only when the sizes of its operands are known"))
+		return nil, fault.New(fault.Unsupported, "%w",
+			fault.New(fault.Shape, "can be saved only when the sizes of its operands are known"))
 	default:
 		return w.plan(c)
 	}

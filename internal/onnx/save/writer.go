@@ -133,7 +133,8 @@ func (w *writer) cast(x term, t dtype.Type) term {
 	}
 	x = w.convert(x, carrier(x.t))
 	least, greatest := t.Range()
-	inside := w.node("Where", w.node("Greater", x, least), w.convert(x, carrier(t)), w.node("Where", w.node("IsNaN", x), w.number(0, carrier(t)), least))
+	inside := w.node("Where", w.node("Greater", x, least), w.convert(x, carrier(t)),
+		w.node("Where", w.node("IsNaN", x), w.number(0, carrier(t)), least))
 	return w.convert(w.node("Where", w.node("GreaterOrEqual", x, float64(greatest)), greatest, inside), t)
 }
 
