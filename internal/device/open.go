@@ -33,7 +33,9 @@ func Open(name string, opts Options) (Device, error) {
 	family, number, indexed := strings.Cut(name, ":")
 	d, ok := drivers[family]
 	if !ok {
-		return nil, fault.New(fault.Device, "unknown device %q: this build has %s (cuda and opencl need package gpu, or the command built with -tags gpu)",
+		return nil, fault.New(fault.Device,
+			"unknown device %q: this build has %s "+
+				"(cuda and opencl need package gpu, or the command built with -tags gpu)",
 			name, strings.Join(slices.Sorted(maps.Keys(drivers)), ", "))
 	}
 	index, err := strconv.Atoi(number)

@@ -16,14 +16,19 @@ func ProductAsReduction(t *Task) *Task {
 	// The domain is [batch..., M, K, N].
 	dims := slices.Insert(slices.Clone(out.Shape), m+1, a.Shape[m+1])
 	widen := func(x array.Array, axis int, dims []int) array.Array {
-		return x.View(shape.Layout{Shape: dims, Strides: slices.Insert(slices.Clone(x.Strides), axis, 0), Offset: x.Offset})
+		strides := slices.Insert(slices.Clone(x.Strides), axis, 0)
+		return x.View(shape.Layout{Shape: dims, Strides: strides, Offset: x.Offset})
 	}
 	var builder kernel.Builder
 	acc := Accumulator(out.DType)
 	left := builder.Input(a.DType).Cast(a.DType, acc)
 	return &Task{
 		Kind: Reduce, Fold: kernel.Sum,
-		Program:  builder.Finish(left.Mul(builder.Input(b.DType).Cast(b.DType, acc)), acc),
-		Operands: []array.Array{widen(out, m+1, slices.Insert(slices.Clone(out.Shape), m+1, 1)), widen(a, m+2, dims), widen(b, m, dims)},
+		Program: builder.Finish(left.Mul(builder.Input(b.DType).Cast(b.DType, acc)), acc),
+		Operands: []array.Array{
+			widen(out, m+1, slices.Insert(slices.Clone(out.Shape), m+1, 1)),
+			widen(a, m+2, dims),
+			widen(b, m, dims),
+		},
 	}
 }

@@ -25,7 +25,8 @@ type Tensor struct {
 // Only returns the tensor for a format that holds just one.
 func Only(tensors []Tensor) (Tensor, error) {
 	if len(tensors) != 1 {
-		return Tensor{}, fault.New(fault.Argument, "this format holds one tensor, not %d: use .npz, .safetensors or .json", len(tensors))
+		return Tensor{}, fault.New(fault.Argument,
+			"this format holds one tensor, not %d: use .npz, .safetensors or .json", len(tensors))
 	}
 	return tensors[0], nil
 }
@@ -66,7 +67,8 @@ func (r Request) Type(name string) dtype.Type {
 func (r Request) Collect(names []string, read func(i int) (array.Array, error)) ([]Tensor, error) {
 	if r.Key != "" && !slices.Contains(names, r.Key) {
 		if slices.Equal(names, []string{""}) {
-			return nil, fault.New(fault.Argument, "there is no tensor %s: the file holds one tensor, without a name", Quote(r.Key))
+			return nil, fault.New(fault.Argument,
+				"there is no tensor %s: the file holds one tensor, without a name", Quote(r.Key))
 		}
 		return nil, fault.New(fault.Argument, "there is no tensor %s: the file holds %s", Quote(r.Key), List(names))
 	}

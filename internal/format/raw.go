@@ -24,7 +24,9 @@ func mostHeld() int64 { return memory.Available() / 4 }
 
 func checkHeld(size int64) error {
 	if size > mostHeld() {
-		return fault.New(fault.Limit, "the input is larger than %s, which is all that can be held in memory while it is decoded", memory.Format(mostHeld()))
+		return fault.New(fault.Limit,
+			"the input is larger than %s, which is all that can be held in memory while it is decoded",
+			memory.Format(mostHeld()))
 	}
 	return nil
 }

@@ -110,7 +110,8 @@ func TestCastsBetweenAllNumericTypes(t *testing.T) {
 			for i, bits := range inputs {
 				v := decode(from, bits)
 				got, want := decode(to, binary.LittleEndian.Uint64(dst[i*to.Size():])), decode(to, cast(v, from, to))
-				if (got == nil) != (want == nil) || got != nil && (got.Cmp(want) != 0 || got.Signbit() != want.Signbit()) {
+				if (got == nil) != (want == nil) ||
+					got != nil && (got.Cmp(want) != 0 || got.Signbit() != want.Signbit()) {
 					t.Errorf("%s %v as %s: got %v, want %v", from, v, to, got, want)
 					break
 				}

@@ -106,7 +106,8 @@ var kinds = [reflect.UnsafePointer + 1]dtype.Type{
 	reflect.Bool: dtype.Bool, reflect.String: dtype.String,
 	reflect.Int: dtype.Int64, reflect.Uint: dtype.Uint64,
 	reflect.Int8: dtype.Int8, reflect.Int16: dtype.Int16, reflect.Int32: dtype.Int32, reflect.Int64: dtype.Int64,
-	reflect.Uint8: dtype.Uint8, reflect.Uint16: dtype.Uint16, reflect.Uint32: dtype.Uint32, reflect.Uint64: dtype.Uint64,
+	reflect.Uint8: dtype.Uint8, reflect.Uint16: dtype.Uint16,
+	reflect.Uint32: dtype.Uint32, reflect.Uint64: dtype.Uint64,
 	reflect.Float32: dtype.Float32, reflect.Float64: dtype.Float64,
 }
 

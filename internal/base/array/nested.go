@@ -101,7 +101,8 @@ func (a Array) fill(offset int, from dtype.Type, v reflect.Value) int {
 	switch {
 	case a.Size() == 0:
 		return 0
-	case v.Kind() == reflect.Slice && from == a.DType && from != dtype.String && int(v.Type().Elem().Size()) == from.Size():
+	case v.Kind() == reflect.Slice && from == a.DType && from != dtype.String &&
+		int(v.Type().Elem().Size()) == from.Size():
 		n := v.Len() * from.Size()
 		copy(unsafe.Slice((*byte)(a.At(offset)), n), unsafe.Slice((*byte)(v.UnsafePointer()), n))
 		return v.Len()

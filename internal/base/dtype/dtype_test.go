@@ -160,9 +160,11 @@ func TestHalvesRoundOnceToNearestEven(t *testing.T) {
 			}
 			tie := (value(bits) + value(bits+1)) / 2
 			for x, want := range map[float64]int{
-				value(bits): bits, math.Nextafter(tie, 0): bits, tie: bits + bits&1, math.Nextafter(tie, 2*tie): bits + 1,
+				value(bits): bits, math.Nextafter(tie, 0): bits,
+				tie: bits + bits&1, math.Nextafter(tie, 2*tie): bits + 1,
 			} {
-				if up, down := HalfFromFloat64(half, x), HalfFromFloat64(half, -x); int(up) != want || down != up|0x8000 {
+				up, down := HalfFromFloat64(half, x), HalfFromFloat64(half, -x)
+				if int(up) != want || down != up|0x8000 {
 					t.Fatalf("±%v as %s is %#x and %#x, want %#x", x, half, up, down, want)
 				}
 			}

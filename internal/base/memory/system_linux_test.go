@@ -13,8 +13,16 @@ import (
 
 func TestCgroupLimitIsTheLeastOnTheWayUp(t *testing.T) {
 	for want, files := range map[int64]map[string]string{
-		100: {"proc/self/cgroup": "0::/a/b\n", "sys/fs/cgroup/a/b/memory.max": "max\n", "sys/fs/cgroup/a/memory.max": "100\n", "sys/fs/cgroup/memory.max": "900\n"},
-		200: {"proc/self/cgroup": "5:cpu:/\n4:memory:/docker/x\n", "sys/fs/cgroup/memory/memory.limit_in_bytes": "200\n"},
+		100: {
+			"proc/self/cgroup":             "0::/a/b\n",
+			"sys/fs/cgroup/a/b/memory.max": "max\n",
+			"sys/fs/cgroup/a/memory.max":   "100\n",
+			"sys/fs/cgroup/memory.max":     "900\n",
+		},
+		200: {
+			"proc/self/cgroup":                           "5:cpu:/\n4:memory:/docker/x\n",
+			"sys/fs/cgroup/memory/memory.limit_in_bytes": "200\n",
+		},
 
 		unlimited: {"proc/self/cgroup": "0::/\n", "sys/fs/cgroup/memory.max": "max\n"},
 	} {

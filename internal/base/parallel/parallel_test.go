@@ -105,7 +105,8 @@ func TestAnErrorOrACancellationStopsTheLoop(t *testing.T) {
 				return nil
 			})
 			if done := finished.Load(); !errors.Is(err, want) || done != started.Load() || done == n {
-				t.Errorf("on %d threads: error %v, want %v; %d chunks started and %d finished", threads, err, want, started.Load(), done)
+				t.Errorf("on %d threads: error %v, want %v; %d chunks started and %d finished",
+					threads, err, want, started.Load(), done)
 			}
 			cancel()
 		}

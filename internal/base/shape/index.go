@@ -137,7 +137,8 @@ func (l Layout) Slice(at []Index) (Layout, error) {
 		n, stride := l.Shape[axis], l.Strides[axis]
 		switch {
 		case x.Kind == Point && n >= 0 && (x.Start < -n || x.Start >= n):
-			return Layout{}, fault.New(fault.Index, "index %d is out of range for axis %d of %s", x.Start, axis, Format(l.Shape))
+			return Layout{}, fault.New(fault.Index, "index %d is out of range for axis %d of %s",
+				x.Start, axis, Format(l.Shape))
 		case x.Kind == Point && x.Start < 0:
 			view.Offset += (n + x.Start) * stride
 		case x.Kind == Point:

@@ -42,7 +42,8 @@ func TestSpansFollowPython(t *testing.T) {
 				for _, step := range []int{math.MinInt, -3, -2, -1, 1, 2, 3, math.MaxInt} {
 					x := Index{Span, start, stop, step}
 					view, err := Dense([]int{n}).Slice([]Index{x})
-					if got, want := slices.Collect(view.Offsets()), pythonSlice(n, x); err != nil || !slices.Equal(got, want) {
+					got, want := slices.Collect(view.Offsets()), pythonSlice(n, x)
+					if err != nil || !slices.Equal(got, want) {
 						t.Fatalf("range(%d)[%s]: got %v, %v, want %v", n, x, got, err, want)
 					}
 				}

@@ -46,7 +46,8 @@ func TestBroadcastStretchesOnlySizeOne(t *testing.T) {
 
 func TestBroadcastErrorNamesTheShapesThatClash(t *testing.T) {
 	_, err := Broadcast([]int{1}, []int{2, 3}, []int{4})
-	if want := "[2 3] with [4]: the last axis is 3 in one and 4 in the other"; err == nil || !strings.Contains(err.Error(), want) {
+	want := "[2 3] with [4]: the last axis is 3 in one and 4 in the other"
+	if err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want %q", err, want)
 	}
 }

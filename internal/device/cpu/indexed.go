@@ -137,7 +137,9 @@ func rowMover(t dtype.Type, fold kernel.Fold) func(*indexed, *rowStart, int) err
 	})
 }
 
-func combiner[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64](fold kernel.Fold) func(a, b T) T {
+func combiner[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32 | float64](
+	fold kernel.Fold,
+) func(a, b T) T {
 	switch fold {
 	case kernel.Sum:
 		return func(a, b T) T { return a + b }

@@ -82,7 +82,8 @@ func newKernels(backend kernel.Backend, instructionTime, productTime float64) *k
 // loop returns the kernel for a loop. What the backend cannot make, such as a
 // loop over strings, is interpreted, with the same results.
 func (k *kernels) loop(spec *kernel.Loop) kernel.Kernel {
-	made, _ := k.loops.GetOrMake(loopKey{spec.Program.Key, spec.Fold, spec.Access, spec.Bypass}, func() (kernel.Kernel, error) {
+	key := loopKey{spec.Program.Key, spec.Fold, spec.Access, spec.Bypass}
+	made, _ := k.loops.GetOrMake(key, func() (kernel.Kernel, error) {
 		own := *spec // Only a miss moves the spec to the heap.
 		if made, err := k.Loop(&own); err == nil {
 			return made, nil

@@ -105,8 +105,14 @@ func TestReduceMatchesANaiveLoop(t *testing.T) {
 	trials(t, 400, func(r trial) {
 		dims := r.dims(r.IntN(5), pick(r, 2000, 100_000))
 		acc := pick(r, dtype.Int32, dtype.Int64, dtype.Float32, dtype.Float64)
-		task := &device.Task{Kind: device.Reduce, Fold: pick(r, kernel.Sum, kernel.Sum, kernel.Product, kernel.Greatest, kernel.Least)}
-		span, identity := 2000, map[kernel.Fold]float64{kernel.Product: 1, kernel.Greatest: math.Inf(-1), kernel.Least: math.Inf(1)}[task.Fold]
+		task := &device.Task{
+			Kind: device.Reduce,
+			Fold: pick(r, kernel.Sum, kernel.Sum, kernel.Product, kernel.Greatest, kernel.Least),
+		}
+		identities := map[kernel.Fold]float64{
+			kernel.Product: 1, kernel.Greatest: math.Inf(-1), kernel.Least: math.Inf(1),
+		}
+		span, identity := 2000, identities[task.Fold]
 		switch {
 		case task.Fold == kernel.Sum:
 			span = 4
@@ -178,7 +184,10 @@ func TestGatherMatchesANaiveLoop(t *testing.T) {
 func TestScatterWritesInRowMajorOrder(t *testing.T) {
 	trials(t, 150, func(r trial) {
 		fold := kernel.Fold(r.IntN(len(folds)))
-		types := map[kernel.Fold]dtype.Set{kernel.Sum: 1<<dtype.Int64 | 1<<dtype.Float32, kernel.Product: 1 << dtype.Int32}[fold]
+		types := map[kernel.Fold]dtype.Set{
+			kernel.Sum:     1<<dtype.Int64 | 1<<dtype.Float32,
+			kernel.Product: 1 << dtype.Int32,
+		}[fold]
 		if types == 0 {
 			types = dtype.Numeric
 		}

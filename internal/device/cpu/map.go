@@ -99,7 +99,9 @@ func (m *mapping) runFrom(x executor, bases []unsafe.Pointer, origins []int) err
 	}
 	// Only what other threads see has to be on the heap.
 	sharedBases, sharedOrigins := slices.Clone(bases), slices.Clone(origins)
-	return x.split(m.tiles, m.tileTime, func(lo, hi int) error { return m.runTiles(sharedBases, sharedOrigins, lo, hi) })
+	return x.split(m.tiles, m.tileTime, func(lo, hi int) error {
+		return m.runTiles(sharedBases, sharedOrigins, lo, hi)
+	})
 }
 
 func (m *mapping) runTiles(bases []unsafe.Pointer, origins []int, lo, hi int) error {

@@ -86,7 +86,8 @@ func shifted(o kernel.Operand, rows, cols int) kernel.Operand {
 func moveElements(size int, dst, src kernel.Operand, rows, cols int) {
 	if dst.ColStride == size && src.ColStride == size && cols*size >= 32 {
 		for row := range rows {
-			copy(bytesAt(unsafe.Add(dst.Ptr, row*dst.RowStride), cols*size), bytesAt(unsafe.Add(src.Ptr, row*src.RowStride), cols*size))
+			copy(bytesAt(unsafe.Add(dst.Ptr, row*dst.RowStride), cols*size),
+				bytesAt(unsafe.Add(src.Ptr, row*src.RowStride), cols*size))
 		}
 		return
 	}

@@ -103,8 +103,11 @@ func (r trial) conv(t dtype.Type) *device.Task {
 		}
 		// An empty result is easy to draw and says little.
 		work := shape.Size(out) * max(1, shape.Size(window[1:]))
-		if work < 1_000_000 && max(shape.Size(in), shape.Size(out), shape.Size(window)) < 100_000 && (work > 0 || r.oneIn(10)) {
-			return &device.Task{Kind: device.Conv, Window: w, Operands: []array.Array{r.operand(t, out, 100), r.input(t, in, 8), r.input(t, window, 8)}}
+		if work < 1_000_000 && max(shape.Size(in), shape.Size(out), shape.Size(window)) < 100_000 &&
+			(work > 0 || r.oneIn(10)) {
+			return &device.Task{Kind: device.Conv, Window: w, Operands: []array.Array{
+				r.operand(t, out, 100), r.input(t, in, 8), r.input(t, window, 8),
+			}}
 		}
 	}
 }

@@ -27,9 +27,10 @@ func TestRoundingDoesNotDependOnTheThreads(t *testing.T) {
 		element := pick(r, dtype.Float32, dtype.Float64)
 		task := pick(r, r.matMul, r.conv, func(t dtype.Type) *device.Task {
 			dims := r.dims(1+r.IntN(3), 400_000)
-			return &device.Task{Kind: device.Reduce, Fold: kernel.Sum, Program: kernel.Copy(t, t), Operands: []array.Array{
-				r.operand(t, r.folded(dims), 1), r.operand(t, dims, 1),
-			}}
+			return &device.Task{Kind: device.Reduce, Fold: kernel.Sum, Program: kernel.Copy(t, t),
+				Operands: []array.Array{
+					r.operand(t, r.folded(dims), 1), r.operand(t, dims, 1),
+				}}
 		})(element)
 		for _, x := range task.Operands[1:] {
 			for i := range buffer(x).Size() {
@@ -79,8 +80,12 @@ func TestALongOpDoesNotHoldUpTheCollector(t *testing.T) {
 	var b kernel.Builder
 	task := &device.Task{
 		Kind: device.Reduce, Fold: kernel.Sum,
-		Program:  b.Finish(b.Input(dtype.Int32).Xor(b.Input(dtype.Int32)), dtype.Int32),
-		Operands: []array.Array{array.Zeros(dtype.Int32, []int{1, 1}), row.View(row.BroadcastTo(dims)), column.View(column.BroadcastTo(dims))},
+		Program: b.Finish(b.Input(dtype.Int32).Xor(b.Input(dtype.Int32)), dtype.Int32),
+		Operands: []array.Array{
+			array.Zeros(dtype.Int32, []int{1, 1}),
+			row.View(row.BroadcastTo(dims)),
+			column.View(column.BroadcastTo(dims)),
+		},
 	}
 	for _, threads := range []int{1, 3} {
 		inner, cancel := context.WithCancel(t.Context())
@@ -126,7 +131,8 @@ func TestOneProgramServesManyCallersWhileCollectingAndProfiling(t *testing.T) {
 				rows := 100 + run%7
 				out, err := f.Run(t.Context(), weft.Full(caller, weft.Float32, rows, width))
 				got, _ := weft.ToSlice[float32](out)
-				if err != nil || len(got) != rows || slices.ContainsFunc(got, func(v float32) bool { return !(math.Abs(float64(v)-want) < 1e-5) }) {
+				if err != nil || len(got) != rows ||
+					slices.ContainsFunc(got, func(v float32) bool { return !(math.Abs(float64(v)-want) < 1e-5) }) {
 					t.Errorf("caller %d got %v and the error %v, want %v", caller, got, err, want)
 					return
 				}

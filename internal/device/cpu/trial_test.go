@@ -147,7 +147,8 @@ func (r trial) expect(task *device.Task, out array.Array, elements []float64) {
 	for i, at := range slices.Collect(out.Offsets()) {
 		want[at] = elements[i]
 	}
-	for _, d := range []device.Device{r.open("cpu", 1), r.open("cpu", pick(r, 2, 5)), r.open("portable", pick(r, 1, 2, 5))} {
+	devices := []device.Device{r.open("cpu", 1), r.open("cpu", pick(r, 2, 5)), r.open("portable", pick(r, 1, 2, 5))}
+	for _, d := range devices {
 		copy(got.Bytes(), before)
 		if err := r.run(d, task); err != nil {
 			r.Fatalf("%s: %v\n%s", d.Describe(), err, describe(task))

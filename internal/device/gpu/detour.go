@@ -53,7 +53,8 @@ func (r *detour) span(i int) shape.Layout {
 	t := r.task
 	l := t.Operands[i].Layout
 	if t.Kind == device.Gather && i == 1 || t.Kind == device.Scatter && i == 0 {
-		l.Shape, l.Strides = append(slices.Clip(l.Shape), t.Indexed.Size), append(slices.Clip(l.Strides), t.Indexed.Stride)
+		l.Shape = append(slices.Clip(l.Shape), t.Indexed.Size)
+		l.Strides = append(slices.Clip(l.Strides), t.Indexed.Stride)
 	}
 	if l.Size() == 0 {
 		return shape.Dense([]int{0})

@@ -46,7 +46,7 @@ type Device struct {
 func Register(family string, count func() (int, error), open func(index int) (Driver, error)) {
 	var mu sync.Mutex
 	engines := map[int]*engine{}
-	device.Register(family, device.Driver{Count: count, Open: func(index int, opts device.Options) (device.Device, error) {
+	openDevice := func(index int, opts device.Options) (device.Device, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		if engines[index] == nil {
@@ -60,11 +60,16 @@ func Register(family string, count func() (int, error), open func(index int) (Dr
 			}
 		}
 		return engines[index].open(opts)
-	}})
+	}
+	device.Register(family, device.Driver{Count: count, Open: openDevice})
 }
 
 func newEngine(name string, driver Driver) (*engine, error) {
-	e := &engine{name: name, driver: driver, info: driver.Info(), kernels: cache.New[string, *compiled](maxKernels), pool: newPool()}
+	e := &engine{
+		name: name, driver: driver, info: driver.Info(),
+		kernels: cache.New[string, *compiled](maxKernels),
+		pool:    newPool(),
+	}
 	var err error
 	if e.failure, err = driver.Alloc(failureSize); err == nil {
 		err = e.clearFailure()
@@ -99,7 +104,8 @@ func (d *Device) Admit(t dtype.Type, n int) error {
 		return d.host.Admit(t, n)
 	}
 	if bytes, limit := int64(n)*int64(t.Size()), min(d.limit, d.info.LargestBlock); bytes > limit {
-		return fault.New(fault.Limit, "%d elements of %s need %s, and the memory limit for one tensor on %s is %s", n, t, memory.Format(bytes), d.name, memory.Format(limit))
+		return fault.New(fault.Limit, "%d elements of %s need %s, and the memory limit for one tensor on %s is %s",
+			n, t, memory.Format(bytes), d.name, memory.Format(limit))
 	}
 	return nil
 }

@@ -60,7 +60,8 @@ func spread(operands []operand, axes, others []axis) (lanes, []axis) {
 // an expression for lane l.
 func (s *source) declare(l lanes, i int) string {
 	t := s.operands[i].dtype
-	s.line("typedef struct ALIGNED(%d) { %s v[%d]; } Lanes%d;\nLanes%[4]d x%[4]d;", l.width*t.Size(), storedType(t), l.width, i)
+	s.line("typedef struct ALIGNED(%d) { %s v[%d]; } Lanes%d;\nLanes%[4]d x%[4]d;",
+		l.width*t.Size(), storedType(t), l.width, i)
 	return fmt.Sprintf("x%d.v[l]", i)
 }
 
@@ -68,11 +69,13 @@ func (s *source) declare(l lanes, i int) string {
 // between a variable and memory.
 func (s *source) move(format string, l lanes, cursor string, i int) {
 	if l.packed[i] {
-		s.line(format, fmt.Sprint("x", i), fmt.Sprintf("*(%[3]s Lanes%[1]d*)(p%[1]d + %[2]s%[1]d)", i, cursor, s.operands[i].space()))
+		s.line(format, fmt.Sprint("x", i),
+			fmt.Sprintf("*(%[3]s Lanes%[1]d*)(p%[1]d + %[2]s%[1]d)", i, cursor, s.operands[i].space()))
 		return
 	}
 	s.line("EACH(l, %d)", l.width)
-	s.line(format, fmt.Sprintf("x%d.v[l]", i), fmt.Sprintf("p%d[%s%[1]d + l * %[3]s]", i, cursor, s.stride(l.stride[i])))
+	s.line(format, fmt.Sprintf("x%d.v[l]", i),
+		fmt.Sprintf("p%d[%s%[1]d + l * %[3]s]", i, cursor, s.stride(l.stride[i])))
 }
 
 // load is declare for lanes that are read at a cursor.

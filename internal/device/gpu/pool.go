@@ -108,7 +108,8 @@ func (d *Device) newBuffer(bytes int) (*buffer, error) {
 		}
 	}
 	if errors.Is(err, fault.Limit) {
-		return nil, fault.New(fault.Limit, "%s is out of memory: %s more is needed, and tensors hold %s of its %s; Release frees a tensor at once",
+		return nil, fault.New(fault.Limit,
+			"%s is out of memory: %s more is needed, and tensors hold %s of its %s; Release frees a tensor at once",
 			d.name, memory.Format(int64(bytes)), memory.Format(*d.used), memory.Format(d.limit))
 	}
 	if err != nil {

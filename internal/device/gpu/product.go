@@ -136,12 +136,16 @@ func (s productSource) tiled() int {
 	stage := func(name, across string, element func() string) {
 		s.line("{")
 		s.walk("d", "", "LESSER(start + "+name+"k, depth - 1)", p.depth)
-		s.line("EACH(n, %d) %stile[%[2]sk][%[2]s%s + n * %d] = start + %[2]sk < depth ? %[5]s : 0;\n}", cellSide, name, across, groupSide, element())
+		s.line("EACH(n, %d) %stile[%[2]sk][%[2]s%s + n * %d] = start + %[2]sk < depth ? %[5]s : 0;\n}",
+			cellSide, name, across, groupSide, element())
 	}
-	stage("a", "row", func() string { return s.elementOfA(func(i int) string { return fmt.Sprintf("h%d[n] + d%[1]d", i) }) })
+	stage("a", "row", func() string {
+		return s.elementOfA(func(i int) string { return fmt.Sprintf("h%d[n] + d%[1]d", i) })
+	})
 	stage("b", "col", func() string { return "p2[h2[n] + d2]" })
 	s.line("BARRIER;\nfor (int k = 0; k < %d; k++) { EACH(m, %d) EACH(n, %[2]d)", groupSide, cellSide)
-	s.line("%s }\nBARRIER;\n}", s.multiplyAdd("sums[m][n]", fmt.Sprintf("atile[k][row + m * %d]", groupSide), fmt.Sprintf("btile[k][col + n * %d]", groupSide)))
+	s.line("%s }\nBARRIER;\n}", s.multiplyAdd("sums[m][n]",
+		fmt.Sprintf("atile[k][row + m * %d]", groupSide), fmt.Sprintf("btile[k][col + n * %d]", groupSide)))
 
 	s.line("EACH(m, %d) if (top + row + m * %d < rows) {", cellSide, groupSide)
 	s.walk("r", "g", fmt.Sprintf("top + row + m * %d", groupSide), p.rows)

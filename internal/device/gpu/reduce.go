@@ -60,12 +60,14 @@ func (j *job) addReduce(p *kernel.Program, fold kernel.Fold, operands []operand,
 	parts := max(1, min(busyGroups/tiles, steps/(8*t.size)), ceilDiv(steps, maxSteps*t.size))
 	place := "r0"
 	if parts > 1 {
-		operands, place = slices.Concat([]operand{j.temporary(acc, []int{parts, outputs})}, operands[1:]), "part * outputs + i"
+		operands = slices.Concat([]operand{j.temporary(acc, []int{parts, outputs})}, operands[1:])
+		place = "part * outputs + i"
 	}
 
 	s := newSource(operands, elements)
 	s.line("SHARED %s totals[%d];", storedType(acc), GroupSize)
-	s.line("idx size = %s, spacing = %s, tiles = %s, outputs = %s;", s.arg(t.size), s.arg(t.spacing), s.arg(tiles), s.arg(outputs))
+	s.line("idx size = %s, spacing = %s, tiles = %s, outputs = %s;",
+		s.arg(t.size), s.arg(t.spacing), s.arg(tiles), s.arg(outputs))
 	s.line("idx member = THREAD / spacing %% size, part = GROUP / tiles, share = %s;", s.arg(ceilDiv(steps, parts)))
 	s.line("idx i = GROUP %% tiles * (%d / size) + THREAD %% spacing + THREAD / (spacing * size) * spacing;", GroupSize)
 	s.line("idx step = part * share + member, end = i < outputs ? LESSER(%s, (part + 1) * share) : 0;", s.arg(steps))
@@ -94,7 +96,8 @@ func (s *source) foldTeam(p *kernel.Program, fold kernel.Fold, l lanes, axes []a
 	s.line("EACH(l, %d) sum = %s;\n}", l.width, s.call(combine, "sum", s.call(p, s.loadInputs(l, "e")...)))
 	s.line("total = %s;\n}\ntotals[THREAD] = total;", s.call(combine, "total", "sum"))
 	s.line("for (idx reach = size / 2; reach > 0; reach /= 2) {\nBARRIER;")
-	s.line("if (member < reach) totals[THREAD] = %s;\n}", s.call(combine, "totals[THREAD]", "totals[THREAD + reach * spacing]"))
+	s.line("if (member < reach) totals[THREAD] = %s;\n}",
+		s.call(combine, "totals[THREAD]", "totals[THREAD + reach * spacing]"))
 }
 
 // total returns, for a team's first member, the result of foldTeam as an output stores it.

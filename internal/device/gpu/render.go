@@ -91,7 +91,8 @@ func appendFunction(text []byte, name string, p *kernel.Program) []byte {
 		text = fmt.Appendf(text, "%s %s = %s;\n", valueType(in.Type), variable(int32(i)), expression(p, in))
 		if in.Op == kernel.Call {
 			text = fmt.Appendf(text, "if (%s) { %s y = %s, z = %s; %s %s = y; }\n",
-				variable(in.Args[0]), valueType(in.Type), variable(in.Args[1]), variable(in.Args[2]), routine(in), variable(int32(i)))
+				variable(in.Args[0]), valueType(in.Type), variable(in.Args[1]), variable(in.Args[2]),
+				routine(in), variable(int32(i)))
 		}
 	}
 	return fmt.Appendf(text, "return %s;\n}\n", narrowed(p.Output, variable(p.Result())))

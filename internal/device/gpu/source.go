@@ -200,7 +200,8 @@ func (s *source) text() string {
 	if s.wide {
 		bits = 64
 	}
-	text := fmt.Appendf([]byte(prelude), "typedef i%d idx;\ntypedef u%[1]d uidx;\ntypedef struct { idx v[%d]; } Arguments;\n", bits, len(s.args))
+	text := fmt.Appendf([]byte(prelude),
+		"typedef i%d idx;\ntypedef u%[1]d uidx;\ntypedef struct { idx v[%d]; } Arguments;\n", bits, len(s.args))
 	for i, p := range s.programs {
 		text = appendFunction(text, "f"+strconv.Itoa(i), p)
 	}

@@ -38,10 +38,12 @@ func ReadArchive(r *io.SectionReader, req format.Request) ([]format.Tensor, erro
 		}
 		// Members that overlap take more bytes between them than the file has.
 		if f.CompressedSize64 > packed || f.UncompressedSize64 > f.CompressedSize64*expansion {
-			return nil, fault.New(fault.Format, "member %s claims %d bytes, which the archive cannot hold", format.Quote(f.Name), f.UncompressedSize64)
+			return nil, fault.New(fault.Format, "member %s claims %d bytes, which the archive cannot hold",
+				format.Quote(f.Name), f.UncompressedSize64)
 		}
 		if f.UncompressedSize64 > room {
-			return nil, fault.New(fault.Limit, "the archive unpacks to more than the memory limit of %s", memory.Format(memory.Available()))
+			return nil, fault.New(fault.Limit, "the archive unpacks to more than the memory limit of %s",
+				memory.Format(memory.Available()))
 		}
 		packed, room = packed-f.CompressedSize64, room-f.UncompressedSize64
 	}

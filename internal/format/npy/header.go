@@ -95,9 +95,12 @@ func readHeader(r io.Reader) (header, error) {
 }
 
 func parseHeader(text string) (header, error) {
-	descr, order, sizes := descrField.FindStringSubmatch(text), orderField.FindStringSubmatch(text), shapeField.FindStringSubmatch(text)
+	descr := descrField.FindStringSubmatch(text)
+	order := orderField.FindStringSubmatch(text)
+	sizes := shapeField.FindStringSubmatch(text)
 	if descr == nil || order == nil || sizes == nil {
-		return header{}, fault.New(fault.Format, "the header %s lacks a valid descr, fortran_order or shape", format.Quote(strings.TrimSpace(text)))
+		return header{}, fault.New(fault.Format, "the header %s lacks a valid descr, fortran_order or shape",
+			format.Quote(strings.TrimSpace(text)))
 	}
 	h := header{fortran: order[1] == "True", bigEndian: descr[1] == ">"}
 	for _, word := range digits.FindAllString(sizes[1], -1) {
@@ -127,7 +130,8 @@ func (h *header) setType(kind, size string) error {
 	case kind == "":
 		return fault.New(fault.Unsupported, "structured arrays are not supported: save each field as its own array")
 	case refusals[kind] != "":
-		return fault.New(fault.Unsupported, "the array holds %s (%s%s): save it as plain numbers or strings", refusals[kind], kind, size)
+		return fault.New(fault.Unsupported, "the array holds %s (%s%s): save it as plain numbers or strings",
+			refusals[kind], kind, size)
 	default:
 		return fault.New(fault.Unsupported, "the NumPy type %s%s is not supported", kind, size)
 	}

@@ -27,9 +27,12 @@ func readArray(file io.Reader, size int64) (array.Array, error) {
 	}
 	switch count, item := int64(shape.Size(h.dims)), int64(h.itemSize); {
 	case count > r.N/item:
-		return array.Array{}, fault.New(fault.Format, "the file is truncated: %s %v needs %.0f bytes, and %d are there", h.dtype, h.dims, float64(count)*float64(item), r.N)
+		return array.Array{}, fault.New(fault.Format,
+			"the file is truncated: %s %v needs %.0f bytes, and %d are there",
+			h.dtype, h.dims, float64(count)*float64(item), r.N)
 	case count*item < r.N:
-		return array.Array{}, fault.New(fault.Format, "%d bytes follow the data of %s %v", r.N-count*item, h.dtype, h.dims)
+		return array.Array{}, fault.New(fault.Format, "%d bytes follow the data of %s %v",
+			r.N-count*item, h.dtype, h.dims)
 	}
 	var a array.Array
 	if h.dtype == dtype.String {

@@ -41,7 +41,8 @@ func readStrings(r *io.LimitedReader, h header) (array.Array, error) {
 			for unit := range slices.Chunk(item, runeSize) {
 				c := rune(order.Uint32(unit))
 				if !utf8.ValidRune(c) {
-					return a, fault.New(fault.Format, "string %d holds %#x, which is not a Unicode character", i, uint32(c))
+					return a, fault.New(fault.Format, "string %d holds %#x, which is not a Unicode character",
+						i, uint32(c))
 				}
 				text = utf8.AppendRune(text, c)
 			}
@@ -57,7 +58,8 @@ func writeStrings(w io.Writer, a array.Array) error {
 	unicode, mostBytes, mostRunes := true, 1, 1
 	for _, s := range texts {
 		if strings.HasSuffix(s, "\x00") {
-			return fault.New(fault.Unsupported, "NumPy cannot hold the string %s, which ends in a zero byte", format.Quote(s))
+			return fault.New(fault.Unsupported, "NumPy cannot hold the string %s, which ends in a zero byte",
+				format.Quote(s))
 		}
 		unicode = unicode && utf8.ValidString(s)
 		mostBytes, mostRunes = max(mostBytes, len(s)), max(mostRunes, utf8.RuneCountInString(s))

@@ -32,9 +32,12 @@ func Read(r *io.SectionReader, req format.Request) ([]format.Tensor, error) {
 		}
 		switch pixels := int64(config.Width) * int64(config.Height); {
 		case pixels/maxPixelsPerByte > r.Size():
-			return array.Array{}, fault.New(fault.Format, "the file is truncated: %d bytes cannot hold %d by %d pixels", r.Size(), config.Width, config.Height)
+			return array.Array{}, fault.New(fault.Format,
+				"the file is truncated: %d bytes cannot hold %d by %d pixels", r.Size(), config.Width, config.Height)
 		case !memory.Fits(pixels*bytesPerPixel, memory.Available()):
-			return array.Array{}, fault.New(fault.Limit, "%d by %d pixels cannot be decoded within the memory limit of %s", config.Width, config.Height, memory.Format(memory.Available()))
+			return array.Array{}, fault.New(fault.Limit,
+				"%d by %d pixels cannot be decoded within the memory limit of %s",
+				config.Width, config.Height, memory.Format(memory.Available()))
 		}
 		img, _, err := image.Decode(r)
 		if err != nil {

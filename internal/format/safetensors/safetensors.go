@@ -59,13 +59,15 @@ func Read(r *io.SectionReader, req format.Request) ([]format.Tensor, error) {
 	for _, name := range names {
 		span := entries[name].Offsets
 		if span[0] != end || span[1] < end {
-			return nil, fault.New(fault.Format, "tensor %s has the offsets %v, and the data before it ends at %d", format.Quote(name), span, end)
+			return nil, fault.New(fault.Format, "tensor %s has the offsets %v, and the data before it ends at %d",
+				format.Quote(name), span, end)
 		}
 		end = span[1]
 	}
 	switch there := r.Size() - start; {
 	case end > there:
-		return nil, fault.New(fault.Format, "the file is truncated: the tensors need %d bytes, and %d are there", end, there)
+		return nil, fault.New(fault.Format, "the file is truncated: the tensors need %d bytes, and %d are there",
+			end, there)
 	case end < there:
 		return nil, fault.New(fault.Format, "%d bytes follow the last tensor", there-end)
 	}
@@ -83,7 +85,8 @@ func readHeader(r *io.SectionReader) (map[string]entry, int64, error) {
 	}
 	n := binary.LittleEndian.Uint64(length[:])
 	if n > uint64(min(r.Size()-lengthSize, maxHeader)) {
-		return nil, 0, fault.New(fault.Format, "the file is truncated, or is not safetensors: it has %d bytes, and claims a header of %d", r.Size(), n)
+		return nil, 0, fault.New(fault.Format,
+			"the file is truncated, or is not safetensors: it has %d bytes, and claims a header of %d", r.Size(), n)
 	}
 	text := make([]byte, n)
 	if err := format.ReadFull(r, text); err != nil {
@@ -98,7 +101,8 @@ func readHeader(r *io.SectionReader) (map[string]entry, int64, error) {
 	for name, field := range fields {
 		var e entry
 		if json.Unmarshal(field, &e) != nil {
-			return nil, 0, fault.New(fault.Format, "the header's entry %s does not describe a tensor", format.Quote(name))
+			return nil, 0, fault.New(fault.Format, "the header's entry %s does not describe a tensor",
+				format.Quote(name))
 		}
 		entries[name] = e
 	}
@@ -108,7 +112,8 @@ func readHeader(r *io.SectionReader) (map[string]entry, int64, error) {
 func (e entry) read(r *io.SectionReader) (array.Array, error) {
 	code := slices.Index(codes, e.DType)
 	if code <= int(dtype.Invalid) {
-		return array.Array{}, fault.New(fault.Unsupported, "the element type %s is not supported", format.Quote(e.DType))
+		return array.Array{}, fault.New(fault.Unsupported, "the element type %s is not supported",
+			format.Quote(e.DType))
 	}
 	t := dtype.Type(code)
 	dims, err := tensorjson.DecodeShape(e.Shape)
@@ -116,7 +121,8 @@ func (e entry) read(r *io.SectionReader) (array.Array, error) {
 		return array.Array{}, err
 	}
 	if need := int64(shape.Size(dims) * t.Size()); need != r.Size() {
-		return array.Array{}, fault.New(fault.Format, "%s %v needs %d bytes, and its offsets span %d", t, dims, need, r.Size())
+		return array.Array{}, fault.New(fault.Format, "%s %v needs %d bytes, and its offsets span %d",
+			t, dims, need, r.Size())
 	}
 	return format.ReadRaw(r, t, dims, false)
 }

@@ -28,11 +28,15 @@ const (
 
 var words = map[string]kinds{
 	"true": boolean, "false": boolean,
-	"inf": floating, "+inf": floating, "-inf": floating, "infinity": floating, "+infinity": floating, "-infinity": floating,
-	"nan": missing, "-nan": missing, "na": missing, "n/a": missing, "#n/a": missing, "<na>": missing, "null": missing, "none": missing,
+	"inf": floating, "+inf": floating, "-inf": floating,
+	"infinity": floating, "+infinity": floating, "-infinity": floating,
+	"nan": missing, "-nan": missing,
+	"na": missing, "n/a": missing, "#n/a": missing, "<na>": missing,
+	"null": missing, "none": missing,
 }
 
-var formattedNumber = regexp.MustCompile(`^#[A-Z/0]+[!?]$|^[-+−–('="\p{Sc}\pZ.,]*\d(?:[\d.,'’\pZ]|[eE][-+]?\d| -)*[-%)"\p{Sc}\pZ]*$`)
+var formattedNumber = regexp.MustCompile(
+	`^#[A-Z/0]+[!?]$|^[-+−–('="\p{Sc}\pZ.,]*\d(?:[\d.,'’\pZ]|[eE][-+]?\d| -)*[-%)"\p{Sc}\pZ]*$`)
 
 // classify returns the kind of a trimmed cell.
 func classify(cell string) kinds {

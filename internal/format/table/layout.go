@@ -41,8 +41,10 @@ func findLayout(content []byte, usual rune, key string, wantText bool) (layout, 
 		l.width = first.extent()
 		l.headings = first.cells[:l.width]
 		l.headings[0] = strings.TrimPrefix(l.headings[0], "# ") // As numpy.savetxt writes it.
-	case titles > 0 && s.separator == ',' && l.width == 2 && len(s.rows[titles-1].cells) == 1 && kindsOf(s.rows[titles:]) == integer:
-		err = fault.New(fault.Format, "line %d: %s may be two numbers under a title, or one with a decimal comma under a heading: remove the title, or use decimal points",
+	case titles > 0 && s.separator == ',' && l.width == 2 &&
+		len(s.rows[titles-1].cells) == 1 && kindsOf(s.rows[titles:]) == integer:
+		err = fault.New(fault.Format, "line %d: %s may be two numbers under a title, "+
+			"or one with a decimal comma under a heading: remove the title, or use decimal points",
 			first.line, format.Quote(strings.Join(first.cells, ",")))
 	}
 	return l, err
@@ -71,11 +73,13 @@ func (s sample) titles(key string) int {
 		lead := slices.IndexFunc(r.cells, func(cell string) bool { return cell != "" })
 		lone := lead == r.extent()-1 && span > 1
 		switch {
-		case r.extent() >= span && (r.names(key) || !lone && r.kinds()&numbers == 0 && kindsOf(s.rows[i:])&numbers != 0):
+		case r.extent() >= span &&
+			(r.names(key) || !lone && r.kinds()&numbers == 0 && kindsOf(s.rows[i:])&numbers != 0):
 			return i
 		case classify(r.cells[lead]) != text || r.extent() >= span || i == len(s.rows)-1:
 			return unlike
-		case unlike == i && lone && (len(r.cells) < s.cells || lead >= len(last.cells) || classify(last.cells[lead]) != text):
+		case unlike == i && lone &&
+			(len(r.cells) < s.cells || lead >= len(last.cells) || classify(last.cells[lead]) != text):
 			unlike++
 		}
 	}
@@ -96,7 +100,10 @@ func isHeader(first row, below []row, key string, wantText bool) (bool, error) {
 	}
 	for i, cell := range first.cells {
 		if next := below[0].cells; classify(cell) == text && i < len(next) && classify(next[i])&numbers != 0 {
-			return false, fault.New(fault.Format, "line %d mixes numbers with the text %s, so it is neither clearly a header nor a row: rename its headings, or pick a column by one", first.line, format.Quote(cell))
+			return false, fault.New(fault.Format,
+				"line %d mixes numbers with the text %s, so it is neither clearly a header nor a row: "+
+					"rename its headings, or pick a column by one",
+				first.line, format.Quote(cell))
 		}
 	}
 	return false, nil
@@ -143,13 +150,17 @@ func (l layout) find(key string) (int, error) {
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
-		return 0, fault.New(fault.Argument, "line %d: columns %d and %d are both headed %s: pick one by position", l.top, found[0], found[1], format.Quote(key))
+		return 0, fault.New(fault.Argument, "line %d: columns %d and %d are both headed %s: pick one by position",
+			l.top, found[0], found[1], format.Quote(key))
 	case err == nil && position >= 0 && position < l.width:
 		return position, nil
 	case l.headings == nil:
-		return 0, fault.New(fault.Argument, "there is no column %s: line %d is not a header, so the columns are 0 to %d", format.Quote(key), l.top, l.width-1)
+		return 0, fault.New(fault.Argument,
+			"there is no column %s: line %d is not a header, so the columns are 0 to %d",
+			format.Quote(key), l.top, l.width-1)
 	default:
-		return 0, fault.New(fault.Argument, "there is no column %s: the headings on line %d are %s", format.Quote(key), l.top, format.List(l.headings))
+		return 0, fault.New(fault.Argument, "there is no column %s: the headings on line %d are %s",
+			format.Quote(key), l.top, format.List(l.headings))
 	}
 }
 
@@ -175,9 +186,13 @@ func (l layout) body() iter.Seq2[row, error] {
 				blank = r.line
 				continue
 			case len(r.cells) < l.width || extent > l.width:
-				err = fault.New(fault.Format, "line %d: the number of cells is %d, and on line %d it is %d", r.line, len(r.cells), l.top, l.width)
+				err = fault.New(fault.Format, "line %d: the number of cells is %d, and on line %d it is %d",
+					r.line, len(r.cells), l.top, l.width)
 			case l.width == 1 && started && (r.afterBlank || blank > 0):
-				err = fault.New(fault.Format, "line %d is blank, which in a single column may be a missing value or no row at all: write nan there, or remove it", max(blank, r.line-1))
+				err = fault.New(fault.Format,
+					"line %d is blank, which in a single column may be a missing value or no row at all: "+
+						"write nan there, or remove it",
+					max(blank, r.line-1))
 			default:
 				r.cells, blank, started = r.cells[:l.width], 0, true
 			}

@@ -83,7 +83,8 @@ func takeSample(content []byte, usual rune) sample {
 			continue
 		}
 		s := sampleWith(content, separator)
-		if s.cells > 1 && (best.cells <= 1 || s.agreeing > best.agreeing || s.agreeing == best.agreeing && best.separator == ',') {
+		if s.cells > 1 &&
+			(best.cells <= 1 || s.agreeing > best.agreeing || s.agreeing == best.agreeing && best.separator == ',') {
 			best = s
 		}
 	}

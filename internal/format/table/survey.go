@@ -43,13 +43,18 @@ func (l layout) survey() (survey, error) {
 	if l.headings != nil && first.kinds()&numbers == 0 {
 		for i, cell := range first.cells {
 			if classify(cell) == text && s.columns[i]&numbers != 0 {
-				return s, fault.New(fault.Format, "line %d has %s above numbers, and looks like units or a second header rather than a row: remove it", first.line, format.Quote(cell))
+				return s, fault.New(fault.Format,
+					"line %d has %s above numbers, "+
+						"and looks like units or a second header rather than a row: remove it",
+					first.line, format.Quote(cell))
 			}
 		}
 	}
 	total := totalLabel.MatchString(last.cells[0]) && last.kinds()&numbers != 0
 	if total || classify(last.cells[0]) == text && labels&text == 0 && labels&numbers != 0 {
-		return s, fault.New(fault.Format, "line %d starts with %s, and looks like a total or a note rather than a row: remove it", last.line, format.Quote(last.cells[0]))
+		return s, fault.New(fault.Format,
+			"line %d starts with %s, and looks like a total or a note rather than a row: remove it",
+			last.line, format.Quote(last.cells[0]))
 	}
 	return s, nil
 }
@@ -63,11 +68,17 @@ func (s survey) all() ([]int, error) {
 		case s.headings == nil || s.headings[i] != "":
 			picked = append(picked, i)
 		case seen&^empty != 0:
-			return nil, fault.New(fault.Format, "line %d: column %d has no heading, so it may be row labels rather than data: name it, remove it, or pick a column", s.top, i)
+			return nil, fault.New(fault.Format,
+				"line %d: column %d has no heading, so it may be row labels rather than data: "+
+					"name it, remove it, or pick a column",
+				s.top, i)
 		}
 	}
 	if s.headings == nil && s.height > 1 && s.columns[s.width-1] == empty {
-		return nil, fault.New(fault.Format, "line %d and all below end in an empty cell, which may be a missing value or a stray separator: remove it, write nan, or add a header", s.top)
+		return nil, fault.New(fault.Format,
+			"line %d and all below end in an empty cell, which may be a missing value or a stray separator: "+
+				"remove it, write nan, or add a header",
+			s.top)
 	}
 	return picked, nil
 }
@@ -87,7 +98,8 @@ func (s survey) elementType(picked []int, as dtype.Type) (dtype.Type, error) {
 	isDecimal := func(mark, other kinds, usual bool) bool {
 		return seen&mark != 0 || anywhere&other == 0 && (usual || anywhere&mark != 0)
 	}
-	const doubt = "may have a decimal mark or a thousands separator: save the file with commas between cells, decimal points and no thousands separators"
+	const doubt = "may have a decimal mark or a thousands separator: " +
+		"save the file with commas between cells, decimal points and no thousands separators"
 	switch {
 	case as == dtype.String || as == dtype.Invalid && seen&text != 0 && seen&numbers == 0:
 		return dtype.String, nil
@@ -96,9 +108,11 @@ func (s survey) elementType(picked []int, as dtype.Type) (dtype.Type, error) {
 	case seen&text != 0:
 		return as, s.blame(picked, text, "is not a number")
 	case seen&formatted != 0:
-		return as, s.blame(picked, formatted, "is not a plain number: save it without thousands separators, units or other formatting")
+		return as, s.blame(picked, formatted,
+			"is not a plain number: save it without thousands separators, units or other formatting")
 	case seen&points != 0 && seen&commas != 0:
-		return as, s.blame(picked, commas, "has a comma, and other numbers have a point: save them with one decimal mark and no thousands separators")
+		return as, s.blame(picked, commas,
+			"has a comma, and other numbers have a point: save them with one decimal mark and no thousands separators")
 	case seen&pointOrGroup != 0 && !isDecimal(point, comma, s.separator != ';'):
 		return as, s.blame(picked, pointOrGroup, doubt)
 	case seen&commaOrGroup != 0 && !isDecimal(comma, point, s.separator == ';'):

@@ -18,11 +18,13 @@ func (d Dialect) Write(w io.Writer, tensors []format.Tensor) error {
 	height, width := 0, 0
 	for i, t := range tensors {
 		if len(t.Shape) > 2 {
-			return format.In(t.Name, fault.New(fault.Shape, "a table cannot hold the shape %v, which has more than two axes", t.Shape))
+			return format.In(t.Name,
+				fault.New(fault.Shape, "a table cannot hold the shape %v, which has more than two axes", t.Shape))
 		}
 		n := shape.Size(t.Shape[:min(1, len(t.Shape))])
 		if i > 0 && n != height {
-			return fault.New(fault.Shape, "the columns of a table have one length, and %s has %d rows where %s has %d", format.Quote(t.Name), n, format.Quote(tensors[0].Name), height)
+			return fault.New(fault.Shape, "the columns of a table have one length, and %s has %d rows where %s has %d",
+				format.Quote(t.Name), n, format.Quote(tensors[0].Name), height)
 		}
 		height, width = n, width+columnsOf(t)
 	}
@@ -52,7 +54,9 @@ func (d Dialect) Write(w io.Writer, tensors []format.Tensor) error {
 
 func columnsOf(t format.Tensor) int { return shape.Size(t.Shape[min(1, len(t.Shape)):]) }
 
-func (d Dialect) writeRow(b *bufio.Writer, tensors []format.Tensor, appendCell func([]byte, format.Tensor, int) []byte) error {
+func (d Dialect) writeRow(
+	b *bufio.Writer, tensors []format.Tensor, appendCell func([]byte, format.Tensor, int) []byte,
+) error {
 	line := b.AvailableBuffer()
 	for _, t := range tensors {
 		for column := range columnsOf(t) {

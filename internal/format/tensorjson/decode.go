@@ -103,7 +103,8 @@ func decode(text []byte, as dtype.Type) (array.Array, error) {
 	}
 	o := members(text)
 	if !slices.Equal(slices.Sorted(slices.Values(o.names)), []string{"data", "dtype", "shape"}) {
-		return array.Array{}, fault.New(fault.Format, `a tensor has the fields "dtype", "shape" and "data", and this object has %s`, format.List(o.names))
+		return array.Array{}, fault.New(fault.Format,
+			`a tensor has the fields "dtype", "shape" and "data", and this object has %s`, format.List(o.names))
 	}
 	name := unquote(o.get("dtype"))
 	t, ok := dtype.Parse(name)
@@ -119,7 +120,8 @@ func decode(text []byte, as dtype.Type) (array.Array, error) {
 		return a, err
 	}
 	if a.Size() != shape.Size(dims) || len(a.Shape) > 1 && !slices.Equal(a.Shape, dims) {
-		return a, fault.New(fault.Shape, "shape %v has %d elements, and the data has the shape %v", dims, shape.Size(dims), a.Shape)
+		return a, fault.New(fault.Shape, "shape %v has %d elements, and the data has the shape %v",
+			dims, shape.Size(dims), a.Shape)
 	}
 	return a.View(shape.Dense(dims)), nil
 }

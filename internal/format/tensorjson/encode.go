@@ -18,7 +18,8 @@ import (
 // Encode writes a host array in the typed form, on one line that it does not end.
 func Encode(w io.Writer, a array.Array) error {
 	b := bufio.NewWriter(w)
-	fmt.Fprintf(b, `{"dtype": "%s", "shape": %s, "data": [`, a.DType, strings.ReplaceAll(fmt.Sprint(a.Shape), " ", ", "))
+	fmt.Fprintf(b, `{"dtype": "%s", "shape": %s, "data": [`,
+		a.DType, strings.ReplaceAll(fmt.Sprint(a.Shape), " ", ", "))
 	separator := ""
 	for offset := range a.Offsets() {
 		text, err := appendElement(append(b.AvailableBuffer(), separator...), a, offset)

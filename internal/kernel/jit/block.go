@@ -199,7 +199,8 @@ func (a *allocator) instruction(at int, in *instruction) {
 
 // tie returns a register that holds the first argument and may be overwritten.
 func (a *allocator) tie(at int, in *instruction, first *Operand) Vec {
-	if !first.InMemory && a.dies(in.args[0], at) && (!slices.Contains(a.pinned, first.Reg) || first.Reg == a.values[in.result].wants) {
+	if !first.InMemory && a.dies(in.args[0], at) &&
+		(!slices.Contains(a.pinned, first.Reg) || first.Reg == a.values[in.result].wants) {
 		return first.Reg
 	}
 	dst := a.take(noVec)

@@ -40,7 +40,8 @@ func convert(m Selector, x kernel.Value, to dtype.Type) kernel.Value {
 		whole := x.Trunc()
 		high := whole.Mul(0x1p-32).Floor()
 		low := high.FMA(-0x1p32, whole)
-		return high.Add(1.5 * two52).Bitcast(u64).Shl(32).Or(low.Add(two52).Bitcast(u64).And(uint64(math.MaxUint32))).Bitcast(to)
+		return high.Add(1.5 * two52).Bitcast(u64).Shl(32).
+			Or(low.Add(two52).Bitcast(u64).And(uint64(math.MaxUint32))).Bitcast(to)
 	}
 }
 

@@ -173,7 +173,11 @@ func TestOutputMayBeAnInput(t *testing.T) {
 }
 
 func rowFold(fold kernel.Fold, t dtype.Type) *kernel.Loop {
-	return &kernel.Loop{Program: kernel.Copy(t, t), Fold: fold, Access: [kernel.MaxOperands]kernel.Access{kernel.PerRow}}
+	return &kernel.Loop{
+		Program: kernel.Copy(t, t),
+		Fold:    fold,
+		Access:  [kernel.MaxOperands]kernel.Access{kernel.PerRow},
+	}
 }
 
 func TestFloatSumsAreCloseToAFloat64Sum(t *testing.T) {
@@ -221,7 +225,8 @@ func TestARoutineFailsOnlyForElementsOfTheRow(t *testing.T) {
 	r := newRig(t)
 	for _, element := range dtype.Integers.Types() {
 		var b kernel.Builder
-		spec := &kernel.Loop{Program: b.Finish(elementary.Quotient(b.Input(element), b.Input(element)).Narrow(element), element)}
+		quotient := elementary.Quotient(b.Input(element), b.Input(element))
+		spec := &kernel.Loop{Program: b.Finish(quotient.Narrow(element), element)}
 		k := generate(t, spec)
 		for cols := 1; cols <= maxCols; cols++ {
 			divisors := r.lay(spec, 1, cols, true)[2]

@@ -24,5 +24,6 @@ func mapCode(bytes []byte) ([]byte, error) {
 }
 
 func unmapCode(memory []byte) {
-	_ = windows.VirtualFree(uintptr(unsafe.Pointer(&memory[0])), 0, windows.MEM_RELEASE) // A failure only leaks the pages.
+	// A failure only leaks the pages.
+	_ = windows.VirtualFree(uintptr(unsafe.Pointer(&memory[0])), 0, windows.MEM_RELEASE)
 }

@@ -73,7 +73,8 @@ func integers(rng *rand.Rand, t dtype.Type, memory []byte) array.Array {
 }
 
 // checkMultiply runs one random panel. Its distances count sums, or steps of depth.
-func checkMultiply(t *testing.T, rng *rand.Rand, k kernel.Kernel, spec kernel.Multiply, width int, operand func(i int, t dtype.Type, n int) array.Array) {
+func checkMultiply(t *testing.T, rng *rand.Rand, k kernel.Kernel, spec kernel.Multiply, width int,
+	operand func(i int, t dtype.Type, n int) array.Array) {
 	size, tiles, accumulate := spec.Sum().Size(), 1+rng.IntN(3), rng.IntN(3)
 	parts, across := size/spec.Type.Size(), 0
 	if spec.Depthwise {
@@ -128,7 +129,8 @@ func TestTransposesMoveEveryElementAndNoOther(t *testing.T) {
 		for trial := 0; k != nil && trial < 40; trial++ {
 			f := &kernel.Frame{Tile: kernel.Tile{Rows: side * (1 + rng.IntN(5)), Cols: side * (1 + rng.IntN(5))}}
 			down, along := (f.Cols+rng.IntN(3))*size, (f.Rows+rng.IntN(3))*size
-			dst, src := against(to, (f.Rows-1)*down+f.Cols*size, trial%2 == 0), against(from, (f.Cols-1)*along+f.Rows*size, trial%2 == 0)
+			dst := against(to, (f.Rows-1)*down+f.Cols*size, trial%2 == 0)
+			src := against(from, (f.Cols-1)*along+f.Rows*size, trial%2 == 0)
 			arraytest.Fill(rng, dtype.Uint8, src)
 			want := slices.Clone(dst)
 			for i := range f.Rows {

@@ -52,9 +52,11 @@ var operations = []operation{
 	binary("mul", dtype.Numbers, value.Mul), binary("div", dtype.Floats, value.Div),
 	binary("min", dtype.Numbers, value.Min), binary("max", dtype.Numbers, value.Max),
 	binary("eq", dtype.Numbers, value.Eq), binary("lt", dtype.Numbers, value.Lt), binary("le", dtype.Numbers, value.Le),
-	unary("sqrt", dtype.Floats, value.Sqrt), unary("floor", dtype.Floats, value.Floor), unary("ceil", dtype.Floats, value.Ceil),
+	unary("sqrt", dtype.Floats, value.Sqrt),
+	unary("floor", dtype.Floats, value.Floor), unary("ceil", dtype.Floats, value.Ceil),
 	unary("trunc", dtype.Floats, value.Trunc), unary("round", dtype.Floats, value.Round),
-	unary("neg", dtype.Numbers, value.Neg), unary("abs", dtype.Numbers, value.Abs), unary("not", dtype.Integers|dtype.Bools, value.Not),
+	unary("neg", dtype.Numbers, value.Neg), unary("abs", dtype.Numbers, value.Abs),
+	unary("not", dtype.Integers|dtype.Bools, value.Not),
 	bitwise("and", value.And), bitwise("or", value.Or), bitwise("xor", value.Xor),
 	shift("shl", value.Shl, func(y value, most int) any { return y.And(most) }),
 	shift("shr", value.Shr, func(y value, most int) any { return y.And(most) }),
@@ -140,7 +142,8 @@ func randomLoop(rng *rand.Rand) *kernel.Loop {
 	spec, out := new(kernel.Loop), pick(rng, dtype.Numeric.Types())
 	accesses := []kernel.Access{kernel.Stream, kernel.Shared, kernel.PerRow, kernel.Scalar}
 	if rng.IntN(2) == 0 {
-		spec.Fold, spec.Access[0], out = kernel.Sum+kernel.Fold(rng.IntN(4)), pick(rng, accesses), pick(rng, wideNumbers)
+		spec.Fold = kernel.Sum + kernel.Fold(rng.IntN(4))
+		spec.Access[0], out = pick(rng, accesses), pick(rng, wideNumbers)
 	}
 	var b kernel.Builder
 	var values []value

@@ -16,7 +16,12 @@ func TestShufflesMoveEveryElementAndReadNothingBeyondThem(t *testing.T) {
 	backend, rng := native(t), rand.New(rand.NewPCG(9, 10))
 	from, to := arraytest.Guarded(t, 1<<16), arraytest.Guarded(t, 1<<16)
 	for trial := range arraytest.Trials(600) {
-		spec := kernel.Shuffle{Size: 4 << rng.IntN(2), Step: (1 + rng.IntN(4)) * (1 - 2*rng.IntN(2)), Parts: 1 + rng.IntN(kernel.MaxParts), Repeat: rng.IntN(3) == 0}
+		spec := kernel.Shuffle{
+			Size:   4 << rng.IntN(2),
+			Step:   (1 + rng.IntN(4)) * (1 - 2*rng.IntN(2)),
+			Parts:  1 + rng.IntN(kernel.MaxParts),
+			Repeat: rng.IntN(3) == 0,
+		}
 		size := spec.Size
 		_, lanes := backend.Transpose(size)
 		f := &kernel.Frame{Tile: kernel.Tile{Rows: 1 + rng.IntN(3), Cols: lanes * (1 + rng.IntN(3))}}
@@ -32,7 +37,8 @@ func TestShufflesMoveEveryElementAndReadNothingBeyondThem(t *testing.T) {
 		want := slices.Clone(dst)
 		for row := range f.Rows {
 			for i := range f.Cols * spec.Parts {
-				copy(want[row*pitch+i*size:][:size], src[first+row*down+i/spec.Parts*spec.Step*size+i%spec.Parts*apart:])
+				copy(want[row*pitch+i*size:][:size],
+					src[first+row*down+i/spec.Parts*spec.Step*size+i%spec.Parts*apart:])
 			}
 		}
 		f.Operands[0] = kernel.Operand{Ptr: unsafe.Pointer(&dst[0]), RowStride: pitch}

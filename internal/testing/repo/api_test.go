@@ -20,7 +20,8 @@ var update = flag.Bool("update", false, "add new entries to api.txt")
 func publicPackages(t *testing.T) (packages []*types.Package) {
 	args := []string{"list", "-export", "-f", `{{if ne .Name "main"}}{{.ImportPath}} {{.Export}}{{end}}`}
 	for _, name := range sources(t) {
-		if dir := "./" + path.Dir(name); path.Ext(name) == ".go" && !strings.Contains(dir+"/", "/internal/") && !slices.Contains(args, dir) {
+		dir := "./" + path.Dir(name)
+		if path.Ext(name) == ".go" && !strings.Contains(dir+"/", "/internal/") && !slices.Contains(args, dir) {
 			args = append(args, dir)
 		}
 	}
@@ -69,7 +70,8 @@ func entries(pkg *types.Package) (lines []string) {
 		declared, isType := object.(*types.TypeName)
 		if !isType || declared.IsAlias() {
 			value := ""
-			if c, ok := object.(*types.Const); ok && c.Type() != types.Typ[types.UntypedInt] { // That may depend on the size of int.
+			// An untyped integer may depend on the size of int.
+			if c, ok := object.(*types.Const); ok && c.Type() != types.Typ[types.UntypedInt] {
 				value = " = " + c.Val().ExactString()
 			}
 			add("%s%s", types.ObjectString(object, qualifier), value)
@@ -95,7 +97,8 @@ func entries(pkg *types.Package) (lines []string) {
 		}
 		for method := range types.NewMethodSet(receiver).Methods() {
 			if method.Obj().Exported() {
-				add("method (%s) %s%s", text(method.Obj().(*types.Func).Signature().Recv().Type()), method.Obj().Name(), strings.TrimPrefix(text(method.Type()), "func"))
+				add("method (%s) %s%s", text(method.Obj().(*types.Func).Signature().Recv().Type()),
+					method.Obj().Name(), strings.TrimPrefix(text(method.Type()), "func"))
 			}
 		}
 	}

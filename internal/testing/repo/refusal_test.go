@@ -20,7 +20,11 @@ import (
 // model returns a file in which the nodes compute y from a float32 x.
 func model(nodes ...*pb.Node) string {
 	floats := &pb.Type{Tensor: &pb.TensorType{Element: pb.DataTypeOf(dtype.Float32)}}
-	g := &pb.Graph{Inputs: []*pb.ValueInfo{{Name: "x", Type: floats}}, Outputs: []*pb.ValueInfo{{Name: "y"}}, Nodes: nodes}
+	g := &pb.Graph{
+		Inputs:  []*pb.ValueInfo{{Name: "x", Type: floats}},
+		Outputs: []*pb.ValueInfo{{Name: "y"}},
+		Nodes:   nodes,
+	}
 	return string((&pb.Model{IRVersion: 8, Opsets: []*pb.Opset{{Version: 17}}, Graph: g}).Encode())
 }
 
@@ -98,7 +102,9 @@ func TestTheCommandRefusesInOneShortLine(t *testing.T) {
 	t.Run("interrupted endless loop", func(t *testing.T) {
 		loop := node("y", "Loop", "", "", "x")
 		ports := []*pb.ValueInfo{{Name: "i"}, {Name: "going"}, {Name: "v"}}
-		loop.Attributes = []*pb.Attribute{{Name: "body", Kind: pb.KindGraph, Graph: &pb.Graph{Inputs: ports, Outputs: ports[1:]}}}
+		loop.Attributes = []*pb.Attribute{
+			{Name: "body", Kind: pb.KindGraph, Graph: &pb.Graph{Inputs: ports, Outputs: ports[1:]}},
+		}
 		write(t, dir, "endless.onnx", model(loop))
 		write(t, dir, "wide.npy", npy("<f8", "1,", "12345678"))
 		cmd := capped(t, dir, "run", "endless.onnx", "x=wide.npy")

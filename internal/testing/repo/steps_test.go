@@ -80,7 +80,8 @@ func TestEachWayToInstallWorks(t *testing.T) {
 	for _, name := range sources(t) {
 		write(t, repository, name, read(name))
 	}
-	output(t, repository, env, "sh", "-ec", `git init -q -b main; git add .; git -c user.name=test -c user.email=test@example.com commit -qm weft`)
+	output(t, repository, env, "sh", "-ec",
+		`git init -q -b main; git add .; git -c user.name=test -c user.email=test@example.com commit -qm weft`)
 	for _, section := range strings.Split(read("docs/install.md"), "\n## ")[1:] {
 		title, _, _ := strings.Cut(section, "\n")
 		dir := t.TempDir() // Not the subtest's, whose name may have a comma, which splits GOPROXY.

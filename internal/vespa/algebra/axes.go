@@ -67,7 +67,8 @@ func flatten(x *value, rank, count int) *value {
 	}
 	dims := x.Shape()
 	first := len(dims) - rank
-	return op.Reshape.Of(x, slices.Concat(dims[:first], []int{shape.Size(dims[first : first+count])}, dims[first+count:]))
+	merged := shape.Size(dims[first : first+count])
+	return op.Reshape.Of(x, slices.Concat(dims[:first], []int{merged}, dims[first+count:]))
 }
 
 func ones(n int) []int { return slices.Repeat([]int{1}, n) }

@@ -62,7 +62,8 @@ func reductionOf(e *syntax.Expr) (aggregator string, names []string, ok bool) {
 }
 
 func isProduct(e *syntax.Expr) bool {
-	return e.Kind == syntax.Operator && e.Text == "*" || e.Kind == syntax.Call && e.Text == "join" && operatorOf(e.Args[2]) == "*"
+	return e.Kind == syntax.Operator && e.Text == "*" ||
+		e.Kind == syntax.Call && e.Text == "join" && operatorOf(e.Args[2]) == "*"
 }
 
 func (s *scope) sumProduct(product *syntax.Expr, names []string) *Tensor {
@@ -132,7 +133,8 @@ func withWords(function string, x []*Tensor, words []string) *Tensor {
 // The other functions, of one tensor or two, and one word.
 var (
 	ofOne = map[string]func(*Tensor, string) *Tensor{
-		"cell_order": CellOrder, "expand": Expand, "l1_normalize": L1Normalize, "l2_normalize": L2Normalize, "softmax": Softmax,
+		"cell_order": CellOrder, "expand": Expand,
+		"l1_normalize": L1Normalize, "l2_normalize": L2Normalize, "softmax": Softmax,
 	}
 	ofTwo = map[string]func(*Tensor, *Tensor, string) *Tensor{
 		"concat": Concat, "cosine_similarity": CosineSimilarity, "euclidean_distance": EuclideanDistance,

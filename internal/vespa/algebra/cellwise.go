@@ -10,7 +10,8 @@ import (
 // Operators holds the binary operators and the functions of two cells.
 var Operators = map[string]Func{
 	"+": direct(&op.Add), "-": direct(&op.Sub), "*": direct(&op.Mul), "/": direct(&op.Div),
-	"%": direct(&op.Fmod), "fmod": direct(&op.Fmod), "^": direct(&op.Pow), "pow": direct(&op.Pow), "atan2": direct(&op.Atan2),
+	"%": direct(&op.Fmod), "fmod": direct(&op.Fmod),
+	"^": direct(&op.Pow), "pow": direct(&op.Pow), "atan2": direct(&op.Atan2),
 	"==": test(&op.Equal), "!=": test(&op.NotEqual), "&&": test(&op.And), "||": test(&op.Or),
 	"<": test(&op.Less), "<=": test(&op.LessEqual), ">": test(&op.Greater), ">=": test(&op.GreaterEqual),
 	// With a NaN, max and min give their first operand, as in Vespa's C++ engine.
@@ -26,7 +27,8 @@ var Operators = map[string]Func{
 var Functions = map[string]Func{
 	"-": direct(&op.Neg), "!": test(&op.Not), "isNan": test(&op.IsNaN),
 	"abs": direct(&op.Abs), "fabs": direct(&op.Abs), "ceil": direct(&op.Ceil), "floor": direct(&op.Floor),
-	"sqrt": direct(&op.Sqrt), "square": direct(&op.Square), "exp": direct(&op.Exp), "log": direct(&op.Log), "log10": direct(&op.Log10),
+	"sqrt": direct(&op.Sqrt), "square": direct(&op.Square),
+	"exp": direct(&op.Exp), "log": direct(&op.Log), "log10": direct(&op.Log10),
 	"sin": direct(&op.Sin), "cos": direct(&op.Cos), "tan": direct(&op.Tan),
 	"asin": direct(&op.Asin), "acos": direct(&op.Acos), "atan": direct(&op.Atan),
 	"sinh": direct(&op.Sinh), "cosh": direct(&op.Cosh), "tanh": direct(&op.Tanh),

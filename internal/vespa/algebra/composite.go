@@ -204,7 +204,9 @@ func filterSubspaces(t *Tensor, f func(*Tensor) *Tensor) *Tensor {
 		return failf(fault.Shape, "%s has no mapped dimension", t.typ)
 	}
 	t = t.coalesce(everyGroup)
-	holds := mapSubspaces(t, func(block *Tensor) *Tensor { return Map(Map(Reduce(f(block), "sum"), Functions["!"]), Functions["!"]) })
+	holds := mapSubspaces(t, func(block *Tensor) *Tensor {
+		return Map(Map(Reduce(f(block), "sum"), Functions["!"]), Functions["!"])
+	})
 	if holds.Err() != nil {
 		return holds
 	}
@@ -223,8 +225,10 @@ func assemble(c *syntax.Cells, offsets []int64, computed []*value) *Tensor {
 	t.cells = late(func(in []*value) *value {
 		constants, cells := in[0], in[1]
 		batch := cells.Shape()[:cells.Rank()-1]
-		flat := broadcast(flatten(constants, constants.Rank(), constants.Rank()), slices.Concat(batch, []int{shape.Size(constants.Shape())}))
-		return op.Reshape.Of(op.Scatter.Of(flat, pad(vector(offsets), 0, cells.Rank()), cells, -1), slices.Concat(batch, constants.Shape()))
+		flat := broadcast(flatten(constants, constants.Rank(), constants.Rank()),
+			slices.Concat(batch, []int{shape.Size(constants.Shape())}))
+		scattered := op.Scatter.Of(flat, pad(vector(offsets), 0, cells.Rank()), cells, -1)
+		return op.Reshape.Of(scattered, slices.Concat(batch, constants.Shape()))
 	}, t.cells, narrow(concat(1, computed...), c.Type.Cell))
 	return t
 }

@@ -63,7 +63,8 @@ func (e located) Unwrap() error { return e.error }
 func (s *scope) eval(e *syntax.Expr) *Tensor {
 	if s.unrolling {
 		if s.unrolled++; s.unrolled > maxUnrolled {
-			return failf(fault.Limit, "a generator whose body chooses labels by value is limited to %d steps", maxUnrolled)
+			return failf(fault.Limit, "a generator whose body chooses labels by value is limited to %d steps",
+				maxUnrolled)
 		}
 	}
 	t := s.node(e)
@@ -140,14 +141,16 @@ func (s *scope) lookup(name string) *Tensor {
 		added += s.added
 		if s.outer == nil {
 			known := slices.Sorted(maps.Keys(s.variables))
-			return failf(fault.Argument, "%.60s is not an input or a function; what is in scope here is %.60s", name, known[:min(len(known), 12)])
+			return failf(fault.Argument, "%.60s is not an input or a function; what is in scope here is %.60s",
+				name, known[:min(len(known), 12)])
 		}
 	}
 	t := s.variables[name]
 	if added == 0 || !s.batched {
 		return t
 	}
-	return &Tensor{t.typ, t.groups, arrange(t.cells, t.rank(), append(slices.Repeat([]int{fresh}, added), shape.Iota(t.rank())...))}
+	axes := append(slices.Repeat([]int{fresh}, added), shape.Iota(t.rank())...)
+	return &Tensor{t.typ, t.groups, arrange(t.cells, t.rank(), axes)}
 }
 
 func (s *scope) cellwise(e *syntax.Expr) *Tensor {

@@ -181,7 +181,8 @@ func Merge(t, u *Tensor, f Func) *Tensor {
 	}
 	part := func(x *Tensor, rows *value) *Tensor { return &Tensor{typ: x.typ, cells: take(x.cells, rank, rows)} }
 	both := f.on(typ.Cell, part(t, rows[0]), part(u, rows[1]))
-	return &Tensor{typ, []group{{names, labels}}, concat(rank, both, part(t, rows[2]).as(typ.Cell), part(u, rows[3]).as(typ.Cell))}
+	cells := concat(rank, both, part(t, rows[2]).as(typ.Cell), part(u, rows[3]).as(typ.Cell))
+	return &Tensor{typ, []group{{names, labels}}, cells}
 }
 
 // sameLengths returns a, or an error unless b has the same last rank axes.
@@ -206,7 +207,8 @@ func Concat(t, u *Tensor, name string) *Tensor {
 	}
 	t, u = align(t, u, typ, name)
 	dims := typ.Indexed()
-	return &Tensor{typ, t.groups, concat(len(dims)-syntax.Position(dims, name), Cast(t, typ.Cell).cells, Cast(u, typ.Cell).cells)}
+	cells := concat(len(dims)-syntax.Position(dims, name), Cast(t, typ.Cell).cells, Cast(u, typ.Cell).cells)
+	return &Tensor{typ, t.groups, cells}
 }
 
 // If returns t where a number is not 0, and otherwise u.
@@ -219,7 +221,8 @@ func If(condition, t, u *Tensor) *Tensor {
 	case !t.typ.Equal(u.typ):
 		return failf(fault.Shape, "the branches must have one type, not %s and %s", t.typ, u.typ)
 	case fixed(t.typ):
-		return &Tensor{typ: t.typ, cells: op.Where.Of(arrange(condition.cells, 0, slices.Repeat([]int{fresh}, t.rank())), t.cells, u.cells)}
+		mask := arrange(condition.cells, 0, slices.Repeat([]int{fresh}, t.rank()))
+		return &Tensor{typ: t.typ, cells: op.Where.Of(mask, t.cells, u.cells)}
 	}
 	yesLabels, yes := t.Parts()
 	noLabels, no := u.Parts()

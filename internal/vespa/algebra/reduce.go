@@ -156,7 +156,9 @@ func middle(sorted *value, lengths []int) *value {
 	var low, high, last []int64
 	start := 0
 	for _, n := range lengths {
-		low, high, last = append(low, int64(start+(n-1)/2)), append(high, int64(start+n/2)), append(last, int64(start+n-1))
+		low = append(low, int64(start+(n-1)/2))
+		high = append(high, int64(start+n/2))
+		last = append(last, int64(start+n-1))
 		start += n
 	}
 	at := func(positions []int64) *value { return take(sorted, 1, vector(positions)) }

@@ -23,7 +23,8 @@ func (p *Profile) Evaluate(ctx context.Context, in []*graph.Value) ([]*graph.Val
 		cells := op.Transpose.Of(op.As(in[i], input.Type.Cell), axesOf(input.Type))
 		fits := func(d syntax.Dim, n int) bool { return d.Size == n || d.Size == syntax.Unbound }
 		if cells.Err() != nil || !slices.EqualFunc(input.Type.Dims, cells.Shape(), fits) {
-			return nil, fault.New(fault.Shape, "query(%s) is a %s, and cannot hold %s", input.Name, input.Type, shape.Format(in[i].Shape()))
+			return nil, fault.New(fault.Shape, "query(%s) is a %s, and cannot hold %s",
+				input.Name, input.Type, shape.Format(in[i].Shape()))
 		}
 		scope["query("+input.Name+")"] = algebra.FromParts(input.Type, nil, cells)
 	}

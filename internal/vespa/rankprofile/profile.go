@@ -103,7 +103,8 @@ func (p *Profile) String() string {
 			typ = in.Type.String()
 		}
 		if slices.Contains(syntax.Sizes(in.Type.Dims), syntax.Unbound) {
-			inputs = append(inputs, "# Only Vespa's Java engine has unbound dimensions. To bind them, export with sizes.")
+			inputs = append(inputs,
+				"# Only Vespa's Java engine has unbound dimensions. To bind them, export with sizes.")
 		}
 		inputs = append(inputs, in.Port.comment("input"), fmt.Sprintf("query(%s) %s", in.Name, typ))
 	}

@@ -67,7 +67,8 @@ func (b *Builder) document(root any) error {
 	if len(fields) == 1 {
 		for _, form := range []string{"cells", "blocks", "values"} {
 			content, ok := fields[form]
-			if items, listed := content.([]any); listed && form == "cells" && (len(b.mapped) != 1 || hasAddresses(items)) {
+			items, listed := content.([]any)
+			if listed && form == "cells" && (len(b.mapped) != 1 || hasAddresses(items)) {
 				return b.addressed(items)
 			}
 			if ok && (len(b.mapped) != 1 || hasAddresses(content) || isObject(content)) {
@@ -78,7 +79,9 @@ func (b *Builder) document(root any) error {
 	switch content := root.(type) {
 	case map[string]any:
 		if len(b.mapped) != 1 && len(content) > 0 {
-			return fault.New(fault.Format, `%s needs one field, "cells", "blocks" or "values": labels can be keys only with one mapped dimension`, b.cells.Type)
+			return fault.New(fault.Format,
+				`%s needs one field, "cells", "blocks" or "values": labels can be keys only with one mapped dimension`,
+				b.cells.Type)
 		}
 		for _, label := range slices.Sorted(maps.Keys(content)) {
 			if err := b.denseJSON([]string{label}, content[label]); err != nil {

@@ -90,7 +90,10 @@ func (s *scanner) binary(level int) *Expr {
 		s.peek()
 		at := s.at
 		if i := slices.IndexFunc(levels[level], s.accept); i >= 0 {
-			left = s.node(Expr{Kind: Operator, Offset: at, Text: levels[level][i], Args: []*Expr{left, s.binary(level + 1)}})
+			left = s.node(Expr{
+				Kind: Operator, Offset: at, Text: levels[level][i],
+				Args: []*Expr{left, s.binary(level + 1)},
+			})
 		} else if level == comparisons && s.keyword("in") {
 			left = s.node(Expr{Kind: In, Offset: at, Args: []*Expr{left}})
 			s.list("[", "]", func() { left.Args = append(left.Args, s.item()) })
@@ -163,7 +166,8 @@ func (s *scanner) address() (address []Coordinate) {
 		}
 		address = append(address, c)
 	})
-	if len(address) != 1 && (address == nil || slices.ContainsFunc(address, func(c Coordinate) bool { return c.Dim == "" })) {
+	if len(address) != 1 &&
+		(address == nil || slices.ContainsFunc(address, func(c Coordinate) bool { return c.Dim == "" })) {
 		s.fail(fault.Format, "a slice needs one label, or pairs of a dimension and a label")
 	}
 	return address
@@ -213,7 +217,9 @@ func (s *scanner) number() float64 {
 func (s *scanner) named(e *Expr) {
 	e.Text = s.name()
 	called := s.peek() == '('
-	typed := called || s.ahead(func() bool { return s.accept("<") && s.run(inName) != "" && s.accept(">") && s.accept("(") })
+	typed := called || s.ahead(func() bool {
+		return s.accept("<") && s.run(inName) != "" && s.accept(">") && s.accept("(")
+	})
 	switch {
 	case e.Text == "true":
 		e.Value = 1
@@ -307,7 +313,8 @@ func (s *scanner) argument(letter byte) *Expr {
 		}
 		s.list("(", ")", word)
 		if count := int(letter - '0'); len(e.Names) != count || count == 2 && e.Names[0] == e.Names[1] {
-			s.fail(fault.Argument, "the lambda needs %s", [...]string{1: "one parameter", 2: "two different parameters"}[count])
+			s.fail(fault.Argument, "the lambda needs %s",
+				[...]string{1: "one parameter", 2: "two different parameters"}[count])
 		}
 		e.Kind, e.Args = Lambda, []*Expr{s.parenthesised()}
 	}

@@ -57,7 +57,8 @@ var documents = [][3]string{
 	{"tensor(x[2])", `{"cells":[]}`, "tensor(x[2]):[0,0]"},
 	{"tensor(y[1],x[2])", `[[1],[2]]`, "tensor(x[2],y[1]):[[1],[2]]"},
 	{"tensor<float>(k{},x[2])", `{"blocks":{"a":"3F80BF00"}}`, "tensor<float>(k{},x[2]):{a:[1,-0.5]}"},
-	{"tensor(k{},l{},x[1])", `{"blocks":[{"address":{"k":"a","l":"b"},"values":[3]}]}`, "tensor(k{},l{},x[1]):{{k:a,l:b,x:0}:3}"},
+	{"tensor(k{},l{},x[1])", `{"blocks":[{"address":{"k":"a","l":"b"},"values":[3]}]}`,
+		"tensor(k{},l{},x[1]):{{k:a,l:b,x:0}:3}"},
 }
 
 func TestJSONFormsAreRead(t *testing.T) {
@@ -102,7 +103,8 @@ func reprints[T interface{ String() string }](parse func(string) (T, error)) fun
 		if err != nil {
 			return
 		}
-		if second, err := parse(first.String()); !errors.Is(err, fault.Limit) && (err != nil || second.String() != first.String()) {
+		second, err := parse(first.String())
+		if !errors.Is(err, fault.Limit) && (err != nil || second.String() != first.String()) {
 			t.Fatalf("%q prints as %q, which reads as %v, %v", text, first, second, err)
 		}
 	}
@@ -145,7 +147,8 @@ func FuzzParseJSON(f *testing.F) {
 			return
 		}
 		for _, form := range [][]byte{c.LongJSON(), c.ShortJSON()} {
-			if back, err := ParseJSON("", form); err != nil || !back.Type.Equal(c.Type) || len(back.Values) != len(c.Values) {
+			back, err := ParseJSON("", form)
+			if err != nil || !back.Type.Equal(c.Type) || len(back.Values) != len(c.Values) {
 				t.Fatalf("%s reads back as %v, %v", form, back, err)
 			}
 		}

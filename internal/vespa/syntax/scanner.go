@@ -194,7 +194,8 @@ func (s *scanner) quoted() string {
 			c = rest[1]
 			if i := strings.IndexByte("fnrt", c); i >= 0 {
 				c = "\f\n\r\t"[i]
-			} else if n, err := strconv.ParseUint(rest[2:min(4, len(rest))], 16, 8); c == 'x' && err == nil && len(rest) >= 4 {
+			} else if n, err := strconv.ParseUint(rest[2:min(4, len(rest))], 16, 8); c == 'x' && err == nil &&
+				len(rest) >= 4 {
 				c, s.at = byte(n), s.at+2
 			}
 		}

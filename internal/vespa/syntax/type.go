@@ -48,7 +48,9 @@ type Type struct {
 // Number is the type without dimensions.
 var Number = Type{Cell: dtype.Float64}
 
-var cellNames = map[dtype.Type]string{dtype.Float64: "double", dtype.Float32: "float", dtype.BFloat16: "bfloat16", dtype.Int8: "int8"}
+var cellNames = map[dtype.Type]string{
+	dtype.Float64: "double", dtype.Float32: "float", dtype.BFloat16: "bfloat16", dtype.Int8: "int8",
+}
 
 // CellName returns Vespa's name for an element type, or "" if it has none.
 func CellName(t dtype.Type) string { return cellNames[t] }
@@ -192,7 +194,8 @@ func Join(t, u Type) (Type, error) {
 		case min(d.Size, dims[i].Size) == Unbound:
 			dims[i].Size = max(d.Size, dims[i].Size)
 		default:
-			return Type{}, fault.New(fault.Shape, "%s and %s do not match: one has %s and the other %s", t, u, dims[i], d)
+			return Type{}, fault.New(fault.Shape, "%s and %s do not match: one has %s and the other %s",
+				t, u, dims[i], d)
 		}
 	}
 	cell := dtype.Float32
@@ -216,7 +219,8 @@ func Concat(t, u Type, name string) (Type, error) {
 		}
 		switch {
 		case d.Size == Mapped:
-			return Type{}, fault.New(fault.Shape, "dimension %s of %s is mapped, and an indexed one is needed", name, operand)
+			return Type{}, fault.New(fault.Shape, "dimension %s of %s is mapped, and an indexed one is needed",
+				name, operand)
 		case d.Size == Unbound || along.Size == Unbound:
 			along.Size = Unbound
 		default:

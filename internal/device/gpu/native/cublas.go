@@ -83,6 +83,7 @@ func (f gemm[T]) apply(handle uintptr, g *gpu.Gemm, c, a, b gpu.Memory) cublasSt
 	operation := map[bool]int32{false: cublasAsItIs, true: cublasTransposed}
 	alpha, beta := T(1), T(0) // With a beta of zero, C is not read.
 	return f(handle, operation[g.A.Transposed], operation[g.B.Transposed], int32(g.M), int32(g.N), int32(g.K),
-		&alpha, address(a, g.A), int32(g.A.Leading), int64(g.A.Batch), address(b, g.B), int32(g.B.Leading), int64(g.B.Batch),
+		&alpha, address(a, g.A), int32(g.A.Leading), int64(g.A.Batch),
+		address(b, g.B), int32(g.B.Leading), int64(g.B.Batch),
 		&beta, address(c, g.C), int32(g.C.Leading), int64(g.C.Batch), int32(g.Batch))
 }

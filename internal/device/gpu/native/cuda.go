@@ -193,7 +193,8 @@ func (d *cuda) Launch(k gpu.Kernel, groups int, pointers []gpu.Memory, arguments
 	pinner.Pin(&pointers[0])
 	pinner.Pin(&arguments[0])
 	return d.enter(func() cuResult {
-		return d.api.LaunchKernel(k.Function, uint32(groups), 1, 1, gpu.GroupSize, 1, 1, 0, defaultStream, &parameters[0], nil)
+		return d.api.LaunchKernel(k.Function, uint32(groups), 1, 1, gpu.GroupSize, 1, 1,
+			0, defaultStream, &parameters[0], nil)
 	})
 }
 

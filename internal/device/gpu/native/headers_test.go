@@ -110,7 +110,9 @@ func (h header) mismatch(symbol string, function reflect.Type) string {
 
 func TestBindingsAgreeWithNVIDIAsHeaders(t *testing.T) {
 	for name, api := range map[string]reflect.Type{
-		"cuda.h": reflect.TypeFor[cudaAPI](), "nvrtc.h": reflect.TypeFor[nvrtcAPI](), "cublas_api.h": reflect.TypeFor[cublasAPI](),
+		"cuda.h":       reflect.TypeFor[cudaAPI](),
+		"nvrtc.h":      reflect.TypeFor[nvrtcAPI](),
+		"cublas_api.h": reflect.TypeFor[cublasAPI](),
 	} {
 		h := readHeader(t, name)
 		for field := range api.Fields() {
@@ -143,7 +145,9 @@ func TestConstantsAgreeWithNVIDIAsHeaders(t *testing.T) {
 		"CUDA_ERROR_OUT_OF_MEMORY": cuOutOfMemory, "CUDA_ERROR_NO_DEVICE": cuNoDevice,
 		"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR": cuCapabilityMajor,
 		"CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR": cuCapabilityMinor,
-		"CUBLAS_STATUS_ALLOC_FAILED":                   cublasAllocFailed, "CUBLAS_OP_N": cublasAsItIs, "CUBLAS_OP_T": cublasTransposed,
+		"CUBLAS_STATUS_ALLOC_FAILED":                   cublasAllocFailed,
+		"CUBLAS_OP_N":                                  cublasAsItIs,
+		"CUBLAS_OP_T":                                  cublasTransposed,
 	} {
 		if got := h.find(`\b` + name + `\s*=\s*(\d+)`); got == nil || got[1] != strconv.Itoa(value) {
 			t.Errorf("%s is %d here, and the header has %q", name, value, got)

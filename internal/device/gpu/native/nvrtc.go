@@ -28,7 +28,11 @@ typedef unsigned long long u64;
 #define bits32_of __float_as_uint
 #define bits64_of(f) ((u64)__double_as_longlong(f))
 FUNCTION float half_to(unsigned short h) { float f; asm("cvt.f32.f16 %0, %1;" : "=f"(f) : "h"(h)); return f; }
-FUNCTION unsigned short half_of(float f) { unsigned short h; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(f)); return h; }
+FUNCTION unsigned short half_of(float f) {
+	unsigned short h;
+	asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(f));
+	return h;
+}
 `
 
 // exactArithmetic makes each instruction mean what it does on the host.
@@ -54,10 +58,14 @@ type nvrtcAPI struct {
 	GetPTX               func(program uintptr, ptx *byte) nvrtcResult                                                `c:"nvrtcGetPTX"`
 }
 
-var loadNVRTC = bound[nvrtcAPI](library{title: "NVRTC, the CUDA compiler", folderVariable: toolkitVariable, files: map[string][]string{
-	"linux":   {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"},
-	"windows": {"nvrtc64_130_0.dll", "nvrtc64_120_0.dll"},
-}})
+var loadNVRTC = bound[nvrtcAPI](library{
+	title:          "NVRTC, the CUDA compiler",
+	folderVariable: toolkitVariable,
+	files: map[string][]string{
+		"linux":   {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so"},
+		"windows": {"nvrtc64_130_0.dll", "nvrtc64_120_0.dll"},
+	},
+})
 
 // NVRTC compiles source for one kind of NVIDIA GPU. It needs no driver.
 type NVRTC struct {
@@ -86,7 +94,8 @@ func OpenNVRTC(arch int32) (*NVRTC, error) {
 		return nil, c.err(result)
 	}
 	if c.arch = slices.Max(slices.DeleteFunc(known, func(a int32) bool { return a > arch })); c.arch == 0 {
-		return nil, fault.New(fault.Device, "this NVRTC no longer supports compute capability %d.%d: install an older one", arch/10, arch%10)
+		return nil, fault.New(fault.Device,
+			"this NVRTC no longer supports compute capability %d.%d: install an older one", arch/10, arch%10)
 	}
 	c.exact = c.arch == arch
 	return c, nil
@@ -108,7 +117,8 @@ func (c *NVRTC) Compile(source string) ([]byte, error) {
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
 	var options []*byte
-	for i, option := range append([]string{fmt.Sprintf("--gpu-architecture=%s_%d", target, c.arch), "--disable-warnings"}, exactArithmetic...) {
+	architecture := fmt.Sprintf("--gpu-architecture=%s_%d", target, c.arch)
+	for i, option := range append([]string{architecture, "--disable-warnings"}, exactArithmetic...) {
 		options = append(options, cString(option))
 		pinner.Pin(options[i])
 	}
@@ -124,7 +134,9 @@ func (c *NVRTC) Compile(source string) ([]byte, error) {
 	return c.fetch(program, size, image)
 }
 
-func (c *NVRTC) fetch(program uintptr, size func(uintptr, *uintptr) nvrtcResult, get func(uintptr, *byte) nvrtcResult) ([]byte, error) {
+func (c *NVRTC) fetch(
+	program uintptr, size func(uintptr, *uintptr) nvrtcResult, get func(uintptr, *byte) nvrtcResult,
+) ([]byte, error) {
 	var n uintptr
 	if err := c.err(size(program, &n)); err != nil {
 		return nil, err

@@ -89,7 +89,9 @@ const (
 )
 
 var loadOpenCL = bound[openCLAPI](library{title: "the OpenCL driver", files: map[string][]string{
-	"linux": {"libOpenCL.so.1"}, "windows": {"OpenCL.dll"}, "darwin": {"/System/Library/Frameworks/OpenCL.framework/OpenCL"},
+	"linux":   {"libOpenCL.so.1"},
+	"windows": {"OpenCL.dll"},
+	"darwin":  {"/System/Library/Frameworks/OpenCL.framework/OpenCL"},
 }})
 
 func (s clStatus) err(doing string) error {
@@ -195,11 +197,13 @@ func (d *openCL) Free(m gpu.Memory) error {
 }
 
 func (d *openCL) Write(dst gpu.Memory, offset int, src []byte) error {
-	return d.api.WriteBuffer(d.queue, uintptr(dst), clBlocking, uintptr(offset), uintptr(len(src)), &src[0], 0, 0, 0).err("a copy to the device")
+	status := d.api.WriteBuffer(d.queue, uintptr(dst), clBlocking, uintptr(offset), uintptr(len(src)), &src[0], 0, 0, 0)
+	return status.err("a copy to the device")
 }
 
 func (d *openCL) Read(dst []byte, src gpu.Memory, offset int) error {
-	return d.api.ReadBuffer(d.queue, uintptr(src), clBlocking, uintptr(offset), uintptr(len(dst)), &dst[0], 0, 0, 0).err("a copy from the device")
+	status := d.api.ReadBuffer(d.queue, uintptr(src), clBlocking, uintptr(offset), uintptr(len(dst)), &dst[0], 0, 0, 0)
+	return status.err("a copy from the device")
 }
 
 func (d *openCL) Compile(source string) (gpu.Kernel, error) {
@@ -233,12 +237,15 @@ func (d *openCL) Unload(k gpu.Kernel) error {
 }
 
 func (d *openCL) Launch(k gpu.Kernel, groups int, pointers []gpu.Memory, arguments []byte) error {
-	status := d.api.SetKernelArg(k.Function, uint32(len(pointers)), uintptr(len(arguments)), unsafe.Pointer(&arguments[0]))
+	status := d.api.SetKernelArg(k.Function, uint32(len(pointers)),
+		uintptr(len(arguments)), unsafe.Pointer(&arguments[0]))
 	for i := range pointers {
-		status = cmp.Or(status, d.api.SetKernelArg(k.Function, uint32(i), unsafe.Sizeof(pointers[i]), unsafe.Pointer(&pointers[i])))
+		status = cmp.Or(status,
+			d.api.SetKernelArg(k.Function, uint32(i), unsafe.Sizeof(pointers[i]), unsafe.Pointer(&pointers[i])))
 	}
 	if global, local := uintptr(groups*gpu.GroupSize), uintptr(gpu.GroupSize); status == 0 {
-		status = cmp.Or(d.api.EnqueueKernel(d.queue, k.Function, 1, nil, &global, &local, 0, 0, 0), d.api.Flush(d.queue))
+		status = cmp.Or(d.api.EnqueueKernel(d.queue, k.Function, 1, nil, &global, &local, 0, 0, 0),
+			d.api.Flush(d.queue))
 	}
 	return status.err("a launch")
 }

@@ -35,8 +35,10 @@ func at(base jit.Reg, disp int) jit.Mem { return jit.Mem{Base: base, Disp: disp}
 
 func TestAddressesDecode(t *testing.T) {
 	for want, mem := range map[string]jit.Mem{
-		"rax": at(rax, 0), "rsi+0x7f": at(rsi, 127), "rsi+0x80": at(rsi, 128), "rsi-0x80": at(rsi, -128), "rsi-0x81": at(rsi, -129),
-		"r12": at(r12, 0), "r12+0x8": at(r12, 8), "r12+0x1000": at(r12, 4096), "r13": at(r13, 0), "r13+0x1000": at(r13, 4096),
+		"rax": at(rax, 0), "rsi+0x7f": at(rsi, 127), "rsi+0x80": at(rsi, 128),
+		"rsi-0x80": at(rsi, -128), "rsi-0x81": at(rsi, -129),
+		"r12": at(r12, 0), "r12+0x8": at(r12, 8), "r12+0x1000": at(r12, 4096),
+		"r13": at(r13, 0), "r13+0x1000": at(r13, 4096),
 		"r15+0x20": at(r15, 32), "rdi+0x8000": at(jit.Frame, 1<<15),
 	} {
 		expect(t, "vmovups ymm9, ymmword ptr ["+want+"]", func(m *Machine) { m.Load(9, mem) })
@@ -48,34 +50,41 @@ func TestAddressesDecode(t *testing.T) {
 func TestMethodsDecode(t *testing.T) {
 	p := at(r12, 4)
 	for want, emit := range map[string]func(*Machine){
-		"movzx esi, byte ptr [r12+0x4]":                func(m *Machine) { m.LoadInt(rsi, p, 1) },
-		"movzx r15d, word ptr [r12+0x4]":               func(m *Machine) { m.LoadInt(r15, p, 2) },
-		"mov eax, dword ptr [r12+0x4]":                 func(m *Machine) { m.LoadInt(rax, p, 4) },
-		"mov byte ptr [rax], sil":                      func(m *Machine) { m.StoreInt(at(rax, 0), rsi, 1) },
-		"mov word ptr [r12+0x4], r15w":                 func(m *Machine) { m.StoreInt(p, r15, 2) },
-		"mov dword ptr [r12+0x4], eax":                 func(m *Machine) { m.StoreInt(p, rax, 4) },
-		"mov qword ptr [r12+0x4], r13":                 func(m *Machine) { m.StoreInt(p, r13, 8) },
-		"mov r15, 0x12345":                             func(m *Machine) { m.SetInt(r15, 0x12345) },
-		"lea r13, ptr [r12+0x4]":                       func(m *Machine) { m.Address(r13, p) },
-		"add rsi, r12":                                 func(m *Machine) { m.AddInt(rsi, r12) },
-		"prefetchw zmmword ptr [r12+0x4]":              func(m *Machine) { m.Claim(p) },
-		"prefetcht1 zmmword ptr [r12+0x4]":             func(m *Machine) { m.Prefetch(p) },
-		"vmovntps ymmword ptr [r12+0x4], ymm9":         func(m *Machine) { m.StoreBypassing(p, 9) },
-		"sfence":                                       func(m *Machine) { m.Fence() },
-		"vmovaps ymm1, ymm15":                          func(m *Machine) { m.Move(1, 15) },
-		"vxorps xmm9, xmm9, xmm9":                      func(m *Machine) { m.Zero(9) },
-		"vpbroadcastb ymm9, byte ptr [r12+0x4]":        func(m *Machine) { m.Broadcast(9, p, 1) },
-		"vpbroadcastw ymm9, word ptr [r12+0x4]":        func(m *Machine) { m.Broadcast(9, p, 2) },
-		"vbroadcastss ymm9, dword ptr [r12+0x4]":       func(m *Machine) { m.Broadcast(9, p, 4) },
-		"vbroadcastsd ymm9, qword ptr [r12+0x4]":       func(m *Machine) { m.Broadcast(9, p, 8) },
-		"vmovss dword ptr [r12+0x4], xmm9":             func(m *Machine) { m.StoreLane(p, 9, 4) },
-		"vmovsd qword ptr [r12+0x4], xmm9":             func(m *Machine) { m.StoreLane(p, 9, 8) },
-		"vfmadd231pd ymm1, ymm9, ymm15":                func(m *Machine) { m.MultiplyAdd(dtype.Float64, 1, 9, 15, 0) },
-		"vtestps ymm9, ymm9; jnz 0x1000":               func(m *Machine) { m.BranchIfAny(9, here(m)) },
-		"cmp r12, 0x20; jl 0x1000":                     func(m *Machine) { m.Branch(r12, jit.Less, 32, here(m)) },
-		"cmp rax, 0x1; jnl 0x1000":                     func(m *Machine) { m.Branch(rax, jit.GreaterEqual, 1, here(m)) },
-		"cmp rax, 0x0; jz 0x1000":                      func(m *Machine) { m.Branch(rax, jit.Equal, 0, here(m)) },
-		"jmp 0x1006; ret":                              func(m *Machine) { l := m.NewLabel(); m.Jump(l); m.Return(); m.Bind(l) },
+		"movzx esi, byte ptr [r12+0x4]":          func(m *Machine) { m.LoadInt(rsi, p, 1) },
+		"movzx r15d, word ptr [r12+0x4]":         func(m *Machine) { m.LoadInt(r15, p, 2) },
+		"mov eax, dword ptr [r12+0x4]":           func(m *Machine) { m.LoadInt(rax, p, 4) },
+		"mov byte ptr [rax], sil":                func(m *Machine) { m.StoreInt(at(rax, 0), rsi, 1) },
+		"mov word ptr [r12+0x4], r15w":           func(m *Machine) { m.StoreInt(p, r15, 2) },
+		"mov dword ptr [r12+0x4], eax":           func(m *Machine) { m.StoreInt(p, rax, 4) },
+		"mov qword ptr [r12+0x4], r13":           func(m *Machine) { m.StoreInt(p, r13, 8) },
+		"mov r15, 0x12345":                       func(m *Machine) { m.SetInt(r15, 0x12345) },
+		"lea r13, ptr [r12+0x4]":                 func(m *Machine) { m.Address(r13, p) },
+		"add rsi, r12":                           func(m *Machine) { m.AddInt(rsi, r12) },
+		"prefetchw zmmword ptr [r12+0x4]":        func(m *Machine) { m.Claim(p) },
+		"prefetcht1 zmmword ptr [r12+0x4]":       func(m *Machine) { m.Prefetch(p) },
+		"vmovntps ymmword ptr [r12+0x4], ymm9":   func(m *Machine) { m.StoreBypassing(p, 9) },
+		"sfence":                                 func(m *Machine) { m.Fence() },
+		"vmovaps ymm1, ymm15":                    func(m *Machine) { m.Move(1, 15) },
+		"vxorps xmm9, xmm9, xmm9":                func(m *Machine) { m.Zero(9) },
+		"vpbroadcastb ymm9, byte ptr [r12+0x4]":  func(m *Machine) { m.Broadcast(9, p, 1) },
+		"vpbroadcastw ymm9, word ptr [r12+0x4]":  func(m *Machine) { m.Broadcast(9, p, 2) },
+		"vbroadcastss ymm9, dword ptr [r12+0x4]": func(m *Machine) { m.Broadcast(9, p, 4) },
+		"vbroadcastsd ymm9, qword ptr [r12+0x4]": func(m *Machine) { m.Broadcast(9, p, 8) },
+		"vmovss dword ptr [r12+0x4], xmm9":       func(m *Machine) { m.StoreLane(p, 9, 4) },
+		"vmovsd qword ptr [r12+0x4], xmm9":       func(m *Machine) { m.StoreLane(p, 9, 8) },
+		"vfmadd231pd ymm1, ymm9, ymm15":          func(m *Machine) { m.MultiplyAdd(dtype.Float64, 1, 9, 15, 0) },
+		"vtestps ymm9, ymm9; jnz 0x1000":         func(m *Machine) { m.BranchIfAny(9, here(m)) },
+		"cmp r12, 0x20; jl 0x1000":               func(m *Machine) { m.Branch(r12, jit.Less, 32, here(m)) },
+		"cmp rax, 0x1; jnl 0x1000": func(m *Machine) {
+			m.Branch(rax, jit.GreaterEqual, 1, here(m))
+		},
+		"cmp rax, 0x0; jz 0x1000": func(m *Machine) { m.Branch(rax, jit.Equal, 0, here(m)) },
+		"jmp 0x1006; ret": func(m *Machine) {
+			l := m.NewLabel()
+			m.Jump(l)
+			m.Return()
+			m.Bind(l)
+		},
 		"vmaskmovps ymm9, ymm2, ymmword ptr [r12+0x4]": func(m *Machine) { m.vex(vmaskmovpsLoad, 9, 2, inMem(p)) },
 		"vmaskmovps ymmword ptr [r12+0x4], ymm2, ymm9": func(m *Machine) { m.vex(vmaskmovpsStore, 9, 2, inMem(p)) },
 	} {
@@ -86,7 +95,9 @@ func TestMethodsDecode(t *testing.T) {
 // The pool starts at offset 0x40. The disassembler leaves "rip+" out of a VEX instruction.
 func TestConstantsAreAddressedFromTheEndOfTheInstruction(t *testing.T) {
 	expect(t, "vmovups ymm1, ymmword ptr [0x38]", func(m *Machine) { m.Load(1, m.Constant([]byte{1})) })
-	expect(t, "vroundps ymm1, ymmword ptr [0x36], 0x9", func(m *Machine) { m.vex(vroundps, 1, 0, inMem(m.Constant([]byte{1})), 9) })
+	expect(t, "vroundps ymm1, ymmword ptr [0x36], 0x9", func(m *Machine) {
+		m.vex(vroundps, 1, 0, inMem(m.Constant([]byte{1})), 9)
+	})
 }
 
 func here(m *Machine) jit.Label {
@@ -113,7 +124,8 @@ func TestOpcodesDecode(t *testing.T) {
 		expect(t, name+" ymm8, ymm15, ymmword ptr [r13]", func(m *Machine) { m.vex(op, 8, 15, inMem(at(r13, 0))) })
 	}
 	for want, op := range map[string]opcode{
-		"vsqrtps ymm9, ymm3": vsqrtps, "vpabsb ymm9, ymm3": vpabsb, "vmovsldup ymm9, ymm3": vmovsldup, "vmovshdup ymm9, ymm3": vmovshdup,
+		"vsqrtps ymm9, ymm3": vsqrtps, "vpabsb ymm9, ymm3": vpabsb,
+		"vmovsldup ymm9, ymm3": vmovsldup, "vmovshdup ymm9, ymm3": vmovshdup,
 		"vcvtdq2ps ymm9, ymm3": vcvtdq2ps, "vcvttps2dq ymm9, ymm3": vcvttps2dq, "vcvtps2pd ymm9, xmm3": vcvtps2pd,
 		"vcvtpd2ps xmm9, ymm3": vcvtpd2ps, "vcvtdq2pd ymm9, xmm3": vcvtdq2pd, "vcvttpd2dq xmm9, ymm3": vcvttpd2dq,
 		"vcvtph2ps ymm9, xmm3": vcvtph2ps, "vpmovsxbd ymm9, xmm3": vpmovsxbd, "vpmovsxwd ymm9, xmm3": vpmovsxwd,

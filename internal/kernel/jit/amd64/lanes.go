@@ -48,7 +48,8 @@ func (m *Machine) Convert(b *jit.Block, from, to dtype.Type, x []jit.Value) []ji
 }
 
 var widenings = map[dtype.Type]opcode{
-	dtype.Bool: vpmovzxbd, dtype.Int8: vpmovsxbd, dtype.Uint8: vpmovzxbd, dtype.Int16: vpmovsxwd, dtype.Uint16: vpmovzxwd,
+	dtype.Bool: vpmovzxbd, dtype.Int8: vpmovsxbd, dtype.Uint8: vpmovzxbd,
+	dtype.Int16: vpmovsxwd, dtype.Uint16: vpmovzxwd,
 	dtype.Float16: vcvtph2ps, dtype.BFloat16: vpmovzxwd,
 }
 
@@ -118,7 +119,9 @@ func (m *Machine) LoadMasked(b *jit.Block, src jit.Mem, mask jit.Value) jit.Valu
 
 // StoreMasked implements [jit.Selector].
 func (m *Machine) StoreMasked(b *jit.Block, dst jit.Mem, mask, x jit.Value) {
-	b.Add(jit.Void, func(_ jit.Vec, args []jit.Operand) { m.vex(vmaskmovpsStore, args[1].Reg, args[0].Reg, inMem(dst)) }, mask, x)
+	b.Add(jit.Void, func(_ jit.Vec, args []jit.Operand) {
+		m.vex(vmaskmovpsStore, args[1].Reg, args[0].Reg, inMem(dst))
+	}, mask, x)
 }
 
 // Swap implements [jit.Selector].
@@ -148,7 +151,8 @@ func (m *Machine) Interleave(b *jit.Block, x, y jit.Value, bytes int) (evens, od
 	s := selector{m, b}
 	switch bytes {
 	case 4:
-		return s.binary(vblendps, x, s.unary(vmovsldup, y), 0b10101010), s.binary(vblendps, s.unary(vmovshdup, x), y, 0b10101010)
+		return s.binary(vblendps, x, s.unary(vmovsldup, y), 0b10101010),
+			s.binary(vblendps, s.unary(vmovshdup, x), y, 0b10101010)
 	case 8:
 		return s.binary(vunpcklpd, x, y), s.binary(vunpckhpd, x, y)
 	default:

@@ -115,7 +115,8 @@ func (m *Machine) Zero(dst jit.Vec) { m.vex(vxorps|xmm, dst, dst, inVec(dst)) }
 
 // Broadcast implements [jit.Vector].
 func (m *Machine) Broadcast(dst jit.Vec, src jit.Mem, size int) {
-	m.vex([...]opcode{vpbroadcastb, vpbroadcastw, vbroadcastss, vbroadcastsd}[bits.Len(uint(size))-1], dst, 0, inMem(src))
+	broadcast := [...]opcode{vpbroadcastb, vpbroadcastw, vbroadcastss, vbroadcastsd}[bits.Len(uint(size))-1]
+	m.vex(broadcast, dst, 0, inMem(src))
 }
 
 // StoreLane implements [jit.Vector].

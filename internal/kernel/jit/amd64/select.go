@@ -13,11 +13,15 @@ type selector struct {
 }
 
 func (s selector) unary(op opcode, x jit.Value, immediate ...byte) jit.Value {
-	return s.b.Add(jit.Folds, func(dst jit.Vec, src []jit.Operand) { s.vex(op, dst, 0, operand(src[0]), immediate...) }, x)
+	return s.b.Add(jit.Folds, func(dst jit.Vec, src []jit.Operand) {
+		s.vex(op, dst, 0, operand(src[0]), immediate...)
+	}, x)
 }
 
 func (s selector) binary(op opcode, x, y jit.Value, immediate ...byte) jit.Value {
-	return s.b.Add(jit.Folds, func(dst jit.Vec, src []jit.Operand) { s.vex(op, dst, src[0].Reg, operand(src[1]), immediate...) }, x, y)
+	return s.b.Add(jit.Folds, func(dst jit.Vec, src []jit.Operand) {
+		s.vex(op, dst, src[0].Reg, operand(src[1]), immediate...)
+	}, x, y)
 }
 
 // either is binary for an instruction whose operands may change places.
@@ -55,7 +59,8 @@ func (m *Machine) Select(b *jit.Block, op kernel.Op, t dtype.Type, args ...jit.V
 }
 
 var floatOps = map[kernel.Op]opcode{
-	kernel.Add: vaddps, kernel.Sub: vsubps, kernel.Mul: vmulps, kernel.Div: vdivps, kernel.Min: vminps, kernel.Max: vmaxps,
+	kernel.Add: vaddps, kernel.Sub: vsubps, kernel.Mul: vmulps, kernel.Div: vdivps,
+	kernel.Min: vminps, kernel.Max: vmaxps,
 }
 
 // The immediates that choose a rounding, with exceptions suppressed, or a comparison.
@@ -165,7 +170,9 @@ func (m *Machine) Shift(b *jit.Block, op kernel.Op, t dtype.Type, x jit.Value, c
 	case t == dtype.Int32:
 		kind = arithmetic
 	case t == dtype.Int64:
-		return selector{m, b}.keepingSign(x, func(v jit.Value) jit.Value { return m.Shift(b, op, dtype.Uint64, v, count) })
+		return selector{m, b}.keepingSign(x, func(v jit.Value) jit.Value {
+			return m.Shift(b, op, dtype.Uint64, v, count)
+		})
 	}
 	return b.Add(0, func(dst jit.Vec, src []jit.Operand) {
 		m.vex(bySize(t, vpshiftd, vpshiftq), kind, dst, inVec(src[0].Reg), byte(count))

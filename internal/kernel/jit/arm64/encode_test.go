@@ -35,14 +35,18 @@ func TestMethodsDecode(t *testing.T) {
 		return func(m *Machine) { l := m.NewLabel(); jump(m, l); m.Return(); m.Bind(l) }
 	}
 	for want, emit := range map[string]func(*Machine){
-		"ldr q30, [x26]":                                      func(m *Machine) { m.Load(30, at(0)) },
-		"ldr q1, [x0,#65520]":                                 func(m *Machine) { m.Load(1, jit.Mem{Base: jit.Frame, Disp: 65520}) },
-		"ldur q1, [x26,#-256]":                                func(m *Machine) { m.Load(1, at(-256)) },
-		"stur q1, [x26,#255]":                                 func(m *Machine) { m.Store(at(255), 1) },
-		"add x16, x26, #0x104; str q1, [x16]":                 func(m *Machine) { m.Store(at(260), 1) },
-		"sub x16, x26, #0x110; ldr q1, [x16]":                 func(m *Machine) { m.Load(1, at(-272)) },
-		"ldr q1, .+0x40":                                      func(m *Machine) { m.Load(1, m.Constant([]byte{1})) },
-		"adr x16, .+0x40; ld1r {v1.16b}, [x16]":               func(m *Machine) { m.Broadcast(1, m.Constant([]byte{1}), 1) },
+		"ldr q30, [x26]": func(m *Machine) { m.Load(30, at(0)) },
+		"ldr q1, [x0,#65520]": func(m *Machine) {
+			m.Load(1, jit.Mem{Base: jit.Frame, Disp: 65520})
+		},
+		"ldur q1, [x26,#-256]":                func(m *Machine) { m.Load(1, at(-256)) },
+		"stur q1, [x26,#255]":                 func(m *Machine) { m.Store(at(255), 1) },
+		"add x16, x26, #0x104; str q1, [x16]": func(m *Machine) { m.Store(at(260), 1) },
+		"sub x16, x26, #0x110; ldr q1, [x16]": func(m *Machine) { m.Load(1, at(-272)) },
+		"ldr q1, .+0x40":                      func(m *Machine) { m.Load(1, m.Constant([]byte{1})) },
+		"adr x16, .+0x40; ld1r {v1.16b}, [x16]": func(m *Machine) {
+			m.Broadcast(1, m.Constant([]byte{1}), 1)
+		},
 		"ld1r {v30.8h}, [x26]":                                func(m *Machine) { m.Broadcast(30, at(0), 2) },
 		"add x16, x26, #0x4; ld1r {v1.4s}, [x16]":             func(m *Machine) { m.Broadcast(1, at(4), 4) },
 		"ld1r {v1.2d}, [x26]":                                 func(m *Machine) { m.Broadcast(1, at(0), 8) },
@@ -62,11 +66,19 @@ func TestMethodsDecode(t *testing.T) {
 		"movi v30.2d, #0x0":                                   func(m *Machine) { m.Zero(30) },
 		"ret; nop; nop; nop":                                  func(m *Machine) { m.Return(); m.AlignLoop() },
 		"b.al .+0x8; ret":                                     branch((*Machine).Jump),
-		"cmp x19, #0x20; b.lt .+0x8; ret":                     branch(func(m *Machine, l jit.Label) { m.Branch(x19, jit.Less, 32, l) }),
-		"cmp x1, #0x0; b.eq .+0x8; ret":                       branch(func(m *Machine, l jit.Label) { m.Branch(x1, jit.Equal, 0, l) }),
-		"cmn x1, #0x1; b.ge .+0x8; ret":                       branch(func(m *Machine, l jit.Label) { m.Branch(x1, jit.GreaterEqual, -1, l) }),
+		"cmp x19, #0x20; b.lt .+0x8; ret": branch(func(m *Machine, l jit.Label) {
+			m.Branch(x19, jit.Less, 32, l)
+		}),
+		"cmp x1, #0x0; b.eq .+0x8; ret": branch(func(m *Machine, l jit.Label) {
+			m.Branch(x1, jit.Equal, 0, l)
+		}),
+		"cmn x1, #0x1; b.ge .+0x8; ret": branch(func(m *Machine, l jit.Label) {
+			m.Branch(x1, jit.GreaterEqual, -1, l)
+		}),
 
-		"umaxp v31.4s, v9.4s, v9.4s; fmov x16, d31; cbnz x16, .+0x8; ret": branch(func(m *Machine, l jit.Label) { m.BranchIfAny(9, l) }),
+		"umaxp v31.4s, v9.4s, v9.4s; fmov x16, d31; cbnz x16, .+0x8; ret": branch(func(m *Machine, l jit.Label) {
+			m.BranchIfAny(9, l)
+		}),
 	} {
 		if got := disassemble(emit); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
@@ -78,24 +90,32 @@ func TestOpcodesDecode(t *testing.T) {
 	double, unsigned := precision(dtype.Float64), signedness(dtype.Uint32)
 	// A key is the name, and then the arrangement of each register, or an immediate.
 	for form, op := range map[string]opcode{
-		"and 16b 16b 16b": and, "orr 16b 16b 16b": orr, "eor 16b 16b 16b": eor, "bsl 16b 16b 16b": bsl, "cmtst 16b 16b 16b": cmtst,
-		"add 4s 4s 4s": add | lanes(4), "sub 2d 2d 2d": sub | lanes(8), "mul 4s 4s 4s": mul | lanes(4), "neg 2d 2d": neg | lanes(8),
+		"and 16b 16b 16b": and, "orr 16b 16b 16b": orr, "eor 16b 16b 16b": eor,
+		"bsl 16b 16b 16b": bsl, "cmtst 16b 16b 16b": cmtst,
+		"add 4s 4s 4s": add | lanes(4), "sub 2d 2d 2d": sub | lanes(8),
+		"mul 4s 4s 4s": mul | lanes(4), "neg 2d 2d": neg | lanes(8),
 		"smax 4s 4s 4s": smax | lanes(4), "umax 4s 4s 4s": smax | lanes(4) | unsigned,
 		"smin 4s 4s 4s": smin | lanes(4), "umin 4s 4s 4s": smin | lanes(4) | unsigned,
 		"sshl 2d 2d 2d": sshl | lanes(8), "ushl 4s 4s 4s": sshl | lanes(4) | unsigned,
 		"cmgt 2d 2d 2d": cmgt | lanes(8), "cmhi 4s 4s 4s": cmgt | lanes(4) | unsigned,
 		"cmge 2d 2d 2d": cmge | lanes(8), "cmhs 4s 4s 4s": cmge | lanes(4) | unsigned,
 		"cmeq 2d 2d 2d": cmeq | lanes(8), "addp 4s 4s 4s": addp | lanes(4), "uaddlp 2d 4s": uaddlp | lanes(4),
-		"shl 4s 4s #5": shl | (32+5)<<16, "sshr 2d 2d #5": sshr | (128-5)<<16, "ushr 4s 4s #5": sshr | unsigned | (64-5)<<16,
-		"sxtl 8h 8b": extension(dtype.Int8, 1), "uxtl2 2d 4s": extension(dtype.Uint32, 4) | upperHalf, "shll 4s 4h #16": shll | lanes(2),
-		"smull2 4s 8h 8h": smull | lanes(2) | upperHalf, "umlal 2d 2s 2s": umlal | lanes(4), "xtn 2s 2d": xtn | lanes(4),
+		"shl 4s 4s #5": shl | (32+5)<<16, "sshr 2d 2d #5": sshr | (128-5)<<16,
+		"ushr 4s 4s #5": sshr | unsigned | (64-5)<<16,
+		"sxtl 8h 8b":    extension(dtype.Int8, 1), "uxtl2 2d 4s": extension(dtype.Uint32, 4) | upperHalf,
+		"shll 4s 4h #16":  shll | lanes(2),
+		"smull2 4s 8h 8h": smull | lanes(2) | upperHalf, "umlal 2d 2s 2s": umlal | lanes(4),
+		"xtn 2s 2d": xtn | lanes(4),
 
 		"fadd 4s 4s 4s": fadd, "fsub 2d 2d 2d": fsub | double, "fmul 4s 4s 4s": fmul, "fdiv 2d 2d 2d": fdiv | double,
 		"fmla 4s 4s 4s": fmla, "fsqrt 2d 2d": fsqrt | double,
 		"fcmeq 4s 4s 4s": fcmeq, "fcmge 2d 2d 2d": fcmge | double, "fcmgt 4s 4s 4s": fcmgt,
-		"frintn 4s 4s": frintn, "frintm 2d 2d": frintm | double, "frintp 4s 4s": frintp, "frintz 2d 2d": frintz | double,
-		"scvtf 4s 4s": scvtf, "ucvtf 2d 2d": scvtf | unsigned | double, "fcvtzs 2d 2d": fcvtzs | double, "fcvtzu 4s 4s": fcvtzs | unsigned,
-		"fcvtn 4h 4s": fcvtn, "fcvtn2 4s 2d": fcvtn | double | upperHalf, "fcvtl 4s 4h": fcvtl, "fcvtl2 2d 4s": fcvtl | double | upperHalf,
+		"frintn 4s 4s": frintn, "frintm 2d 2d": frintm | double,
+		"frintp 4s 4s": frintp, "frintz 2d 2d": frintz | double,
+		"scvtf 4s 4s": scvtf, "ucvtf 2d 2d": scvtf | unsigned | double,
+		"fcvtzs 2d 2d": fcvtzs | double, "fcvtzu 4s 4s": fcvtzs | unsigned,
+		"fcvtn 4h 4s": fcvtn, "fcvtn2 4s 2d": fcvtn | double | upperHalf,
+		"fcvtl 4s 4h": fcvtl, "fcvtl2 2d 4s": fcvtl | double | upperHalf,
 
 		"rev64 4s 4s": rev64 | lanes(4), "uzp1 16b 16b 16b": uzp1, "uzp2 8h 8h 8h": uzp2 | lanes(2),
 		"trn1 4s 4s 4s": trn1 | lanes(4), "trn2 2d 2d 2d": trn2 | lanes(8), "ext 16b 16b 16b #8": ext | 8<<11,

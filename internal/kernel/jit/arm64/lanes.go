@@ -72,7 +72,9 @@ func (s selector) narrowFloats(t dtype.Type, x []jit.Value) (packed []jit.Value)
 // LoadNarrow implements [jit.Selector].
 func (m *Machine) LoadNarrow(b *jit.Block, t dtype.Type, src jit.Mem) jit.Value {
 	s := selector{m, b}
-	x := b.Add(0, func(dst jit.Vec, _ []jit.Operand) { m.access(loadVector, vectorBytes/4*t.Size(), register(dst), src) })
+	x := b.Add(0, func(dst jit.Vec, _ []jit.Operand) {
+		m.access(loadVector, vectorBytes/4*t.Size(), register(dst), src)
+	})
 	switch t {
 	case dtype.Float16:
 		return s.compute(fcvtl, x)
@@ -105,7 +107,9 @@ func (m *Machine) StoreNarrow(b *jit.Block, t dtype.Type, dst jit.Mem, x []jit.V
 		if t == dtype.Bool {
 			v = s.compute(neg, v)
 		}
-		b.Add(jit.Void, func(_ jit.Vec, src []jit.Operand) { m.StoreLane(dst.Plus(i*vectorBytes), src[0].Reg, bytes) }, v)
+		b.Add(jit.Void, func(_ jit.Vec, src []jit.Operand) {
+			m.StoreLane(dst.Plus(i*vectorBytes), src[0].Reg, bytes)
+		}, v)
 	}
 }
 

@@ -85,7 +85,8 @@ func (s selector) onIntegers(op kernel.Op, t dtype.Type, x, y jit.Value) jit.Val
 	case op == kernel.Mul && t.Size() == 8:
 		// The product of the low halves, plus the two cross products in the high half.
 		cross := s.compute(uaddlp|lanes(4), s.compute(mul|lanes(4), x, s.compute(rev64|lanes(4), y)))
-		return s.update(umlal|lanes(4), s.Shift(s.b, kernel.Shl, t, cross, 32), s.compute(xtn|lanes(4), x), s.compute(xtn|lanes(4), y))
+		return s.update(umlal|lanes(4), s.Shift(s.b, kernel.Shl, t, cross, 32),
+			s.compute(xtn|lanes(4), x), s.compute(xtn|lanes(4), y))
 	case op == kernel.Shr:
 		y = s.compute(neg|lanes(t.Size()), y) // A negative count shifts to the right.
 	}
