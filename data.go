@@ -83,7 +83,8 @@ func Item[T Element](t *Tensor) (item T, err error) {
 		return item, err
 	}
 	if a.Size() != 1 {
-		return item, graph.Blame("item", fault.New(fault.Shape, "%s has %d elements, not one", shape.Format(a.Shape), a.Size()))
+		return item, graph.Blame("item",
+			fault.New(fault.Shape, "%s has %d elements, not one", shape.Format(a.Shape), a.Size()))
 	}
 	return *(*T)(a.At(a.Offset)), nil
 }

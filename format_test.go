@@ -11,9 +11,10 @@ import (
 
 func TestStringLaysElementsOutInColumns(t *testing.T) {
 	for want, x := range map[string]tensor{
-		"float64[] 3.141592653589793":                   weft.From(math.Pi),
-		"float64[3] [3.1415927 1e-07 1.5e+300]":         vec(math.Pi, 1e-7, 1.5e300),
-		"float64[5] [nan inf -inf -0 1.7976931e+308]":   vec(math.NaN(), math.Inf(1), math.Inf(-1), math.Copysign(0, -1), math.MaxFloat64),
+		"float64[] 3.141592653589793":           weft.From(math.Pi),
+		"float64[3] [3.1415927 1e-07 1.5e+300]": vec(math.Pi, 1e-7, 1.5e300),
+		"float64[5] [nan inf -inf -0 1.7976931e+308]": vec(math.NaN(), math.Inf(1), math.Inf(-1),
+			math.Copysign(0, -1), math.MaxFloat64),
 		"float32[2] [0.1 16777216]":                     weft.From([]float32{0.1, 1 << 24}),
 		"float16[2] [0.1 0.3333]":                       vec(0.1, 1.0/3).Cast(weft.Float16),
 		"bfloat16[1] [3.14]":                            vec(math.Pi).Cast(weft.BFloat16),
@@ -25,7 +26,8 @@ func TestStringLaysElementsOutInColumns(t *testing.T) {
 		"float64[2 1 2]\n[[[0 1]]\n\n [[2 3]]]":         counted(2, 1, 2),
 		"string[2 1]\n[[\"é\"   ]\n [\"a\\nb\"]]":       weft.From([][]string{{"é"}, {"a\nb"}}),
 		"float64[1001] [0 1 2 ... 998 999 1000]":        counted(1001),
-		"float64[600 2]\n[[   0    1]\n [   2    3]\n [   4    5]\n ...\n [1194 1195]\n [1196 1197]\n [1198 1199]]": counted(600, 2),
+		"float64[600 2]\n[[   0    1]\n [   2    3]\n [   4    5]\n ...\n" +
+			" [1194 1195]\n [1196 1197]\n [1198 1199]]": counted(600, 2),
 	} {
 		if got := x.String(); got != want {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
@@ -41,7 +43,8 @@ func TestStringIsBounded(t *testing.T) {
 		one.BroadcastTo(math.MaxInt >> 5),
 		weft.From([]string{strings.Repeat("long", 1e5)}),
 	} {
-		if text := x.String(); len(text) > 100_000 || !strings.Contains(text, "...") || strings.HasPrefix(text, "error") {
+		if text := x.String(); len(text) > 100_000 || !strings.Contains(text, "...") ||
+			strings.HasPrefix(text, "error") {
 			t.Errorf("%v prints %d bytes: %.200s", x.Shape(), len(text), text)
 		}
 	}

@@ -129,7 +129,9 @@ func (f *Func[In, Out]) compiled(ctx context.Context, in In, inputs tree) (*trac
 	if t, ok := cache.GetBytes(f.traces, key); ok {
 		return t, nil
 	}
-	return f.traces.GetOrMakeOnce(ctx, string(key), func() (*traced[Out], error) { return f.trace(in, inputs.leaves, d) })
+	return f.traces.GetOrMakeOnce(ctx, string(key), func() (*traced[Out], error) {
+		return f.trace(in, inputs.leaves, d)
+	})
 }
 
 func (f *Func[In, Out]) trace(in In, leaves []*graph.Value, d device.Device) (*traced[Out], error) {

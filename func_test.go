@@ -22,7 +22,10 @@ func TestCompileTracesOnceForEachShapeAndPlainField(t *testing.T) {
 		in     input
 		want   float64
 		traces int
-	}{{input{vec(1), 2}, 2, 1}, {input{vec(5), 2}, 10, 1}, {input{vec(5), 3}, 15, 2}, {input{vec(1, 2), 2}, 6, 3}, {input{vec(4), 2}, 8, 3}} {
+	}{
+		{input{vec(1), 2}, 2, 1}, {input{vec(5), 2}, 10, 1}, {input{vec(5), 3}, 15, 2},
+		{input{vec(1, 2), 2}, 6, 3}, {input{vec(4), 2}, 8, 3},
+	} {
 		y, err := f.Run(t.Context(), c.in)
 		noError(t, err)
 		if wantNumbers(t, y, c.want); traces != c.traces {
@@ -89,7 +92,8 @@ func TestRunIntoWritesStridedDestinations(t *testing.T) {
 	wantNumbers(t, whole, 0, 6, 0, 2, 0, 11, 0, 3)
 
 	for kind, dst := range map[error]tensor{
-		weft.ErrShape: counted(4), weft.ErrDType: weft.Zeros(weft.Float32, 2, 2), weft.ErrReadOnly: vec(1).BroadcastTo(2, 2), weft.ErrArgument: nil,
+		weft.ErrShape: counted(4), weft.ErrDType: weft.Zeros(weft.Float32, 2, 2),
+		weft.ErrReadOnly: vec(1).BroadcastTo(2, 2), weft.ErrArgument: nil,
 	} {
 		wantFailure(t, f.RunInto(t.Context(), dst, counted(2, 2)), kind)
 	}

@@ -33,7 +33,9 @@ var (
 		weft.Float32, weft.Float64, weft.Float32, weft.Int32, weft.Bool, weft.Float16, weft.Int64, weft.Uint8,
 		weft.BFloat16, weft.Int8, weft.Int16, weft.Uint16, weft.Uint32, weft.Uint64,
 	}
-	oddNumbers = []float64{0, math.Copysign(0, -1), 1, -1, 0.5, math.NaN(), math.Inf(1), math.Inf(-1), 1e-40, 1e30, -3e9, 255}
+	oddNumbers = []float64{
+		0, math.Copysign(0, -1), 1, -1, 0.5, math.NaN(), math.Inf(1), math.Inf(-1), 1e-40, 1e30, -3e9, 255,
+	}
 
 	unaryMethods = strings.Fields(`Neg Abs Exp Tanh Sqrt Square Relu Sigmoid Log Sin Cos Erf Gelu Floor Round Sign Reciprocal
 		Rsqrt Softplus Not BitNot IsNaN Clone`)
@@ -179,9 +181,13 @@ func (g *generator) step(x int) (string, func([]tensor) tensor) {
 	t, y, dims := g.T, g.partner(x), g.values[x].Shape()
 	axis := below(t, "axis", max(len(dims), 1))
 	method := func(name string, args ...any) (string, func([]tensor) tensor) {
-		return fmt.Sprintf("v%d.%s%v", x, name, args), func(v []tensor) tensor { return callMethod(v[x], name, args...) }
+		return fmt.Sprintf("v%d.%s%v", x, name, args), func(v []tensor) tensor {
+			return callMethod(v[x], name, args...)
+		}
 	}
-	switch kind := oneOf(t, "kind", "binary", "unary", "reduce", "view", "binary", "number", "matmul", "cast", "where", "concat", "with", "view"); kind {
+	kind := oneOf(t, "kind",
+		"binary", "unary", "reduce", "view", "binary", "number", "matmul", "cast", "where", "concat", "with", "view")
+	switch kind {
 	case "unary":
 		return method(oneOf(t, "op", unaryMethods...))
 	case "number":
@@ -195,9 +201,13 @@ func (g *generator) step(x int) (string, func([]tensor) tensor) {
 		name := oneOf(t, "op", binaryMethods...)
 		return fmt.Sprintf("v%d.%s(v%d)", x, name, y), func(v []tensor) tensor { return callMethod(v[x], name, v[y]) }
 	case "where":
-		return fmt.Sprintf("Where(v%d > 0, v%d, v%[1]d)", x, y), func(v []tensor) tensor { return weft.Where(v[x].Greater(0), v[y], v[x]) }
+		return fmt.Sprintf("Where(v%d > 0, v%d, v%[1]d)", x, y), func(v []tensor) tensor {
+			return weft.Where(v[x].Greater(0), v[y], v[x])
+		}
 	case "concat":
-		return fmt.Sprintf("Concat(%d, v%d, v%d)", axis, x, y), func(v []tensor) tensor { return weft.Concat(axis, v[x], v[y]) }
+		return fmt.Sprintf("Concat(%d, v%d, v%d)", axis, x, y), func(v []tensor) tensor {
+			return weft.Concat(axis, v[x], v[y])
+		}
 	case "with":
 		at := g.span(axis)
 		return fmt.Sprintf("v%d.With(v%d at %v)", x, y, at), func(v []tensor) tensor {
@@ -209,7 +219,9 @@ func (g *generator) step(x int) (string, func([]tensor) tensor) {
 		if oneOf(t, "keep", true, false) {
 			opts = append(opts, weft.KeepDims())
 		}
-		return fmt.Sprintf("v%d.%s%v", x, name, axes), func(v []tensor) tensor { return g.total(callMethod(g.term(v[x]), name, opts...)) }
+		return fmt.Sprintf("v%d.%s%v", x, name, axes), func(v []tensor) tensor {
+			return g.total(callMethod(g.term(v[x]), name, opts...))
+		}
 	default:
 		return g.product(x, y)
 	}
@@ -227,7 +239,8 @@ func drawAxes(t *rapid.T, rank int) []int {
 
 func (g *generator) span(axis int) []weft.Index {
 	bounds := []int{weft.End, 1, -1, 2, 8}
-	return append(make([]weft.Index, axis), weft.Range(oneOf(g.T, "start", bounds...), oneOf(g.T, "stop", bounds...)).Step(oneOf(g.T, "step", 1, -1, 2)))
+	start, stop := oneOf(g.T, "start", bounds...), oneOf(g.T, "stop", bounds...)
+	return append(make([]weft.Index, axis), weft.Range(start, stop).Step(oneOf(g.T, "step", 1, -1, 2)))
 }
 
 func (g *generator) view(dims []int, axis int) (method string, args []any) {
@@ -260,11 +273,15 @@ func (g *generator) product(x, y int) (string, func([]tensor) tensor) {
 	}
 	inner := a.Shape()[a.Rank()-1]
 	if inner > 0 && b.Rank() > 1 && a.Size()/inner*b.Size()/inner <= mostElements && oneOf(g.T, "traced", true, false) {
-		return fmt.Sprintf("v%d @ v%d.mT", x, y), func(v []tensor) tensor { return g.total(g.term(v[x]).MatMul(g.term(v[y]).MatrixTranspose())) }
+		return fmt.Sprintf("v%d @ v%d.mT", x, y), func(v []tensor) tensor {
+			return g.total(g.term(v[x]).MatMul(g.term(v[y]).MatrixTranspose()))
+		}
 	}
 	columns := min(oneOf(g.T, "columns", drawnSizes...), 1+mostElements/max(inner, a.Size()/max(inner, 1), 1))
 	weight := g.term(drawTensor(g.T, a.DType(), []int{inner, columns}, false))
-	return fmt.Sprintf("v%d @ %s", x, weight.Type()), func(v []tensor) tensor { return g.total(g.term(v[x]).MatMul(weight)) }
+	return fmt.Sprintf("v%d @ %s", x, weight.Type()), func(v []tensor) tensor {
+		return g.total(g.term(v[x]).MatMul(weight))
+	}
 }
 
 func (g *generator) term(x tensor) tensor {

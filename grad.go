@@ -108,7 +108,8 @@ func VJP[P, Out any](fn func(P) Out, at P) (out Out, pullback func(cotangent Out
 	return rebuild(out, outputs.leaves), func(cotangent Out) P {
 		weights, invalid := flatten(cotangent)
 		if invalid == nil && !slices.Equal(weights.key, outputs.key) {
-			invalid = graph.Blame("vjp", fault.New(fault.Argument, "the cotangent differs in structure from what the function returns"))
+			invalid = graph.Blame("vjp",
+				fault.New(fault.Argument, "the cotangent differs in structure from what the function returns"))
 		}
 		if err := cmp.Or(err, invalid, graph.FirstError(weights.leaves)); err != nil {
 			return refuse(err)
@@ -180,7 +181,8 @@ type GradRule func(in []*Tensor, out, grad *Tensor) []*Tensor
 func (rule GradRule) partials(in []*graph.Value, y, g *graph.Value) []*graph.Value {
 	grads := rule(tensors(in), tensor(y), tensor(g))
 	if len(grads) != len(in) {
-		return failAll(in, fault.New(fault.Argument, "the rule gives %d gradients for %d operands", len(grads), len(in)))
+		return failAll(in, fault.New(fault.Argument, "the rule gives %d gradients for %d operands",
+			len(grads), len(in)))
 	}
 	partials := make([]*graph.Value, len(in))
 	for i, grad := range grads {

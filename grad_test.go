@@ -41,16 +41,23 @@ func TestGradKeepsTheStructureOfItsParameters(t *testing.T) {
 		Absent tensor
 		Power  int
 	}
-	at := model{Layers: []tensor{vec(1, 2), weft.From(float32(3))}, named: weft.Values{"count": weft.From(4), "unused": vec(7)}, Power: 2}
+	at := model{
+		Layers: []tensor{vec(1, 2), weft.From(float32(3))},
+		named:  weft.Values{"count": weft.From(4), "unused": vec(7)},
+		Power:  2,
+	}
 	bothWays(t, func(m model) model {
-		_, grad := weft.Grad(func(m model) tensor { return m.Layers[0].Pow(m.Power).Mul(m.Layers[1]).Mul(m.named["count"]) }, m)
+		_, grad := weft.Grad(func(m model) tensor {
+			return m.Layers[0].Pow(m.Power).Mul(m.Layers[1]).Mul(m.named["count"])
+		}, m)
 		return grad
 	}, at, func(t *testing.T, grad model) {
 		wantNumbers(t, grad.Layers[0], 24, 48)
 		wantNumbers(t, grad.Layers[1], 20)
 		wantNumbers(t, grad.named["count"], 0)
 		wantNumbers(t, grad.named["unused"], 0)
-		if grad.Layers[1].DType() != weft.Float32 || grad.Layers[1].Rank() != 0 || grad.Absent != nil || grad.Power != 2 {
+		if grad.Layers[1].DType() != weft.Float32 || grad.Layers[1].Rank() != 0 ||
+			grad.Absent != nil || grad.Power != 2 {
 			t.Errorf("the gradient is %+v", grad)
 		}
 	})
@@ -121,7 +128,9 @@ func TestATracerThatEscapesIsAnError(t *testing.T) {
 			_, read := weft.ToSlice[float64](leaked)
 			_, ran := weft.Compile(cube).Run(t.Context(), leaked)
 			returned, _ := weft.Grad(func(tensor) tensor { return leaked }, vec(1))
-			for _, err := range []error{leaked.Err(), leaked.Add(1).Err(), read, ran, derivative(cube)(leaked).Err(), returned.Err()} {
+			for _, err := range []error{
+				leaked.Err(), leaked.Add(1).Err(), read, ran, derivative(cube)(leaked).Err(), returned.Err(),
+			} {
 				wantFailure(t, err, weft.ErrTrace, "escaped")
 			}
 		})
@@ -149,7 +158,9 @@ func TestALaterWriteDoesNotChangeAGradient(t *testing.T) {
 
 func TestWithSendsTheGradientOfItsCellsToTheSource(t *testing.T) {
 	bothWays(t, func(p []tensor) []tensor {
-		_, grads := weft.Grad(func(p []tensor) tensor { return p[0].With(p[1], weft.Range(1, 3)).Mul(vec(1, 2, 4, 8)) }, p)
+		_, grads := weft.Grad(func(p []tensor) tensor {
+			return p[0].With(p[1], weft.Range(1, 3)).Mul(vec(1, 2, 4, 8))
+		}, p)
 		return grads
 	}, []tensor{counted(4), weft.From(0.0)}, func(t *testing.T, grads []tensor) {
 		wantNumbers(t, grads[0], 1, 0, 0, 8)
@@ -195,14 +206,18 @@ func TestVJPWeightsEachOutput(t *testing.T) {
 
 func TestCustomGradReplacesTheRuleAndNests(t *testing.T) {
 	straightThrough := func(x tensor) tensor {
-		return weft.CustomGrad(x.Round(), func(_ []tensor, _, grad tensor) []tensor { return []tensor{grad} }, x).Square()
+		return weft.CustomGrad(x.Round(), func(_ []tensor, _, grad tensor) []tensor {
+			return []tensor{grad}
+		}, x).Square()
 	}
 	gives(t, straightThrough, vec(1.3, 2.8), 1, 9)
 	gives(t, derivative(straightThrough), vec(1.3, 2.8), 2, 6)
 
 	// The rule uses the result, so each further derivative applies the rule again.
 	twice := func(x tensor) tensor {
-		return weft.CustomGrad(x.Exp(), func(_ []tensor, out, grad tensor) []tensor { return []tensor{grad.Mul(out).Mul(2), nil} }, x, x)
+		return weft.CustomGrad(x.Exp(), func(_ []tensor, out, grad tensor) []tensor {
+			return []tensor{grad.Mul(out).Mul(2), nil}
+		}, x, x)
 	}
 	gives(t, derivative(derivative(twice)), vec(1), 4*math.E)
 

@@ -13,7 +13,9 @@ import (
 // graphOf records a function from "x" to "y".
 func graphOf(t *testing.T, x weft.Type, fn func(tensor) tensor) *weft.Graph {
 	t.Helper()
-	g, err := weft.NewGraph(weft.Types{"x": x}, func(in weft.Values) weft.Values { return weft.Values{"y": fn(in["x"])} })
+	g, err := weft.NewGraph(weft.Types{"x": x}, func(in weft.Values) weft.Values {
+		return weft.Values{"y": fn(in["x"])}
+	})
 	noError(t, err)
 	return g
 }
@@ -70,7 +72,9 @@ func TestTypesAreInferredAsFarAsTheInputsAllow(t *testing.T) {
 }
 
 func TestBindingInfersAgainAndLeavesTheOriginal(t *testing.T) {
-	g := graphOf(t, weft.Unranked(weft.Float64), func(x tensor) tensor { return weft.Concat(0, x, x).Sum(weft.Axes(-1)) })
+	g := graphOf(t, weft.Unranked(weft.Float64), func(x tensor) tensor {
+		return weft.Concat(0, x, x).Sum(weft.Axes(-1))
+	})
 	named := boundTo(t, g, weft.Shaped(weft.Float64, 2, "n", -1))
 	wantOutput(t, named, "float64[4 n]")
 	sized, err := named.BindSizes(map[string]int{"n": 7})
@@ -132,7 +136,8 @@ func TestMisuseOfAGraphIsAnError(t *testing.T) {
 		{declare(weft.Shaped(99)), weft.ErrDType, "99"},
 		{declare(weft.Shaped(weft.Bool, slices.Repeat([]any{1}, 33)...)), weft.ErrLimit, "rank 33"},
 		{second(weft.NewGraph(nil, nil)), weft.ErrArgument, "nil"},
-		{second(weft.NewGraph(nil, func(in weft.Values) weft.Values { return weft.Values{"y": in["x"]} })), weft.ErrArgument, "nil"},
+		{second(weft.NewGraph(nil, func(in weft.Values) weft.Values { return weft.Values{"y": in["x"]} })),
+			weft.ErrArgument, "nil"},
 		{second(g.Bind(weft.Types{"z": {}})), weft.ErrArgument, `no input "z"`},
 		{second(g.Bind(weft.Types{"x": weft.Unranked(weft.Int8)})), weft.ErrDType, "float64[n 2]"},
 		{second(g.Bind(weft.Types{"x": counted(2, 3).Type()})), weft.ErrShape, "float64[n 2]"},
@@ -153,7 +158,9 @@ func TestMisuseOfAGraphIsAnError(t *testing.T) {
 
 func TestOneProgramServesEverySizeOfAGradient(t *testing.T) {
 	// Whether x is broadcast, and its gradient summed, depends on its size.
-	g := graphOf(t, weft.Shaped(weft.Float64, "n"), derivative(func(x tensor) tensor { return x.Square().Mul(vec(1, 2, 3)) }))
+	g := graphOf(t, weft.Shaped(weft.Float64, "n"), derivative(func(x tensor) tensor {
+		return x.Square().Mul(vec(1, 2, 3))
+	}))
 	program, err := g.Compile(t.Context())
 	noError(t, err)
 	for x, want := range map[tensor][]float64{vec(1): {12}, vec(1, 1, 2): {2, 4, 12}} {
@@ -169,7 +176,9 @@ func TestAGraphIsCalledLikeAFunction(t *testing.T) {
 	gives(t, derivative(slope), vec(1, 2), 6, 12)
 
 	// The inner graph's symbol is its first, and must not be taken for the outer's first.
-	outer := graphOf(t, weft.Shaped(weft.Float64, "rows", "columns"), func(x tensor) tensor { return slope(x.Sum(weft.Axes(0))) })
+	outer := graphOf(t, weft.Shaped(weft.Float64, "rows", "columns"), func(x tensor) tensor {
+		return slope(x.Sum(weft.Axes(0)))
+	})
 	wantOutput(t, outer, "float64[columns]")
 	gives(t, calling(t, outer), counted(2, 2), 12, 48)
 }
@@ -180,7 +189,8 @@ func TestNodesGiveTheirValuesAndAttributes(t *testing.T) {
 		return x.Mul(vec(3, 4)).Sum(weft.Axes(1))
 	}).Nodes()
 	if len(nodes) != 2 || nodes[0].Inputs[0].Name != "x" || nodes[0].Outputs[0].Name != nodes[1].Inputs[0].Name ||
-		nodes[1].Op != "sum" || nodes[1].Attributes[0] != "axis=[1]" || !slices.Equal(nodes[1].Outputs[0].Type.Sizes(), []any{"n"}) {
+		nodes[1].Op != "sum" || nodes[1].Attributes[0] != "axis=[1]" ||
+		!slices.Equal(nodes[1].Outputs[0].Type.Sizes(), []any{"n"}) {
 		t.Fatalf("the nodes are %v", nodes)
 	}
 	constant := nodes[0].Inputs[1].Value

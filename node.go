@@ -77,10 +77,12 @@ func (g *Graph) String() string {
 		for _, slot := range g.engine().Steps[i].Args {
 			args = append(args, g.mention(slots, slot))
 		}
-		lines = append(lines, fmt.Sprintf("%s = %s(%s)", strings.Join(results, ", "), n.Op, strings.Join(append(args, n.Attributes...), ", ")))
+		operands := strings.Join(append(args, n.Attributes...), ", ")
+		lines = append(lines, fmt.Sprintf("%s = %s(%s)", strings.Join(results, ", "), n.Op, operands))
 	}
 	for i, port := range g.Outputs() {
-		lines = append(lines, fmt.Sprintf("output %q: %s = %s", port.Name, port.Type, g.mention(slots, g.engine().Results[i])))
+		lines = append(lines, fmt.Sprintf("output %q: %s = %s",
+			port.Name, port.Type, g.mention(slots, g.engine().Results[i])))
 	}
 	return strings.Join(lines, "\n")
 }

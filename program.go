@@ -211,7 +211,8 @@ func checkRun(ctx context.Context, inputs []*graph.Value) error {
 		return errNilContext
 	}
 	if slices.ContainsFunc(inputs, (*graph.Value).Traced) {
-		return cmp.Or(graph.Escaped(inputs), fault.New(fault.Trace, "a program cannot run on traced tensors; call its graph on them instead"))
+		return cmp.Or(graph.Escaped(inputs),
+			fault.New(fault.Trace, "a program cannot run on traced tensors; call its graph on them instead"))
 	}
 	return graph.FirstError(inputs)
 }

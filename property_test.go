@@ -110,7 +110,9 @@ func TestTheThreadCountChangesNoBit(t *testing.T) {
 // closeToSums checks sums against those of plain loops, to a few roundings of the
 // sum of their terms' magnitudes.
 func closeToSums(t *rapid.T, fn func([]tensor) tensor, in []tensor, sums, magnitudes []float64) {
-	tolerance := map[weft.DType]float64{weft.Float32: 2e-6, weft.Float64: 1e-12, weft.Float16: 1e-3, weft.BFloat16: 8e-3}[in[0].DType()]
+	tolerance := map[weft.DType]float64{
+		weft.Float32: 2e-6, weft.Float64: 1e-12, weft.Float16: 1e-3, weft.BFloat16: 8e-3,
+	}[in[0].DType()]
 	for _, w := range everyWay {
 		out := w.run(t, func(in []tensor) []tensor { return []tensor{fn(in)} }, in)[0]
 		got := elementsAs[float64](t, out, weft.Float64)
@@ -129,14 +131,16 @@ func closeToSums(t *rapid.T, fn func([]tensor) tensor, in []tensor, sums, magnit
 func TestReductionsAgreeWithPlainLoops(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		dims := drawShape(t, 1)
-		x := drawTensor(t, oneOf(t, "type", weft.Float32, weft.Float64, weft.Float16, weft.BFloat16, weft.Int16), dims, false)
+		dtype := oneOf(t, "type", weft.Float32, weft.Float64, weft.Float16, weft.BFloat16, weft.Int16)
+		x := drawTensor(t, dtype, dims, false)
 		axes, results := drawAxes(t, len(dims)), 1
 		for axis, n := range dims {
 			if !slices.Contains(axes, axis) {
 				results *= n
 			}
 		}
-		sums, magnitudes, tops := make([]float64, results), make([]float64, results), slices.Repeat([]float64{math.Inf(-1)}, results)
+		sums, magnitudes := make([]float64, results), make([]float64, results)
+		tops := slices.Repeat([]float64{math.Inf(-1)}, results)
 		for flat, element := range elementsAs[float64](t, x, weft.Float64) {
 			i, stride := 0, 1
 			for axis, n := range slices.Backward(dims) {
@@ -149,7 +153,8 @@ func TestReductionsAgreeWithPlainLoops(t *testing.T) {
 		}
 		closeToSums(t, func(in []tensor) tensor { return in[0].Sum(weft.Axes(axes...)) }, []tensor{x}, sums, magnitudes)
 		if x.Size() > 0 {
-			closeToSums(t, func(in []tensor) tensor { return in[0].Max(weft.Axes(axes...)) }, []tensor{x}, tops, make([]float64, results))
+			closeToSums(t, func(in []tensor) tensor { return in[0].Max(weft.Axes(axes...)) },
+				[]tensor{x}, tops, make([]float64, results))
 		}
 	})
 }
@@ -157,7 +162,8 @@ func TestReductionsAgreeWithPlainLoops(t *testing.T) {
 func TestMatrixProductsAgreeWithPlainLoops(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		d, sizes := oneOf(t, "type", weft.Float32, weft.Float64, weft.Int32), slices.Concat(drawnSizes[:16], []int{0})
-		batch, m, k, n := oneOf(t, "batch", 1, 3), oneOf(t, "m", sizes...), oneOf(t, "k", sizes...), oneOf(t, "n", sizes...)
+		batch := oneOf(t, "batch", 1, 3)
+		m, k, n := oneOf(t, "m", sizes...), oneOf(t, "k", sizes...), oneOf(t, "n", sizes...)
 		shared := oneOf(t, "batch of b", 1, batch)
 		in := []tensor{drawTensor(t, d, []int{batch, m, k}, false), drawTensor(t, d, []int{shared, k, n}, false)}
 		a, b := elementsAs[float64](t, in[0], weft.Float64), elementsAs[float64](t, in[1], weft.Float64)

@@ -11,7 +11,8 @@ import (
 
 func TestFromReadsNestedGoValues(t *testing.T) {
 	for want, v := range map[string]any{
-		"int64[]": 3, "float32[2]": []float32{1, 2}, "uint8[2 1]": [2][]uint8{{1}, {2}}, "string[]": "abc", "bool[0]": []bool{},
+		"int64[]": 3, "float32[2]": []float32{1, 2}, "uint8[2 1]": [2][]uint8{{1}, {2}},
+		"string[]": "abc", "bool[0]": []bool{},
 	} {
 		if got := weft.From(v).Type().String(); got != want {
 			t.Errorf("%#v gives %s, want %s", v, got, want)
@@ -42,7 +43,12 @@ func TestOnlyWrapAndViewShareMemory(t *testing.T) {
 
 func TestShapesAreNotShared(t *testing.T) {
 	dims := []int{2, 3}
-	for _, x := range []tensor{weft.Zeros(weft.Int8, dims...), weft.Wrap(make([]int8, 6), dims...), counted(6).Reshape(dims...), vec(1).BroadcastTo(dims...)} {
+	for _, x := range []tensor{
+		weft.Zeros(weft.Int8, dims...),
+		weft.Wrap(make([]int8, 6), dims...),
+		counted(6).Reshape(dims...),
+		vec(1).BroadcastTo(dims...),
+	} {
 		dims[0], x.Shape()[1] = 9, 9
 		if got := x.Shape(); !slices.Equal(got, []int{2, 3}) {
 			t.Errorf("the shape became %v", got)
@@ -99,7 +105,9 @@ func TestAssignCopiesOverlappingSourceFirst(t *testing.T) {
 func TestAssignRefusesAWriteThatWouldBeLost(t *testing.T) {
 	x := counted(2, 3)
 	copied := x.Transpose().Reshape(6)
-	for _, dst := range []tensor{x.BroadcastTo(4, 2, 3), x.BroadcastTo(4, 2, 3).Slice(weft.At(0)), copied, copied.Slice(weft.Range(0, 2))} {
+	for _, dst := range []tensor{
+		x.BroadcastTo(4, 2, 3), x.BroadcastTo(4, 2, 3).Slice(weft.At(0)), copied, copied.Slice(weft.Range(0, 2)),
+	} {
 		wantFailure(t, dst.Assign(9), weft.ErrReadOnly)
 	}
 	weft.Grad(func(traced tensor) tensor {
@@ -115,7 +123,8 @@ func TestAssignRefusesAWriteThatWouldBeLost(t *testing.T) {
 func TestAnErrorNamesItsCauseAndTravels(t *testing.T) {
 	_, _, line, _ := runtime.Caller(0)
 	bad := counted(2, 3).Add(counted(4))
-	want := fmt.Sprintf("tensor_test.go:%d: add: cannot broadcast [2 3] with [4]: the last axis is 3 in one and 4 in the other", line+1)
+	want := fmt.Sprintf("tensor_test.go:%d: add: cannot broadcast [2 3] with [4]: "+
+		"the last axis is 3 in one and 4 in the other", line+1)
 	for _, err := range exits(t, weft.Where(true, 1, bad.Exp().Sum())) {
 		if wantFailure(t, err, weft.ErrShape); err.Error() != want {
 			t.Errorf("got %q, want %q", err, want)

@@ -140,7 +140,8 @@ func replaceLeaves(v reflect.Value, leaves []*graph.Value) []*graph.Value {
 		return p
 	}
 	switch kind := v.Kind(); {
-	case (kind == reflect.Pointer || kind == reflect.Interface || kind == reflect.Slice || kind == reflect.Map) && v.IsNil():
+	case (kind == reflect.Pointer || kind == reflect.Interface || kind == reflect.Slice || kind == reflect.Map) &&
+		v.IsNil():
 	case v.Type() == tensorType:
 		v.Set(reflect.ValueOf(tensor(leaves[0])))
 		return leaves[1:]

@@ -38,7 +38,8 @@ func Shaped(d DType, sizes ...any) Type {
 		} else if name, ok := size.(string); ok && name != "" {
 			t.dims[axis], t.symbols = shape.Symbol(len(t.symbols)), append(t.symbols, name)
 		} else {
-			return Type{err: fault.New(fault.Argument, "the size of axis %d must be a number from -1 up or a name, not %#v", axis, size)}
+			return Type{err: fault.New(fault.Argument,
+				"the size of axis %d must be a number from -1 up or a name, not %#v", axis, size)}
 		}
 	}
 	if err := shape.CheckLimits(t.dims); err != nil {

@@ -10,7 +10,8 @@ import (
 
 // awkward holds arguments of every kind, with the edges of each.
 var awkward = strings.Split(`a;a;a;v;n;a[None];a[None, None];a[:0];a[:, :0];a > 1;v.astype(uint8);a[0, 0];`+
-	`0;1;2;-1;-7;2**62;-2**63;0.5;nan;None;True;"x";["p", "q"];int8;[];[0];[1, 0];[2, 2];[-1, 2**40];[a, a];(v, n)`, ";")
+	`0;1;2;-1;-7;2**62;-2**63;0.5;nan;None;True;"x";["p", "q"];int8;[];[0];[1, 0];[2, 2];[-1, 2**40];[a, a];(v, n)`,
+	";")
 
 func TestNoCallOfAnyFunctionPanics(t *testing.T) {
 	limitMemory(t)

@@ -60,7 +60,8 @@ func (o operator) apply(args []any) (any, error) {
 		if o.op == &op.Add && isTuple(args[0]) && isTuple(args[1]) {
 			return append(args[0].(tuple), args[1].(tuple)...), nil
 		}
-		return nil, fault.New(fault.Argument, "%s is not defined for a tuple: choose an item, or write a list", o.op.Name)
+		return nil, fault.New(fault.Argument,
+			"%s is not defined for a tuple: choose an item, or write a list", o.op.Name)
 	}
 	operands := tensors(args)
 	for i, arg := range args {

@@ -49,7 +49,8 @@ func TestFailuresOnTheDeviceAreErrors(t *testing.T) {
 		x := weft.From([]int32{6, 0, -2}).To(d)
 		wantError(t, x.FloorDiv(x).Err(), weft.ErrArithmetic, "division by zero")
 		wantError(t, x.Pow(x).Err(), weft.ErrArithmetic, "negative integer power")
-		wantError(t, x.Take([]int{1, 1 << 40}, 0).Err(), weft.ErrIndex, "index 1099511627776 is out of range for an axis of size 3")
+		wantError(t, x.Take([]int{1, 1 << 40}, 0).Err(), weft.ErrIndex,
+			"index 1099511627776 is out of range for an axis of size 3")
 		wantError(t, x.With(1, weft.Pick(weft.From([]int{-4}).To(d))).Err(), weft.ErrIndex, "-4")
 		wantValues(t, x.FloorDiv(4), []int32{1, 0, -1})
 	})
@@ -65,7 +66,8 @@ func TestHostTensorsDoNotMixWithDeviceTensors(t *testing.T) {
 		} {
 			wantError(t, mixed.Err(), weft.ErrDevice, "different devices")
 		}
-		wantValues(t, x.Add(1).Add([]float32{1, 2}).Add(weft.From(float32(1))).Add(host.To(open(t, deviceName))), []float32{5, 8})
+		wantValues(t, x.Add(1).Add([]float32{1, 2}).Add(weft.From(float32(1))).Add(host.To(open(t, deviceName))),
+			[]float32{5, 8})
 	})
 }
 
@@ -87,7 +89,9 @@ func TestAReleasedTensorAndItsViewsAreErrors(t *testing.T) {
 		}
 		_, read := weft.ToSlice[float32](view)
 		_, run := weft.Compile(func(x *weft.Tensor) *weft.Tensor { return x.Add(1) }, weft.On(d)).Run(t.Context(), x)
-		for _, err := range []error{x.Err(), x.Add(1).Err(), view.Sum().Err(), x.Reshape(1, 2).Err(), x.Assign(0), read, run} {
+		for _, err := range []error{
+			x.Err(), x.Add(1).Err(), view.Sum().Err(), x.Reshape(1, 2).Err(), x.Assign(0), read, run,
+		} {
 			wantError(t, err, weft.ErrDevice, "released")
 		}
 		wantValues(t, sum, []float32{2, 4})
@@ -135,7 +139,8 @@ func TestAProgramFreesEachTemporaryAfterItsLastUse(t *testing.T) {
 func TestADestinationIsWrittenInPlace(t *testing.T) {
 	d := open(t, deviceName, weft.MemoryLimit(2*8))
 	x, dst := weft.From([]float32{1, 2}).To(d), weft.From([]float32{0, 0}).To(d)
-	if err := weft.Compile(func(x *weft.Tensor) *weft.Tensor { return x.Add(x) }, weft.On(d)).RunInto(t.Context(), dst, x); err != nil {
+	double := weft.Compile(func(x *weft.Tensor) *weft.Tensor { return x.Add(x) }, weft.On(d))
+	if err := double.RunInto(t.Context(), dst, x); err != nil {
 		t.Fatal(err)
 	}
 	wantValues(t, dst, []float32{2, 4})

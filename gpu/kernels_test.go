@@ -69,7 +69,8 @@ func (o operand) random(r *rand.Rand, dense bool) input {
 		case r.IntN(8) > 0:
 			values[i] = math.Ldexp(r.NormFloat64(), r.IntN(12)-6)
 		default:
-			values[i] = []float64{0, math.Copysign(0, -1), math.Inf(1), math.NaN(), 1e-40, -3e-310, 6e-8, 65520, -1e30}[r.IntN(9)]
+			odd := []float64{0, math.Copysign(0, -1), math.Inf(1), math.NaN(), 1e-40, -3e-310, 6e-8, 65520, -1e30}
+			values[i] = odd[r.IntN(9)]
 		}
 	}
 	return input{weft.From(values).Cast(o.dtype), l}
@@ -241,21 +242,27 @@ func convolution(name string, x, weight operand, opts ...nn.Option) trial {
 func TestProductsAgreeWithTheCPU(t *testing.T) {
 	runAll(t, slices.Concat(products, []trial{
 		exact("a @ b", of(i32, 1<<20, 20, 30), of(i32, 1<<20, 30, 10)),
-		convolution("groups", of(f32, 5, 2, 6, 13, 11), of(f32, 5, 20, 3, 3, 2), nn.Groups(2), nn.Stride(2, 1), nn.Dilation(1, 2), nn.Padding(1, 0, 2, 3)),
+		convolution("groups", of(f32, 5, 2, 6, 13, 11), of(f32, 5, 20, 3, 3, 2),
+			nn.Groups(2), nn.Stride(2, 1), nn.Dilation(1, 2), nn.Padding(1, 0, 2, 3)),
 		convolution("depthwise", of(f64, 5, 2, 5, 9, 8), of(f64, 5, 10, 1, 3, 3), nn.Groups(5), nn.Padding(1, 1, 1, 1)),
 	})...)
 }
 
 func TestIndexingAgreesWithTheCPU(t *testing.T) {
 	gradient := func(in weft.Values) *weft.Tensor {
-		_, grad := weft.Grad(func(a *weft.Tensor) *weft.Tensor { return a.Take(in["b"], 0).Mul(in["c"]).Sum() }, in["a"])
+		_, grad := weft.Grad(func(a *weft.Tensor) *weft.Tensor {
+			return a.Take(in["b"], 0).Mul(in["c"]).Sum()
+		}, in["a"])
 		return grad
 	}
 	runAll(t,
 		exact("a[b]", of(f16, 0, 50, 64), of(i64, 50, 90)),
 		exact("take_along_axis(a, b, axis=1)", of(i64, 999, 80, 7), of(i64, 7, 80, 60)),
-		trial{"the last update wins", func(in weft.Values) *weft.Tensor { return in["a"].With(in["c"], weft.Pick(in["b"])) },
+		trial{"the last update wins", func(in weft.Values) *weft.Tensor {
+			return in["a"].With(in["c"], weft.Pick(in["b"]))
+		},
 			[]operand{of(i8, 99, 300), of(i64, 300, 5000), of(i8, 99, 5000)}, 0},
-		trial{"updates add in order", gradient, []operand{of(f32, 9, 200, 20), of(i64, 200, 400), of(f32, 0, 400, 20)}, 0},
+		trial{"updates add in order", gradient,
+			[]operand{of(f32, 9, 200, 20), of(i64, 200, 400), of(f32, 0, 400, 20)}, 0},
 	)
 }

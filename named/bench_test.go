@@ -94,7 +94,10 @@ func BenchmarkMaxSim(b *testing.B) {
 func BenchmarkSparseDot(b *testing.B) {
 	for _, n := range []int{1000, 10_000, 100_000} {
 		b.Run(strconv.Itoa(n), func(b *testing.B) {
-			benchmarkRuns(b, "sum(a * b)", Values{"a": FromBlocks(uniform(1, n), "k", numbered(0, n)), "b": FromBlocks(uniform(2, n), "k", numbered(n/2, n))})
+			benchmarkRuns(b, "sum(a * b)", Values{
+				"a": FromBlocks(uniform(1, n), "k", numbered(0, n)),
+				"b": FromBlocks(uniform(2, n), "k", numbered(n/2, n)),
+			})
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/float64(n), "ns/cell")
 		})
 	}

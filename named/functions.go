@@ -35,7 +35,8 @@ func cellwise(isNil bool, f func(x []*weft.Tensor) *weft.Tensor) algebra.Func {
 		}
 		y := graph.Operand(bridge.Value(f(args)))
 		if y.Err() == nil && shape.CheckStretch(y.Shape(), dims) != nil {
-			return graph.Failf(fault.Shape, "the function must work cell by cell, and it turns %v into %v", dims, y.Shape())
+			return graph.Failf(fault.Shape, "the function must work cell by cell, and it turns %v into %v",
+				dims, y.Shape())
 		}
 		return op.As(y, t)
 	}}
@@ -49,7 +50,8 @@ func binary(f func(a, b *weft.Tensor) *weft.Tensor) algebra.Func {
 // the cells as float64 in a layout of this package's choosing, so it must use
 // only elementwise ops.
 func (t *Tensor) Map(f func(x *weft.Tensor) *weft.Tensor) *Tensor {
-	return result("map", algebra.Map(t.unwrap(), cellwise(f == nil, func(x []*weft.Tensor) *weft.Tensor { return f(x[0]) })), t)
+	apply := func(x []*weft.Tensor) *weft.Tensor { return f(x[0]) }
+	return result("map", algebra.Map(t.unwrap(), cellwise(f == nil, apply)), t)
 }
 
 // Join applies f to each pair of cells that agree on the shared dimensions. The

@@ -89,7 +89,10 @@ func (g modeller) input(dims string) model {
 }
 
 func join(m, n model, format string, f func(a, b float64) float64) model {
-	joined := model{text: fmt.Sprintf(format, m.text, n.text), dims: where("abcxy", func(d rune) bool { return strings.ContainsRune(m.dims+n.dims, d) })}
+	joined := model{
+		text: fmt.Sprintf(format, m.text, n.text),
+		dims: where("abcxy", func(d rune) bool { return strings.ContainsRune(m.dims+n.dims, d) }),
+	}
 	for _, a := range m.cells {
 		for _, b := range n.cells {
 			if address := union(a.Address, b.Address); address != nil {
@@ -122,7 +125,8 @@ func aggregated(how string, values []float64) float64 {
 		sum += v
 	}
 	return map[string]float64{
-		"sum": sum, "count": float64(n), "avg": sum / float64(n), "min": values[0], "max": values[n-1], "median": (values[(n-1)/2] + values[n/2]) / 2,
+		"sum": sum, "count": float64(n), "avg": sum / float64(n), "min": values[0], "max": values[n-1],
+		"median": (values[(n-1)/2] + values[n/2]) / 2,
 	}[how]
 }
 
@@ -179,13 +183,16 @@ func (g modeller) expression(depth int) model {
 	case 0, 1:
 		return join(m, g.expression(g.IntN(depth)), "(%s - %s)", func(a, b float64) float64 { return a - b })
 	case 2:
-		return g.reduction(join(m, g.expression(g.IntN(depth)), "(%s * %s)", func(a, b float64) float64 { return a * b }), "sum")
+		product := join(m, g.expression(g.IntN(depth)), "(%s * %s)", func(a, b float64) float64 { return a * b })
+		return g.reduction(product, "sum")
 	case 3:
 		return g.reduction(m, []string{"sum", "count", "avg", "min", "max", "median"}[g.IntN(6)])
 	case 4:
 		return merge(m, g.input(m.dims))
 	case 5:
-		return join(m, g.reduction(m, "max"), "join(%s, %s, f(l,r)(2 * l + r))", func(a, b float64) float64 { return 2*a + b })
+		return join(m, g.reduction(m, "max"), "join(%s, %s, f(l,r)(2 * l + r))", func(a, b float64) float64 {
+			return 2*a + b
+		})
 	default:
 		return g.slice(m)
 	}

@@ -15,7 +15,8 @@ import (
 
 var sample = map[string]string{
 	"v": "tensor(x[3]):[1,2,4]", "f": "tensor<float>(x[2]):[0.1,2]", "u": "tensor(x[]):[5,6]", "n": "2",
-	"s": "tensor(k{}):{0:3,1:1,b:2}", "m": "tensor(k{},x[2]):{a:[1,2],b:[3,4]}", "p": "tensor(k{},l{}):{0:{a:1,b:2},1:{a:5}}",
+	"s": "tensor(k{}):{0:3,1:1,b:2}", "m": "tensor(k{},x[2]):{a:[1,2],b:[3,4]}",
+	"p": "tensor(k{},l{}):{0:{a:1,b:2},1:{a:5}}",
 	"i": "tensor<int8>(x[1]):[-127]", "query(q)": "7", "fieldMatch(title).completeness": "0.5",
 }
 
@@ -92,7 +93,8 @@ func TestRefusalsAreShortAndNameTheCause(t *testing.T) {
 		{strings.Repeat("q(", 50_000), weft.ErrLimit, "nesting"},
 		{"tensor(x[1]):" + strings.Repeat("[", 50_000), weft.ErrLimit, "nesting"},
 		{strings.Repeat("n+", 150_000) + "n", weft.ErrLimit, "parts"},
-		{strings.Repeat("switch(", 40) + "n" + strings.Repeat("){case 1:1,case 2:2,default:3}", 40), weft.ErrLimit, "parts"},
+		{strings.Repeat("switch(", 40) + "n" + strings.Repeat("){case 1:1,case 2:2,default:3}", 40),
+			weft.ErrLimit, "parts"},
 		{"tensor(x[1000000],y[1000000])(x * y)", weft.ErrLimit, ""},
 		{"tensor(x[99999999999999999999])(1)", weft.ErrLimit, "size of a dimension"},
 		{"tensor(x[20000000]):{{x:0}:1}", weft.ErrLimit, "omitted"},
@@ -107,11 +109,14 @@ func TestRefusalsAreShortAndNameTheCause(t *testing.T) {
 
 func TestRunChecksItsInputsAndContext(t *testing.T) {
 	p := compileFor(t, "sum(u)", Values{"u": Parse("tensor(x[]):[1]")})
-	if got, err := p.Run(t.Context(), Values{"u": Parse("tensor(x[2]):[1,2]"), "other": nil}); err != nil || got.String() != "tensor():{{}:3}" {
+	got, err := p.Run(t.Context(), Values{"u": Parse("tensor(x[2]):[1,2]"), "other": nil})
+	if err != nil || got.String() != "tensor():{{}:3}" {
 		t.Errorf("a bound tensor for an unbound input gives %s, %v", got, err)
 	}
 	for kind, in := range map[error]Values{
-		weft.ErrArgument: {}, weft.ErrShape: {"u": Parse("tensor(x{}):{a:1}")}, weft.ErrFormat: {"u": Parse("tensor(x[]):[1")},
+		weft.ErrArgument: {},
+		weft.ErrShape:    {"u": Parse("tensor(x{}):{a:1}")},
+		weft.ErrFormat:   {"u": Parse("tensor(x[]):[1")},
 	} {
 		if _, err := p.Run(t.Context(), in); !errors.Is(err, kind) || !strings.Contains(err.Error(), `input "u"`) {
 			t.Errorf("got %v, want %v", err, kind)
@@ -155,8 +160,11 @@ func TestOneProgramServesConcurrentCallersWithAnyNumberOfBlocks(t *testing.T) {
 func TestASumOfProductsIsAMatrixProductAcrossMappedDimensions(t *testing.T) {
 	rows := weft.From(float32(1)).BroadcastTo(30, 20)
 	in := Values{"a": FromBlocks(rows, "p", numbered(0, 30), "x"), "b": FromBlocks(rows, "q", numbered(0, 30), "x")}
-	for _, expression := range []string{"sum(a * b, x)", "reduce(join(a, b, f(l,r)(l * r)), sum, x)", "matmul(a, b, x)"} {
-		if ops := primitivesOf(t, compileFor(t, expression, in), in); !ops["batch_product"] || ops["multiply"] || ops["gather"] {
+	for _, expression := range []string{
+		"sum(a * b, x)", "reduce(join(a, b, f(l,r)(l * r)), sum, x)", "matmul(a, b, x)",
+	} {
+		ops := primitivesOf(t, compileFor(t, expression, in), in)
+		if !ops["batch_product"] || ops["multiply"] || ops["gather"] {
 			t.Errorf("%s runs %v", expression, ops)
 		}
 	}

@@ -124,9 +124,11 @@ func fromAxes(function string, x *weft.Tensor, labels []*graph.Value, names []st
 func typeOfAxes(v *graph.Value, labels []*graph.Value, names []string) (syntax.Type, error) {
 	switch {
 	case len(names) != v.Rank() || !v.Type().Known():
-		return syntax.Type{}, fault.New(fault.Shape, "needs one name for each axis of a known shape, not %q for %s", names, shape.Format(v.Shape()))
+		return syntax.Type{}, fault.New(fault.Shape,
+			"needs one name for each axis of a known shape, not %q for %s", names, shape.Format(v.Shape()))
 	case syntax.CellName(v.DType()) == "":
-		return syntax.Type{}, fault.New(fault.DType, "cells cannot be %s: cast to float64, float32, bfloat16 or int8", v.DType())
+		return syntax.Type{}, fault.New(fault.DType,
+			"cells cannot be %s: cast to float64, float32, bfloat16 or int8", v.DType())
 	}
 	dims := make([]syntax.Dim, len(names))
 	for i, name := range names {
@@ -169,7 +171,8 @@ func (t *Tensor) Dense(dims ...string) *weft.Tensor {
 	}
 	names := syntax.Names(t.inner.Type().Indexed())
 	if !slices.Equal(slices.Sorted(slices.Values(dims)), names) {
-		return bridge.Tensor(graph.Failed("dense", fault.New(fault.Shape, "%q are not the indexed dimensions of %s", dims, t.Type())))
+		return bridge.Tensor(graph.Failed("dense",
+			fault.New(fault.Shape, "%q are not the indexed dimensions of %s", dims, t.Type())))
 	}
 	blocks := min(len(labels), 1)
 	order := shape.Iota(blocks)

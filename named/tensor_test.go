@@ -24,7 +24,9 @@ func TestGoCallsAgreeWithTheirExpressions(t *testing.T) {
 		"rename(m, (k, x), (z, a))":           m.Rename(map[string]string{"k": "z", "x": "a"}),
 		"concat(m, v, x)":                     m.Concat(v, "x"),
 		"m{k:b,x:1}":                          m.Slice(map[string]string{"k": "b", "x": "1"}),
-		"tensor<int8>(y[2],x[3])(x * 10 - y)": Generate("tensor<int8>(y[2],x[3])", func(i weft.Values) *weft.Tensor { return lambda(i["x"], i["y"]) }),
+		"tensor<int8>(y[2],x[3])(x * 10 - y)": Generate("tensor<int8>(y[2],x[3])", func(i weft.Values) *weft.Tensor {
+			return lambda(i["x"], i["y"])
+		}),
 		"matmul(m, s, k)":                     m.MatMul(s, "k"),
 		"softmax(m, x)":                       m.Softmax("x"),
 		"l1_normalize(l2_normalize(m, x), k)": m.L2Normalize("x").L1Normalize("k"),
@@ -43,15 +45,19 @@ func TestGoCallsAgreeWithTheirExpressions(t *testing.T) {
 func TestPositionalTensorsConvertBothWays(t *testing.T) {
 	x := weft.From([][]float32{{1, 2, 3}, {4, 5, 6}})
 	dense, blocks := FromDense(x, "y", "x"), FromBlocks(x, "z", []string{"p", "two words"}, "x")
-	if got := dense.String() + " " + blocks.String(); got != `tensor<float>(x[3],y[2]):[[1,4],[2,5],[3,6]] tensor<float>(x[3],z{}):{p:[1,2,3],"two words":[4,5,6]}` {
+	got := dense.String() + " " + blocks.String()
+	if got != `tensor<float>(x[3],y[2]):[[1,4],[2,5],[3,6]] tensor<float>(x[3],z{}):{p:[1,2,3],"two words":[4,5,6]}` {
 		t.Error(got)
 	}
-	for _, back := range []*weft.Tensor{dense.Dense("y", "x"), dense.Dense().Transpose(), blocks.Dense(), blocks.Dense("x")} {
+	for _, back := range []*weft.Tensor{
+		dense.Dense("y", "x"), dense.Dense().Transpose(), blocks.Dense(), blocks.Dense("x"),
+	} {
 		if back.String() != x.String() {
 			t.Errorf("got %s back", back)
 		}
 	}
-	if labels, err := blocks.Mul(Parse("tensor(k{}):{a:1,b:1}")).Labels("z"); err != nil || !slices.Equal(labels, []string{"p", "p", "two words", "two words"}) {
+	labels, err := blocks.Mul(Parse("tensor(k{}):{a:1,b:1}")).Labels("z")
+	if err != nil || !slices.Equal(labels, []string{"p", "p", "two words", "two words"}) {
 		t.Errorf("the labels are %q, %v", labels, err)
 	}
 }
@@ -75,19 +81,22 @@ func TestErrorsTravelAndNameTheCallersLine(t *testing.T) {
 		"add: tensor(x[3]) and tensor<float>(x[2])": {v.Add(FromDense(x, "x")), weft.ErrShape},
 		"the tensor is nil":                         {v.Mul(nil), weft.ErrArgument},
 		"the function is nil":                       {v.Map(nil), weft.ErrArgument},
-		"cell by cell":                              {v.Map(func(x *weft.Tensor) *weft.Tensor { return x.Reshape(3, 1) }), weft.ErrShape},
-		"not an aggregator":                         {v.Reduce("mean"), weft.ErrArgument},
-		"cannot name a dimension":                   {v.Rename(map[string]string{"x": "a b"}), weft.ErrArgument},
-		"one name for each axis":                    {FromDense(x), weft.ErrShape},
-		"cannot be int32":                           {FromDense(x.Cast(weft.Int32), "x"), weft.ErrDType},
-		"the same label":                            {FromBlocks(x, "k", []string{"a", "a"}), weft.ErrArgument},
-		"1 labels for 2 blocks":                     {FromBlocks(x, "k", []string{"a"}), weft.ErrShape},
-		"no label for dimension k":                  {FromCells("tensor(k{})", Cell{}), weft.ErrFormat},
+		"cell by cell": {v.Map(func(x *weft.Tensor) *weft.Tensor {
+			return x.Reshape(3, 1)
+		}), weft.ErrShape},
+		"not an aggregator":        {v.Reduce("mean"), weft.ErrArgument},
+		"cannot name a dimension":  {v.Rename(map[string]string{"x": "a b"}), weft.ErrArgument},
+		"one name for each axis":   {FromDense(x), weft.ErrShape},
+		"cannot be int32":          {FromDense(x.Cast(weft.Int32), "x"), weft.ErrDType},
+		"the same label":           {FromBlocks(x, "k", []string{"a", "a"}), weft.ErrArgument},
+		"1 labels for 2 blocks":    {FromBlocks(x, "k", []string{"a"}), weft.ErrShape},
+		"no label for dimension k": {FromCells("tensor(k{})", Cell{}), weft.ErrFormat},
 	} {
 		later := c.t.Reduce(Sum).Softmax("x").Concat(v, "x")
 		_, jsonErr := later.MarshalJSON()
 		for _, err := range []error{c.t.Err(), later.Dense().Err(), jsonErr} {
-			if !errors.Is(err, c.kind) || !strings.Contains(err.Error(), says) || !strings.HasPrefix(err.Error(), "tensor_test.go:") {
+			if !errors.Is(err, c.kind) || !strings.Contains(err.Error(), says) ||
+				!strings.HasPrefix(err.Error(), "tensor_test.go:") {
 				t.Errorf("got %v, want %v with %q", err, c.kind, says)
 			}
 		}
@@ -100,7 +109,8 @@ func TestLabelsStayTextInEveryForm(t *testing.T) {
 	long, _ := json.Marshal(x)
 	short, _ := x.ShortJSON()
 	for _, back := range []*Tensor{Parse(x.String()), ParseJSON("", long), ParseJSON(x.Type(), short)} {
-		if got, err := back.Labels("k"); err != nil || !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(labels))) {
+		got, err := back.Labels("k")
+		if err != nil || !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(labels))) {
 			t.Errorf("got %q, %v", got, err)
 		}
 	}

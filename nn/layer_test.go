@@ -29,7 +29,8 @@ func normalized(x, weight, bias grid, axis int, centre bool, key func(i []int) [
 		if !centre {
 			sum = 0
 		}
-		*y.at(i...) = (*x.at(i...)-sum/n)/math.Sqrt(squares/n-sum*sum/n/n+0.01)*weight.data[i[axis]] + bias.data[i[axis]]
+		*y.at(i...) = (*x.at(i...)-sum/n)/math.Sqrt(squares/n-sum*sum/n/n+0.01)*weight.data[i[axis]] +
+			bias.data[i[axis]]
 	}
 	return y
 }
@@ -83,11 +84,13 @@ func TestAttentionAveragesTheValuesThatAQuerySees(t *testing.T) {
 		"causal":   {[]nn.Option{nn.Causal(), nn.Scale(0.3)}, 0.3, func(i, j int) bool { return j <= i }},
 		"masked":   {[]nn.Option{nn.Mask(sparse), nn.Scale(1)}, 1, sees},
 		"additive": {[]nn.Option{nn.Mask(weft.Where(sparse, 2.0, math.Inf(-1))), nn.Scale(1)}, 1, sees},
-		"both":     {[]nn.Option{nn.Mask(sparse), nn.Causal(), nn.Scale(1)}, 1, func(i, j int) bool { return j <= i && sees(i, j) }},
+		"both": {[]nn.Option{nn.Mask(sparse), nn.Causal(), nn.Scale(1)}, 1,
+			func(i, j int) bool { return j <= i && sees(i, j) }},
 	} {
 		for _, heads := range []int{1, 2, 6} {
 			t.Run(name, func(t *testing.T) {
-				q, k, v, want := random(r, 2, 6, 3, 5), random(r, 2, heads, 4, 5), random(r, 2, heads, 4, 2), zeros(2, 6, 3, 2)
+				q, k, v := random(r, 2, 6, 3, 5), random(r, 2, heads, 4, 5), random(r, 2, heads, 4, 2)
+				want := zeros(2, 6, 3, 2)
 				for y := range cells(want.dims...) {
 					head, sum, total := y[1]*heads/6, 0.0, 0.0
 					for j := range 4 {
@@ -173,8 +176,10 @@ func TestActivationsFollowTheirFormulas(t *testing.T) {
 		}},
 		"hard sigmoid": {nn.HardSigmoid, func(x float64) float64 { return min(max(x/6+0.5, 0), 1) }},
 		"hard swish":   {nn.HardSwish, func(x float64) float64 { return x * min(max(x/6+0.5, 0), 1) }},
-		"leaky":        {func(x *weft.Tensor) *weft.Tensor { return nn.LeakyRelu(x, 0.2) }, func(x float64) float64 { return max(x, 0.2*x) }},
-		"elu":          {func(x *weft.Tensor) *weft.Tensor { return nn.Elu(x, 2) }, func(x float64) float64 { return max(x, 0) + 2*math.Expm1(min(x, 0)) }},
+		"leaky": {func(x *weft.Tensor) *weft.Tensor { return nn.LeakyRelu(x, 0.2) },
+			func(x float64) float64 { return max(x, 0.2*x) }},
+		"elu": {func(x *weft.Tensor) *weft.Tensor { return nn.Elu(x, 2) },
+			func(x float64) float64 { return max(x, 0) + 2*math.Expm1(min(x, 0)) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			want := zeros(x.dims...)
@@ -241,7 +246,8 @@ func TestBadArgumentsAreErrorsThatNameTheCause(t *testing.T) {
 		{nn.CrossEntropy(f(2, 3), weft.From([]int{0, -1})), weft.ErrIndex, "range"},
 		{nn.CrossEntropy(f(2, 3), f(2)), weft.ErrShape, "must be [2 3]"},
 	} {
-		if err := c.got.Err(); !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.text) || !strings.HasPrefix(err.Error(), "layer_test.go:") {
+		if err := c.got.Err(); !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.text) ||
+			!strings.HasPrefix(err.Error(), "layer_test.go:") {
 			t.Errorf("got %v, want %q about %q at the caller's line", err, c.kind, c.text)
 		}
 	}

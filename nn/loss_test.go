@@ -33,7 +33,8 @@ func TestCrossEntropyIsTheExpectedSurprise(t *testing.T) {
 	}
 	labelled := func(opts ...nn.Option) layer {
 		return func(in []*weft.Tensor) *weft.Tensor {
-			return nn.CrossEntropy(in[0], weft.From(labels), append(opts, nn.LabelSmoothing(0.3), nn.IgnoreLabel(-100))...)
+			return nn.CrossEntropy(in[0], weft.From(labels),
+				append(opts, nn.LabelSmoothing(0.3), nn.IgnoreLabel(-100))...)
 		}
 	}
 	probable := func(in []*weft.Tensor) *weft.Tensor { return nn.CrossEntropy(in[0], in[1]) }
@@ -47,7 +48,9 @@ func TestCrossEntropyIsTheExpectedSurprise(t *testing.T) {
 func TestAnImpossibleClassThatIsNotTheTargetCostsNothing(t *testing.T) {
 	logits := weft.From([]float64{0, 0, math.Inf(-1)})
 	for _, target := range []any{0, []float64{1, 0, 0}} {
-		loss, grad := weft.Grad(func(x *weft.Tensor) *weft.Tensor { return nn.CrossEntropy(x, weft.From(target)) }, logits)
+		loss, grad := weft.Grad(func(x *weft.Tensor) *weft.Tensor {
+			return nn.CrossEntropy(x, weft.From(target))
+		}, logits)
 		near(t, "loss", loss, grid{nil, []float64{math.Ln2}}, 1e-15)
 		near(t, "gradient", grad, grid{[]int{3}, []float64{-0.5, 0.5, 0}}, 1e-15)
 	}
@@ -60,7 +63,9 @@ func TestPointLossesFollowTheirFormulas(t *testing.T) {
 		want func(x, y float64) float64
 	}{
 		"squared": {nn.MeanSquaredError, func(x, y float64) float64 { return (x - y) * (x - y) }},
-		"binary":  {nn.BinaryCrossEntropy, func(x, y float64) float64 { return max(x, 0) - x*y + math.Log1p(math.Exp(-math.Abs(x))) }},
+		"binary": {nn.BinaryCrossEntropy, func(x, y float64) float64 {
+			return max(x, 0) - x*y + math.Log1p(math.Exp(-math.Abs(x)))
+		}},
 		"huber": {
 			func(x, target *weft.Tensor, opts ...nn.Option) *weft.Tensor { return nn.Huber(x, target, 0.5, opts...) },
 			func(x, y float64) float64 {
@@ -76,7 +81,9 @@ func TestPointLossesFollowTheirFormulas(t *testing.T) {
 			for i := range want.data {
 				want.data[i] = c.want(x.data[i], target.data[i])
 			}
-			agrees(t, func(in []*weft.Tensor) *weft.Tensor { return c.loss(in[0], in[1], nn.PerExample()) }, want, x, target)
+			agrees(t, func(in []*weft.Tensor) *weft.Tensor {
+				return c.loss(in[0], in[1], nn.PerExample())
+			}, want, x, target)
 			agrees(t, func(in []*weft.Tensor) *weft.Tensor { return c.loss(in[0], in[1]) }, mean(want, 5), x, target)
 			slopesAgree(t, seeded(), func(in []*weft.Tensor) *weft.Tensor { return c.loss(in[0], in[1]) },
 				grid{[]int{4}, x.data[:4]}, grid{[]int{4}, target.data[:4]})

@@ -105,7 +105,8 @@ func apply(o *graph.Op, opts []Option, leading ...any) *weft.Tensor {
 	for _, opt := range opts {
 		i := slices.IndexFunc(o.Params, func(p graph.Param) bool { return p.Name == opt.param })
 		if i < len(leading) {
-			return bridge.Tensor(graph.Failed(o.Name, fault.New(fault.Argument, "the option %q does not apply", opt.name)))
+			return bridge.Tensor(graph.Failed(o.Name,
+				fault.New(fault.Argument, "the option %q does not apply", opt.name)))
 		}
 		v, _ := opt.value.(*graph.Value)
 		args[i], given = opt.value, append(given, v)

@@ -22,7 +22,8 @@ func eachGeometry(t *testing.T, test func(t *testing.T, r *rand.Rand, g geometry
 		for range 1 + seed%3 {
 			size, dilation := 1+r.IntN(3), 1+r.IntN(3)
 			g.image = append(g.image, (size-1)*dilation+1+r.IntN(4))
-			g.size, g.dilation, g.stride = append(g.size, size), append(g.dilation, dilation), append(g.stride, 1+r.IntN(3))
+			g.size, g.dilation = append(g.size, size), append(g.dilation, dilation)
+			g.stride = append(g.stride, 1+r.IntN(3))
 			g.before, g.after = append(g.before, r.IntN(size)), append(g.after, r.IntN(size))
 		}
 		t.Run(fmt.Sprint(g), func(t *testing.T) { test(t, r, g) })
@@ -30,7 +31,8 @@ func eachGeometry(t *testing.T, test func(t *testing.T, r *rand.Rand, g geometry
 }
 
 func (g geometry) options(more ...nn.Option) []nn.Option {
-	return append(more, nn.Stride(g.stride...), nn.Dilation(g.dilation...), nn.Padding(slices.Concat(g.before, g.after)...))
+	return append(more,
+		nn.Stride(g.stride...), nn.Dilation(g.dilation...), nn.Padding(slices.Concat(g.before, g.after)...))
 }
 
 // cell returns the place in the image of one tap of the window at a position.
@@ -59,7 +61,8 @@ func lead(a, b int, rest []int) []int { return append([]int{a, b}, rest...) }
 func TestConvIsASumOverWindows(t *testing.T) {
 	eachGeometry(t, func(t *testing.T, r *rand.Rand, g geometry) {
 		groups, in, out := 1+r.IntN(3), 1+r.IntN(2), 1+r.IntN(3)
-		x, w, b := random(r, lead(2, groups*in, g.image)...), random(r, lead(groups*out, in, g.size)...), random(r, groups*out)
+		x := random(r, lead(2, groups*in, g.image)...)
+		w, b := random(r, lead(groups*out, in, g.size)...), random(r, groups*out)
 		want := zeros(lead(2, groups*out, g.positions(false))...)
 		for y := range cells(want.dims...) {
 			*want.at(y...) = b.data[y[1]]
@@ -80,10 +83,12 @@ func TestConvIsASumOverWindows(t *testing.T) {
 func TestConvTransposeSpreadsEachCellOverAWindow(t *testing.T) {
 	eachGeometry(t, func(t *testing.T, r *rand.Rand, g geometry) {
 		groups, in, out := 1+r.IntN(3), 1+r.IntN(2), 1+r.IntN(2)
-		x, w, b := random(r, lead(2, groups*in, g.positions(false))...), random(r, lead(groups*in, out, g.size)...), random(r, groups*out)
+		x := random(r, lead(2, groups*in, g.positions(false))...)
+		w, b := random(r, lead(groups*in, out, g.size)...), random(r, groups*out)
 		var extra, image []int
 		for i, n := range x.dims[2:] {
-			extra = append(extra, g.image[i]+g.before[i]+g.after[i]-(n-1)*g.stride[i]-(g.size[i]-1)*g.dilation[i]-1+r.IntN(3))
+			covered := (n-1)*g.stride[i] + (g.size[i]-1)*g.dilation[i] + 1
+			extra = append(extra, g.image[i]+g.before[i]+g.after[i]-covered+r.IntN(3))
 			image = append(image, (n-1)*g.stride[i]+(g.size[i]-1)*g.dilation[i]+1-g.before[i]-g.after[i]+extra[i])
 		}
 		want := zeros(lead(2, groups*out, image)...)
@@ -98,7 +103,8 @@ func TestConvTransposeSpreadsEachCellOverAWindow(t *testing.T) {
 			}
 		}
 		f := func(in []*weft.Tensor) *weft.Tensor {
-			return nn.ConvTranspose(in[0], in[1], g.options(nn.Bias(in[2]), nn.Groups(groups), nn.OutputPadding(extra...))...)
+			return nn.ConvTranspose(in[0], in[1],
+				g.options(nn.Bias(in[2]), nn.Groups(groups), nn.OutputPadding(extra...))...)
 		}
 		agrees(t, f, want, x, w, b)
 		slopesAgree(t, r, f, x, w, b)

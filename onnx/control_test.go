@@ -13,14 +13,18 @@ import (
 // choosing gives x+x if p and q, x*k if only p, and else k. The outer If comes
 // before the node whose result its inner one uses.
 func choosing() *pb.Model {
-	inner := nodeOf("v = If q", "then_branch", graphOf("-> twice"), "else_branch", graphOf("-> u", nodeOf("u = Mul x k")))
-	g := graphOf("p q x -> y", nodeOf("y = If p", "then_branch", graphOf("-> v", inner), "else_branch", graphOf("-> k")), nodeOf("twice = Add x x"))
+	inner := nodeOf("v = If q",
+		"then_branch", graphOf("-> twice"), "else_branch", graphOf("-> u", nodeOf("u = Mul x k")))
+	g := graphOf("p q x -> y",
+		nodeOf("y = If p", "then_branch", graphOf("-> v", inner), "else_branch", graphOf("-> k")),
+		nodeOf("twice = Add x x"))
 	return modelOf(16, withConstants(g, weft.Values{"k": f32(10)}))
 }
 
 func TestBranchesSeeAllEnclosingGraphs(t *testing.T) {
 	for conditions, want := range map[[2]bool]float32{{true, true}: 6, {true, false}: 30, {false, true}: 10} {
-		gives(t, choosing(), weft.Values{"p": weft.From(conditions[0]), "q": weft.From(conditions[1]), "x": f32(3)}, weft.Values{"y": f32(want)})
+		gives(t, choosing(), weft.Values{"p": weft.From(conditions[0]), "q": weft.From(conditions[1]), "x": f32(3)},
+			weft.Values{"y": f32(want)})
 	}
 }
 
@@ -29,7 +33,8 @@ func summing(constants weft.Values) *pb.Model {
 	body := graphOf("i going sum -> more next i", nodeOf("next = Add sum x"), nodeOf("more = Less next limit"))
 	body.Inputs[0].Type, body.Outputs[2].Type = typeOf(int64Code), typeOf(int64Code)
 	constants["yes"] = weft.From(true)
-	return modelOf(16, withConstants(graphOf("n x limit -> y trips", nodeOf("y trips = Loop n yes x", "body", body)), constants))
+	loop := nodeOf("y trips = Loop n yes x", "body", body)
+	return modelOf(16, withConstants(graphOf("n x limit -> y trips", loop), constants))
 }
 
 func TestLoopEndsAtItsCountOrItsCondition(t *testing.T) {
@@ -59,13 +64,15 @@ func TestScanFollowsItsAxesAndDirections(t *testing.T) {
 	scan := nodeOf("y sums = Scan start x", "body", accumulating(), "num_scan_inputs", 1,
 		"scan_input_axes", []int64{1}, "scan_input_directions", []int64{1}, "scan_output_axes", []int64{-1})
 	gives(t, modelOf(11, graphOf("start x -> y sums", scan)),
-		weft.Values{"start": f32(0, 0), "x": counting(2, 3)}, weft.Values{"y": f32(3, 12), "sums": f32(2, 3, 3, 5, 9, 12).Reshape(2, 3)})
+		weft.Values{"start": f32(0, 0), "x": counting(2, 3)},
+		weft.Values{"y": f32(3, 12), "sums": f32(2, 3, 3, 5, 9, 12).Reshape(2, 3)})
 }
 
 func TestScanOfOpset8PadsShortSequences(t *testing.T) {
 	scan := nodeOf("y sums = Scan lengths start x", "body", accumulating(), "num_scan_inputs", 1)
 	gives(t, modelOf(8, graphOf("lengths start x -> y sums", scan)),
-		weft.Values{"lengths": i64(3, 2), "start": f32(0, 0), "x": counting(2, 3)}, weft.Values{"y": f32(3, 7), "sums": f32(0, 1, 3, 3, 7, 0).Reshape(2, 3)})
+		weft.Values{"lengths": i64(3, 2), "start": f32(0, 0), "x": counting(2, 3)},
+		weft.Values{"y": f32(3, 7), "sums": f32(0, 1, 3, 3, 7, 0).Reshape(2, 3)})
 }
 
 func sequencing() *pb.Model {
@@ -80,7 +87,8 @@ func sequencing() *pb.Model {
 }
 
 func TestSequencesPassThroughLoops(t *testing.T) {
-	gives(t, sequencing(), weft.Values{"x": f32(1, 2), "n": weft.From(2)}, weft.Values{"y": f32(-1, 1, 2, 1, 2), "length": weft.From(3)})
+	gives(t, sequencing(), weft.Values{"x": f32(1, 2), "n": weft.From(2)},
+		weft.Values{"y": f32(-1, 1, 2, 1, 2), "length": weft.From(3)})
 }
 
 func TestSplittingByOneMayDropTheAxis(t *testing.T) {
@@ -96,11 +104,15 @@ func TestEmptyOptionalDiffersFromEmptySequence(t *testing.T) {
 
 // calling uses a function with and without its optional input and its attribute.
 func calling() *pb.Model {
-	m := modelOf(13, graphOf("x top -> a b", nodeOf("a = local:Leaky x top", "slope", 2.0), nodeOf("b = local:Leaky x")))
+	m := modelOf(13, graphOf("x top -> a b",
+		nodeOf("a = local:Leaky x top", "slope", 2.0), nodeOf("b = local:Leaky x")))
 	m.Functions = []*pb.Function{{
 		Domain: "local", Name: "Leaky", Inputs: []string{"x", "most"}, Outputs: []string{"y"},
 		Defaults: nodeOf("= Defaults", "slope", 3.0).Attributes,
-		Nodes:    []*pb.Node{nodeOf("a = LeakyRelu x", "alpha", pb.Attribute{Ref: "slope"}), nodeOf("y = Clip a _ most")},
+		Nodes: []*pb.Node{
+			nodeOf("a = LeakyRelu x", "alpha", pb.Attribute{Ref: "slope"}),
+			nodeOf("y = Clip a _ most"),
+		},
 	}}
 	return m
 }

@@ -82,7 +82,8 @@ func readModel(open func() (fs.File, error)) (*pb.Model, error) {
 		return nil, err
 	}
 	if int64(len(contents)) == most {
-		return nil, fault.New(fault.Limit, "a model of %s or more must be read from a regular file", memory.Format(most))
+		return nil, fault.New(fault.Limit, "a model of %s or more must be read from a regular file",
+			memory.Format(most))
 	}
 	return pb.DecodeModel(contents)
 }

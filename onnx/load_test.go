@@ -43,17 +43,19 @@ func TestOpsetFromTheFutureIsRefused(t *testing.T) {
 
 func TestMalformedGraphsAreRefusedAtLoad(t *testing.T) {
 	for phrase, g := range map[string]*pb.Graph{
-		"has a cycle":                 graphOf("x -> y", nodeOf("y = Add x z"), nodeOf("z = Neg y")),
-		`defines the value "z"`:       graphOf("x -> y", nodeOf("y = Neg z")),
-		`defines the value "y"`:       graphOf("x -> y"),
-		"defined twice":               graphOf("x -> y", nodeOf("y = Neg x"), nodeOf("y = Abs x")),
-		"two inputs":                  graphOf("x x -> x"),
-		"input 1 is missing":          graphOf("x -> y", nodeOf("y = Add x")),
-		"at most 1":                   graphOf("x -> y", nodeOf("y = Neg x x")),
-		`"axis" is missing`:           graphOf("x -> y", nodeOf("y = Concat x x")),
-		"must be an integer":          graphOf("x -> y", nodeOf("y = Softmax x", "axis", "last")),
-		"must have 0 inputs":          graphOf("x -> y", nodeOf("y = If x", "then_branch", graphOf("a -> a"))),
-		"needs 4000 bytes, and has 4": {Initializers: []*pb.Tensor{{Type: float32Code, Dims: []int64{1000}, Raw: make([]byte, 4)}}},
+		"has a cycle":           graphOf("x -> y", nodeOf("y = Add x z"), nodeOf("z = Neg y")),
+		`defines the value "z"`: graphOf("x -> y", nodeOf("y = Neg z")),
+		`defines the value "y"`: graphOf("x -> y"),
+		"defined twice":         graphOf("x -> y", nodeOf("y = Neg x"), nodeOf("y = Abs x")),
+		"two inputs":            graphOf("x x -> x"),
+		"input 1 is missing":    graphOf("x -> y", nodeOf("y = Add x")),
+		"at most 1":             graphOf("x -> y", nodeOf("y = Neg x x")),
+		`"axis" is missing`:     graphOf("x -> y", nodeOf("y = Concat x x")),
+		"must be an integer":    graphOf("x -> y", nodeOf("y = Softmax x", "axis", "last")),
+		"must have 0 inputs":    graphOf("x -> y", nodeOf("y = If x", "then_branch", graphOf("a -> a"))),
+		"needs 4000 bytes, and has 4": {
+			Initializers: []*pb.Tensor{{Type: float32Code, Dims: []int64{1000}, Raw: make([]byte, 4)}},
+		},
 	} {
 		t.Run(phrase, func(t *testing.T) { fails(t, loadError(modelOf(13, g)), weft.ErrFormat, phrase) })
 	}

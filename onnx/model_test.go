@@ -14,7 +14,10 @@ import (
 	"github.com/weft/weft/onnx"
 )
 
-var devices = map[string]*weft.Device{"cpu": must(weft.OpenDevice("cpu")), "portable": must(weft.OpenDevice("portable"))}
+var devices = map[string]*weft.Device{
+	"cpu":      must(weft.OpenDevice("cpu")),
+	"portable": must(weft.OpenDevice("portable")),
+}
 
 // must is for steps that only prepare a test.
 func must[T any](result T, err error) T {
@@ -168,7 +171,8 @@ func graphGives(t *testing.T, g *weft.Graph, in, want weft.Values) {
 		t.Helper()
 		check(t, err)
 		for name, w := range want {
-			check(t, cases.Tolerance{Relative: 1e-5, Absolute: 1e-6}.Compare(name, bridge.Value(out[name]), bridge.Value(w)))
+			tolerance := cases.Tolerance{Relative: 1e-5, Absolute: 1e-6}
+			check(t, tolerance.Compare(name, bridge.Value(out[name]), bridge.Value(w)))
 		}
 	}
 	compare(g.Call(t.Context(), in))

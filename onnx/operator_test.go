@@ -47,7 +47,8 @@ func examples() []example {
 	bools := func(v ...bool) *weft.Tensor { return weft.FromSlice(v) }
 	inf, ln2 := float32(math.Inf(1)), float32(math.Ln2)
 	return []example{
-		row(6, nodeOf("y = Add a b", "broadcast", 1, "axis", 0), counting(2, 2), f32(10, 20), f32(10, 11, 22, 23).Reshape(2, 2)),
+		row(6, nodeOf("y = Add a b", "broadcast", 1, "axis", 0),
+			counting(2, 2), f32(10, 20), f32(10, 11, 22, 23).Reshape(2, 2)),
 		row(7, nodeOf("y = Add a b"), counting(2, 2), f32(10, 20), f32(10, 21, 12, 23).Reshape(2, 2)),
 		row(14, nodeOf("y = Div a b"), i64(-7, 7), i64(2), i64(-3, 3)),
 		row(13, nodeOf("y = Mod a b"), i64(-7, 7), i64(3, -3), i64(2, -2)),
@@ -58,13 +59,16 @@ func examples() []example {
 		row(13, nodeOf("y = IsInf x", "detect_negative", 0), f32(-inf, 0, inf), bools(false, false, true)),
 		row(6, nodeOf("y = Clip x", "max", 1.0), f32(-5, 5), f32(-5, 1)),
 		row(13, nodeOf("y = Clip x _ max"), i64(-5, 5), weft.From(1), i64(-5, 1)),
-		row(6, nodeOf("y = PRelu x slope"), f32(-1, -1, -1, 1).Reshape(1, 2, 2), f32(2, 3), f32(-2, -2, -3, 1).Reshape(1, 2, 2)),
+		row(6, nodeOf("y = PRelu x slope"),
+			f32(-1, -1, -1, 1).Reshape(1, 2, 2), f32(2, 3), f32(-2, -2, -3, 1).Reshape(1, 2, 2)),
 		row(13, nodeOf("y = HardSigmoid x"), f32(-3, 1, 3), f32(0, 0.7, 1)),
 		row(11, nodeOf("y = Softmax x"), f32(0, 0, 0, 0).Reshape(1, 2, 2), f32(.25, .25, .25, .25).Reshape(1, 2, 2)),
 		row(13, nodeOf("y = Softmax x"), f32(0, 0, 0, 0).Reshape(1, 2, 2), f32(.5, .5, .5, .5).Reshape(1, 2, 2)),
 		row(13, nodeOf("y = Hardmax x"), f32(1, 3, 3), f32(0, 1, 0)),
-		row(13, nodeOf("y = Cast x", "to", stringCode), f32(0.5, -inf, 1e6), weft.From([]string{"0.5", "-INF", "1000000"})),
-		row(13, nodeOf("y = Cast x", "to", int64Code), weft.From([]string{"9007199254740993", "-2.7"}), i64(9007199254740993, -2)),
+		row(13, nodeOf("y = Cast x", "to", stringCode),
+			f32(0.5, -inf, 1e6), weft.From([]string{"0.5", "-INF", "1000000"})),
+		row(13, nodeOf("y = Cast x", "to", int64Code),
+			weft.From([]string{"9007199254740993", "-2.7"}), i64(9007199254740993, -2)),
 		row(26, nodeOf("y = BitCast x", "to", float32Code), weft.From(int32(0x3f800000)), one(1)),
 		row(13, nodeOf("y = ConstantOfShape dims", "value", i64(7)), i64(2), i64(7, 7)),
 		row(11, nodeOf("y = Range a b c"), one(1), one(0), one(-0.4), f32(1, 0.6, 0.2)),
@@ -81,38 +85,52 @@ func examples() []example {
 		row(13, nodeOf("y = Concat a b", "axis", 1), counting(0), counting(1, 2), counting(1, 2)),
 		row(19, nodeOf("y = Pad x pads", "mode", "reflect"), counting(4), i64(-1, 2), f32(1, 2, 3, 2, 1)),
 		row(18, nodeOf("y = CenterCropPad x dims"), counting(1, 5), i64(2, 2), f32(1, 2, 0, 0).Reshape(2, 2)),
-		row(13, nodeOf("y = DepthToSpace x", "blocksize", 2), counting(1, 8, 1, 1), f32(0, 2, 4, 6, 1, 3, 5, 7).Reshape(1, 2, 2, 2)),
+		row(13, nodeOf("y = DepthToSpace x", "blocksize", 2),
+			counting(1, 8, 1, 1), f32(0, 2, 4, 6, 1, 3, 5, 7).Reshape(1, 2, 2, 2)),
 		row(14, nodeOf("y = Trilu x k", "upper", 0), counting(2, 2), weft.From(-1), f32(0, 0, 2, 0).Reshape(2, 2)),
-		row(10, nodeOf("y = ReverseSequence x lengths"), counting(3, 2), i64(3, 2), f32(4, 3, 2, 1, 0, 5).Reshape(3, 2)),
+		row(10, nodeOf("y = ReverseSequence x lengths"),
+			counting(3, 2), i64(3, 2), f32(4, 3, 2, 1, 0, 5).Reshape(3, 2)),
 		row(13, nodeOf("y = Gather x at", "axis", 1), counting(2, 3), weft.From(-1), f32(2, 5)),
-		row(13, nodeOf("y = GatherElements x at", "axis", 1), counting(2, 3), i64(2, 0).Reshape(1, 2), f32(2, 0).Reshape(1, 2)),
+		row(13, nodeOf("y = GatherElements x at", "axis", 1),
+			counting(2, 3), i64(2, 0).Reshape(1, 2), f32(2, 0).Reshape(1, 2)),
 		row(13, nodeOf("y = GatherND x at", "batch_dims", 1), counting(2, 3), i64(1, -1).Reshape(2, 1), f32(1, 5)),
-		row(18, nodeOf("y = ScatterND x at new", "reduction", "add"), counting(3), i64(1, 1).Reshape(2, 1), f32(10, 20), f32(0, 31, 2)),
+		row(18, nodeOf("y = ScatterND x at new", "reduction", "add"),
+			counting(3), i64(1, 1).Reshape(2, 1), f32(10, 20), f32(0, 31, 2)),
 		row(13, nodeOf("y = ArgMax x", "select_last_index", 1), f32(3, 3, 1), i64(1)),
 		row(11, nodeOf("y at = TopK x k", "largest", 0), f32(3, 1, 1), i64(2), f32(1, 1), i64(1, 2)),
 		row(13, nodeOf("y = NonZero x"), f32(0, 1, 1, 0).Reshape(2, 2), i64(0, 1, 1, 0).Reshape(2, 2)),
 		row(11, nodeOf("y = Compress x keep"), counting(2, 2), bools(false, true, true), f32(1, 2)),
-		row(11, nodeOf("y first back count = Unique x", "sorted", 0), f32(2, 1, 2), f32(2, 1), i64(0, 1), i64(0, 1, 0), i64(2, 1)),
+		row(11, nodeOf("y first back count = Unique x", "sorted", 0),
+			f32(2, 1, 2), f32(2, 1), i64(0, 1), i64(0, 1, 0), i64(2, 1)),
 		row(13, nodeOf("y = ReduceMean x", "axes", list{1}, "keepdims", 0), i64(-1, -2).Reshape(1, 2), i64(-1)),
 		row(18, nodeOf("y = ReduceSumSquare x", "noop_with_empty_axes", 1), f32(2, 3), f32(4, 9)),
 		row(20, nodeOf("y = ReduceMax x"), counting(0), f32(-inf)),
 		row(14, nodeOf("y = CumSum x axis", "exclusive", 1, "reverse", 1), f32(1, 2, 3), weft.From(0), f32(5, 3, 0)),
-		row(13, nodeOf("y = Gemm a b c", "transB", 1, "alpha", 2.0, "beta", 3.0), counting(1, 2), counting(2, 2), f32(1), f32(5, 9).Reshape(1, 2)),
+		row(13, nodeOf("y = Gemm a b c", "transB", 1, "alpha", 2.0, "beta", 3.0),
+			counting(1, 2), counting(2, 2), f32(1), f32(5, 9).Reshape(1, 2)),
 		row(11, nodeOf("y = Det x"), counting(2, 2), one(-2)),
-		row(11, nodeOf("y = Conv x w", "auto_pad", "SAME_LOWER"), f32(1, 2, 3).Reshape(1, 1, 3), f32(10, 1).Reshape(1, 1, 2), f32(1, 12, 23).Reshape(1, 1, 3)),
+		row(11, nodeOf("y = Conv x w", "auto_pad", "SAME_LOWER"),
+			f32(1, 2, 3).Reshape(1, 1, 3), f32(10, 1).Reshape(1, 1, 2), f32(1, 12, 23).Reshape(1, 1, 3)),
 		row(11, nodeOf("y = ConvTranspose x w", "strides", list{2}, "output_shape", list{5}),
 			f32(1, 2).Reshape(1, 1, 2), f32(10, 1).Reshape(1, 1, 2), f32(10, 1, 20, 2, 0).Reshape(1, 1, 5)),
 		row(12, nodeOf("y at = MaxPool x", "kernel_shape", list{2}, "strides", list{2}, "ceil_mode", 1),
 			f32(-1, -1, -3).Reshape(1, 1, 3), f32(-1, -3).Reshape(1, 1, 2), i64(0, 2).Reshape(1, 1, 2)),
-		row(11, nodeOf("y = AveragePool x", "kernel_shape", list{2}, "pads", list{1, 0}), f32(2, 4).Reshape(1, 1, 2), f32(2, 3).Reshape(1, 1, 2)),
+		row(11, nodeOf("y = AveragePool x", "kernel_shape", list{2}, "pads", list{1, 0}),
+			f32(2, 4).Reshape(1, 1, 2), f32(2, 3).Reshape(1, 1, 2)),
 		row(11, nodeOf("y = LpPool x", "kernel_shape", list{2}), f32(3, -4).Reshape(1, 1, 2), f32(5).Reshape(1, 1, 1)),
-		row(11, nodeOf("y = MaxRoiPool x regions", "pooled_shape", list{1, 2}), counting(1, 1, 3, 4), f32(0, 0, 0, 3, 1).Reshape(1, 5), f32(5, 7).Reshape(1, 1, 1, 2)),
-		row(9, nodeOf("y = BatchNormalization x scale bias mean variance", "epsilon", 0.0), f32(5).Reshape(1, 1), f32(3), f32(1), f32(1), f32(4), f32(7).Reshape(1, 1)),
-		row(17, nodeOf("y mean inverse = LayerNormalization x scale", "epsilon", 0.0), f32(1, 5), f32(1, 3), f32(-1, 3), f32(3), f32(0.5)),
-		row(18, nodeOf("y = GroupNormalization x scale bias", "num_groups", 1, "epsilon", 0.0), f32(1, 5).Reshape(1, 2), f32(2), f32(1), f32(-1, 3).Reshape(1, 2)),
-		row(13, nodeOf("y = SoftmaxCrossEntropyLoss x labels", "ignore_index", -100), f32(1, 1, 0, 9).Reshape(2, 2), i64(1, -100), one(ln2)),
+		row(11, nodeOf("y = MaxRoiPool x regions", "pooled_shape", list{1, 2}),
+			counting(1, 1, 3, 4), f32(0, 0, 0, 3, 1).Reshape(1, 5), f32(5, 7).Reshape(1, 1, 1, 2)),
+		row(9, nodeOf("y = BatchNormalization x scale bias mean variance", "epsilon", 0.0),
+			f32(5).Reshape(1, 1), f32(3), f32(1), f32(1), f32(4), f32(7).Reshape(1, 1)),
+		row(17, nodeOf("y mean inverse = LayerNormalization x scale", "epsilon", 0.0),
+			f32(1, 5), f32(1, 3), f32(-1, 3), f32(3), f32(0.5)),
+		row(18, nodeOf("y = GroupNormalization x scale bias", "num_groups", 1, "epsilon", 0.0),
+			f32(1, 5).Reshape(1, 2), f32(2), f32(1), f32(-1, 3).Reshape(1, 2)),
+		row(13, nodeOf("y = SoftmaxCrossEntropyLoss x labels", "ignore_index", -100),
+			f32(1, 1, 0, 9).Reshape(2, 2), i64(1, -100), one(ln2)),
 		// NumPy's RandomState(0) starts with 0.549, 0.715, 0.603, 0.545 and 0.424.
-		row(13, nodeOf("y = Dropout x ratio training", "seed", 0), f32(1, 1, 1, 1, 1), one(0.6), weft.From(true), f32(0, 2.5, 2.5, 0, 0)),
+		row(13, nodeOf("y = Dropout x ratio training", "seed", 0),
+			f32(1, 1, 1, 1, 1), one(0.6), weft.From(true), f32(0, 2.5, 2.5, 0, 0)),
 	}
 }
 
@@ -165,8 +183,10 @@ func TestUnseededOperatorsDrawAnewOnEachRun(t *testing.T) {
 }
 
 func TestModelsDifferentiate(t *testing.T) {
-	proto := graphOf("x -> y", nodeOf("h = Gemm x w"), nodeOf("r = Relu h"), nodeOf("y = ReduceSumSquare r", "keepdims", 0))
-	g := must(onnx.LoadBytes(modelOf(13, withConstants(proto, weft.Values{"w": f32(1, -1, 2, -2).Reshape(2, 2)})).Encode()))
+	proto := graphOf("x -> y",
+		nodeOf("h = Gemm x w"), nodeOf("r = Relu h"), nodeOf("y = ReduceSumSquare r", "keepdims", 0))
+	constants := weft.Values{"w": f32(1, -1, 2, -2).Reshape(2, 2)}
+	g := must(onnx.LoadBytes(modelOf(13, withConstants(proto, constants)).Encode()))
 	_, gradient := weft.Grad(func(x *weft.Tensor) *weft.Tensor {
 		return must(g.Call(t.Context(), weft.Values{"x": x}))["y"]
 	}, f32(1, 1).Reshape(1, 2))

@@ -78,7 +78,8 @@ func TestRecurrentOperatorsMatchPlainLoops(t *testing.T) {
 				for i := range int(lengths[sequence]) {
 					step := i + way*(int(lengths[sequence])-1-2*i)
 					of := terms{func(g, u int) float64 {
-						return dot(w[(way*rows+g*hidden+u)*features:], x[(step*batch+sequence)*features:][:features]) + b[2*way*rows+g*hidden+u]
+						return dot(w[(way*rows+g*hidden+u)*features:], x[(step*batch+sequence)*features:][:features]) +
+							b[2*way*rows+g*hidden+u]
 					}, func(g, u int, h []float64) float64 {
 						return dot(r[(way*rows+g*hidden+u)*hidden:], h) + b[(2*way+1)*rows+g*hidden+u]
 					}}
@@ -91,7 +92,8 @@ func TestRecurrentOperatorsMatchPlainLoops(t *testing.T) {
 			}
 			node := nodeOf("y h = "+c.name+" x w r b lengths", append(c.attributes, "direction", "bidirectional")...)
 			m, in, want := row(14, node, xs, ws, rs, bs, weft.FromSlice(lengths),
-				weft.FromSlice(y).Reshape(steps, 2, batch, hidden), weft.FromSlice(last).Reshape(2, batch, hidden)).model(false)
+				weft.FromSlice(y).Reshape(steps, 2, batch, hidden),
+				weft.FromSlice(last).Reshape(2, batch, hidden)).model(false)
 			gives(t, m, in, want)
 			in["lengths"] = weft.From([]int32{4, -1, 3})
 			fails(t, runError(t, m, in), weft.ErrIndex, c.name)

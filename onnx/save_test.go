@@ -38,15 +38,21 @@ func TestLoadedModelIsSavedWithItsOwnNodesInOrder(t *testing.T) {
 	check(t, onnx.Write(&file, must(onnx.LoadBytes(m.Encode()))))
 	saved := must(pb.DecodeModel(file.Bytes()))
 	if nodes := saved.Graph.Nodes; saved.Opsets[0].Version != 11 || len(nodes) != 2 || nodes[0].OpType != "Neg" {
-		t.Errorf("the model has opset %d and %d nodes, starting with %s", saved.Opsets[0].Version, len(nodes), nodes[0].OpType)
+		t.Errorf("the model has opset %d and %d nodes, starting with %s",
+			saved.Opsets[0].Version, len(nodes), nodes[0].OpType)
 	}
 }
 
 func TestWhatCannotBeSavedIsNamedAndLeavesTheOldFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "model.onnx")
 	check(t, os.WriteFile(path, []byte("old"), 0o644))
-	own := weft.Op{Name: "exp", Infer: func(in []weft.Type) (weft.Type, error) { return in[0], nil }, Run: func(_ context.Context, in []*weft.Tensor) (*weft.Tensor, error) { return in[0], nil }}
-	fails(t, onnx.Save(path, recorded(func(x *weft.Tensor) *weft.Tensor { return own.Apply(x) })), weft.ErrUnsupported, "exp", "no operator")
+	own := weft.Op{
+		Name:  "exp",
+		Infer: func(in []weft.Type) (weft.Type, error) { return in[0], nil },
+		Run:   func(_ context.Context, in []*weft.Tensor) (*weft.Tensor, error) { return in[0], nil },
+	}
+	fails(t, onnx.Save(path, recorded(func(x *weft.Tensor) *weft.Tensor { return own.Apply(x) })),
+		weft.ErrUnsupported, "exp", "no operator")
 
 	grad := recorded(func(x *weft.Tensor) *weft.Tensor {
 		_, slope := weft.Grad(func(x *weft.Tensor) *weft.Tensor { return x.Mul(x).Sum() }, x)
@@ -57,5 +63,6 @@ func TestWhatCannotBeSavedIsNamedAndLeavesTheOldFile(t *testing.T) {
 		t.Errorf("the file holds %q", kept)
 	}
 	check(t, onnx.Save(path, must(grad.BindSizes(map[string]int{"batch": 1}))))
-	graphGives(t, must(onnx.Load(path)), weft.Values{"x": f32(3, 4).Reshape(1, 2)}, weft.Values{"y": f32(6, 8).Reshape(1, 2)})
+	graphGives(t, must(onnx.Load(path)),
+		weft.Values{"x": f32(3, 4).Reshape(1, 2)}, weft.Values{"y": f32(6, 8).Reshape(1, 2)})
 }

@@ -32,7 +32,8 @@ func encoder(b *testing.B) *weft.Program {
 
 func encode(b *testing.B, p *weft.Program, batch, length int) {
 	ones := weft.Ones(weft.Int64, batch, length)
-	if _, err := p.Run(b.Context(), weft.Values{"input_ids": ones, "attention_mask": ones, "token_type_ids": ones}); err != nil {
+	in := weft.Values{"input_ids": ones, "attention_mask": ones, "token_type_ids": ones}
+	if _, err := p.Run(b.Context(), in); err != nil {
 		b.Error(err)
 	}
 }

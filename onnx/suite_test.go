@@ -96,7 +96,8 @@ func TestSuiteCasesPassOrAreListedAsRefused(t *testing.T) {
 				listed[folder] = strings.TrimPrefix(first.OpType+": "+first.Reason, ": ")
 			case err == nil:
 				passed[path.Dir(folder)]++
-			case !errors.Is(err, cases.ErrWrong) || !strings.HasPrefix(folder, unseeded) && !strings.HasPrefix(folder, inexact):
+			case !errors.Is(err, cases.ErrWrong) ||
+				!strings.HasPrefix(folder, unseeded) && !strings.HasPrefix(folder, inexact):
 				t.Fatal(err)
 			}
 			if refused != expected && !*update {

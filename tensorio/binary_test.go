@@ -28,7 +28,10 @@ func safetensorsFile(header, data string) string {
 // npzFile stores one member, whose header lie may change.
 func npzFile(member string, lie func(*zip.FileHeader)) string {
 	size := uint64(len(member))
-	h := &zip.FileHeader{Name: "x.npy", CRC32: crc32.ChecksumIEEE([]byte(member)), CompressedSize64: size, UncompressedSize64: size}
+	h := &zip.FileHeader{
+		Name: "x.npy", CRC32: crc32.ChecksumIEEE([]byte(member)),
+		CompressedSize64: size, UncompressedSize64: size,
+	}
 	lie(h)
 	var b strings.Builder
 	w := zip.NewWriter(&b)
@@ -64,7 +67,8 @@ func TestBoolsAreNormalised(t *testing.T) {
 		tensorio.Safetensors: safetensorsFile(`{"":{"dtype":"BOOL","shape":[3],"data_offsets":[0,3]}}`, "\x00\x02\xff"),
 		tensorio.TensorProto: "\x08\x03\x10\x09\x4a\x03\x00\x02\xff",
 	} {
-		if got := encode(tensorio.NPY, must(tensorio.Read(strings.NewReader(file), f))); !strings.HasSuffix(got, "\x00\x01\x01") {
+		got := encode(tensorio.NPY, must(tensorio.Read(strings.NewReader(file), f)))
+		if !strings.HasSuffix(got, "\x00\x01\x01") {
 			t.Errorf("%s: got %q", f, got)
 		}
 	}
@@ -88,7 +92,8 @@ func TestBinaryRefusals(t *testing.T) {
 		{tensorio.NPY, npyFile(1, "'<M8[ns]'", "False", "", "12345678"), weft.ErrUnsupported, "datetimes"},
 		{tensorio.NPY, npyFile(1, "'<V2'", "False", "", "12"), weft.ErrUnsupported, "bfloat16"},
 		{tensorio.NPY, npyFile(4, "'|u1'", "False", "", "1"), weft.ErrUnsupported, "version 4"},
-		{tensorio.NPY, npyFile(1, "'<f8'", "False", "10000, 10000", "1"), weft.ErrFormat, "needs 800000000 bytes, and 1 are there"},
+		{tensorio.NPY, npyFile(1, "'<f8'", "False", "10000, 10000", "1"),
+			weft.ErrFormat, "needs 800000000 bytes, and 1 are there"},
 		{tensorio.NPY, npyFile(1, "'<f8'", "False", "99999999999999999999,", ""), weft.ErrLimit, "too many elements"},
 		{tensorio.NPY, npyFile(1, "'<f8'", "False", strings.Repeat("1,", 33), ""), weft.ErrLimit, "rank 33"},
 		{tensorio.NPY, npyFile(1, "'<f8'", "False", "-1,", ""), weft.ErrFormat, "header"},
@@ -97,15 +102,23 @@ func TestBinaryRefusals(t *testing.T) {
 		{tensorio.NPY, one + one, weft.ErrFormat, "bytes follow"},
 		{tensorio.NPY, "1,2,3,4,5\n", weft.ErrFormat, "not a .npy file"},
 		{tensorio.NPZ, npzFile(one, func(h *zip.FileHeader) { h.CRC32++ }), weft.ErrFormat, "checksum"},
-		{tensorio.NPZ, npzFile(one, func(h *zip.FileHeader) { h.Method, h.UncompressedSize64 = zip.Deflate, 8<<40 }), weft.ErrFormat, "cannot hold"},
-		{tensorio.NPZ, npzFile(one, func(h *zip.FileHeader) { h.CompressedSize64, h.UncompressedSize64 = 1<<30, 1<<30 }), weft.ErrFormat, "cannot hold"},
+		{tensorio.NPZ, npzFile(one, func(h *zip.FileHeader) { h.Method, h.UncompressedSize64 = zip.Deflate, 8<<40 }),
+			weft.ErrFormat, "cannot hold"},
+		{tensorio.NPZ,
+			npzFile(one, func(h *zip.FileHeader) { h.CompressedSize64, h.UncompressedSize64 = 1<<30, 1<<30 }),
+			weft.ErrFormat, "cannot hold"},
 		{tensorio.NPZ, npzFile(one, func(h *zip.FileHeader) { h.Method = zip.Deflate }), weft.ErrFormat, `tensor "x"`},
 		{tensorio.Safetensors, "\xff\xff\xff\xff\xff\xff\xff\xff{}", weft.ErrFormat, "claims a header"},
 		{tensorio.Safetensors, safetensorsFile(strings.Repeat("[", 50_000), ""), weft.ErrFormat, "not a JSON object"},
-		{tensorio.Safetensors, safetensorsFile("{"+entry("a", "F64", "1000000000000", "0,8000000000000")+"}", "1"), weft.ErrFormat, "truncated"},
-		{tensorio.Safetensors, safetensorsFile("{"+entry("a", "F64", "1000000", "0,1")+"}", "1"), weft.ErrFormat, "needs 8000000 bytes"},
-		{tensorio.Safetensors, safetensorsFile("{"+entry("a", "U8", "1", "0,1")+","+entry("b", "U8", "1", "0,1")+"}", "1"), weft.ErrFormat, "offsets"},
-		{tensorio.Safetensors, safetensorsFile("{"+entry("a", "F8_E4M3", "1", "0,1")+"}", "1"), weft.ErrUnsupported, "F8_E4M3"},
+		{tensorio.Safetensors, safetensorsFile("{"+entry("a", "F64", "1000000000000", "0,8000000000000")+"}", "1"),
+			weft.ErrFormat, "truncated"},
+		{tensorio.Safetensors, safetensorsFile("{"+entry("a", "F64", "1000000", "0,1")+"}", "1"),
+			weft.ErrFormat, "needs 8000000 bytes"},
+		{tensorio.Safetensors,
+			safetensorsFile("{"+entry("a", "U8", "1", "0,1")+","+entry("b", "U8", "1", "0,1")+"}", "1"),
+			weft.ErrFormat, "offsets"},
+		{tensorio.Safetensors, safetensorsFile("{"+entry("a", "F8_E4M3", "1", "0,1")+"}", "1"),
+			weft.ErrUnsupported, "F8_E4M3"},
 	} {
 		checkRefusal(t, c.format, c.file, c.kind, c.words)
 	}

@@ -62,9 +62,12 @@ func TestCSVCellsAndColumns(t *testing.T) {
 	} {
 		checkRead(t, tensorio.CSV, c.file, c.want, tensorio.Select(c.key))
 	}
-	checkRead(t, tensorio.CSV, "zip\n01234\n", "zip=string[1] [01234]", tensorio.Select("zip"), tensorio.ParseAs(weft.String))
-	checkRefusal(t, tensorio.CSV, "1,2\n3,300\n", weft.ErrDType, `line 2, column 1: "300" does not fit uint8`, tensorio.ParseAs(weft.Uint8))
-	checkRefusal(t, tensorio.CSV, "1,2\n,4\n", weft.ErrDType, "line 2, column 0: the cell is empty", tensorio.ParseAs(weft.Uint8))
+	checkRead(t, tensorio.CSV, "zip\n01234\n", "zip=string[1] [01234]",
+		tensorio.Select("zip"), tensorio.ParseAs(weft.String))
+	checkRefusal(t, tensorio.CSV, "1,2\n3,300\n", weft.ErrDType, `line 2, column 1: "300" does not fit uint8`,
+		tensorio.ParseAs(weft.Uint8))
+	checkRefusal(t, tensorio.CSV, "1,2\n,4\n", weft.ErrDType, "line 2, column 0: the cell is empty",
+		tensorio.ParseAs(weft.Uint8))
 }
 
 func TestDoubtfulCSVIsRefusedWithItsLine(t *testing.T) {
@@ -106,7 +109,8 @@ func TestDoubtfulCSVIsRefusedWithItsLine(t *testing.T) {
 }
 
 func TestCSVTypeComesFromEveryRow(t *testing.T) {
-	values := must(tensorio.Read(strings.NewReader(strings.Repeat("1,2\n", 5000)+"3,0.5\n"), tensorio.CSV, tensorio.Select("1")))
+	values := must(tensorio.Read(strings.NewReader(strings.Repeat("1,2\n", 5000)+"3,0.5\n"),
+		tensorio.CSV, tensorio.Select("1")))
 	if got := must(weft.ToSlice[float64](values["1"])); len(got) != 5001 || got[5000] != 0.5 {
 		t.Errorf("got %d values, ending in %v", len(got), got[len(got)-1])
 	}

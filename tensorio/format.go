@@ -69,7 +69,8 @@ var codecs = map[Format]codec{
 func (f Format) codec() (codec, error) {
 	c, ok := codecs[f]
 	if !ok {
-		return c, fault.New(fault.Unsupported, "%q is not a format of tensor files: the extensions are %v", f, slices.Sorted(maps.Keys(codecs)))
+		return c, fault.New(fault.Unsupported, "%q is not a format of tensor files: the extensions are %v",
+			f, slices.Sorted(maps.Keys(codecs)))
 	}
 	return c, nil
 }

@@ -25,13 +25,18 @@ func pngFile(img image.Image) string {
 
 func TestPNGKeepsTheChannelsOfTheFile(t *testing.T) {
 	paletted := func(alpha uint8) image.Image {
-		return &image.Paletted{Pix: []byte{1, 0}, Stride: 2, Rect: twoPixels, Palette: color.Palette{color.NRGBA{1, 2, 3, alpha}, color.White}}
+		return &image.Paletted{
+			Pix: []byte{1, 0}, Stride: 2, Rect: twoPixels,
+			Palette: color.Palette{color.NRGBA{1, 2, 3, alpha}, color.White},
+		}
 	}
 	for img, want := range map[image.Image]string{
-		&image.Gray{Pix: []byte{1, 2}, Stride: 1, Rect: image.Rect(0, 0, 1, 2)}:           "uint8[2 1 1] [1 2]",
-		&image.Gray16{Pix: []byte{1, 9, 2, 9}, Stride: 4, Rect: twoPixels}:                "uint8[1 2 1] [1 2]",
-		&image.RGBA{Pix: []byte{1, 2, 3, 255, 4, 5, 6, 255}, Stride: 8, Rect: twoPixels}:  "uint8[1 2 3] [1 2 3 4 5 6]",
-		&image.NRGBA{Pix: []byte{200, 2, 3, 0, 4, 5, 6, 128}, Stride: 8, Rect: twoPixels}: "uint8[1 2 4] [200 2 3 0 4 5 6 128]",
+		&image.Gray{Pix: []byte{1, 2}, Stride: 1, Rect: image.Rect(0, 0, 1, 2)}:          "uint8[2 1 1] [1 2]",
+		&image.Gray16{Pix: []byte{1, 9, 2, 9}, Stride: 4, Rect: twoPixels}:               "uint8[1 2 1] [1 2]",
+		&image.RGBA{Pix: []byte{1, 2, 3, 255, 4, 5, 6, 255}, Stride: 8, Rect: twoPixels}: "uint8[1 2 3] [1 2 3 4 5 6]",
+		&image.NRGBA{
+			Pix: []byte{200, 2, 3, 0, 4, 5, 6, 128}, Stride: 8, Rect: twoPixels,
+		}: "uint8[1 2 4] [200 2 3 0 4 5 6 128]",
 		paletted(255): "uint8[1 2 3] [255 255 255 1 2 3]",
 		paletted(7):   "uint8[1 2 4] [255 255 255 255 1 2 3 7]",
 	} {

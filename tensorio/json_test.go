@@ -45,10 +45,12 @@ func TestParseAsTypesOnlyUntypedData(t *testing.T) {
 
 func TestValuesThatDoNotFitAreRefused(t *testing.T) {
 	for dtype, values := range map[string][]string{
-		"bool":    {"2", "-1", "0.5"},
-		"int8":    {"128", "-129", "1.5", `"nan"`, "null", `"1"`},
-		"uint8":   {"256", "-1"},
-		"int64":   {"9223372036854775808", "-9223372036854775809", "1.0000000000000000001", "1e999999999", "1e-999999999"},
+		"bool":  {"2", "-1", "0.5"},
+		"int8":  {"128", "-129", "1.5", `"nan"`, "null", `"1"`},
+		"uint8": {"256", "-1"},
+		"int64": {
+			"9223372036854775808", "-9223372036854775809", "1.0000000000000000001", "1e999999999", "1e-999999999",
+		},
 		"uint64":  {"18446744073709551616", "1e20"},
 		"float16": {"65520"},
 		"float32": {"1e39"},
@@ -98,7 +100,8 @@ func TestJSONHasTheShortestDigitsOfEachType(t *testing.T) {
 		weft.Float16:  `0.099975586, -0.0, 3.0, 0.33325195, "-inf", 2.002716e-05`,
 		weft.BFloat16: `0.100097656, -0.0, 3.0, 0.33398438, "-inf", 2.002716e-05`,
 	} {
-		if got, want := encode(tensorio.JSON, alone(x.Cast(dtype))), typed(dtype.String(), "6", data)+"\n"; got != want {
+		got, want := encode(tensorio.JSON, alone(x.Cast(dtype))), typed(dtype.String(), "6", data)+"\n"
+		if got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

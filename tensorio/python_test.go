@@ -38,10 +38,12 @@ func TestPythonReadsOurFilesAndWeReadItsFiles(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if out, err := exec.CommandContext(t.Context(), python, filepath.Join("testdata", "exchange.py"), ourDir, theirDir).CombinedOutput(); err != nil {
+	exchange := exec.CommandContext(t.Context(), python, filepath.Join("testdata", "exchange.py"), ourDir, theirDir)
+	if out, err := exchange.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, strings.TrimSpace(string(out)))
 	}
 	for file, want := range theirs {
-		checkRead(t, must(tensorio.FormatOf(file)), string(must(os.ReadFile(filepath.Join(theirDir, file)))), describe(want))
+		checkRead(t, must(tensorio.FormatOf(file)),
+			string(must(os.ReadFile(filepath.Join(theirDir, file)))), describe(want))
 	}
 }

@@ -38,7 +38,8 @@ func LoadTensor(path string, opts ...ReadOption) (*weft.Tensor, error) {
 	}
 	names := ordered(values, nil)
 	if len(names) != 1 {
-		return nil, fault.New(fault.Argument, "%s: one tensor is needed, and the file holds %s: pick one by name", path, format.List(names))
+		return nil, fault.New(fault.Argument, "%s: one tensor is needed, and the file holds %s: pick one by name",
+			path, format.List(names))
 	}
 	return values[names[0]], nil
 }

@@ -111,7 +111,8 @@ func TestEveryTypeAndShapeSurvivesEveryFormat(t *testing.T) {
 				if x.DType() == weft.BFloat16 && (f == tensorio.NPY || f == tensorio.NPZ) {
 					want = view.Cast(weft.Float32)
 				}
-				checkRead(t, f, encode(f, weft.Values{name: view}), describe(weft.Values{name: want}), tensorio.ParseAs(x.DType()))
+				checkRead(t, f, encode(f, weft.Values{name: view}),
+					describe(weft.Values{name: want}), tensorio.ParseAs(x.DType()))
 			}
 		}
 	}
@@ -133,7 +134,8 @@ func TestSharedCases(t *testing.T) {
 		wanted := must(os.ReadFile(strings.TrimSuffix(path, filepath.Ext(path)) + ".want.json"))
 		loaded := encode(tensorio.JSON, must(tensorio.Load(path)))
 		var got, want any
-		if err := errors.Join(json.Unmarshal([]byte(loaded), &got), json.Unmarshal(wanted, &want)); err != nil || !reflect.DeepEqual(got, want) {
+		err := errors.Join(json.Unmarshal([]byte(loaded), &got), json.Unmarshal(wanted, &want))
+		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %s, %v, want %s", path, loaded, err, wanted)
 		}
 	}
@@ -143,14 +145,16 @@ func TestNamesAreSelectedAndKeepTheirOrder(t *testing.T) {
 	values := weft.Values{"a": weft.From(1), "b/c:0": weft.From(2), "z": weft.From(3)}
 	for _, f := range []tensorio.Format{tensorio.NPZ, tensorio.JSON} {
 		var order []string
-		checkRead(t, f, encode(f, values, tensorio.InOrder("z", "absent", "z")), describe(values), tensorio.RecordOrder(&order))
+		checkRead(t, f, encode(f, values, tensorio.InOrder("z", "absent", "z")),
+			describe(values), tensorio.RecordOrder(&order))
 		if !slices.Equal(order, []string{"z", "a", "b/c:0"}) {
 			t.Errorf("%s: the order is %q", f, order)
 		}
 	}
 	for _, f := range []tensorio.Format{tensorio.NPZ, tensorio.JSON, tensorio.Safetensors} {
 		checkRead(t, f, encode(f, values), "b/c:0=int64[] [2]", tensorio.Select("b/c:0"))
-		checkRefusal(t, f, encode(f, values), weft.ErrArgument, `no tensor "q": the file holds "a", "b/c:0", "z"`, tensorio.Select("q"))
+		checkRefusal(t, f, encode(f, values),
+			weft.ErrArgument, `no tensor "q": the file holds "a", "b/c:0", "z"`, tensorio.Select("q"))
 	}
 	taken := weft.Values{tensorio.Unnamed: weft.From(1), "arr_0": weft.From(2)}
 	checkRead(t, tensorio.NPZ, encode(tensorio.NPZ, taken), "arr_0=int64[] [2]; arr_1=int64[] [1]")
@@ -208,14 +212,17 @@ func TestWriteRefusesWhatAFormatCannotHold(t *testing.T) {
 
 func TestFilesWithoutDataAreRefusedInEveryFormat(t *testing.T) {
 	for _, f := range allFormats {
-		checkRefusal(t, f, "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n", weft.ErrFormat, "Git LFS pointer")
+		checkRefusal(t, f, "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n",
+			weft.ErrFormat, "Git LFS pointer")
 		checkRefusal(t, f, "", weft.ErrFormat, "empty")
 	}
 }
 
 func TestEveryTruncationIsRefused(t *testing.T) {
 	x := weft.Values{"x": weft.From([]float32{1, 2, 3})}
-	for _, f := range []tensorio.Format{tensorio.NPY, tensorio.NPZ, tensorio.Safetensors, tensorio.JSON, tensorio.TensorProto} {
+	for _, f := range []tensorio.Format{
+		tensorio.NPY, tensorio.NPZ, tensorio.Safetensors, tensorio.JSON, tensorio.TensorProto,
+	} {
 		file := strings.TrimSuffix(encode(f, x), "\n")
 		for n := range len(file) {
 			if values, err := tensorio.Read(strings.NewReader(file[:n]), f); err == nil {

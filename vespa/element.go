@@ -25,21 +25,30 @@ var formulas = func() map[string]string {
 		"logaddexp": "if((A == B), (A + log(2)), (max(A, B) + log((1 + exp((-fabs((A - B))))))))",
 		"xlogy":     "if(((A == 0) && (B == B)), 0, (A * log(B)))",
 
-		"equal": "(A == B)", "not_equal": "(A != B)", "less": "(A < B)", "less_equal": "(A <= B)", "greater": "(A > B)", "greater_equal": "(A >= B)",
-		"logical_and": "(A && B)", "logical_or": "(A || B)", "logical_xor": "((A == 0) != (B == 0))", "logical_not": "(A == 0)",
-		"isnan": "isNan(A)", "isinf": "(fabs(A) == exp(1000))", "isfinite": "(fabs(A) < exp(1000))", "signbit": negative("A"),
-		"where": "if(A, B, C)",
+		"equal": "(A == B)", "not_equal": "(A != B)",
+		"less": "(A < B)", "less_equal": "(A <= B)",
+		"greater": "(A > B)", "greater_equal": "(A >= B)",
+		"logical_and": "(A && B)", "logical_or": "(A || B)",
+		"logical_xor": "((A == 0) != (B == 0))", "logical_not": "(A == 0)",
+		"isnan": "isNan(A)", "isinf": "(fabs(A) == exp(1000))", "isfinite": "(fabs(A) < exp(1000))",
+		"signbit": negative("A"),
+		"where":   "if(A, B, C)",
 
-		"negative": "(-A)", "positive": "A", "abs": "fabs(A)", "square": "(A * A)", "reciprocal": "(1 / A)", "rsqrt": "(1 / sqrt(A))",
+		"negative": "(-A)", "positive": "A", "abs": "fabs(A)", "square": "(A * A)",
+		"reciprocal": "(1 / A)", "rsqrt": "(1 / sqrt(A))",
 		"sign": "if((A > 0), 1, if((A < 0), (-1), A))", "trunc": truncated("A"),
-		"round": "if((fabs(fmod(A, 1)) == 0.5), (2 * floor(((A / 2) + 0.5))), if(((A - floor(A)) < 0.5), floor(A), ceil(A)))",
-		"exp2":  "pow(2, A)", "log2": "(log(A) / log(2))", "erfc": "(1 - erf(A))",
-		"expm1": "if((fabs(A) < 1e-5), (A + ((A * A) / 2)), (exp(A) - 1))", "log1p": "if((fabs(A) < 1e-5), (A - ((A * A) / 2)), log((1 + A)))",
-		"asinh": "(if((A < 0), (-1), 1) * log((fabs(A) + sqrt(((A * A) + 1)))))", "acosh": "log((A + (sqrt((A - 1)) * sqrt((A + 1)))))",
+		"round": "if((fabs(fmod(A, 1)) == 0.5), (2 * floor(((A / 2) + 0.5))), " +
+			"if(((A - floor(A)) < 0.5), floor(A), ceil(A)))",
+		"exp2": "pow(2, A)", "log2": "(log(A) / log(2))", "erfc": "(1 - erf(A))",
+		"expm1":    "if((fabs(A) < 1e-5), (A + ((A * A) / 2)), (exp(A) - 1))",
+		"log1p":    "if((fabs(A) < 1e-5), (A - ((A * A) / 2)), log((1 + A)))",
+		"asinh":    "(if((A < 0), (-1), 1) * log((fabs(A) + sqrt(((A * A) + 1)))))",
+		"acosh":    "log((A + (sqrt((A - 1)) * sqrt((A + 1)))))",
 		"atanh":    "(log(((1 + A) / (1 - A))) / 2)",
 		"softplus": "(relu(A) + log((1 + exp((-fabs(A))))))", "gelu": "((A / 2) * (1 + erf((A / sqrt(2)))))",
 	}
-	for name := range strings.FieldsSeq("acos asin atan ceil cos cosh erf exp floor log log10 relu sigmoid sin sinh sqrt tan tanh") {
+	const names = "acos asin atan ceil cos cosh erf exp floor log log10 relu sigmoid sin sinh sqrt tan tanh"
+	for name := range strings.FieldsSeq(names) {
 		all[name] = name + "(A)"
 	}
 	return all
@@ -48,7 +57,8 @@ var formulas = func() map[string]string {
 // onBools names the primitive that another one is when its result is a bool.
 var onBools = map[string]string{
 	"add": "logical_or", "multiply": "logical_and",
-	"bitwise_or": "logical_or", "bitwise_and": "logical_and", "bitwise_xor": "logical_xor", "bitwise_invert": "logical_not",
+	"bitwise_or": "logical_or", "bitwise_and": "logical_and",
+	"bitwise_xor": "logical_xor", "bitwise_invert": "logical_not",
 }
 
 // overflowing lists the primitives whose integer result may wrap around.
@@ -65,7 +75,8 @@ func wrapped(x string, t dtype.Type) string {
 		return x
 	}
 	least, _ := t.Range()
-	return fmt.Sprintf("(fmod((fmod((%s + %s), %[3]s) + %[3]s), %[3]s) - %[2]s)", x, literal(float64(-least)), literal(math.Exp2(float64(t.Bits()))))
+	return fmt.Sprintf("(fmod((fmod((%s + %s), %[3]s) + %[3]s), %[3]s) - %[2]s)",
+		x, literal(float64(-least)), literal(math.Exp2(float64(t.Bits()))))
 }
 
 func conversion(from, to dtype.Type) string {
@@ -76,7 +87,8 @@ func conversion(from, to dtype.Type) string {
 		return "(A != 0)"
 	case from.IsFloat():
 		least, greatest := to.Range()
-		return fmt.Sprintf("if(isNan(A), 0, max(min(%s, %s), %s))", truncated("A"), literal(float64(greatest)), literal(float64(least)))
+		return fmt.Sprintf("if(isNan(A), 0, max(min(%s, %s), %s))",
+			truncated("A"), literal(float64(greatest)), literal(float64(least)))
 	}
 	if common, _ := dtype.Promote(from, to); common == to {
 		return "A"

@@ -62,7 +62,8 @@ func Export(ctx context.Context, g *weft.Graph, dir string, opts ...Option) (str
 	}
 	for _, name := range []string{s.name, s.schema} {
 		if !syntax.IsName(name) || name == "default" {
-			return "", fault.New(fault.Argument, "%q cannot name a profile or a schema: use letters, digits and _, and not \"default\"", name)
+			return "", fault.New(fault.Argument,
+				"%q cannot name a profile or a schema: use letters, digits and _, and not \"default\"", name)
 		}
 	}
 	p, err := exporter{ctx, e, s.name}.profile()

@@ -43,7 +43,8 @@ func checkBothEnginesAgree(t *testing.T, e *syntax.Expr, inside string) {
 	switch {
 	case e.Kind == syntax.Call && slices.Contains([]string{"abs", "round", "sign", "square"}, e.Text):
 		t.Errorf("only the Java engine has %s", e)
-	case e.Kind == syntax.Operator && inside != "lambda" && e.Args[0].Kind == syntax.Constant && e.Args[len(e.Args)-1].Kind != syntax.Constant:
+	case e.Kind == syntax.Operator && inside != "lambda" &&
+		e.Args[0].Kind == syntax.Constant && e.Args[len(e.Args)-1].Kind != syntax.Constant:
 		t.Errorf("%s may have a number on the left of a tensor", e)
 	case e.Kind == syntax.Slice && inside == "generator" && e.Args[0].Kind != syntax.Reference:
 		t.Errorf("%s is computed again for each cell", e.Args[0])
@@ -74,7 +75,8 @@ func expect(t *testing.T, p *rankprofile.Profile, in weft.Values, want ...*weft.
 		t.Fatalf("%d outputs, %v, from\n%s", len(out), err, p)
 	}
 	for i := range want {
-		if err := (cases.Tolerance{Relative: 1e-5, Absolute: 1e-6}).Compare("y", out[i], bridge.Value(want[i])); err != nil {
+		tolerance := cases.Tolerance{Relative: 1e-5, Absolute: 1e-6}
+		if err := tolerance.Compare("y", out[i], bridge.Value(want[i])); err != nil {
 			t.Errorf("%v, from\n%s", err, p)
 		}
 	}
@@ -100,7 +102,8 @@ func ramp(dims ...int) *weft.Tensor {
 var nan, inf = float32(math.NaN()), float32(math.Inf(1))
 
 var samples = weft.Values{
-	"x": ramp(3, 3), "y": ramp(3), "z": ramp(2, 1, 3), "s": weft.From(float32(1.5)), "image": ramp(2, 4, 5, 6), "w": ramp(6, 2, 2, 3),
+	"x": ramp(3, 3), "y": ramp(3), "z": ramp(2, 1, 3), "s": weft.From(float32(1.5)),
+	"image": ramp(2, 4, 5, 6), "w": ramp(6, 2, 2, 3),
 	"odd": weft.From([]float32{nan, inf, -inf, 0, -2.5, 0.5, 1.5, 1e-7, 3}),
 	"i":   weft.From([]int64{7, -7, 2, -1}), "j": weft.From([][]int64{{2}, {-3}}), "b": weft.From([]int8{127, -128, 5}),
 }
@@ -119,17 +122,23 @@ func roundTrip(t *testing.T, source string) *rankprofile.Profile {
 
 func TestExportsComputeWhatWeftComputes(t *testing.T) {
 	sources := []string{
-		"odd / odd, odd - odd, odd == odd", "x + transpose(x)", "x @ x", "x @ y, y @ y, z @ x", "1 / x, 2 ** x, s - x, s * s",
-		"x - z, z - x, y[:, None] * y", "trunc_divide(i, j), i // j, i % j, fmod(i, j), i / j", "b + b, -b, b * b, astype(i * 100, int8)",
-		"astype(odd * 100, int8), astype(odd, bool), astype(x, float64) / 3", "where(x > 0, y, z), where(odd > 0, odd, 1), clip(x, y, 1)",
+		"odd / odd, odd - odd, odd == odd", "x + transpose(x)", "x @ x", "x @ y, y @ y, z @ x",
+		"1 / x, 2 ** x, s - x, s * s",
+		"x - z, z - x, y[:, None] * y", "trunc_divide(i, j), i // j, i % j, fmod(i, j), i / j",
+		"b + b, -b, b * b, astype(i * 100, int8)",
+		"astype(odd * 100, int8), astype(odd, bool), astype(x, float64) / 3",
+		"where(x > 0, y, z), where(odd > 0, odd, 1), clip(x, y, 1)",
 		"(x > 0) & (y > 0), (x > 0) + (y > 0), ~(x > 0)", "odd + [nan, inf, -inf, 1, 2, 3, 4, 5, 6]",
 		"max(odd), min(x, 0), sum(z, [0, 2], True), prod(y), mean(x), sum(broadcast_to(y, [4, 3]), 0), any(x > 1)",
 		"argmax(odd), argmin(x, 0), cumulative_sum(x, 1), cumulative_prod(y)", "softmax(x, 0), log_softmax(z)",
-		"concat([x, y[None], x * 0 + 1]), stack([s, s]), concat([z, z], 1), concat([i, y])", "x[::-1, 1:], x[1], image[1, ::2, None, -1]",
-		"reshape(transpose(image), [10, -1]), diagonal(x), tile(z, [2, 2, 1]), broadcast_to(s, [2, 1])", "take(image, i % 5 - 2, 2), take(x, [2, -3], 1)",
+		"concat([x, y[None], x * 0 + 1]), stack([s, s]), concat([z, z], 1), concat([i, y])",
+		"x[::-1, 1:], x[1], image[1, ::2, None, -1]",
+		"reshape(transpose(image), [10, -1]), diagonal(x), tile(z, [2, 2, 1]), broadcast_to(s, [2, 1])",
+		"take(image, i % 5 - 2, 2), take(x, [2, -3], 1)",
 		"put(image, i % 2 - 1, odd[5:, None], 2), put_along_axis(x, [[2], [-3], [1]], s, 1), put(y, j[0, 0], 7)",
 		"pad(x, [[1, 2], [0, 1]]), triu(x), roll(y, 1)", "x, x, 2, [1.5, 2.5]",
-		"conv(image, w, groups=2, stride=[2, 1], dilation=[1, 2], padding=1)", "max_pool(image, [2, 3]), avg_pool(image, [2, 2])", "layer_norm(x)",
+		"conv(image, w, groups=2, stride=[2, 1], dilation=[1, 2], padding=1)",
+		"max_pool(image, [2, 3]), avg_pool(image, [2, 2])", "layer_norm(x)",
 	}
 	for name := range strings.FieldsSeq(`abs acos acosh asin asinh atan atanh ceil cos cosh erf erfc exp exp2 expm1 floor gelu isfinite isinf isnan
 		log log10 log1p log2 logical_not reciprocal relu round rsqrt sigmoid sign signbit sin sinh softplus sqrt square tan tanh trunc`) {
@@ -264,13 +273,17 @@ func TestAnUnboundSizeTakesTheBoundOneThatItMeets(t *testing.T) {
 	if got := p.Inputs[0].Type.String(); got != "tensor<float>(d0[],d1[3])" {
 		t.Errorf("a is a %s", got)
 	}
-	expect(t, p, weft.Values{"a": weft.From([][]float32{{1, 2, 3}}), "b": vector(10, 20, 30)}, weft.From([][]float32{{11, 22, 33}}))
+	expect(t, p, weft.Values{"a": weft.From([][]float32{{1, 2, 3}}), "b": vector(10, 20, 30)},
+		weft.From([][]float32{{11, 22, 33}}))
 }
 
 // model returns an ONNX model of one node, whose inputs a and b have the given sizes.
 func model(t *testing.T, opType string, opset int64, element weft.DType, shapes ...[]int64) *weft.Graph {
 	t.Helper()
-	g := &pb.Graph{Nodes: []*pb.Node{{Name: "the/node", OpType: opType, Outputs: []string{"y"}}}, Outputs: []*pb.ValueInfo{{Name: "y"}}}
+	g := &pb.Graph{
+		Nodes:   []*pb.Node{{Name: "the/node", OpType: opType, Outputs: []string{"y"}}},
+		Outputs: []*pb.ValueInfo{{Name: "y"}},
+	}
 	for i, sizes := range shapes {
 		typ := &pb.TensorType{Element: pb.DataTypeOf(dtype.Type(element)), Shape: new(pb.Shape)}
 		for _, n := range sizes {
@@ -291,11 +304,15 @@ func TestSoftmaxFollowsItsOpset(t *testing.T) {
 
 func TestIntegerDivisionStaysIntegral(t *testing.T) {
 	p := exported(t, model(t, "Div", 14, weft.Int64, []int64{3}, []int64{1}))
-	expect(t, p, weft.Values{"a": weft.From([]int64{7, -7, 1<<40 + 1}), "b": weft.From([]int64{2})}, weft.From([]int64{3, -3, 1 << 39}))
+	expect(t, p, weft.Values{"a": weft.From([]int64{7, -7, 1<<40 + 1}), "b": weft.From([]int64{2})},
+		weft.From([]int64{3, -3, 1 << 39}))
 }
 
 func TestNamesBecomeSafeAndStayApart(t *testing.T) {
-	names := []string{"", "a b", "a/b", "A_b", "a_b_2", "d0", "sum", "7", "é", "x\n}\nfunction f() {", "../../up", strings.Repeat("long", 100)}
+	names := []string{
+		"", "a b", "a/b", "A_b", "a_b_2", "d0", "sum", "7", "é", "x\n}\nfunction f() {",
+		"../../up", strings.Repeat("long", 100),
+	}
 	types, in, want := weft.Types{}, weft.Values{}, []*weft.Tensor{}
 	for i, name := range slices.Sorted(slices.Values(names)) {
 		types[name], in[name], want = floats(2), vector(float32(i), 1), append(want, vector(float32(i), 2))
@@ -327,7 +344,8 @@ func TestWhatCannotBeExpressedIsRefusedByNameAndWritesNothing(t *testing.T) {
 	}{
 		{model(t, "Add", 14, weft.Float32, []int64{2}, []int64{3}), weft.ErrShape, "the/node"},
 		{model(t, "BitwiseAnd", 18, weft.Int32, []int64{2}, []int64{2}), weft.ErrUnsupported, "the/node"},
-		{graphOf(t, "-x", weft.Types{"x": floats(2, 0)}), weft.ErrUnsupported, `input "x" is float32[2 0], with a size 0`},
+		{graphOf(t, "-x", weft.Types{"x": floats(2, 0)}),
+			weft.ErrUnsupported, `input "x" is float32[2 0], with a size 0`},
 		{graphOf(t, "x[2:]", weft.Types{"x": floats(2)}), weft.ErrUnsupported, "size 0"},
 		{graphOf(t, "sort(x)", weft.Types{"x": floats(2)}), weft.ErrUnsupported, "sort"},
 		{graphOf(t, "x[x > 0]", weft.Types{"x": floats(2)}), weft.ErrUnsupported, "depends on the values"},
@@ -339,14 +357,17 @@ func TestWhatCannotBeExpressedIsRefusedByNameAndWritesNothing(t *testing.T) {
 		{nil, weft.ErrArgument, "nil"},
 	} {
 		dir := t.TempDir()
-		if _, err := vespa.Export(t.Context(), c.g, dir); !errors.Is(err, c.kind) || !strings.Contains(fmt.Sprint(err), c.says) {
+		_, err := vespa.Export(t.Context(), c.g, dir)
+		if !errors.Is(err, c.kind) || !strings.Contains(fmt.Sprint(err), c.says) {
 			t.Errorf("got %v, want %v with %q", err, c.kind, c.says)
 		}
 		if files, _ := os.ReadDir(dir); len(files) > 0 {
 			t.Errorf("%s was written", files[0].Name())
 		}
 	}
-	if _, err := vespa.Export(t.Context(), graphOf(t, "1", nil), t.TempDir(), vespa.Schema("../s")); !errors.Is(err, weft.ErrArgument) {
+	empty := graphOf(t, "1", nil)
+	_, err := vespa.Export(t.Context(), empty, t.TempDir(), vespa.Schema("../s"))
+	if !errors.Is(err, weft.ErrArgument) {
 		t.Errorf("a path as a schema gives %v", err)
 	}
 }

@@ -35,7 +35,8 @@ func product(c *graph.Call, y graph.Type) *graph.Value {
 func correlation(c *graph.Call, y graph.Type) *graph.Value {
 	x, w, groups := c.In[0], c.In[1].Shape(), c.Int("groups")
 	space, untouched := len(w)-2, []int{0, 0}
-	x = border(x, graph.Operand(0), slices.Concat(untouched, c.Ints("before")), slices.Concat(untouched, c.Ints("after")))
+	x = border(x, graph.Operand(0),
+		slices.Concat(untouched, c.Ints("before")), slices.Concat(untouched, c.Ints("after")))
 	if x.Err() != nil {
 		return x
 	}
@@ -45,7 +46,8 @@ func correlation(c *graph.Call, y graph.Type) *graph.Value {
 		x = op.Windows.Of(x, w[2+i], 4+i, c.Ints("strides")[i], c.Ints("dilations")[i])
 		summed = append(summed, 4+space+i)
 	}
-	filters := op.Reshape.Of(c.In[1], slices.Concat([]int{groups, w[0] / groups, w[1]}, slices.Repeat([]int{1}, space), w[2:]))
+	filters := op.Reshape.Of(c.In[1],
+		slices.Concat([]int{groups, w[0] / groups, w[1]}, slices.Repeat([]int{1}, space), w[2:]))
 	return op.Reshape.Of(op.Sum.Of(op.Mul.Of(x, filters), summed), y.Shape)
 }
 
@@ -72,7 +74,8 @@ func assignment(c *graph.Call, y graph.Type) *graph.Value {
 	if count == 0 {
 		return x
 	}
-	from := op.With.Of(op.BroadcastTo.Of(graph.From(-1), y.Shape), op.Reshape.Of(op.Iota(count), source.Shape()), c.Indices("at"))
+	from := op.With.Of(op.BroadcastTo.Of(graph.From(-1), y.Shape),
+		op.Reshape.Of(op.Iota(count), source.Shape()), c.Indices("at"))
 	flat := op.Reshape.Of(source, append(slices.Repeat([]int{1}, len(y.Shape)), count))
 	taken := op.Gather.Of(flat, op.ExpandDims.Of(op.Maximum.Of(from, 0), -1), -1)
 	return op.Where.Of(op.Less.Of(from, 0), x, op.Squeeze.Of(taken, -1))
@@ -131,6 +134,7 @@ func running(fold *graph.Op, neutral int) func(*graph.Call, graph.Type) *graph.V
 	return func(c *graph.Call, y graph.Type) *graph.Value {
 		axis, _ := shape.Axis(c.Int("axis"), len(y.Shape))
 		x, own := op.ExpandDims.Of(c.In[0], axis), op.ExpandDims.Of(positionsAlong(c.In[0], axis), 1)
-		return fold.Of(op.Where.Of(op.LessEqual.Of(positionsAlong(c.In[0], axis), own), x, neutral), axis+1, false, y.DType)
+		reached := op.LessEqual.Of(positionsAlong(c.In[0], axis), own)
+		return fold.Of(op.Where.Of(reached, x, neutral), axis+1, false, y.DType)
 	}
 }

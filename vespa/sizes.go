@@ -62,7 +62,8 @@ func (e exporter) profile() (*rankprofile.Profile, error) {
 		return nil, fault.New(fault.Shape, "no size was given for %s; supposing %d, %w", needed, probes[0], err)
 	}
 	if other, err := e.translate(forced.with(open, probes[1]), open); err != nil || !alike(p, other) {
-		return nil, cmp.Or(e.ctx.Err(), fault.New(fault.Shape, "the expressions depend on sizes that were not given: %s", needed))
+		return nil, cmp.Or(e.ctx.Err(),
+			fault.New(fault.Shape, "the expressions depend on sizes that were not given: %s", needed))
 	}
 	return p, nil
 }

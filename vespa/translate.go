@@ -45,7 +45,10 @@ func (e exporter) translate(sizes sizing, unbound []string) (*rankprofile.Profil
 			}
 			dims[axis] = syntax.Dim{Name: rankprofile.Dim(axis), Size: n}
 		}
-		input := rankprofile.Input{Name: features.add(port.Name), Port: rankprofile.Port{Name: port.Name, DType: in[i].DType()}}
+		input := rankprofile.Input{
+			Name: features.add(port.Name),
+			Port: rankprofile.Port{Name: port.Name, DType: in[i].DType()},
+		}
 		if input.Type, err = syntax.NewType(cellOf(in[i].DType()), dims); err != nil {
 			return nil, fmt.Errorf("input %q: %w", port.Name, err)
 		}
@@ -61,7 +64,10 @@ func (e exporter) translate(sizes sizing, unbound []string) (*rankprofile.Profil
 		if t.err != nil {
 			return nil, fmt.Errorf("output %q: %w", name, t.err)
 		}
-		outputs[i] = rankprofile.Function{Expression: t.output(x, v), Port: &rankprofile.Port{Name: name, DType: v.DType()}}
+		outputs[i] = rankprofile.Function{
+			Expression: t.output(x, v),
+			Port:       &rankprofile.Port{Name: name, DType: v.DType()},
+		}
 	}
 	if err := t.write(p, outputs); err != nil {
 		return nil, err
@@ -176,7 +182,8 @@ func (t *translator) constant(v *graph.Value) (term, error) {
 		return term{}, err
 	}
 	dims, cell := absent(v.Rank()), cellOf(v.DType())
-	if !slices.ContainsFunc(values, func(x float64) bool { return math.Float64bits(x) != math.Float64bits(values[0]) }) {
+	differs := func(x float64) bool { return math.Float64bits(x) != math.Float64bits(values[0]) }
+	if !slices.ContainsFunc(values, differs) {
 		return term{literal(values[0]), dims, cell}, nil
 	}
 	var sizes []int
@@ -207,7 +214,9 @@ func (t *translator) constant(v *graph.Value) (term, error) {
 	return t.apply("(A / B)", cell, file(values), file(divisors)), nil
 }
 
-var aggregators = map[kernel.Fold]string{kernel.Sum: "sum", kernel.Product: "prod", kernel.Greatest: "max", kernel.Least: "min"}
+var aggregators = map[kernel.Fold]string{
+	kernel.Sum: "sum", kernel.Product: "prod", kernel.Greatest: "max", kernel.Least: "min",
+}
 
 func (t *translator) fold(n *graph.Node) term {
 	y, source := n.Out[0], n.In[0]
@@ -215,7 +224,8 @@ func (t *translator) fold(n *graph.Node) term {
 	x, cell := t.term(op.As(source, y.DType())), cellOf(y.DType())
 	totals := n.Op.Fold == kernel.Sum || n.Op.Fold == kernel.Product
 	if totals {
-		x = t.spread(x, cell, source.Shape(), slices.DeleteFunc(slices.Clone(axes), func(axis int) bool { return source.Shape()[axis] == 1 }))
+		varying := slices.DeleteFunc(slices.Clone(axes), func(axis int) bool { return source.Shape()[axis] == 1 })
+		x = t.spread(x, cell, source.Shape(), varying)
 	}
 	var gone, dims []dim
 	for axis, d := range x.dims {

@@ -81,7 +81,9 @@ func (x index) divide(n int) (quotient, remainder index) {
 	}
 	carry := summand{fmt.Sprintf("floor(%s / %d)", remainder, n), 1, greatest / n, remainder.axes(), false}
 	quotient.summands = append(quotient.summands, carry)
-	return quotient, index{summands: []summand{{fmt.Sprintf("(%s %% %d)", remainder, n), 1, n - 1, remainder.axes(), false}}}
+	return quotient, index{summands: []summand{
+		{fmt.Sprintf("(%s %% %d)", remainder, n), 1, n - 1, remainder.axes(), false},
+	}}
 }
 
 // locate follows a chain of views back to a value, and returns the layout that v
@@ -109,7 +111,8 @@ func (t *translator) view(v *graph.Value) term {
 	for axis, n := range l.Shape {
 		if n > 1 && l.Strides[axis] != 0 {
 			own[axis] = t.dims.separate(t.dims.fresh(), own)
-			offset.summands = append(offset.summands, summand{own[axis].String(), l.Strides[axis], n - 1, []int{axis}, true})
+			offset.summands = append(offset.summands,
+				summand{own[axis].String(), l.Strides[axis], n - 1, []int{axis}, true})
 		}
 	}
 	generated, kept, simple := absent(v.Rank()), absent(v.Rank()), true

@@ -77,7 +77,8 @@ type benchReport struct {
 }
 
 func (r benchReport) text(w io.Writer) {
-	fmt.Fprintf(w, "median\t%s\nmin\t%s\nruns\t%d\n", brief(time.Duration(r.Median)), brief(time.Duration(r.Min)), r.Runs)
+	fmt.Fprintf(w, "median\t%s\nmin\t%s\nruns\t%d\n",
+		brief(time.Duration(r.Median)), brief(time.Duration(r.Min)), r.Runs)
 	fmt.Fprintf(w, "load\t%s\n", brief(r.Load))
 	if !r.Eager {
 		fmt.Fprintf(w, "compile\t%s\n", brief(r.Compile))
@@ -151,7 +152,9 @@ func (b *bench) prepare(ctx context.Context, j *job, r *benchReport) (step func(
 }
 
 // sample times batches of steps, and returns the nanoseconds per step of each, sorted.
-func (b *bench) sample(ctx context.Context, step func() error, batch int, duration time.Duration, fewest int) ([]float64, error) {
+func (b *bench) sample(
+	ctx context.Context, step func() error, batch int, duration time.Duration, fewest int,
+) ([]float64, error) {
 	var samples []float64
 	for begin := time.Now(); ctx.Err() == nil && (len(samples) < fewest || time.Since(begin) < duration); {
 		start := time.Now()

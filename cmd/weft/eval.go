@@ -82,7 +82,8 @@ func expressionJob(args []string, wrt string) (*job, error) {
 		case x == nil:
 			return nil, fmt.Errorf("--grad: there is no input %q", wrt)
 		case !dtype.Type(x.DType()).IsFloat():
-			return nil, fmt.Errorf("--grad: input %q is %s, and only floats have gradients (write 1.0 for 1)", wrt, x.DType())
+			return nil, fmt.Errorf("--grad: input %q is %s, and only floats have gradients (write 1.0 for 1)",
+				wrt, x.DType())
 		}
 		fn = gradient(e, wrt)
 	}

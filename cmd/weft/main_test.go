@@ -38,7 +38,8 @@ func refused(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("got %v, want exit status 1", err)
 	}
 	message := ts.ReadFile("stderr")
-	if !strings.Contains(message, args[0]) || strings.Count(message, "\n") != 1 || strings.Contains(message, ".go:") || ts.ReadFile("stdout") != "" {
+	if !strings.Contains(message, args[0]) || strings.Count(message, "\n") != 1 ||
+		strings.Contains(message, ".go:") || ts.ReadFile("stdout") != "" {
 		ts.Fatalf("got %q, want just one line with %q", message, args[0])
 	}
 }
@@ -48,7 +49,10 @@ func refused(ts *testscript.TestScript, _ bool, args []string) {
 func linearModel(last string) *pb.Model {
 	two := int64(2)
 	floats := func(name string, dims ...*pb.Dim) *pb.ValueInfo {
-		t := &pb.TensorType{Element: pb.DataTypeOf(dtype.Float32), Shape: &pb.Shape{Dims: append(dims, &pb.Dim{Size: &two})}}
+		t := &pb.TensorType{
+			Element: pb.DataTypeOf(dtype.Float32),
+			Shape:   &pb.Shape{Dims: append(dims, &pb.Dim{Size: &two})},
+		}
 		return &pb.ValueInfo{Name: name, Type: &pb.Type{Tensor: t}}
 	}
 	batch := &pb.Dim{Name: "batch"}

@@ -46,7 +46,9 @@ An input is one of:
 		return s.writeReport(namedReport{result})
 	})
 	return group(&cobra.Command{
-		Use: "named eval", Short: "Evaluate an expression over named dimensions, in Vespa's language", Example: eval.Example,
+		Use:     "named eval",
+		Short:   "Evaluate an expression over named dimensions, in Vespa's language",
+		Example: eval.Example,
 	}, eval)
 }
 

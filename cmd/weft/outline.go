@@ -124,7 +124,9 @@ func modelOutline(path string) (*outline, error) {
 	nodes, err := load.SortNodes(model.Graph.Nodes)
 	for _, n := range nodes {
 		if n.OpType != "Constant" {
-			o.steps = append(o.steps, outlineStep{n.OpType, n.Name, load.Needs(n), n.Outputs, refused[[2]string{n.OpType, n.Name}]})
+			o.steps = append(o.steps, outlineStep{
+				n.OpType, n.Name, load.Needs(n), n.Outputs, refused[[2]string{n.OpType, n.Name}],
+			})
 		}
 	}
 	return o, err

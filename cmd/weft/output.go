@@ -58,7 +58,8 @@ func (s *shared) writeReport(r report, others ...string) error {
 	switch s.outputExtension() {
 	case ".json", ".txt", "":
 	default:
-		return fmt.Errorf("%s: this command writes only %s", s.output, strings.Join(append(others, ".txt", ".json"), ", "))
+		return fmt.Errorf("%s: this command writes only %s",
+			s.output, strings.Join(append(others, ".txt", ".json"), ", "))
 	}
 	if s.output == "" {
 		return toStdout(write)

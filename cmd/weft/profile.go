@@ -34,9 +34,12 @@ func (p profile) text(w io.Writer) {
 	fmt.Fprintf(w, "%s\t\t%d\ttotal\n", brief(total), len(p))
 
 	fmt.Fprintln(w, "\ntime\tshare\tslowest steps")
-	steps := slices.SortedStableFunc(slices.Values(p), func(a, b weft.Timing) int { return cmp.Compare(b.Duration, a.Duration) })
+	steps := slices.SortedStableFunc(slices.Values(p), func(a, b weft.Timing) int {
+		return cmp.Compare(b.Duration, a.Duration)
+	})
 	for _, step := range steps[:min(len(steps), slowestSteps)] {
-		fmt.Fprintf(w, "%s\t%4.1f%%\t%s\t%s\n", brief(step.Duration), share(step.Duration), fusedName(step), printable(step.Source))
+		fmt.Fprintf(w, "%s\t%4.1f%%\t%s\t%s\n",
+			brief(step.Duration), share(step.Duration), fusedName(step), printable(step.Source))
 	}
 }
 
@@ -60,5 +63,7 @@ func opNames(step weft.Timing) string {
 
 // largestFirst returns the keys in order of their values, and then of their names.
 func largestFirst[N cmp.Ordered](m map[string]N) []string {
-	return slices.SortedFunc(maps.Keys(m), func(a, b string) int { return cmp.Or(cmp.Compare(m[b], m[a]), cmp.Compare(a, b)) })
+	return slices.SortedFunc(maps.Keys(m), func(a, b string) int {
+		return cmp.Or(cmp.Compare(m[b], m[a]), cmp.Compare(a, b))
+	})
 }

@@ -88,7 +88,8 @@ func loadModel(path string, args []string) (*weft.Graph, weft.Values, error) {
 		}
 	}
 	in, err := modelInputs(ns, args)
-	if defaulted = slices.DeleteFunc(defaulted, func(name string) bool { return in[name] == nil }); err == nil && len(defaulted) > 0 {
+	defaulted = slices.DeleteFunc(defaulted, func(name string) bool { return in[name] == nil })
+	if err == nil && len(defaulted) > 0 {
 		g, err = onnx.Load(path, onnx.KeepInputs(defaulted...))
 	}
 	return g, in, err

@@ -30,7 +30,8 @@ func (s *shared) addFlags(root *cobra.Command) {
 	flags.BoolVar(&s.json, "json", false, "print JSON")
 	flags.StringVar(&s.deviceName, "device", "cpu", "compute on the device `NAME`; see \"weft devices\"")
 	flags.IntVar(&s.threads, "threads", 0, "use at most `N` threads (default: all cores)")
-	flags.Var(&s.memoryLimit, "memory-limit", "refuse work that needs more than `SIZE`, such as 2GiB (default: all memory)")
+	flags.Var(&s.memoryLimit, "memory-limit",
+		"refuse work that needs more than `SIZE`, such as 2GiB (default: all memory)")
 	root.PersistentPreRunE = func(*cobra.Command, []string) error { return s.start() }
 }
 

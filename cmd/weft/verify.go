@@ -64,7 +64,8 @@ A case passes, is wrong, or is refused. The exit status is 1 unless all pass.`,
 		if err != nil {
 			return err
 		}
-		bar := progressbar.NewOptions(len(r.Cases), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(),
+		bar := progressbar.NewOptions(len(r.Cases),
+			progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(),
 			progressbar.OptionClearOnFinish(), progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))))
 		for i, c := range r.Cases {
 			bar.Describe(printable(filepath.Base(c.Folder)))
@@ -79,7 +80,8 @@ A case passes, is wrong, or is refused. The exit status is 1 unless all pass.`,
 		}
 		return fmt.Errorf("%d of %d cases did not pass", len(r.Cases)-r.Passed, len(r.Cases))
 	})
-	cmd.Flags().StringVar(&via, "via", "", "export each model as `FORMAT` (onnx or vespa), read that back and check it instead")
+	cmd.Flags().StringVar(&via, "via", "",
+		"export each model as `FORMAT` (onnx or vespa), read that back and check it instead")
 	return cmd
 }
 

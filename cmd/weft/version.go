@@ -31,7 +31,8 @@ func version() string {
 }
 
 func newVersion(s *shared) *cobra.Command {
-	return withAction(&cobra.Command{Use: "version", Short: "Print the version"}, 0, 0, func(context.Context, []string) error {
+	cmd := &cobra.Command{Use: "version", Short: "Print the version"}
+	return withAction(cmd, 0, 0, func(context.Context, []string) error {
 		return s.writeReport(versionReport{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH})
 	})
 }

@@ -73,7 +73,9 @@ type state struct {
 func train(ctx context.Context, out io.Writer, steps int) (model, error) {
 	points, labels := spirals(10)
 	step := weft.Compile(func(s state) state {
-		loss, grad := weft.Grad(func(m model) *weft.Tensor { return nn.CrossEntropy(m.logits(points), labels) }, s.Model)
+		loss, grad := weft.Grad(func(m model) *weft.Tensor {
+			return nn.CrossEntropy(m.logits(points), labels)
+		}, s.Model)
 		velocity := grad.plus(momentum, s.Velocity)
 		return state{s.Model.plus(-rate, velocity), velocity, loss}
 	})
@@ -109,7 +111,8 @@ func run(ctx context.Context, out io.Writer, steps int, path string) error {
 	if path == "" {
 		return nil
 	}
-	g, err := weft.NewGraph(weft.Types{"points": weft.Shaped(weft.Float32, "batch", 2)}, func(in weft.Values) weft.Values {
+	inputs := weft.Types{"points": weft.Shaped(weft.Float32, "batch", 2)}
+	g, err := weft.NewGraph(inputs, func(in weft.Values) weft.Values {
 		return weft.Values{"probabilities": m.logits(in["points"]).Softmax(-1)}
 	})
 	if err != nil {

@@ -49,7 +49,8 @@ func WriteDOT(w io.Writer, nodes []Node) error {
 	b := bufio.NewWriter(w)
 	fmt.Fprintln(b, "digraph {\n  node [shape=box, style=\"rounded,filled\", fontname=monospace]")
 	for i, n := range nodes {
-		fmt.Fprintf(b, "  %d [label=\"%s\", fillcolor=%q]\n", i, dotEscaper.Replace(strings.Join(n.lines(), "\n")), n.Fill)
+		fmt.Fprintf(b, "  %d [label=\"%s\", fillcolor=%q]\n",
+			i, dotEscaper.Replace(strings.Join(n.lines(), "\n")), n.Fill)
 		for _, from := range n.From {
 			fmt.Fprintf(b, "  %d -> %d\n", from, i)
 		}

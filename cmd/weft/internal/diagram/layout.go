@@ -100,7 +100,8 @@ func fillRows(nodes []Node, ranks []int, width func(*Node) float64) ([][]*cell, 
 			}
 			link(trunks[from][ranks[i]-1-ranks[from]], box)
 			if count > maxCells {
-				return nil, fmt.Errorf("the graph of %d nodes is too tangled to draw as SVG; write a .dot file instead", len(nodes))
+				return nil, fmt.Errorf("the graph of %d nodes is too tangled to draw as SVG; "+
+					"write a .dot file instead", len(nodes))
 			}
 		}
 	}

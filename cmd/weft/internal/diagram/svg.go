@@ -88,7 +88,8 @@ func (c *cell) drawArrows(w io.Writer, start, top float64) {
 	sources := slices.SortedFunc(slices.Values(c.above), func(a, b *cell) int { return cmp.Compare(a.x, b.x) })
 	for i, from := range sources {
 		x := c.x + spacing*(float64(i)-float64(len(sources)-1)/2)
-		fmt.Fprintf(w, `<path d="M%.1[1]f %.0[2]fC%.1[1]f %.0[3]f %.1[4]f %.0[5]f %.1[4]f %.0[6]fv6" fill="none" stroke="#667"%[7]s/>`+"\n",
+		fmt.Fprintf(w, `<path d="M%.1[1]f %.0[2]fC%.1[1]f %.0[3]f %.1[4]f %.0[5]f %.1[4]f %.0[6]fv6" `+
+			`fill="none" stroke="#667"%[7]s/>`+"\n",
 			from.x, start, (start+top)/2, x, (start+top)/2-6, top-6, tip)
 	}
 }
@@ -105,7 +106,8 @@ func (c *cell) drawBox(w io.Writer, top, bottom float64) {
 		c.x-c.width/2, top, c.width, c.height(), html.EscapeString(c.node.Fill))
 	style := fmt.Sprintf(`font-size="%d" font-weight="bold"`, titleSize)
 	for i, line := range c.node.lines() {
-		fmt.Fprintf(w, `<text x="%.1f" y="%.0f" %s>%s</text>`+"\n", c.x, top+padding+lineHeight*float64(i+1)-3, style, html.EscapeString(line))
+		fmt.Fprintf(w, `<text x="%.1f" y="%.0f" %s>%s</text>`+"\n",
+			c.x, top+padding+lineHeight*float64(i+1)-3, style, html.EscapeString(line))
 		style = fmt.Sprintf(`font-size="%d" fill="#334"`, detailSize)
 	}
 }
