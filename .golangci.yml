@@ -3,12 +3,16 @@ linters:
   default: standard
   enable:
     - errorlint
+    - lll
     - misspell
     - nilerr
     - revive
     - unconvert
     - unparam
     - wastedassign
+  settings:
+    lll:
+      tab-width: 4
   exclusions:
     presets:
       - std-error-handling
@@ -22,6 +26,10 @@ linters:
       # Opcodes are spelled as in the manual, 0x00 too.
       - path: internal/kernel/jit/amd64/opcodes.go
         text: SA4016
+      # A struct tag, which here holds a C prototype, cannot be wrapped.
+      - path: internal/device/gpu/native/
+        source: '`c:"'
+        linters: [lll]
 formatters:
   enable:
     - gofmt

@@ -37,7 +37,8 @@ var (
 		0, math.Copysign(0, -1), 1, -1, 0.5, math.NaN(), math.Inf(1), math.Inf(-1), 1e-40, 1e30, -3e9, 255,
 	}
 
-	unaryMethods = strings.Fields(`Neg Abs Exp Tanh Sqrt Square Relu Sigmoid Log Sin Cos Erf Gelu Floor Round Sign Reciprocal
+	unaryMethods = strings.Fields(`Neg Abs Exp Tanh Sqrt Square Relu Sigmoid Log Sin Cos Erf Gelu
+		Floor Round Sign Reciprocal
 		Rsqrt Softplus Not BitNot IsNaN Clone`)
 	binaryMethods = strings.Fields(`Add Mul Sub Div Maximum Minimum Less Equal GreaterEqual Pow FloorDiv Remainder
 		SquaredDifference And BitXor ShiftLeft`)

@@ -140,11 +140,13 @@ func TestExportsComputeWhatWeftComputes(t *testing.T) {
 		"conv(image, w, groups=2, stride=[2, 1], dilation=[1, 2], padding=1)",
 		"max_pool(image, [2, 3]), avg_pool(image, [2, 2])", "layer_norm(x)",
 	}
-	for name := range strings.FieldsSeq(`abs acos acosh asin asinh atan atanh ceil cos cosh erf erfc exp exp2 expm1 floor gelu isfinite isinf isnan
-		log log10 log1p log2 logical_not reciprocal relu round rsqrt sigmoid sign signbit sin sinh softplus sqrt square tan tanh trunc`) {
+	for name := range strings.FieldsSeq(`abs acos acosh asin asinh atan atanh ceil cos cosh erf erfc
+		exp exp2 expm1 floor gelu isfinite isinf isnan log log10 log1p log2 logical_not reciprocal relu round
+		rsqrt sigmoid sign signbit sin sinh softplus sqrt square tan tanh trunc`) {
 		sources = append(sources, name+"(odd[3:]), "+name+"(odd[0])")
 	}
-	for name := range strings.FieldsSeq(`atan2 copysign divide_no_nan fmod less_equal logaddexp logical_xor maximum minimum not_equal pow xlogy`) {
+	for name := range strings.FieldsSeq(`atan2 copysign divide_no_nan fmod less_equal logaddexp logical_xor
+		maximum minimum not_equal pow xlogy`) {
 		sources = append(sources, name+"(odd[3:, None], odd[3:]), "+name+"(odd[0], odd[3:]), "+name+"(odd[3:], odd[0])")
 	}
 	for _, source := range sources {

@@ -54,8 +54,10 @@ func WriteSVG(w io.Writer, nodes []Node) error {
 		bottoms[i] = height
 	}
 	b := bufio.NewWriter(w)
-	fmt.Fprintf(b, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f" font-family="monospace" text-anchor="middle">
-<defs><marker id="tip" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="7" markerHeight="7" orient="90"><path d="M0 0L8 4L0 8z" fill="#667"/></marker></defs>
+	fmt.Fprintf(b, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%.0f"
+ font-family="monospace" text-anchor="middle">
+<defs><marker id="tip" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="7" markerHeight="7" orient="90">
+<path d="M0 0L8 4L0 8z" fill="#667"/></marker></defs>
 <rect width="100%%" height="100%%" fill="white"/>
 <g transform="translate(%.1f %d)">
 `, right-left+2*margin, height+2*margin, margin-left, margin)
