@@ -19,7 +19,8 @@ import (
 //
 // On plain tensors Scan is a Go loop. Inside [Compile] and [NewGraph] it is one node
 // however many steps there are, and step, which must be pure, is called only to
-// trace it. It may use tensors from outside, and gradients reach those too.
+// trace it. It may use tensors from outside, and gradients reach those too. As with any
+// op, a Scan that depends on no input of the traced function runs at once, as a Go loop.
 func Scan[C, X, Y any](step func(carry C, x X) (C, Y), carry C, xs X) (C, Y) {
 	first, err := flatten(carry)
 	sliced, invalid := flatten(xs)

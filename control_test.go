@@ -532,3 +532,21 @@ func TestCompilingALoopDoesNotGrowWithItsSteps(t *testing.T) {
 		}
 	}
 }
+
+func TestAScanThatReadsItsInputOnlyLaterIsOneNode(t *testing.T) {
+	const steps, skipped = 300, 5
+	fn := func(x tensor) tensor {
+		last, _ := weft.Scan(func(sum, i tensor) (tensor, tensor) {
+			add, keep := func(sum tensor) tensor { return sum.Add(x) }, func(sum tensor) tensor { return sum }
+			return weft.Cond(i.GreaterEqual(skipped), add, keep, sum), nil
+		}, weft.Zeros(weft.Float64, 1), weft.Arange(0, steps, 1))
+		return last
+	}
+	if g := graphOf(t, weft.Shaped(weft.Float64, 1), fn).String(); strings.Count(g, "\n") > 20 {
+		t.Errorf("the graph is unrolled:\n%s", g)
+	}
+	got, err := weft.Item[float64](ranCompiled(t, fn, weft.From([]float64{2})))
+	if got != 2*(steps-skipped) {
+		t.Errorf("got %v, error %v", got, err)
+	}
+}

@@ -73,8 +73,10 @@ func (d donation) adjust(o *compile.Options) {
 	}
 }
 
-// Donate gives the memory of some inputs to the run, or without arguments that of
-// all. An output that updates one, as [Tensor.With] does, is then written in place.
+// Donate gives the memory of some inputs to the run. Without arguments, or with an
+// empty list, it gives that of all.
+//
+// An output that updates a donated input, as [Tensor.With] does, is written in place.
 // One that continues it, as [Concat] does, grows like a Go slice: it has spare
 // capacity, which a later run uses if that output is donated in turn. Such an output
 // may not be dense, so read it with [ToSlice] rather than [View].

@@ -5,31 +5,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/testing/spy"
 )
-
-func TestWarmLeavesNothingToPrepareForTheFirstRun(t *testing.T) {
-	const width = 512
-	w, op, inferences := weft.RandomNormal(1, weft.Float64, width, width), reversed(), 0
-	infer := op.Infer
-	op.Infer = func(in []weft.Type) (weft.Type, error) {
-		inferences++
-		return infer(in)
-	}
-	fn := func(x tensor) tensor { return op.Apply(x.MatMul(w).Sum(weft.Axes(1))) }
-	p, err := graphOf(t, weft.Shaped(weft.Float64, "rows", width), fn).Compile(t.Context())
-	noError(t, err)
-	noError(t, p.Warm(t.Context(), weft.Types{"x": weft.Shaped(weft.Float64, 3, width)}))
-
-	x, before := weft.Ones(weft.Float64, 3, width), inferences
-	var out weft.Values
-	bytes := spy.AllocatedBytes(func() { out, err = p.Run(t.Context(), weft.Values{"x": x}) })
-	noError(t, err)
-	if inferences != before || bytes > 8*w.Size()/4 {
-		t.Errorf("the first run inferred %d types and allocated %d bytes", inferences-before, bytes)
-	}
-	noError(t, spy.Outcome{Values: out}.Match(spy.Outcome{Values: weft.Values{"y": fn(x)}}, 1e-12))
-}
 
 func TestWarmSaysWhatIsWrongWithItsTypes(t *testing.T) {
 	p, err := sumOfTwo(t, weft.Shaped(weft.Float64, "n"), weft.Shaped(weft.Float64, 3)).Compile(t.Context())

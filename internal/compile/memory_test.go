@@ -56,3 +56,14 @@ func TestALargeEagerCompositeStoresNoIntermediates(t *testing.T) {
 		t.Errorf("a result of %d bytes allocates %d", 4*x.Size(), bytes)
 	}
 }
+
+func TestASoftmaxOfManyRowsRunsBlockByBlock(t *testing.T) {
+	x := matrix(1, 20000, width)
+	record := spyOn(t, func(x tensor) tensor { return softmax(x, 1) }).record(x)
+	if record.Chained != len(record.Prepared) {
+		t.Errorf("%d of %d tasks are in a chain", record.Chained, len(record.Prepared))
+	}
+	if beside := record.Allocated - 4*x.Size(); beside > x.Size() {
+		t.Errorf("an input of %d bytes needs %d for temporaries", 4*x.Size(), beside)
+	}
+}

@@ -16,17 +16,6 @@ func (s spied) temporaries(x tensor) int {
 	return s.record(x).Allocated - 4*s.fn(x).Size()
 }
 
-func TestASoftmaxOfManyRowsRunsBlockByBlock(t *testing.T) {
-	x := matrix(1, 20000, width)
-	record := spyOn(t, func(x tensor) tensor { return softmax(x, 1) }).record(x)
-	if record.Chained != len(record.Prepared) {
-		t.Errorf("%d of %d tasks are in a chain", record.Chained, len(record.Prepared))
-	}
-	if beside := record.Allocated - 4*x.Size(); beside > x.Size() {
-		t.Errorf("an input of %d bytes needs %d for temporaries", 4*x.Size(), beside)
-	}
-}
-
 func TestArgMaxOfLongLinesIsTwoReductions(t *testing.T) {
 	tasks := spyOn(t, func(x tensor) tensor { return x.Exp().ArgMax(weft.Axes(0)) }).run(matrix(1, 200, width))
 	got := slices.DeleteFunc(kinds(tasks), func(k device.Kind) bool { return k == device.Map })

@@ -38,7 +38,7 @@ func Scan(env *graph.Env, s Sweep, body graph.Body) ([]*graph.Value, error) {
 	if steps == 0 && !staging.Recorded {
 		return s.none(operands, body)
 	}
-	carry, stacks := s.Carry, [][]*value(nil)
+	carry, stacks, given := s.Carry, [][]*value(nil), len(operands)
 	for i := 0; i < steps || staging.Recorded; i++ {
 		switch {
 		case staging.Recorded || staging.Planned && staging.Loops == graph.KeepLoops && steps > 1:
@@ -50,12 +50,15 @@ func Scan(env *graph.Env, s Sweep, body graph.Body) ([]*graph.Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		if i == 0 {
-			// A body that has captured a tracer only shows that in its results.
-			operands, stacks = append(operands, out...), make([][]*value, len(out)-len(carry))
+		if !staging.Planned {
+			// A body that has captured a tracer only shows that in its results, and may skip it at first.
+			operands = append(operands[:given], out...)
 			if staging, err = graph.StagingOf(operands); err != nil {
 				return nil, err
 			}
+		}
+		if i == 0 {
+			stacks = make([][]*value, len(out)-len(carry))
 			if !staging.Recorded && !staging.Planned {
 				if err := admitStacks(out[len(carry):], steps); err != nil {
 					return nil, graph.Blame("scan", err)
