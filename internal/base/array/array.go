@@ -36,6 +36,7 @@ func Alloc(t dtype.Type, n int) Storage {
 	}
 	const line = 64
 	p := uncleared(n*t.Size() + line)
+	useHugePages(p, n*t.Size())
 	return Storage{Ptr: unsafe.Add(p, -uintptr(p)%line)}
 }
 

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package array
+
+import "unsafe"
+
+func useHugePages(unsafe.Pointer, int) {}
