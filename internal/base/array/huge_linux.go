@@ -19,7 +19,7 @@ var hugeOnRequest = sync.OnceValue(func() bool {
 
 // useHugePages backs a large new block with huge pages, which saves most page faults
 // and TLB misses: a tenth to a fifth of the time of an op that streams through memory.
-// The partial pages at both ends are included, since they are most of a block of a few MiB.
+// The pages at both ends are included, since they are most of a block of a few MiB.
 //
 // Lasting advice would stay on Go's heap after the block had gone, and have the kernel
 // fill pages that Go has released. MADV_COLLAPSE acts once, and respects GODEBUG=disablethp=1.
@@ -28,11 +28,22 @@ func useHugePages(p unsafe.Pointer, size int) {
 		return
 	}
 	block := unsafe.Slice((*byte)(p), size)
-	for i := 0; i < size; i += hugePage {
-		block[i] = 0 // The kernel passes over a range of which nothing is resident.
+	for at := -int(uintptr(p) % hugePage); at < size; at += hugePage {
+		start := uintptr(p) + uintptr(at)
+		if mostlyResident(start) {
+			continue // Asking would interrupt every core and copy the page, to save few faults.
+		}
+		block[max(at, 0)] = 0 // The kernel passes over a range of which nothing is resident.
+		// This stands in for page faults, so the scheduler need not know. If it fails, they happen.
+		_, _, _ = unix.RawSyscall(unix.SYS_MADVISE, start, hugePage, unix.MADV_COLLAPSE)
 	}
-	block[size-1] = 0
-	start := uintptr(p) &^ (hugePage - 1)
-	length := (uintptr(p) + uintptr(size) - start + hugePage - 1) &^ (hugePage - 1)
-	_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, length, unix.MADV_COLLAPSE) // Small pages do too, more slowly.
+}
+
+// mostlyResident reports whether three quarters of the huge page at an address are in memory.
+func mostlyResident(start uintptr) bool {
+	const smallestPage = 4 << 10
+	var pages [hugePage / smallestPage]byte
+	_, _, errno := unix.RawSyscall(unix.SYS_MINCORE, start, hugePage, uintptr(unsafe.Pointer(&pages)))
+	count := hugePage / os.Getpagesize()
+	return errno == 0 && bytes.Count(pages[:count], []byte{0}) <= count/4
 }
