@@ -215,7 +215,6 @@ func TestBadArgumentsAreErrorsThatNameTheCause(t *testing.T) {
 		{nn.Conv(x, f(2, 4, 6, 3)), weft.ErrShape, "does not fit"},
 		{nn.Conv(f(4, 5), w), weft.ErrShape, "a channel axis"},
 		{nn.Conv(x, w, nn.Bias(f(1))), weft.ErrShape, "the bias is [1], and must be [2]"},
-		{nn.Conv(x, w, nn.Bias(nil)), weft.ErrArgument, "nil"},
 		{nn.Conv(nil, w), weft.ErrArgument, "nil"},
 		{nn.Conv(x, w, nn.Stride(0)), weft.ErrArgument, "stride"},
 		{nn.Conv(x, w, nn.Stride()), weft.ErrArgument, "stride"},
@@ -249,6 +248,20 @@ func TestBadArgumentsAreErrorsThatNameTheCause(t *testing.T) {
 		if err := c.got.Err(); !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.text) ||
 			!strings.HasPrefix(err.Error(), "layer_test.go:") {
 			t.Errorf("got %v, want %q about %q at the caller's line", err, c.kind, c.text)
+		}
+	}
+}
+
+func TestANilBiasWeightOrMaskIsNone(t *testing.T) {
+	r := seeded()
+	x, w := random(r, 3, 4).tensor(), random(r, 2, 4).tensor()
+	for name, pair := range map[string][2]*weft.Tensor{
+		"Linear":    {nn.Linear(x, w, nn.Bias(nil)), x.MatMul(w.Transpose())},
+		"LayerNorm": {nn.LayerNorm(x, nn.Weight(nil), nn.Bias(nil)), nn.LayerNorm(x)},
+		"Attention": {nn.Attention(x, x, x, nn.Mask(nil)), nn.Attention(x, x, x)},
+	} {
+		if gap, err := weft.Item[float64](pair[0].Sub(pair[1]).Abs().Max()); err != nil || gap > 1e-12 {
+			t.Errorf("%s differs by %v, with the error %v", name, gap, err)
 		}
 	}
 }

@@ -18,11 +18,19 @@ type Option struct {
 	value any
 }
 
-// Weight multiplies the result of a normalisation.
-func Weight(weight *weft.Tensor) Option { return Option{"Weight", "weight", bridge.Value(weight)} }
+// optional returns an option whose tensor may be nil, for none.
+func optional(name, param string, t *weft.Tensor) Option {
+	if t == nil {
+		return Option{name, param, nil}
+	}
+	return Option{name, param, bridge.Value(t)}
+}
 
-// Bias is added to the result.
-func Bias(bias *weft.Tensor) Option { return Option{"Bias", "bias", bridge.Value(bias)} }
+// Weight multiplies the result of a normalisation, unless it is nil.
+func Weight(weight *weft.Tensor) Option { return optional("Weight", "weight", weight) }
+
+// Bias is added to the result, unless it is nil.
+func Bias(bias *weft.Tensor) Option { return optional("Bias", "bias", bias) }
 
 // Stride sets the step between windows: one for all spatial axes, or one for each.
 func Stride(steps ...int) Option { return Option{"Stride", "stride", slices.Clone(steps)} }
@@ -60,7 +68,8 @@ func Epsilon(eps float64) Option { return Option{"Epsilon", "eps", eps} }
 
 // Mask restricts [Attention]. It broadcasts to the scores, [..., queries, keys].
 // A bool mask is true where a query may look, and any other is added to the scores.
-func Mask(mask *weft.Tensor) Option { return Option{"Mask", "mask", bridge.Value(mask)} }
+// A nil mask hides nothing.
+func Mask(mask *weft.Tensor) Option { return optional("Mask", "mask", mask) }
 
 // Causal lets query i of [Attention] look only at the keys up to i.
 func Causal() Option { return Option{"Causal", "offset", 0} }
