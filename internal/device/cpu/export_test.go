@@ -1,6 +1,11 @@
 package cpu
 
-import "github.com/weft/weft/internal/device"
+import (
+	"os"
+
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/kernel"
+)
 
 // Generated returns the number of kernels, or families of them, that the device "cpu" holds.
 func Generated() int { return nativeKernels().loops.Len() + nativeKernels().multiplies.Len() }
@@ -19,3 +24,16 @@ func SkipsTiling(r device.Runner) bool {
 	_, tiled := r.(*runner)
 	return !tiled
 }
+
+// Denied returns the device "cpu" as it is once the process may map no more code.
+func Denied() *Device {
+	native := nativeKernels()
+	return open("cpu", newKernels(denied{native.Backend}, native.instructionTime, native.productTime), device.Options{})
+}
+
+type denied struct{ kernel.Backend }
+
+func (denied) Loop(*kernel.Loop) (kernel.Kernel, error)        { return nil, os.ErrPermission }
+func (denied) Multiply(kernel.Multiply) (kernel.Kernel, error) { return nil, os.ErrPermission }
+func (denied) Transpose(int) (kernel.Kernel, int)              { return nil, 0 }
+func (denied) Shuffle(kernel.Shuffle) kernel.Kernel            { return nil }

@@ -94,21 +94,24 @@ func (k *kernels) loop(spec *kernel.Loop) kernel.Kernel {
 }
 
 // multipliesUpTo returns the kernels for a tile and the smaller ones, in rising order:
-// of their panels if it has several, and otherwise of their rows.
-func (k *kernels) multipliesUpTo(largest kernel.Multiply) ([]kernel.Kernel, error) {
-	return k.multiplies.GetOrMake(largest, func() (made []kernel.Kernel, err error) {
+// of their panels if it has several, and otherwise of their rows. A process may lose
+// the right to map code while it runs, and plain Go then takes the same tiles.
+func (k *kernels) multipliesUpTo(largest kernel.Multiply) []kernel.Kernel {
+	made, _ := k.multiplies.GetOrMake(largest, func() ([]kernel.Kernel, error) {
 		spec := largest
 		size := &spec.Rows
 		if spec.Panels > 1 {
 			size = &spec.Panels
 		}
-		made = make([]kernel.Kernel, *size)
+		made := make([]kernel.Kernel, *size)
 		for i := range made {
 			*size = i + 1
+			var err error
 			if made[i], err = k.Multiply(spec); err != nil {
-				return nil, err
+				made[i] = portable.Multiply(spec, k.Geometry().VectorBytes)
 			}
 		}
 		return made, nil
 	})
+	return made
 }

@@ -67,9 +67,7 @@ func (d *Device) planProduct(t *device.Task) (step, error) {
 		return nil, err
 	}
 	p.b = packingOf(d.kernels, &p.problem)
-	if err := p.chooseKernels(rows); err != nil {
-		return nil, err
-	}
+	p.chooseKernels(rows)
 	p.cutItems(rows, d.threads)
 	p.locateA()
 	if err := d.Admit(dtype.Uint8, p.stagedSize); err != nil {
@@ -83,7 +81,7 @@ func (d *Device) planProduct(t *device.Task) (step, error) {
 	return p, err
 }
 
-func (p *product) chooseKernels(rows int) (err error) {
+func (p *product) chooseKernels(rows int) {
 	k, g := p.b.kernels, p.b.kernels.Geometry()
 	tallest := func(width int) kernel.Multiply {
 		vectors := width * p.b.sumSize / g.VectorBytes
@@ -91,20 +89,15 @@ func (p *product) chooseKernels(rows int) (err error) {
 			Type: p.element, Rows: g.Rows[vectors-1], Vectors: vectors, Panels: 1, Depthwise: p.depthwise,
 		}
 	}
-	if p.tall, err = k.multipliesUpTo(tallest(p.b.width)); err != nil {
-		return err
-	}
+	p.tall = k.multipliesUpTo(tallest(p.b.width))
 	p.lastTall = p.tall
 	if p.b.lastWidth != p.b.width {
-		if p.lastTall, err = k.multipliesUpTo(tallest(p.b.lastWidth)); err != nil {
-			return err
-		}
+		p.lastTall = k.multipliesUpTo(tallest(p.b.lastWidth))
 	}
 	if rows <= len(g.Panels) && p.b.panels > 1 && !p.depthwise {
 		widest := kernel.Multiply{Type: p.element, Rows: rows, Vectors: g.Vectors, Panels: g.Panels[rows-1]}
-		p.wide, err = k.multipliesUpTo(widest)
+		p.wide = k.multipliesUpTo(widest)
 	}
-	return err
 }
 
 // cutItems chooses the size of an item. That may follow the number of threads,

@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/device/cpu"
 	"github.com/weft/weft/internal/testing/arraytest"
 )
 
@@ -140,7 +141,7 @@ func (r trial) run(d device.Device, task *device.Task) error {
 }
 
 // expect requires a task to leave these elements in out, and its gaps as they are,
-// on both devices.
+// on both devices, and at times on one that may no longer generate code.
 func (r trial) expect(task *device.Task, out array.Array, elements []float64) {
 	got := buffer(out)
 	before, want := slices.Clone(got.Bytes()), numbers(got)
@@ -148,6 +149,9 @@ func (r trial) expect(task *device.Task, out array.Array, elements []float64) {
 		want[at] = elements[i]
 	}
 	devices := []device.Device{r.open("cpu", 1), r.open("cpu", pick(r, 2, 5)), r.open("portable", pick(r, 1, 2, 5))}
+	if r.oneIn(4) {
+		devices = append(devices, cpu.Denied())
+	}
 	for _, d := range devices {
 		copy(got.Bytes(), before)
 		if err := r.run(d, task); err != nil {

@@ -31,17 +31,23 @@ func (Backend) Geometry() kernel.Geometry {
 
 // Multiply implements [kernel.Backend].
 func (Backend) Multiply(spec kernel.Multiply) (kernel.Kernel, error) {
+	return Multiply(spec, vectorBytes), nil
+}
+
+// Multiply returns the kernel for a tile of any backend, whose vectors have so many bytes.
+func Multiply(spec kernel.Multiply, vectorBytes int) kernel.Kernel {
+	rowBytes := spec.Vectors * vectorBytes
 	switch {
 	case spec.Type == dtype.Int16:
-		return multiply[int32]{spec, pairs}, nil
+		return multiply[int32]{spec, rowBytes, pairs}
 	case spec.Type == dtype.Float32 && spec.Depthwise:
-		return multiply[float32]{spec, lanewise[float32]}, nil
+		return multiply[float32]{spec, rowBytes, lanewise[float32]}
 	case spec.Type == dtype.Float32:
-		return multiply[float32]{spec, outer[float32]}, nil
+		return multiply[float32]{spec, rowBytes, outer[float32]}
 	case spec.Depthwise:
-		return multiply[float64]{spec, lanewise[float64]}, nil
+		return multiply[float64]{spec, rowBytes, lanewise[float64]}
 	default:
-		return multiply[float64]{spec, outer[float64]}, nil
+		return multiply[float64]{spec, rowBytes, outer[float64]}
 	}
 }
 
@@ -50,8 +56,9 @@ type block[T number] [2][4]T
 
 type multiply[T number] struct {
 	kernel.Multiply
-	// run adds one segment to the sums. b has a row every vectorBytes.
-	run func(sums *block[T], a0, a1, b unsafe.Pointer, steps int)
+	rowBytes int // Of a panel.
+	// run adds one segment to the sums. b has a row every rowBytes.
+	run func(sums *block[T], a0, a1, b unsafe.Pointer, steps, rowBytes int)
 }
 
 func (m multiply[T]) Run(f *kernel.Frame) error {
@@ -59,20 +66,22 @@ func (m multiply[T]) Run(f *kernel.Frame) error {
 	size := m.Sum().Size()
 	rows, segments := unsafe.Slice(p.Rows, p.Tiles*m.Rows), unsafe.Slice(p.Segments, p.Count)
 	sums := (*block[T])(unsafe.Pointer(&f.Work))
-	for row := 0; row < len(rows); row += m.Rows {
-		for col := 0; col < vectorBytes; col += 4 * size {
+	for row := 0; row < len(rows); row += len(sums) {
+		height := min(len(sums), len(rows)-row)
+		for col := 0; col < m.Panels*m.rowBytes; col += 4 * size {
 			*sums = block[T]{}
+			b := unsafe.Add(p.B, col/m.rowBytes*p.BStride+col%m.rowBytes)
 			along, depth := 0, 0
 			if m.Depthwise {
 				along = col
 			}
 			for _, s := range segments {
 				along += s.Skip
-				a0, a1 := unsafe.Add(p.A, rows[row]+along), unsafe.Add(p.A, rows[row+m.Rows-1]+along)
-				m.run(sums, a0, a1, unsafe.Add(p.B, depth*vectorBytes+col), s.Steps)
+				a0, a1 := unsafe.Add(p.A, rows[row]+along), unsafe.Add(p.A, rows[row+height-1]+along)
+				m.run(sums, a0, a1, unsafe.Add(b, depth*m.rowBytes), s.Steps, m.rowBytes)
 				along, depth = along+s.Steps*size, depth+s.Steps
 			}
-			for i := range m.Rows {
+			for i := range height {
 				c := (*[4]T)(unsafe.Add(p.C, (row+i)*p.CStride+col))
 				for j, sum := range sums[i] {
 					if p.Accumulate != 0 {
@@ -86,12 +95,12 @@ func (m multiply[T]) Run(f *kernel.Frame) error {
 	return nil
 }
 
-func outer[T float](sums *block[T], a0, a1, b unsafe.Pointer, steps int) {
+func outer[T float](sums *block[T], a0, a1, b unsafe.Pointer, steps, rowBytes int) {
 	s00, s01, s02, s03 := sums[0][0], sums[0][1], sums[0][2], sums[0][3]
 	s10, s11, s12, s13 := sums[1][0], sums[1][1], sums[1][2], sums[1][3]
 	lower := unsafe.Slice((*T)(a1), steps)
 	for k, x := range unsafe.Slice((*T)(a0), steps) {
-		w, y := (*[4]T)(unsafe.Add(b, k*vectorBytes)), lower[k]
+		w, y := (*[4]T)(unsafe.Add(b, k*rowBytes)), lower[k]
 		s00, s10 = s00+x*w[0], s10+y*w[0]
 		s01, s11 = s01+x*w[1], s11+y*w[1]
 		s02, s12 = s02+x*w[2], s12+y*w[2]
@@ -100,18 +109,18 @@ func outer[T float](sums *block[T], a0, a1, b unsafe.Pointer, steps int) {
 	*sums = block[T]{{s00, s01, s02, s03}, {s10, s11, s12, s13}}
 }
 
-func lanewise[T float](sums *block[T], a0, a1, b unsafe.Pointer, _ int) {
+func lanewise[T float](sums *block[T], a0, a1, b unsafe.Pointer, _, _ int) {
 	for j, w := range (*[4]T)(b) {
 		sums[0][j] += (*[4]T)(a0)[j] * w
 		sums[1][j] += (*[4]T)(a1)[j] * w
 	}
 }
 
-func pairs(sums *block[int32], a0, a1, b unsafe.Pointer, steps int) {
+func pairs(sums *block[int32], a0, a1, b unsafe.Pointer, steps, rowBytes int) {
 	lower := unsafe.Slice((*[2]int16)(a1), steps)
 	for k, x := range unsafe.Slice((*[2]int16)(a0), steps) {
 		y := lower[k]
-		for j, w := range (*[4][2]int16)(unsafe.Add(b, k*vectorBytes)) {
+		for j, w := range (*[4][2]int16)(unsafe.Add(b, k*rowBytes)) {
 			sums[0][j] += int32(x[0])*int32(w[0]) + int32(x[1])*int32(w[1])
 			sums[1][j] += int32(y[0])*int32(w[0]) + int32(y[1])*int32(w[1])
 		}
