@@ -102,6 +102,7 @@ var asInPython = []example{
 	{`[]`, "float64[0] []"},
 	{`['a\'b', "c\"\n", '\x41é']`, "string[3] [a'b c\"\n Aé]"},
 	{`a @ v.astype(float32)`, "float32[2] [5 23]"},
+	{`a.copy() + copy(v)`, "float32[2 3] [3 2 4 6 5 7]"},
 	{`a.T`, "float32[3 2] [0 3 1 4 2 5]"},
 	{`a.mT[::-1][0]`, "float32[2] [2 5]"},
 	{`a[:, None, 1:]`, "float32[2 1 2] [1 2 4 5]"},

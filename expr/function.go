@@ -45,6 +45,9 @@ func (f *function) addKeyword(key string) error {
 
 func (f function) apply(args []any) (any, error) {
 	bound, err := f.bind(args)
+	if err == nil && f.op == &op.Copy && bound[1] != nil {
+		f.op = &op.With
+	}
 	if err == nil && f.op == &op.With && bound[2] != nil {
 		return assignAt(bound[0], bound[1], bound[2])
 	}

@@ -18,9 +18,25 @@ func ZerosOf(t dtype.Type, dims []int) *graph.Value {
 	return graph.Frozen(zero.View(zero.BroadcastTo(dims)))
 }
 
+// Copy is NumPy's copy, and with a source it is [With].
+var Copy graph.Op
+
 func init() {
+	define(&Copy, definition{
+		Name: "copy", Doc: "clone, or with src, assign.",
+		Params: params(graph.Tensor("x"), graph.Tensor("src").Or(nil), graph.Indices("at").Or(nil)),
+		Compose: func(c *call) *value {
+			if src := c.Tensor("src"); src != nil {
+				return With.Of(c.In[0], src, c.Attr("at"))
+			}
+			if c.Has("at") {
+				return graph.Failf(fault.Argument, "the argument src is missing")
+			}
+			return Clone.Of(c.In[0])
+		},
+	})
 	define(&With, definition{
-		Name: "assign", Synonyms: synonyms("set", "copy", "with"),
+		Name: "assign", Synonyms: synonyms("set", "with"),
 		Doc:    "A copy of x whose cells, or those at a subscript, hold src, broadcast and cast.",
 		Params: params(graph.Tensor("x"), graph.Tensor("src"), graph.Indices("at").Or(nil)),
 		Infer: func(c *call) (graph.Type, error) {

@@ -197,7 +197,8 @@ func sampleIndexing() {
 	backwards := shape.Index{Kind: shape.Span, Start: shape.Open, Stop: shape.Open, Step: -2}
 	last := shape.Index{Kind: shape.Point, Start: -1}
 	sample("slice", floats(3, 2, 2), []shape.Index{backwards, {Kind: shape.NewAxis}, last})
-	sample("assign", floats(3, 2, 2), floats(2), []shape.Index{backwards, last})
+	sample("assign copy", floats(3, 2, 2), floats(2), []shape.Index{backwards, last})
+	sample("copy", floats(3, 2))
 	repeating := of([][]int{{2, 0, 2}, {-1, 1, 1}})
 	sample("take take_along_axis gather", floats(2, 3), repeating, 1)
 	sample("gather", floats(1, 3), repeating, 1)

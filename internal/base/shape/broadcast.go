@@ -54,8 +54,12 @@ func CheckStretch(from, to []int) error {
 	for back := 1; back <= len(from); back++ {
 		have, want := from[len(from)-back], to[len(to)-back]
 		if _, ok := Unify(have, want); !ok && have != 1 {
-			return fault.New(fault.Shape, "cannot broadcast %s to %s: %s is %d and would have to be %d or 1",
-				Format(from), Format(to), axisFromEnd(back), have, want)
+			allowed := "1"
+			if want != 1 {
+				allowed = fmt.Sprintf("%d or 1", want)
+			}
+			return fault.New(fault.Shape, "cannot broadcast %s to %s: %s is %d and would have to be %s",
+				Format(from), Format(to), axisFromEnd(back), have, allowed)
 		}
 	}
 	return nil
