@@ -87,22 +87,6 @@ func (a Array) At(offset int) unsafe.Pointer { return unsafe.Add(a.Ptr, offset*a
 // View returns the same buffer under another layout.
 func (a Array) View(l shape.Layout) Array { return Array{a.DType, l, a.Storage} }
 
-// Overlaps reports whether two arrays may share memory.
-func (a Array) Overlaps(b Array) bool {
-	if a.Size() == 0 || b.Size() == 0 || a.Remote != b.Remote {
-		return false
-	}
-	aLow, aHigh := a.Span()
-	bLow, bHigh := b.Span()
-	return aLow < bHigh && bLow < aHigh
-}
-
-// Span returns the addresses between which the elements lie, of which there are some.
-func (a Array) Span() (low, high uintptr) {
-	first, last := a.Extent()
-	return uintptr(a.Ptr) + uintptr(first*a.DType.Size()), uintptr(a.Ptr) + uintptr((last+1)*a.DType.Size())
-}
-
 var kinds = [reflect.UnsafePointer + 1]dtype.Type{
 	reflect.Bool: dtype.Bool, reflect.String: dtype.String,
 	reflect.Int: dtype.Int64, reflect.Uint: dtype.Uint64,
