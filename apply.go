@@ -73,6 +73,21 @@ func unwrap(o *graph.Op, args []any) []any {
 	return args
 }
 
+// spread replaces each []*Tensor among the operands with its members.
+func spread(operands []any) []any {
+	all := make([]any, 0, len(operands))
+	for _, x := range operands {
+		list, ok := x.([]*Tensor)
+		if !ok {
+			all = append(all, x)
+		}
+		for _, t := range list {
+			all = append(all, t)
+		}
+	}
+	return all
+}
+
 // operand returns a *Tensor, or anything that From takes, as an operand of an op.
 func operand(x any) *graph.Value {
 	if t, ok := x.(*Tensor); ok {

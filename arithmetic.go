@@ -47,8 +47,9 @@ func (t *Tensor) CopySign(x any) *Tensor { return apply(&op.CopySign, t, x) }
 // NextAfter returns the float next to t in the direction of x.
 func (t *Tensor) NextAfter(x any) *Tensor { return apply(&op.NextAfter, t, x) }
 
-// AddN returns the sum of any number of operands, which broadcast together.
-func AddN(xs ...any) *Tensor { return apply(&op.AddN, xs) }
+// AddN returns the sum of any number of operands, which broadcast together. A
+// []*Tensor stands for its members.
+func AddN(xs ...any) *Tensor { return apply(&op.AddN, spread(xs)) }
 
 // Neg returns -t.
 func (t *Tensor) Neg() *Tensor { return apply(&op.Neg, t) }

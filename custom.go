@@ -35,7 +35,8 @@ type Op struct {
 	Grad GradRule
 }
 
-// Apply applies the op. Each operand is a *Tensor or anything that [From] takes.
+// Apply applies the op. Each operand is a *Tensor or anything that [From] takes, and
+// a []*Tensor stands for its members.
 func (o Op) Apply(operands ...any) *Tensor {
 	if o.Name == "" || o.Infer == nil || o.Run == nil {
 		return failed(o.Name, fault.New(fault.Argument, "an op needs a Name, an Infer and a Run"))
@@ -47,7 +48,7 @@ func (o Op) Apply(operands ...any) *Tensor {
 	if o.Grad != nil {
 		primitive.Grads = func(c *graph.Call, y, g *graph.Value) []*graph.Value { return o.Grad.partials(c.In, y, g) }
 	}
-	return apply(primitive, operands)
+	return apply(primitive, spread(operands))
 }
 
 func (o Op) infer(c *graph.Call) (graph.Type, error) {

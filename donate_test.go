@@ -3,6 +3,7 @@ package weft_test
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/weft/weft"
@@ -264,4 +265,20 @@ func TestRunIntoTakesDonatedInputs(t *testing.T) {
 			})
 		}
 	})
+}
+
+// BenchmarkCacheRow writes one row of a donated cache, whose length should not matter.
+func BenchmarkCacheRow(b *testing.B) {
+	write := weft.Compile(func(in [3]tensor) tensor { return in[0].With(in[1], weft.Window(in[2], 1)) })
+	for _, rows := range []int{64, 16384} {
+		b.Run(strconv.Itoa(rows), func(b *testing.B) {
+			in := [3]tensor{weft.Zeros(weft.Float32, rows, 512), weft.Ones(weft.Float32, 512), weft.From(rows / 2)}
+			for b.Loop() {
+				var err error
+				if in[0], err = write.Run(b.Context(), in, weft.Donate(in[0])); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"sync"
+	"unsafe"
 
 	"github.com/weft/weft/internal/base/cache"
 	"github.com/weft/weft/internal/base/fault"
@@ -17,22 +19,34 @@ import (
 // the largest, if that is more.
 const traceBytes, keptTraces = 4 << 20, 16
 
+// maxEagerShapes is how many sets of inputs a Func remembers that it cannot compile for.
+const maxEagerShapes = 4096
+
 // Func is a compiled Go function. It is safe for concurrent use.
 type Func[In, Out any] struct {
-	fn     func(In) Out
-	device device.Device
-	err    error
-	traces *cache.Map[string, *traced[Out]]
+	fn func(In) Out
 	// All the traces have the same captured tensors, packed weights and budget for plans.
+	target
 	captures graph.Captures
-	shared   *compile.Shared
+	traces   *cache.Map[string, *traced[Out]]
+	// handOver gives the results of an eager call of fn to the caller, as a run does its own.
+	handOver func() *Func[Out, Out]
 }
 
 // traced is a function compiled for one structure of inputs.
 type traced[Out any] struct {
-	program *compile.Program
-	result  Out // Gives the structure of the outputs.
+	program *compile.Program // Nil if the function has to be called for each run.
+	result  Out              // Gives the structure of the outputs.
 	key     string
+	pinned  []unsafe.Pointer // See [tree.pinned].
+}
+
+func (t *traced[Out]) bytes() int {
+	if t.program == nil {
+		return traceBytes / maxEagerShapes
+	}
+	nodes, constants := t.program.Bytes()
+	return nodes + constants
 }
 
 // Compile returns fn as a function that fuses its ops and plans its memory.
@@ -44,14 +58,19 @@ type traced[Out any] struct {
 // A tensor that fn captures is copied when fn first uses it, and keeps that value
 // for every shape. Pass one that changes as an input. What fn computes from captured
 // tensors alone is computed whenever fn is called, from what they hold then.
+//
+// If fn asks for a [Tensor.Shape] or a [Tensor.Size] that depends on data, as after a
+// mask, no one trace can serve. Each run then calls fn on the inputs themselves, op by
+// op. [Tensor.Dim] gives such a size in compiled code.
 func Compile[In, Out any](fn func(In) Out, opts ...CompileOption) *Func[In, Out] {
-	f := &Func[In, Out]{fn: fn, shared: compile.NewShared()}
-	f.traces = cache.Sized[string](traceBytes, func(t *traced[Out]) int {
-		nodes, constants := t.program.Bytes()
-		return nodes + constants
-	})
-	f.device, f.err = targetOf(opts)
-	return f
+	return newFunc(fn, targetOf(opts))
+}
+
+func newFunc[In, Out any](fn func(In) Out, target target) *Func[In, Out] {
+	return &Func[In, Out]{
+		fn: fn, target: target, traces: cache.Sized[string](traceBytes, (*traced[Out]).bytes),
+		handOver: sync.OnceValue(func() *Func[Out, Out] { return newFunc(func(out Out) Out { return out }, target) }),
+	}
 }
 
 // Run computes the outputs, which the caller owns. Given traced tensors, as
@@ -70,6 +89,9 @@ func (f *Func[In, Out]) Run(ctx context.Context, in In, opts ...RunOption) (out 
 	if err != nil {
 		return out, err
 	}
+	if t.program == nil {
+		return f.handOver().Run(ctx, f.eagerly(in, inputs))
+	}
 	results, err := t.program.Run(ctx, inputs.leaves, runOptions(opts, nil))
 	if err != nil {
 		return out, err
@@ -78,8 +100,20 @@ func (f *Func[In, Out]) Run(ctx context.Context, in In, opts ...RunOption) (out 
 }
 
 // RunInto is [Func.Run] that writes the outputs into the tensors of dst, which
-// have their types and shapes and may be inputs. Steady runs allocate nothing large.
+// have their types and shapes, and no element in common. Steady runs allocate nothing
+// large.
+//
+// Destinations may be inputs. Those are written last, and either all or none: a run
+// that fails or is cancelled leaves them as they were, unless they were donated.
 func (f *Func[In, Out]) RunInto(ctx context.Context, dst Out, in In, opts ...RunOption) error {
+	err := f.runInto(ctx, dst, in, opts)
+	if err != nil {
+		noteLostWrite(err, dst, in)
+	}
+	return err
+}
+
+func (f *Func[In, Out]) runInto(ctx context.Context, dst Out, in In, opts []RunOption) error {
 	inputs, err := f.inputs(ctx, in)
 	if err == nil {
 		err = checkRun(ctx, inputs.leaves)
@@ -91,6 +125,13 @@ func (f *Func[In, Out]) RunInto(ctx context.Context, dst Out, in In, opts ...Run
 	if err != nil {
 		return err
 	}
+	if t.program == nil {
+		out := f.eagerly(in, inputs)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return f.handOver().runInto(context.WithoutCancel(ctx), dst, out, nil)
+	}
 	into, err := flatten(dst)
 	if err != nil {
 		return err
@@ -100,6 +141,17 @@ func (f *Func[In, Out]) RunInto(ctx context.Context, dst Out, in In, opts ...Run
 	}
 	_, err = t.program.Run(ctx, inputs.leaves, runOptions(opts, into.leaves))
 	return err
+}
+
+// eagerly calls the function on its inputs, on the device that it was compiled for.
+func (f *Func[In, Out]) eagerly(in In, inputs tree) Out {
+	leaves := slices.Clone(inputs.leaves)
+	for i, v := range leaves {
+		if f.device != nil {
+			leaves[i] = v.To(f.device)
+		}
+	}
+	return f.fn(rebuild(in, leaves))
 }
 
 func (f *Func[In, Out]) inputs(ctx context.Context, in In) (tree, error) {
@@ -130,18 +182,35 @@ func (f *Func[In, Out]) compiled(ctx context.Context, in In, inputs tree) (*trac
 		return t, nil
 	}
 	return f.traces.GetOrMakeOnce(ctx, string(key), func() (*traced[Out], error) {
-		return f.trace(in, inputs.leaves, d)
+		return f.trace(in, inputs, d)
 	})
 }
 
-func (f *Func[In, Out]) trace(in In, leaves []*graph.Value, d device.Device) (*traced[Out], error) {
+// follow calls fn, and reports whether all the sizes that it asked for were known.
+// If they were not, neither its result nor a panic means anything.
+func follow(trace *graph.Trace, fn func()) (followed bool) {
+	defer func() {
+		misuse := trace.Misuse()
+		followed = misuse.Size == nil && misuse.Shape == nil
+		if !followed {
+			_ = recover() // A panic that is real comes again when fn is called with data.
+		}
+	}()
+	fn()
+	return true
+}
+
+func (f *Func[In, Out]) trace(in In, inputs tree, d device.Device) (*traced[Out], error) {
 	trace := f.captures.Record()
 	defer trace.Close()
-	tracers := make([]*graph.Value, len(leaves))
-	for i, v := range leaves {
+	tracers := make([]*graph.Value, len(inputs.leaves))
+	for i, v := range inputs.leaves {
 		tracers[i] = trace.Input(strconv.Itoa(i), v.Type())
 	}
-	result := f.fn(rebuild(in, tracers))
+	var result Out
+	if !follow(trace, func() { result = f.fn(rebuild(in, tracers)) }) {
+		return &traced[Out]{pinned: inputs.pinned}, nil
+	}
 	outputs, err := flatten(result)
 	if err != nil {
 		return nil, err
@@ -158,7 +227,7 @@ func (f *Func[In, Out]) trace(in In, leaves []*graph.Value, d device.Device) (*t
 	if err != nil {
 		return nil, err
 	}
-	t := &traced[Out]{program: f.shared.Program(g, d), key: string(outputs.key)}
+	t := &traced[Out]{program: f.shared.Program(g, d), key: string(outputs.key), pinned: inputs.pinned}
 	t.result = rebuild(result, g.OutputValues())
 	nodes, _ := t.program.Bytes()
 	f.traces.Widen(keptTraces*nodes, 2)

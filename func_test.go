@@ -2,6 +2,9 @@ package weft_test
 
 import (
 	"context"
+	"runtime"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -162,4 +165,36 @@ func TestCancellationStopsARunBetweenItsSteps(t *testing.T) {
 	y, err := f.Run(t.Context(), vec(1))
 	noError(t, err)
 	wantNumbers(t, y, 1)
+}
+
+func TestAFunctionFieldSelectsItsOwnTrace(t *testing.T) {
+	type layer struct {
+		Weight   tensor
+		activate func(tensor) tensor
+	}
+	apply := func(layers map[string]layer) tensor { return layers["a"].activate(layers["a"].Weight) }
+	f := weft.Compile(apply)
+	for factor := range 50 {
+		// The closures have the same code, and each is garbage before the next is made.
+		in := map[string]layer{"a": {vec(1, 2), func(x tensor) tensor { return x.Mul(factor) }}}
+		y, err := f.Run(t.Context(), in)
+		noError(t, err)
+		wantNumbers(t, y, float64(factor), float64(2*factor))
+		_, grad := weft.Grad(apply, in)
+		wantNumbers(t, grad["a"].Weight, float64(factor), float64(factor))
+		runtime.GC()
+	}
+}
+
+func TestAProfileNamesTheOpThatAGradientIsOf(t *testing.T) {
+	f := weft.Compile(derivative(func(x tensor) tensor { return x.MatMul(x).Tanh() }))
+	var steps []weft.Timing
+	_, err := f.Run(t.Context(), counted(4, 4), weft.Profile(&steps))
+	noError(t, err)
+	for _, name := range []string{"gradient of matmul", "gradient of tanh", "matmul"} {
+		i := slices.IndexFunc(steps, func(s weft.Timing) bool { return slices.Contains(s.Ops, name) })
+		if i < 0 || !strings.HasPrefix(steps[i].Source, "func_test.go:") {
+			t.Errorf("no step is %s on a line of this file: %v", name, steps)
+		}
+	}
 }

@@ -64,7 +64,7 @@ func Grad[P any](fn func(P) *Tensor, at P, opts ...GradOption) (value *Tensor, g
 		defer restore(leaves) // Closing the tape replaces them in this list.
 	}
 	var grads []*graph.Value
-	if err = tensor(y[0]).Err(); err == nil {
+	if err = cmp.Or(tensor(y[0]).Err(), graph.MisuseOf(tape.Leaves...).LostWrite); err == nil {
 		grads, err = op.Pullback(tape.Leaves, y, []*graph.Value{nil})
 	}
 	if tape.Close(append(results, grads)...); err != nil {
@@ -101,7 +101,10 @@ func VJP[P, Out any](fn func(P) Out, at P) (out Out, pullback func(cotangent Out
 	}
 	var forward *graph.Graph
 	var used []*graph.Value
-	if err = cmp.Or(graph.FirstError(outputs.leaves), graph.Escaped(outputs.leaves)); err == nil {
+	if err = graph.MisuseOf(tape.Leaves...).LostWrite; err != nil {
+		outputs.leaves = failAll(outputs.leaves, err)
+	}
+	if err = cmp.Or(err, graph.FirstError(outputs.leaves), graph.Escaped(outputs.leaves)); err == nil {
 		forward, used, err = graph.Extract(tape.Leaves, outputs.leaves)
 	}
 	tape.Close(outputs.leaves, used)
@@ -180,6 +183,9 @@ type GradRule func(in []*Tensor, out, grad *Tensor) []*Tensor
 // partials applies the rule for the engine.
 func (rule GradRule) partials(in []*graph.Value, y, g *graph.Value) []*graph.Value {
 	grads := rule(tensors(in), tensor(y), tensor(g))
+	if err := graph.MisuseOf(y, g).LostWrite; err != nil {
+		return failAll(in, err)
+	}
 	if len(grads) != len(in) {
 		return failAll(in, fault.New(fault.Argument, "the rule gives %d gradients for %d operands",
 			len(grads), len(in)))

@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/compile"
 	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
 )
 
 var (
@@ -23,6 +24,10 @@ var (
 // fn is called once, with tracers that have types but no data, and the type of each
 // result is inferred as far as the inputs allow. Tensors that fn captures are
 // copied as constants. Inputs and outputs are in order of their names.
+//
+// A symbolic size is -1 in [Tensor.Shape] and [Tensor.Size], so compute with
+// [Tensor.Dim]. Where NewGraph can tell that such a -1 has become part of the graph,
+// it fails with [ErrTrace].
 func NewGraph(inputs Types, fn func(Values) Values) (*Graph, error) {
 	if fn == nil {
 		return nil, errNilFunction
@@ -42,6 +47,9 @@ func NewGraph(inputs Types, fn func(Values) Values) (*Graph, error) {
 		ports = append(ports, graph.Port{Name: name, Value: out[name].value()})
 	}
 	g, err := trace.Finish(ports)
+	if err == nil {
+		err = op.CheckGuesses(g, trace.Misuse())
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -170,3 +170,7 @@ func TestEveryResultOfAFailedCallCarriesTheError(t *testing.T) {
 	wantFailure(t, x.Slice(weft.Pick(nil)).Err(), weft.ErrDType)
 	wantFailure(t, tensor(nil).NonZero()[0].Err(), weft.ErrArgument)
 }
+
+func TestAddNTakesASliceOfTensors(t *testing.T) {
+	gives(t, func(xs []tensor) tensor { return weft.AddN(xs, 100) }, []tensor{vec(1, 2), vec(10)}, 111, 112)
+}

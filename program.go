@@ -4,100 +4,15 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"time"
 
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/compile"
-	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
 )
 
 // Graph is an immutable computation with named inputs and outputs. Graphs come
 // from Go functions, expressions and ONNX files.
 type Graph graph.Handle
-
-// CompileOption is an option of [Compile] and [Graph.Compile].
-type CompileOption interface {
-	target() (device.Device, error)
-}
-
-type on struct{ device *Device }
-
-func (o on) target() (device.Device, error) { return o.device.open() }
-
-// On compiles for a device. Inputs on the host are moved there, and outputs stay there.
-func On(d *Device) CompileOption { return on{d} }
-
-func targetOf(opts []CompileOption) (d device.Device, err error) {
-	for _, o := range opts {
-		if o != nil && err == nil {
-			d, err = o.target()
-		}
-	}
-	return d, err
-}
-
-// RunOption is an option of one run of a [Func] or a [Program].
-type RunOption interface{ adjust(*compile.Options) }
-
-// Timing is the time that one step of a run took.
-type Timing struct {
-	Ops      []string // The ops that were fused into the step.
-	Source   string   // The [Node.Source] of the first of them.
-	Duration time.Duration
-	// OnHost says that a program on a GPU needed the CPU for the step, because the
-	// op has no GPU kernel or because what follows depends on its operands' values.
-	OnHost bool
-}
-
-type profile struct{ steps *[]Timing }
-
-func (p profile) adjust(o *compile.Options) {
-	if p.steps != nil {
-		o.Profile = func(t compile.Timing) {
-			*p.steps = append(*p.steps, Timing{Ops: t.Ops, Source: t.Where, Duration: t.Time, OnHost: t.OnHost})
-		}
-	}
-}
-
-// Profile appends the time of each step of the run to *steps. On a GPU it waits
-// for each step, so the run as a whole is slower.
-func Profile(steps *[]Timing) RunOption { return profile{steps} }
-
-type donation struct{ tensors []*Tensor }
-
-func (d donation) adjust(o *compile.Options) {
-	earlier := o.Donated
-	o.Donated = func(v *graph.Value) bool {
-		return len(d.tensors) == 0 || slices.Contains(d.tensors, tensor(v)) || earlier != nil && earlier(v)
-	}
-}
-
-// Donate gives the memory of some inputs to the run. Without arguments, or with an
-// empty list, it gives that of all.
-//
-// An output that updates a donated input, as [Tensor.With] does, is written in place.
-// One that continues it, as [Concat] does, grows like a Go slice: it has spare
-// capacity, which a later run uses if that output is donated in turn. Such an output
-// may not be dense, so read it with [ToSlice] rather than [View].
-//
-// The elements of a donated tensor, and of its views, are unspecified afterwards,
-// even if the run fails. Donation never changes a result: where it does not apply, as
-// for memory that two inputs share, the run copies as usual.
-func Donate(inputs ...*Tensor) RunOption { return donation{inputs} }
-
-func runOptions(opts []RunOption, into []*graph.Value) compile.Options {
-	if len(opts) == 0 {
-		return compile.Options{Into: into}
-	}
-	options := &compile.Options{Into: into}
-	for _, o := range opts {
-		if o != nil {
-			o.adjust(options)
-		}
-	}
-	return *options
-}
 
 // Program is a compiled [Graph]. It is safe for concurrent use.
 //
@@ -114,16 +29,16 @@ var (
 // Compile returns a program for the graph, independent of any other. If all
 // input sizes are known it also plans the run, and reports a mismatch now.
 func (g *Graph) Compile(ctx context.Context, opts ...CompileOption) (*Program, error) {
-	d, err := targetOf(opts)
+	target := targetOf(opts)
 	switch {
-	case err != nil:
-		return nil, err
+	case target.err != nil:
+		return nil, target.err
 	case g == nil:
 		return nil, errNilGraph
 	case ctx == nil:
 		return nil, errNilContext
 	}
-	engine := compile.New(g.engine(), d)
+	engine := target.shared.Program(g.engine(), target.device)
 	if err := cmp.Or(ctx.Err(), engine.Prepare(ctx)); err != nil {
 		return nil, err
 	}
@@ -179,13 +94,16 @@ func (p *Program) Run(ctx context.Context, in Values, opts ...RunOption) (Values
 }
 
 // RunInto is [Program.Run] that writes each output that dst names into the
-// tensor there, which has the output's type and shape and may be an input. With
-// all outputs named, steady runs allocate nothing large.
+// tensor there, under the rules of [Func.RunInto]. With all outputs named, steady
+// runs allocate nothing large.
 func (p *Program) RunInto(ctx context.Context, dst, in Values, opts ...RunOption) error {
 	if len(dst) == 0 {
 		return fault.New(fault.Argument, "there is no destination to run into")
 	}
 	_, err := p.run(ctx, dst, in, opts)
+	if err != nil {
+		noteLostWrite(err, dst, in)
+	}
 	return err
 }
 
@@ -206,6 +124,14 @@ func (p *Program) run(ctx context.Context, dst, in Values, opts []RunOption) ([]
 		return nil, p.engine.Locate(err)
 	}
 	return p.engine.Run(ctx, inputs, runOptions(opts, into))
+}
+
+// noteLostWrite tells any trace that the destinations or the inputs of a failed
+// RunInto belong to.
+func noteLostWrite[Out, In any](err error, dst Out, in In) {
+	into, _ := flatten(dst) // An invalid structure gives the leaves before its fault.
+	inputs, _ := flatten(in)
+	graph.NoteLostWrite(err, slices.Concat(into.leaves, inputs.leaves)...)
 }
 
 func checkRun(ctx context.Context, inputs []*graph.Value) error {

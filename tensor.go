@@ -37,50 +37,64 @@ func (t *Tensor) Err() error {
 // DType returns the type of the elements, which is the zero DType for an error.
 func (t *Tensor) DType() DType { return DType(t.value().DType()) }
 
-// Shape returns the size of each axis. While a graph is being built, a size that
-// is not known yet is -1, and [Tensor.Dim] stands for it. The result is nil for an
-// error, and if not even the rank is known.
+// Shape returns the size of each axis, or nil for an error.
+//
+// A tracer's size is -1 if it is symbolic or depends on data, and the result is nil
+// if its rank does. Compute with [Tensor.Dim] instead: see [Compile] and [NewGraph]
+// for what they do once Shape, Rank or Size has had no answer. To ask what is known
+// without that effect, use [Tensor.Type].
 func (t *Tensor) Shape() []int {
 	v := t.value()
-	if v.Err() != nil || v.Type().Unranked {
+	if v.Err() != nil {
 		return nil
 	}
-	dims := append([]int{}, v.Shape()...)
-	for i, n := range dims {
-		dims[i] = max(n, shape.Unknown)
+	if v.Type().Unranked || !shape.Known(v.Shape()) {
+		v.NoteUnknownShape()
 	}
-	return dims
+	return publicType(v.Type(), nil).Shape()
 }
 
-// Rank returns the number of axes.
-func (t *Tensor) Rank() int { return t.value().Rank() }
-
-// Size returns the number of elements: 0 for an error, and -1 if it is not known yet.
-func (t *Tensor) Size() int {
-	switch v := t.value(); {
-	case v.Err() != nil:
-		return 0
-	case v.Type().Unranked:
-		return shape.Unknown
-	default:
-		return max(shape.Size(v.Shape()), shape.Unknown)
+// Rank returns the number of axes, or 0 if it is not known: see [Tensor.Shape].
+func (t *Tensor) Rank() int {
+	v := t.value()
+	if v.Type().Unranked {
+		v.NoteUnknownShape()
 	}
+	return v.Rank()
+}
+
+// Size returns the number of elements: 0 for an error, and -1 if it is not known
+// yet: see [Tensor.Shape]. As a tensor, the number is t.Reshape(-1).Dim(0).
+func (t *Tensor) Size() int {
+	v := t.value()
+	if v.Err() != nil {
+		return 0
+	}
+	size := shape.Size(v.Shape())
+	if v.Type().Unranked || size < 0 {
+		v.NoteUnknownSize()
+		return shape.Unknown
+	}
+	return size
 }
 
 // Assign overwrites t's elements with src, which is broadcast to t's shape and
 // cast to its type. If the two overlap, it acts as if src had been copied first.
 //
-// It is an error to assign to a broadcast view, to a reshape that had to copy,
-// or to a tensor that is being traced. [Tensor.With] is the pure form.
+// It is an error to assign to a broadcast view or to a reshape that had to copy. So
+// it is if either tensor is being traced, and then the call that traces it fails
+// too. [Tensor.With] is the pure form.
 func (t *Tensor) Assign(src any) error {
 	from := operand(src)
-	if err := graph.FirstError([]*graph.Value{t.value(), from}); err != nil {
-		return err
+	err := cmp.Or(t.value().Err(), from.Err())
+	if err == nil {
+		if err = t.value().Assign(context.Background(), from); err == nil {
+			return nil
+		}
+		err = graph.Blame("assign", err)
 	}
-	if err := t.value().Assign(context.Background(), from); err != nil {
-		return graph.Blame("assign", err)
-	}
-	return nil
+	graph.NoteLostWrite(err, t.value(), from)
+	return err
 }
 
 // Clone returns a dense copy of t, which shares no memory with it.

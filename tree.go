@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"unsafe"
 
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/graph"
@@ -24,6 +25,9 @@ type tree struct {
 	key []byte
 	// names has the path to each leaf, if it was not nil at the start.
 	names []string
+	// pinned has the functions and channels whose addresses are in the key. Whoever
+	// keeps the key keeps these, so that no other comes to have such an address.
+	pinned []unsafe.Pointer
 }
 
 // flatten takes a structure apart.
@@ -69,8 +73,9 @@ func (t *tree) walk(v reflect.Value, path string, depth int) error {
 		t.key = strconv.AppendQuote(t.key, v.Elem().Type().String())
 		return t.walk(v.Elem(), path, depth+1)
 	case kind == reflect.Struct:
+		v = addressable(v)
 		for i := range v.NumField() {
-			if err := descend(v.Field(i), func() string { return v.Type().Field(i).Name }); err != nil {
+			if err := descend(exposed(v.Field(i)), func() string { return v.Type().Field(i).Name }); err != nil {
 				return err
 			}
 		}
@@ -93,11 +98,31 @@ func (t *tree) walk(v reflect.Value, path string, depth int) error {
 			}
 		}
 	case kind == reflect.Func || kind == reflect.Chan || kind == reflect.UnsafePointer:
-		return fault.New(fault.Argument, "a structure of tensors cannot hold a %s", v.Type())
+		// Each is one pointer. For a function that is its closure, which reflect does not give.
+		identity := *(*unsafe.Pointer)(addressable(v).Addr().UnsafePointer())
+		t.key, t.pinned = fmt.Appendf(t.key, "%p,", identity), append(t.pinned, identity)
 	default:
 		t.appendPlain(v)
 	}
 	return nil
+}
+
+// addressable returns v, or a copy of it, as a variable.
+func addressable(v reflect.Value) reflect.Value {
+	if v.CanAddr() {
+		return v
+	}
+	variable := reflect.New(v.Type()).Elem()
+	variable.Set(v)
+	return variable
+}
+
+// exposed returns a variable without the restrictions on unexported fields, which count too.
+func exposed(v reflect.Value) reflect.Value {
+	if v.CanInterface() {
+		return v
+	}
+	return reflect.NewAt(v.Type(), v.Addr().UnsafePointer()).Elem()
 }
 
 func (t *tree) appendPlain(v reflect.Value) {
@@ -132,7 +157,7 @@ func rebuild[T any](structure T, leaves []*graph.Value) T {
 // replaceLeaves makes the addressable v a copy of itself with the first of the
 // leaves in it, and returns the rest.
 func replaceLeaves(v reflect.Value, leaves []*graph.Value) []*graph.Value {
-	v = reflect.NewAt(v.Type(), v.Addr().UnsafePointer()).Elem() // Unexported fields count too.
+	v = exposed(v)
 	copyOf := func(original reflect.Value) reflect.Value {
 		p := reflect.New(original.Type())
 		p.Elem().Set(original)

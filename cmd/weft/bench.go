@@ -138,7 +138,7 @@ func (b *bench) prepare(ctx context.Context, j *job, r *benchReport) (step func(
 		err = step()
 	} else {
 		var p *weft.Program
-		if p, err = j.compile(ctx, b.device); err != nil {
+		if p, err = j.compile(ctx, b.shared); err != nil {
 			return nil, err
 		}
 		r.Compile = time.Since(start)

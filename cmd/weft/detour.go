@@ -11,7 +11,7 @@ import (
 // hostSteps returns the steps for which a GPU needs the CPU. Which they are is
 // known only from a run, so it tries one on zeros, with 1 for each open size. If
 // that fails, the last entry says so.
-func hostSteps(ctx context.Context, d *weft.Device, args []string) []string {
+func hostSteps(ctx context.Context, s *shared, args []string) []string {
 	var steps []weft.Timing
 	j := &job{in: weft.Values{}}
 	g, err := inspectedGraph(args)
@@ -26,7 +26,7 @@ func hostSteps(ctx context.Context, d *weft.Device, args []string) []string {
 			}
 		}
 		j.graph = func() (*weft.Graph, error) { return g, nil }
-		_, err = j.run(ctx, d, false, weft.Profile(&steps))
+		_, err = j.run(ctx, s, false, weft.Profile(&steps))
 	}
 	names := []string{}
 	for _, step := range steps {

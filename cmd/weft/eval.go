@@ -43,7 +43,7 @@ EXPR has Python's syntax and NumPy's broadcasting; "weft ops" lists its function
 		if err != nil {
 			return err
 		}
-		out, err := j.run(ctx, s.device, eager)
+		out, err := j.run(ctx, s, eager)
 		if err != nil {
 			return err
 		}

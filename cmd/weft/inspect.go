@@ -36,7 +36,7 @@ With -o FILE.svg it draws the graph, and with -o FILE.dot it writes it for Graph
 		draw, ok := drawings[s.outputExtension()]
 		if !ok {
 			if !s.onHost() {
-				o.OnHost = hostSteps(ctx, s.device, args)
+				o.OnHost = hostSteps(ctx, s, args)
 			}
 			return s.writeReport(o, ".svg", ".dot")
 		}

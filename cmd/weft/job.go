@@ -25,23 +25,23 @@ func (j *job) place(d *weft.Device) error {
 	return nil
 }
 
-func (j *job) compile(ctx context.Context, d *weft.Device) (*weft.Program, error) {
+func (j *job) compile(ctx context.Context, s *shared) (*weft.Program, error) {
 	g, err := j.graph()
 	if err != nil {
 		return nil, err
 	}
-	return g.Compile(ctx, weft.On(d))
+	return g.Compile(ctx, s.compileOptions()...)
 }
 
 // run computes the outputs once. Options apply to compiled code alone.
-func (j *job) run(ctx context.Context, d *weft.Device, eager bool, opts ...weft.RunOption) (weft.Values, error) {
-	if err := j.place(d); err != nil {
+func (j *job) run(ctx context.Context, s *shared, eager bool, opts ...weft.RunOption) (weft.Values, error) {
+	if err := j.place(s.device); err != nil {
 		return nil, err
 	}
 	if eager {
 		return j.eager(ctx)
 	}
-	p, err := j.compile(ctx, d)
+	p, err := j.compile(ctx, s)
 	if err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ narrowed to a smaller float, with a note; a file of any other type must match.
 		if profiled {
 			opts = append(opts, weft.Profile(&steps))
 		}
-		out, err := j.run(ctx, s.device, false, opts...)
+		out, err := j.run(ctx, s, false, opts...)
 		if err != nil {
 			return err
 		}

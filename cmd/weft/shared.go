@@ -20,6 +20,7 @@ type shared struct {
 	deviceName  string
 	threads     int
 	memoryLimit byteSize
+	noWinograd  bool
 
 	device *weft.Device // Open by the time that a command runs.
 }
@@ -32,6 +33,8 @@ func (s *shared) addFlags(root *cobra.Command) {
 	flags.IntVar(&s.threads, "threads", 0, "use at most `N` threads (default: all cores)")
 	flags.Var(&s.memoryLimit, "memory-limit",
 		"refuse work that needs more than `SIZE`, such as 2GiB (default: all memory)")
+	flags.BoolVar(&s.noWinograd, "no-winograd", false,
+		"keep an outlier in a convolution's input from outputs beyond its window")
 	root.PersistentPreRunE = func(*cobra.Command, []string) error { return s.start() }
 }
 
@@ -47,6 +50,13 @@ func (s *shared) start() (err error) {
 		}
 	}
 	return weft.SetDefaultDevice(host)
+}
+
+func (s *shared) compileOptions() []weft.CompileOption {
+	if s.noWinograd {
+		return []weft.CompileOption{weft.On(s.device), weft.NoWinograd()}
+	}
+	return []weft.CompileOption{weft.On(s.device)}
 }
 
 func (s *shared) onHost() bool { return s.device.Name() == "cpu" || s.device.Name() == "portable" }

@@ -69,7 +69,7 @@ A case passes, is wrong, or is refused. The exit status is 1 unless all pass.`,
 			progressbar.OptionClearOnFinish(), progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))))
 		for i, c := range r.Cases {
 			bar.Describe(printable(filepath.Base(c.Folder)))
-			r.record(i, verify(ctx, c.Folder, through, s.device))
+			r.record(i, verify(ctx, c.Folder, through, s))
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
@@ -108,7 +108,7 @@ func findCases(roots []string) (*verifyReport, error) {
 	return r, nil
 }
 
-func verify(ctx context.Context, folder string, via route, d *weft.Device) error {
+func verify(ctx context.Context, folder string, via route, s *shared) error {
 	c, err := cases.Open(os.DirFS(folder), ".")
 	if err != nil {
 		return err
@@ -120,7 +120,7 @@ func verify(ctx context.Context, folder string, via route, d *weft.Device) error
 	if g, err = via(g); err != nil {
 		return err
 	}
-	return c.Check(ctx, g, weft.On(d))
+	return c.Check(ctx, g, s.compileOptions()...)
 }
 
 type outcome struct {

@@ -17,10 +17,11 @@ import (
 
 // builder makes one draft.
 type builder struct {
-	ctx    context.Context
-	device device.Device
-	trace  *graph.Trace
-	folder *weights.Folder
+	winograd bool // Convolutions may be transformed.
+	ctx      context.Context
+	device   device.Device
+	trace    *graph.Trace
+	folder   *weights.Folder
 
 	values    map[*graph.Value]*value
 	constants map[string]*buffer // By their contents, or by how they are made.

@@ -82,7 +82,7 @@ func (a *assembler) assemble(d *draft) error {
 	var offsets map[*buffer]int
 	offsets, p.arenaSize = place(d.steps, a.inArena)
 	for buf, offset := range offsets {
-		p.inArena = append(p.inArena, placement{a.entries[buf], offset})
+		p.inArena = append(p.inArena, placement{a.entries[buf], offset, a.inArena[buf]})
 	}
 	return nil
 }

@@ -79,6 +79,7 @@ func (b *builder) lowerControl(v *value) {
 func (b *builder) lowerBody(c *control, g *graph.Graph, n *graph.Node, leading int,
 	forms []*form, wanted []int) (*draft, error) {
 	inner := newBuilder(b.ctx, b.device, b.trace, b.folder)
+	inner.winograd = b.winograd
 	var in []*graph.Value
 	add := func(t dtype.Type, l shape.Layout, g gift) {
 		l.Offset = 0 // It goes into the address.

@@ -5,8 +5,12 @@
 package compile_test
 
 import (
+	"cmp"
 	"runtime"
+	"runtime/debug"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/weft/weft"
@@ -65,5 +69,38 @@ func TestASoftmaxOfManyRowsRunsBlockByBlock(t *testing.T) {
 	}
 	if beside := record.Allocated - 4*x.Size(); beside > x.Size() {
 		t.Errorf("an input of %d bytes needs %d for temporaries", 4*x.Size(), beside)
+	}
+}
+
+func TestOneCallerHasOneArenaOnAnyProcessor(t *testing.T) {
+	const processors, rows = 8, 4096
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(processors))
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	f := weft.Compile(func(x tensor) tensor { return x.CumSum(0).CumSum(1).Sum() })
+	x := matrix(1, rows, 512)
+	run := func() error {
+		_, err := f.Run(t.Context(), x)
+		return err
+	}
+	first := allocated(t, run)
+	later := allocated(t, func() (err error) {
+		// Goroutines that take turns without ever yielding stay on processors of their own.
+		var turn atomic.Int64
+		var wg sync.WaitGroup
+		for i := range int64(processors / 2) {
+			wg.Go(func() {
+				for now := turn.Load(); now < processors/2; now = turn.Load() {
+					if now == i {
+						err = cmp.Or(err, run())
+						turn.Add(1)
+					}
+				}
+			})
+		}
+		wg.Wait()
+		return err
+	})
+	if later > first/2 {
+		t.Errorf("the first run allocated %d bytes, and the later ones %d", first, later)
 	}
 }

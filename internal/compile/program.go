@@ -26,9 +26,12 @@ const (
 // Shared is what programs have in common: their constants, their memory for
 // temporaries, and one budget for their plans. It is safe for concurrent use.
 type Shared struct {
+	// NoWinograd keeps convolutions as they are. It is set before the first run.
+	NoWinograd bool
+
 	constants   weights.Store
-	workspaces  sync.Pool
-	bodySpaces  sync.Pool // Apart, or a loop would take the large arena that the next run needs.
+	workspaces  workspaces
+	bodySpaces  workspaces // Apart, or a loop would take the large arena that the next run needs.
 	plans       *cache.Map[string, *segment]
 	families    *cache.Map[string, *family]
 	subprograms *cache.Map[subgraph, *Program]
@@ -129,6 +132,9 @@ type Options struct {
 	Profile func(Timing)
 	// Donated, if set, tells the inputs whose memory the run may write to and hand out.
 	Donated func(*graph.Value) bool
+
+	// earlier has the inputs of the run, once it has passed on to those of a later segment.
+	earlier []*graph.Value
 }
 
 // Prepare plans for the graph's own input types if they are all known, so that a
@@ -186,6 +192,9 @@ func (p *Program) run(ctx context.Context, in []*graph.Value, opts Options) ([]*
 		}
 		if s.end == len(p.graph.Steps) {
 			return p.finish(ctx, s, in, opts)
+		}
+		if previous == nil && opts.Into != nil {
+			opts.earlier = leavesOf(in)
 		}
 		if in, err = p.cross(ctx, s, in, opts.Profile); err != nil {
 			return nil, err

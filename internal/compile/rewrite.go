@@ -6,15 +6,13 @@ import (
 
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/shape"
-	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )
 
 // rewrite returns a faster way to the result of a node, or nil.
 func (b *builder) rewrite(n *graph.Node) (y *graph.Value) {
-	_, remote := b.device.(device.Remote)
-	if axis := winogradAxis(n); axis >= 0 && !remote {
+	if axis := winogradAxis(n); axis >= 0 && b.winograd {
 		y = winograd(n, axis)
 	} else if n.Op == &op.Extreme {
 		y = extremeByFolds(n)

@@ -94,7 +94,8 @@ type replayed struct {
 // replay applies the steps of the graph after previous, as far as it can without data.
 func (p *Program) replay(ctx context.Context, previous *segment, args arguments, logged bool) (*replayed, error) {
 	target := graph.Target{Lazy: true}
-	if _, host := p.device.(device.Host); !host {
+	_, host := p.device.(device.Host)
+	if !host {
 		target.Loops = graph.UnrollShort
 	}
 	g, trace := p.graph, graph.Plan(target)
@@ -104,6 +105,7 @@ func (p *Program) replay(ctx context.Context, previous *segment, args arguments,
 		r.log = trace.KeepLog()
 	}
 	b := newBuilder(ctx, p.device, trace, r.folder)
+	b.winograd = host && !p.NoWinograd
 	tracers := make([]*graph.Value, len(args.values))
 	for i, v := range args.values {
 		tracers[i] = mapLeaves(v, func(leaf *graph.Value) *graph.Value {

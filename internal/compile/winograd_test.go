@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/op"
+	"github.com/weft/weft/nn"
 )
 
 func TestWinogradsTransformKeepsAConvolutionsResult(t *testing.T) {
@@ -30,5 +31,29 @@ func TestWinogradsTransformKeepsAConvolutionsResult(t *testing.T) {
 		}) {
 			t.Errorf("%v was not transformed", c)
 		}
+	}
+}
+
+func TestWithoutWinogradAnOutlierStaysInItsWindows(t *testing.T) {
+	const channels, side, at = 64, 32, 13
+	filters := weft.RandomNormal(1, weft.Float32, channels, channels, 3, 3).Div(24)
+	clean := weft.RandomNormal(2, weft.Float32, 1, channels, side, side)
+	conv := func(x tensor) tensor { return nn.Conv(x, filters, nn.Padding(1)) }
+	holed, want := clean.With(-3.4e38, weft.All(), weft.At(0), weft.At(at), weft.At(at)), conv(clean)
+	spoilt := func(opts ...weft.CompileOption) int64 {
+		got, err := weft.Compile(conv, opts...).Run(t.Context(), holed)
+		if err != nil {
+			t.Fatal(err)
+		}
+		windows := weft.Range(at-1, at+2)
+		gap := got.Sub(want).Abs().With(0, weft.Ellipsis(), windows, windows)
+		n, err := weft.Item[int64](gap.Less(1e-3).Not().Sum())
+		if err != nil {
+			t.Fatal(err)
+		}
+		return n
+	}
+	if with, without := spoilt(), spoilt(weft.NoWinograd()); with == 0 || without > 0 {
+		t.Errorf("%d other outputs are spoilt with the transform, and %d without it", with, without)
 	}
 }

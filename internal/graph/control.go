@@ -88,6 +88,7 @@ func Enclose(like []*Value, types []Type, bodies ...Body) (graphs []*Graph, capt
 	t := Record()
 	if outer != nil && outer.mode > deferring {
 		t.mode, t.plan, t.symbols, t.snapshots = outer.mode, outer.plan, outer.symbols, outer.snapshots
+		t.misuses = outer.misuses
 	}
 	t.nested = true
 	defer t.Close()

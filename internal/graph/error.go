@@ -6,7 +6,9 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"runtime/debug"
 	"strings"
+	"sync"
 
 	"github.com/weft/weft/internal/base/fault"
 )
@@ -100,8 +102,17 @@ func (s *site) capture() { runtime.Callers(3, s[:]) }
 
 var module = strings.TrimSuffix(reflect.TypeFor[site]().PkgPath(), "/internal/graph")
 
+// inCommand reports whether the program is weft's own command, in which no line is a user's.
+var inCommand = sync.OnceValue(func() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && strings.HasPrefix(info.Path, module+"/cmd/")
+})
+
 // String returns the innermost line that is not weft's own.
 func (s *site) String() string {
+	if inCommand() {
+		return ""
+	}
 	frames := runtime.CallersFrames(s[:])
 	for more := true; more; {
 		var f runtime.Frame

@@ -24,10 +24,13 @@ type Graph struct {
 
 	Symbols []string // The names of symbolic sizes.
 	// Loose lets one symbol have different sizes, as model files commonly do.
-	Loose    bool
-	Name     string // Where the graph came from, for errors.
-	Metadata map[string]string
-	Source   any // For the importer that made the graph.
+	Loose bool
+	// Extracted says that the steps are the user's own, taken from a larger graph, so
+	// that a plan names them and not the node that calls them.
+	Extracted bool
+	Name      string // Where the graph came from, for errors.
+	Metadata  map[string]string
+	Source    any // For the importer that made the graph.
 }
 
 // Handle is a finished graph without its fields. The public type is defined on it.
@@ -263,8 +266,15 @@ func (g *Graph) Call(env *Env, in []*Value) ([]*Value, error) {
 	case t.mode != recording:
 		g.DeferConstants(slots)
 	}
+	named := g.Extracted && t != nil && t.plan != nil
+	if named {
+		defer t.Expanding(t.plan.origin)
+	}
 	for i := range g.Steps {
 		s := &g.Steps[i]
+		if named {
+			t.Expanding(s.Node)
+		}
 		if err := env.Err(); err != nil {
 			return nil, err
 		}

@@ -52,6 +52,19 @@ func (t *Trace) Placeholder(typ Type) *Value {
 // Expanding notes the node of a graph that the ops which follow stand for.
 func (t *Trace) Expanding(n *Node) { t.plan.origin = n }
 
+// Differentiating notes that the ops which follow, until done is called, stand for
+// the gradient of a node. That matters only in a plan.
+func (n *Node) Differentiating() (done func()) {
+	t := n.Out[0].trace
+	if t.plan == nil || n.Origin == nil || n.Origin == t.plan.origin {
+		return func() {}
+	}
+	outer := t.plan.origin
+	name := "gradient of " + n.Origin.Op.Name
+	t.Expanding(&Node{Call: Call{Op: &Op{Name: name}}, Label: n.Origin.Label, site: n.Origin.site})
+	return func() { t.Expanding(outer) }
+}
+
 func (t *Trace) lazy() bool { return t != nil && t.plan != nil && t.plan.Lazy }
 
 // Staged reports whether v belongs to a graph or a plan, and not to eager code.

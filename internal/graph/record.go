@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weft/weft/internal/base/dtype"
@@ -144,7 +145,7 @@ func (t *Trace) Finish(outputs []Port) (*Graph, error) {
 	for i, port := range outputs {
 		values[i] = Operand(port.Value)
 	}
-	if err := FirstError(values); err != nil {
+	if err := cmp.Or(FirstError(values), t.Misuse().LostWrite); err != nil {
 		return nil, err
 	}
 	if joined, err := join(append(values, t.Placeholder(Unknown))); err != nil {
@@ -184,7 +185,7 @@ func Extract(leaves, outputs []*Value) (*Graph, []*Value, error) {
 		use(n.In)
 	}
 	use(outputs)
-	g := &Graph{Inputs: unnamed(slices.Concat(leaves, used)), Outputs: unnamed(outputs)}
+	g := &Graph{Inputs: unnamed(slices.Concat(leaves, used)), Outputs: unnamed(outputs), Extracted: true}
 	return g, used, g.number(nodes)
 }
 

@@ -31,7 +31,8 @@ type Trace struct {
 	outer atomic.Pointer[Trace]
 	// nested says that the trace is the body of a loop or a branch, which may use
 	// the values of older traces.
-	nested bool
+	nested  bool
+	misuses *misuses
 
 	plan *planner // Of a planning trace.
 
@@ -47,7 +48,7 @@ type Trace struct {
 // serials orders traces and nodes by their creation.
 var serials atomic.Uint64
 
-func newTrace(m mode) *Trace { return &Trace{mode: m, serial: serials.Add(1)} }
+func newTrace(m mode) *Trace { return &Trace{mode: m, serial: serials.Add(1), misuses: new(misuses)} }
 
 // Close ends the trace. Using one of its values after that is an error.
 func (t *Trace) Close() {

@@ -52,6 +52,9 @@ func Pullback(leaves, outputs, cotangents []*graph.Value) ([]*graph.Value, error
 // known sizes, since only those tell which axes were broadcast.
 func recordPullback(leaves, outputs, weights []*value) ([]*value, error) {
 	forward, used, err := graph.Extract(leaves, outputs)
+	if err == nil {
+		err = CheckGuesses(forward, graph.MisuseOf(outputs...)) // Only the gradient may keep these nodes.
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -126,12 +129,14 @@ func backward(leaves, outputs, weights []*value) ([]*value, error) {
 			incoming[i] = grads[y]
 			delete(grads, y)
 		}
+		done := n.Differentiating()
 		partials, err := partialsOf(n, incoming, wanted)
 		for i := 0; err == nil && i < len(partials); i++ {
 			if partials[i] != nil && wanted(n.In[i]) {
 				err = add(n.In[i], partials[i])
 			}
 		}
+		done()
 		if err != nil {
 			return nil, graph.Blame("gradient of "+n.Op.Name, err)
 		}
