@@ -92,15 +92,23 @@ func (c *Case) Check(ctx context.Context, g *weft.Graph, opts ...weft.CompileOpt
 	if err != nil {
 		return err
 	}
+	return c.CheckWith(g, func(in weft.Values) (weft.Values, error) { return program.Run(ctx, in) })
+}
+
+// Runner computes a graph's outputs.
+type Runner func(in weft.Values) (weft.Values, error)
+
+// CheckWith is [Case.Check] for any way of running the graph.
+func (c *Case) CheckWith(g *weft.Graph, run Runner) error {
 	for _, set := range c.Sets {
-		if err := c.checkSet(ctx, bridge.Graph(g), program, set); err != nil {
+		if err := c.checkSet(bridge.Graph(g), run, set); err != nil {
 			return fmt.Errorf("%s: %w", path.Base(set), err)
 		}
 	}
 	return nil
 }
 
-func (c *Case) checkSet(ctx context.Context, g *graph.Graph, program *weft.Program, set string) error {
+func (c *Case) checkSet(g *graph.Graph, run Runner, set string) error {
 	inputs, err := c.readFor(g.Inputs, set, "input")
 	if err != nil {
 		return err
@@ -116,7 +124,7 @@ func (c *Case) checkSet(ctx context.Context, g *graph.Graph, program *weft.Progr
 	for _, t := range inputs {
 		in[t.name] = bridge.Tensor(t.value)
 	}
-	out, err := program.Run(ctx, in)
+	out, err := run(in)
 	if err != nil {
 		return err
 	}

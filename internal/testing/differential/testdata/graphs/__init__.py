@@ -1,0 +1,5 @@
+"""Random ONNX graphs.
+
+A graph grows by one recipe at a time. ONNX Runtime computes each node as it is added, so a recipe sees the shapes
+and elements of its operands, and a node that ONNX Runtime refuses is left out.
+"""
