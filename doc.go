@@ -30,6 +30,12 @@
 // two act as if their sources had been copied first, and refuse a write that would be
 // lost or would land twice.
 //
+// # Printing and marshalling
+//
+// A tensor prints with fmt's verbs, as in %.4f, and is logged by slog as one short line.
+// It goes through encoding/json and encoding/gob, alone or inside other values: see
+// [Tensor.MarshalJSON], [Tensor.UnmarshalJSON] and [Tensor.MarshalBinary].
+//
 // # Tracing
 //
 // [Grad], [VJP], [Compile] and [NewGraph] call a function with traced tensors,

@@ -27,6 +27,11 @@ const (
 // elements, and unless t is a scalar it rounds to 8 digits and shortens long
 // strings. It prints the error that t carries, and of a tracer only the type.
 func (t *Tensor) String() string {
+	return t.describe(func(a array.Array) string { return newPrinter(a, spellElement).layOut(a.DType.IsFloat()) })
+}
+
+// describe returns t's type followed by the text for its elements, if it has any.
+func (t *Tensor) describe(elements func(array.Array) string) string {
 	v, heading := t.value(), t.Type().String()
 	a, err := v.Array()
 	switch {
@@ -37,15 +42,7 @@ func (t *Tensor) String() string {
 	case a.Size() == 0:
 		return heading + " []"
 	}
-	p := printer{a: a, shown: shownPositions(a.Shape)}
-	p.spell(0, a.Offset)
-	p.align()
-	p.write(0)
-	text := p.out.String()
-	if len(a.Shape) > 1 || strings.Contains(text, "\n") {
-		return heading + "\n" + text
-	}
-	return heading + " " + text
+	return heading + elements(a)
 }
 
 // gap stands for the positions of an axis that are left out.
@@ -74,19 +71,29 @@ func shownPositions(dims []int) [][]int {
 	}
 	shown := make([][]int, len(dims))
 	for axis, n := range dims {
-		head := (kept[axis] + 1) / 2
-		for i := range kept[axis] {
-			if i >= head {
-				i += n - kept[axis]
-			}
-			shown[axis] = append(shown[axis], i)
-		}
-		if kept[axis] < n {
-			shown[axis] = slices.Insert(shown[axis], head, gap)
-		}
+		shown[axis] = keptPositions(n, kept[axis])
 	}
 	return shown
 }
+
+// keptPositions returns so many of n positions, from both ends, with a gap for the rest.
+func keptPositions(n, kept int) []int {
+	var positions []int
+	head := (kept + 1) / 2
+	for i := range kept {
+		if i >= head {
+			i += n - kept
+		}
+		positions = append(positions, i)
+	}
+	if kept < n {
+		positions = slices.Insert(positions, head, gap)
+	}
+	return positions
+}
+
+// speller returns the text for the element at an offset.
+type speller func(a array.Array, offset int) string
 
 type printer struct {
 	a     array.Array
@@ -95,22 +102,39 @@ type printer struct {
 	out   strings.Builder
 }
 
+func newPrinter(a array.Array, word speller) *printer {
+	p := &printer{a: a, shown: shownPositions(a.Shape)}
+	p.spell(0, a.Offset, word)
+	return p
+}
+
+// layOut returns the text that follows the type, on its line if that is all one line.
+func (p *printer) layOut(byPoints bool) string {
+	p.align(byPoints)
+	p.write(0)
+	text := p.out.String()
+	if len(p.shown) > 1 || strings.Contains(text, "\n") {
+		return "\n" + text
+	}
+	return " " + text
+}
+
 // spell collects the words for the part of the array that starts at an offset.
-func (p *printer) spell(axis, offset int) {
+func (p *printer) spell(axis, offset int, word speller) {
 	if axis == len(p.shown) {
-		p.words = append(p.words, spellElement(p.a, offset))
+		p.words = append(p.words, word(p.a, offset))
 		return
 	}
 	for _, i := range p.shown[axis] {
 		if i != gap {
-			p.spell(axis+1, offset+i*p.a.Strides[axis])
+			p.spell(axis+1, offset+i*p.a.Strides[axis], word)
 		}
 	}
 }
 
-// align pads the words of a matrix to one width, with their decimal points, or the
-// starts of strings, one below the other.
-func (p *printer) align() {
+// align pads the words of a matrix to one width, with the starts of strings, and the
+// decimal points or else the ends of numbers, one below the other.
+func (p *printer) align(byPoints bool) {
 	if len(p.shown) < 2 && len(strings.Join(p.words, " ")) <= printedColumns-2 {
 		return
 	}
@@ -118,10 +142,10 @@ func (p *printer) align() {
 		if p.a.DType == dtype.String {
 			return 0, utf8.RuneCountInString(word)
 		}
-		if point := strings.IndexAny(word, ".e"); point >= 0 && p.a.DType.IsFloat() {
+		if point := strings.IndexAny(word, ".e"); point >= 0 && byPoints {
 			return point, len(word) - point
 		}
-		return len(word), 0
+		return utf8.RuneCountInString(word), 0
 	}
 	var left, right int
 	for _, word := range p.words {
@@ -171,10 +195,17 @@ func spellElement(a array.Array, offset int) string {
 	switch {
 	case a.DType.IsFloat() && whole:
 		return spellFloat(a.DType, a.Float(offset), 17)
-	case a.DType.IsFloat():
-		return spellFloat(a.DType, a.Float(offset), printedDigits)
 	case a.DType == dtype.String && whole:
 		return strconv.Quote(a.Get(offset).(string))
+	default:
+		return spellBriefly(a, offset)
+	}
+}
+
+func spellBriefly(a array.Array, offset int) string {
+	switch {
+	case a.DType.IsFloat():
+		return spellFloat(a.DType, a.Float(offset), printedDigits)
 	case a.DType == dtype.String:
 		text := a.Get(offset).(string)
 		if utf8.RuneCountInString(text) > printedRunes {

@@ -10,7 +10,8 @@ import (
 
 // Tensor is an array of up to 32 axes, or the error that kept one from being
 // made. Its type and shape never change, and only [Tensor.Assign] and the slices
-// of [Wrap] and [View] change its elements.
+// of [Wrap] and [View] change its elements. Unmarshalling into a Tensor replaces
+// it with another, as assigning to a variable does.
 type Tensor graph.Value
 
 // Values holds tensors by name.

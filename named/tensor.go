@@ -7,8 +7,8 @@
 // Functions match dimensions by name, never by position, and size 1 does not stretch.
 //
 // As in package weft, errors are values: a call that fails returns a tensor that
-// carries the error, and later calls pass it on. Tensors are never changed, and
-// are safe for concurrent use.
+// carries the error, and later calls pass it on. Tensors are never changed, unless
+// by unmarshalling into one, and are safe for concurrent use.
 package named
 
 import (

@@ -15,6 +15,8 @@ var jsonFiles = map[string]string{
 	`[9007199254740993]`:              "int64[1] [9007199254740993]",
 	`[1, 2.0, 1e2, -0.0]`:             "float64[4] [1 2 100 -0]",
 	`[1, "nan", null, "-inf", "inf"]`: "float64[5] [1 NaN NaN -Inf +Inf]",
+	`[1, NaN, Infinity,-Infinity]`:    "float64[4] [1 NaN +Inf -Inf]",
+	`{"NaN": NaN, "b": "Infinity?"}`:  "NaN=float64[] [NaN]; b=string[] [Infinity?]",
 	`[true, false]`:                   "bool[2] [true false]",
 	`["a]\"", "nan", "\u00e9"]`:       `string[3] [a]" nan é]`,
 	`[[], []]`:                        "float64[2 0] []",
@@ -46,7 +48,7 @@ func TestParseAsTypesOnlyUntypedData(t *testing.T) {
 func TestValuesThatDoNotFitAreRefused(t *testing.T) {
 	for dtype, values := range map[string][]string{
 		"bool":  {"2", "-1", "0.5"},
-		"int8":  {"128", "-129", "1.5", `"nan"`, "null", `"1"`},
+		"int8":  {"128", "-129", "1.5", `"nan"`, "null", `"1"`, "NaN", "-Infinity"},
 		"uint8": {"256", "-1"},
 		"int64": {
 			"9223372036854775808", "-9223372036854775809", "1.0000000000000000001", "1e999999999", "1e-999999999",
@@ -55,7 +57,7 @@ func TestValuesThatDoNotFitAreRefused(t *testing.T) {
 		"float16": {"65520"},
 		"float32": {"1e39"},
 		"float64": {"1e309", `"a"`},
-		"string":  {"1", "null"},
+		"string":  {"1", "null", "NaN"},
 	} {
 		for _, value := range values {
 			checkRefusal(t, tensorio.JSON, typed(dtype, "1", value), weft.ErrDType, "element 0")
@@ -73,7 +75,12 @@ func TestJSONRefusals(t *testing.T) {
 		{strings.Repeat("[", 33) + strings.Repeat("]", 33), weft.ErrLimit, "nested deeper"},
 		{"[1,\n2,\n]", weft.ErrFormat, "line 3"},
 		{"[1] [2]", weft.ErrFormat, "line 1"},
-		{"[NaN]", weft.ErrFormat, `write "nan"`},
+		{"[NaN,\n-NaN]", weft.ErrFormat, "line 2"},
+		{"[1NaN]", weft.ErrFormat, "line 1"},
+		{"[--Infinity]", weft.ErrFormat, "line 1"},
+		{"{NaN: 1}", weft.ErrFormat, "line 1"},
+		{`["\NaN"]`, weft.ErrFormat, "line 1"},
+		{`[NaN, "a"]`, weft.ErrDType, "never mix"},
 		{"[\"\xe9\"]", weft.ErrFormat, "UTF-8"},
 		{"[[1], [2, 3]]", weft.ErrShape, "ragged"},
 		{"[[], 1]", weft.ErrShape, "ragged"},

@@ -37,7 +37,7 @@ func (t *Trace) capture(operands []*Value) (err error) {
 }
 
 func (t *Trace) captureOnTape(v *Value) (*Value, error) {
-	if held := t.captured[v]; held != nil && sameElements(held.arr, v.arr) {
+	if held := t.captured[v]; held != nil && sameType(held, v) && sameElements(held.arr, v.arr) {
 		return held, nil
 	}
 	held, err := v.freeze()
@@ -50,6 +50,8 @@ func (t *Trace) captureOnTape(v *Value) (*Value, error) {
 	t.captured[v] = held
 	return held, nil
 }
+
+func sameType(a, b *Value) bool { return a.DType() == b.DType() && slices.Equal(a.Shape(), b.Shape()) }
 
 // freeze returns a copy of v's data that nobody else can write to.
 func (v *Value) freeze() (*Value, error) {
@@ -84,9 +86,12 @@ type Captures struct {
 
 // tensorID is equal for views of the same elements, however often they are made.
 type tensorID struct {
-	root   weak.Pointer[Value]
-	layout string
+	root weak.Pointer[Value]
+	// whole is the type and the layout of the root, which change if it is replaced.
+	whole, layout string
 }
+
+func describeRoot(root *Value) string { return fmt.Sprint(root.arr.DType, root.arr.Layout) }
 
 type snapshot struct {
 	layout    shape.Layout
@@ -117,7 +122,7 @@ func (c *Captures) Record() *Trace {
 	maps.DeleteFunc(c.byContents, func(_ uint64, held weak.Pointer[Value]) bool { return held.Value() == nil })
 	for id, s := range c.byTensor {
 		root := id.root.Value()
-		if root == nil {
+		if root == nil || describeRoot(root) != id.whole {
 			delete(c.byTensor, id)
 		} else if sum, _, err := checksum(OnDevice(root.arr.View(s.layout), root.device)); err == nil {
 			t.snapshots.atStart[id] = sum // One that cannot be read fails where it is used.
@@ -154,7 +159,8 @@ func (s *snapshots) of(v *Value) (*Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	id := tensorID{weak.Make(v.root()), fmt.Sprint(v.arr.Layout)}
+	root := v.owner()
+	id := tensorID{weak.Make(root), describeRoot(root), fmt.Sprint(v.arr.Layout)}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, ok := s.atStart[id]; !ok {

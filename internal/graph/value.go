@@ -29,7 +29,7 @@ func (t Type) Known() bool { return t.DType != dtype.Invalid && !t.Unranked && s
 func (t Type) String() string { return new(Graph).Format(t) }
 
 // Value is a tensor: data, a tracer that stands for data, or an error. Apart
-// from its elements it does not change once it has been handed out.
+// from its elements it does not change once it has been handed out, unless by [Value.Replace].
 type Value struct {
 	arr    array.Array // The type and the shape; the rest only with data.
 	flags  flags
@@ -95,7 +95,7 @@ func Operand(v any) *Value {
 	var a array.Array
 	switch x := v.(type) {
 	case *Value:
-		if x == nil || x.flags == 0 && x.trace == nil && x.err == nil && x.items == nil {
+		if x == nil || x.IsZero() {
 			return Failed("", fault.New(fault.Argument, "the tensor is nil"))
 		}
 		return x

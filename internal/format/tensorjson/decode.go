@@ -3,6 +3,7 @@
 // The typed form is {"dtype": "float32", "shape": [2], "data": [1.5, "nan"]},
 // flat and row-major. The plain form is a scalar or nested lists: of integers
 // int64, of other numbers float64. A document is one tensor, or an object of them.
+// Python's NaN, Infinity and -Infinity are read, although JSON has no such words.
 package tensorjson
 
 import (
@@ -40,12 +41,35 @@ func Read(r *io.SectionReader, req format.Request) ([]format.Tensor, error) {
 	return req.Collect(o.names, func(i int) (array.Array, error) { return decode(o.values[i], req.Type(o.names[i])) })
 }
 
+// Unmarshal reads one tensor in either form.
+func Unmarshal(text []byte) (array.Array, error) {
+	if err := validate(text); err != nil {
+		return array.Array{}, err
+	}
+	return decode(bytes.TrimSpace(text), dtype.Invalid)
+}
+
+// Valid reports whether text is JSON, as this package takes it.
+func Valid(text []byte) bool { return json.Valid(standard(text)) }
+
+// standard returns text with null for each of Python's words. One inside a string
+// leaves that string as valid or invalid as it was, and no line changes its number.
+func standard(text []byte) []byte {
+	for _, word := range []string{"NaN", "-Infinity", "Infinity"} {
+		if bytes.Contains(text, []byte(word)) {
+			text = bytes.ReplaceAll(text, []byte(word), []byte(" null"))
+		}
+	}
+	return text
+}
+
 // validate leaves the grammar to encoding/json. The rest of the package only
 // walks text that is known to be valid, which needs no Go value per element.
 func validate(text []byte) error {
 	if !utf8.Valid(text) {
 		return fault.New(fault.Format, "the JSON is not UTF-8 text")
 	}
+	text = standard(text)
 	if json.Valid(text) {
 		return nil
 	}
@@ -54,15 +78,11 @@ func validate(text []byte) error {
 	if !ok {
 		return err
 	}
-	at := max(0, int(syntax.Offset)-1)
-	line, hint := 1+bytes.Count(text[:at], []byte("\n")), ""
-	switch {
-	case strings.Contains(err.Error(), "max depth"):
+	if strings.Contains(err.Error(), "max depth") {
 		return errTooDeep
-	case bytes.HasPrefix(text[at:], []byte("NaN")), bytes.HasPrefix(text[at:], []byte("Infinity")):
-		hint = ` (write "nan", "inf" and "-inf", with the quotes)`
 	}
-	return fault.New(fault.Format, "line %d: invalid JSON: %w%s", line, err, hint)
+	line := 1 + bytes.Count(text[:max(0, syntax.Offset-1)], []byte("\n"))
+	return fault.New(fault.Format, "line %d: invalid JSON: %w", line, err)
 }
 
 var errTooDeep = fault.New(fault.Limit, "the JSON is nested deeper than the limit of %d axes", shape.MaxRank)

@@ -13,6 +13,7 @@ import (
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/format"
+	"github.com/weft/weft/internal/graph"
 )
 
 // Encode writes a host array in the typed form, on one line that it does not end.
@@ -33,6 +34,37 @@ func Encode(w io.Writer, a array.Array) error {
 	}
 	fmt.Fprint(b, "]}")
 	return b.Flush()
+}
+
+// Marshal is [Encode] to memory, within the memory limit.
+func Marshal(a array.Array) ([]byte, error) {
+	var text admitted
+	if err := text.reserve(a.Size() * len("0, ")); err != nil {
+		return nil, err
+	}
+	err := Encode(&text, a)
+	return text, err
+}
+
+// admitted is a buffer that asks for memory before it grows.
+type admitted []byte
+
+func (b *admitted) reserve(capacity int) error {
+	if err := graph.Admit(dtype.Uint8, []int{capacity}); err != nil {
+		return fmt.Errorf("the JSON is too large: %w", err)
+	}
+	*b = append(make([]byte, 0, capacity), *b...)
+	return nil
+}
+
+func (b *admitted) Write(p []byte) (int, error) {
+	if need := len(*b) + len(p); need > cap(*b) {
+		if err := b.reserve(need + len(*b)/2); err != nil {
+			return 0, err
+		}
+	}
+	*b = append(*b, p...)
+	return len(p), nil
 }
 
 // EncodeAll writes a document: a lone tensor without a name as it is, and

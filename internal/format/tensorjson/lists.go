@@ -98,21 +98,21 @@ func typeOf(token []byte) dtype.Type {
 		return dtype.Bool
 	case token[0] == '"' && nonFinite(token) == "":
 		return dtype.String
-	case token[0] == '"' || token[0] == 'n' || bytes.ContainsAny(token, ".eE"):
+	case nonFinite(token) != "" || bytes.ContainsAny(token, ".eE"):
 		return dtype.Float64
 	default:
 		return dtype.Int64
 	}
 }
 
-// nonFinite returns the float that a string or null stands for, if any.
+// nonFinite returns the float that a string or a word stands for, if any.
 func nonFinite(token []byte) string {
 	switch string(token) {
-	case `"nan"`, `"NaN"`, "null":
+	case `"nan"`, `"NaN"`, "NaN", "null":
 		return "nan"
-	case `"inf"`, `"Infinity"`:
+	case `"inf"`, `"Infinity"`, "Infinity":
 		return "inf"
-	case `"-inf"`, `"-Infinity"`:
+	case `"-inf"`, `"-Infinity"`, "-Infinity":
 		return "-inf"
 	}
 	return ""

@@ -36,12 +36,34 @@ func Write(w io.Writer, tensors []format.Tensor) error {
 	if err != nil {
 		return err
 	}
+	data, err := Encode(t)
+	if err == nil {
+		_, err = w.Write(data)
+	}
+	return err
+}
+
+// Encode returns the file for a dense tensor.
+func Encode(t format.Tensor) ([]byte, error) {
+	// Strings may share their bytes, so their file can be far larger than their memory.
+	least := int64(t.Size() * t.DType.Size())
+	if t.DType == dtype.String {
+		least = 0
+		for _, text := range array.Elements[string](t.Array) {
+			least += int64(len(text))
+		}
+	}
+	if least > maxSize {
+		return nil, errTooLarge
+	}
+	if err := graph.Admit(dtype.Uint8, []int{int(least)}); err != nil {
+		return nil, err
+	}
 	data := pb.FromArray(t.Name, t.Array).Encode()
 	if int64(len(data)) > maxSize {
-		return errTooLarge
+		return nil, errTooLarge
 	}
-	_, err = w.Write(data)
-	return err
+	return data, nil
 }
 
 var errTooLarge = fault.New(fault.Limit, "an ONNX tensor file is limited to 2 GiB: use .npy or .safetensors")
