@@ -1,6 +1,7 @@
 // Package tensorio reads and writes tensors in the files that other tools use:
 // NumPy's .npy and .npz, safetensors, CSV and TSV, JSON and ONNX tensors. It
-// also reads PNG and JPEG images.
+// also reads sharded safetensors, and PNG and JPEG images: see [Upright],
+// [FullDepth] and [PaletteIndices].
 //
 //	x, err := tensorio.LoadTensor("prices.csv", tensorio.Select("close"))
 //	weights, err := tensorio.Load("model.safetensors")

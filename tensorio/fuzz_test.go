@@ -2,6 +2,8 @@ package tensorio_test
 
 import (
 	"archive/zip"
+	"encoding/binary"
+	"image"
 	"maps"
 	"slices"
 	"strings"
@@ -54,6 +56,19 @@ func FuzzTensorProto(f *testing.F) { fuzz(f, tensorio.TensorProto, tensorio.Tens
 
 func FuzzJSON(f *testing.F) {
 	fuzz(f, tensorio.JSON, tensorio.JSON, slices.Sorted(maps.Keys(jsonFiles))...)
+}
+
+// FuzzImage holds that no image panics, whatever the options.
+func FuzzImage(f *testing.F) {
+	f.Add(withEXIF(progressiveJPEG(true), exif(binary.BigEndian, 6)))
+	f.Add(withEXIF(progressiveJPEG(false), exif(binary.LittleEndian, 5)))
+	f.Add(withEXIF(pngFile(image.NewGray16(twoPixels)), exif(binary.LittleEndian, 8)))
+	f.Fuzz(func(t *testing.T, file string) {
+		values, err := tensorio.Read(strings.NewReader(file), tensorio.PNG, tensorio.Upright(), tensorio.FullDepth())
+		if err == nil && values[tensorio.Unnamed].Rank() != 3 {
+			t.Errorf("got %v", values)
+		}
+	})
 }
 
 func FuzzCSV(f *testing.F) { fuzz(f, tensorio.CSV, tensorio.JSON, spreadsheets...) }

@@ -2,6 +2,7 @@ package tensorio_test
 
 import (
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 	"image"
 	"image/color"
@@ -64,4 +65,142 @@ func TestImageSizeIsCheckedAgainstTheFile(t *testing.T) {
 	binary.BigEndian.PutUint32(file[20:], 10_000)
 	binary.BigEndian.PutUint32(file[29:], crc32.ChecksumIEEE(file[12:29]))
 	checkRefusal(t, tensorio.PNG, string(file), weft.ErrFormat, "cannot hold 10000 by 10000 pixels")
+}
+
+func TestFullDepthKeepsSixteenBitSamples(t *testing.T) {
+	onePixel := image.Rect(0, 0, 1, 1)
+	for img, want := range map[image.Image]string{
+		&image.Gray16{Pix: []byte{0, 9, 1, 2}, Stride: 4, Rect: twoPixels}:                 "uint16[1 2 1] [9 258]",
+		&image.RGBA64{Pix: []byte{0, 1, 0, 2, 1, 0, 255, 255}, Stride: 8, Rect: onePixel}:  "uint16[1 1 3] [1 2 256]",
+		&image.NRGBA64{Pix: []byte{0, 1, 0, 2, 255, 255, 0, 3}, Stride: 8, Rect: onePixel}: "uint16[1 1 4] [1 2 65535 3]",
+		&image.Gray{Pix: []byte{1, 255}, Stride: 2, Rect: twoPixels}:                       "uint8[1 2 1] [1 255]",
+	} {
+		checkRead(t, tensorio.PNG, pngFile(img), want, tensorio.FullDepth())
+	}
+}
+
+func TestPaletteIndicesAreTheLabelsOfAMask(t *testing.T) {
+	// Two labels share a color, and a palette this short is stored in two bits a pixel.
+	palette := color.Palette{color.Transparent, color.White, color.White}
+	for _, img := range []image.Image{
+		&image.Paletted{Pix: []byte{2, 1}, Stride: 2, Rect: twoPixels, Palette: palette},
+		&image.Gray{Pix: []byte{2, 1}, Stride: 2, Rect: twoPixels},
+	} {
+		checkRead(t, tensorio.PNG, pngFile(img), "uint8[1 2 1] [2 1]", tensorio.PaletteIndices())
+	}
+	checkRefusal(t, tensorio.PNG, pngFile(image.NewNRGBA(twoPixels)),
+		weft.ErrArgument, "no palette", tensorio.PaletteIndices())
+}
+
+// exif returns TIFF data whose one directory has another tag and then an orientation.
+func exif(order binary.ByteOrder, orientation uint16) string {
+	mark := "MM"
+	if order == binary.LittleEndian {
+		mark = "II"
+	}
+	data := []byte(mark)
+	for _, field := range []any{
+		uint16(42), uint32(8), uint16(2),
+		[]uint16{0x0100, 3}, uint32(1), []uint16{3, 0},
+		[]uint16{0x0112, 3}, uint32(1), []uint16{orientation, 0},
+		uint32(0),
+	} {
+		data = must(binary.Append(data, order, field))
+	}
+	return string(data)
+}
+
+func segment(marker byte, payload string) string {
+	return string(binary.BigEndian.AppendUint16([]byte{0xff, marker}, uint16(len(payload)+2))) + payload
+}
+
+// withEXIF puts TIFF data into a JPEG, behind other metadata, or into a PNG.
+func withEXIF(file, tiff string) string {
+	if file[0] == 0xff {
+		return file[:2] + segment(0xe1, "XMP \xff\xd9") + segment(0xe1, "Exif\x00\x00"+tiff) + file[2:]
+	}
+	const afterHeader = 33
+	chunk := append(binary.BigEndian.AppendUint32(nil, uint32(len(tiff))), "eXIf"+tiff...)
+	chunk = binary.BigEndian.AppendUint32(chunk, crc32.ChecksumIEEE(chunk[4:]))
+	return file[:afterHeader] + string(chunk) + file[afterHeader:]
+}
+
+func TestUprightFollowsTheEXIFOrientation(t *testing.T) {
+	// Each level fills one block of the JPEG, which then loses nothing.
+	img := image.NewGray(image.Rect(0, 0, 24, 16))
+	for i := range img.Pix {
+		img.Pix[i] = uint8(1 + i/(24*8)*3 + i%24/8)
+	}
+	var b strings.Builder
+	files := []string{must(&b, jpeg.Encode(&b, img, &jpeg.Options{Quality: 100})).String(), pngFile(img)}
+	blocks := func(file string, opts ...tensorio.ReadOption) string {
+		x := must(tensorio.Read(strings.NewReader(file), tensorio.JPEG, opts...))[tensorio.Unnamed]
+		return describe(alone(x.Slice(weft.All().Step(8), weft.All().Step(8), weft.At(0))))
+	}
+	const stored = "uint8[2 3] [1 2 3 4 5 6]"
+	// These are what Pillow's exif_transpose gives.
+	for orientation, want := range []string{
+		0: stored, 1: stored, 9: stored,
+		2: "uint8[2 3] [3 2 1 6 5 4]", 3: "uint8[2 3] [6 5 4 3 2 1]", 4: "uint8[2 3] [4 5 6 1 2 3]",
+		5: "uint8[3 2] [1 4 2 5 3 6]", 6: "uint8[3 2] [4 1 5 2 6 3]",
+		7: "uint8[3 2] [6 3 5 2 4 1]", 8: "uint8[3 2] [3 6 2 5 1 4]",
+	} {
+		for _, file := range files {
+			for _, order := range []binary.ByteOrder{binary.BigEndian, binary.LittleEndian} {
+				tagged := withEXIF(file, exif(order, uint16(orientation)))
+				if got, plain := blocks(tagged, tensorio.Upright()), blocks(tagged); got != want || plain != stored {
+					t.Errorf("%.4q with orientation %d in %v: got %s, and %s without the option, want %s",
+						file, orientation, order, got, plain, want)
+				}
+			}
+		}
+	}
+	const endOfTag = 34
+	for _, file := range files {
+		for n := range endOfTag {
+			if got := blocks(withEXIF(file, exif(binary.BigEndian, 6)[:n]), tensorio.Upright()); got != stored {
+				t.Errorf("%.4q with %d bytes of EXIF data: got %s", file, n, got)
+			}
+		}
+	}
+}
+
+// grayJPEG returns a file of 16 by 16 gray pixels in three components with these sampling
+// factors. Its tables code a block's DC coefficient as one zero bit, and all the others as one more.
+func grayJPEG(frame, bits byte, sampling [3]byte, scans string) string {
+	header := []byte{bits, 0, 16, 0, 16, 3, 1, sampling[0], 0, 2, sampling[1], 0, 3, sampling[2], 0}
+	table := "\x01" + strings.Repeat("\x00", 16)
+	return "\xff\xd8" + segment(0xdb, "\x00"+strings.Repeat("\x01", 64)) + segment(frame, string(header)) +
+		segment(0xc4, "\x00"+table+"\x10"+table) + scans + "\xff\xd9"
+}
+
+const allComponents = "\x03\x01\x00\x02\x00\x03\x00"
+
+// progressiveJPEG has a scan of all DC coefficients, and one of the AC coefficients of the four luma blocks.
+func progressiveJPEG(restarts bool) string {
+	interval, luma := "", "\x0f"
+	if restarts {
+		interval, luma = segment(0xdd, "\x00\x02"), "\x3f\xff\xd0\x3f"
+	}
+	return grayJPEG(0xc2, 8, [3]byte{0x22, 0x11, 0x11}, interval+
+		segment(0xda, allComponents+"\x00\x00\x00")+"\x03"+segment(0xda, "\x01\x01\x00\x01\x3f\x00")+luma)
+}
+
+func TestAJPEGThatGoCannotDecodeIsNotCalledDamaged(t *testing.T) {
+	checkRead(t, tensorio.JPEG, progressiveJPEG(false), fmt.Sprint("uint8[16 16 3] ", slices.Repeat([]int{128}, 768)))
+	scan, even := segment(0xda, allComponents+"\x00\x3f\x00")+"\x00\x03", [3]byte{0x22, 0x11, 0x11}
+	for words, file := range map[string]string{
+		"progressive scans with restart markers":    progressiveJPEG(true),
+		"uneven chroma subsampling (2x2, 2x1, 1x1)": grayJPEG(0xc0, 8, [3]byte{0x22, 0x21, 0x11}, scan),
+		"arithmetic coding":                         grayJPEG(0xc9, 8, even, scan),
+		"lossless coding":                           grayJPEG(0xc3, 8, even, scan),
+		"12-bit samples":                            grayJPEG(0xc1, 12, even, scan),
+	} {
+		for _, kind := range []error{weft.ErrUnsupported, weft.ErrFormat} {
+			checkRefusal(t, tensorio.JPEG, file, kind, "uses "+words+", which is not supported")
+		}
+		checkRefusal(t, tensorio.JPEG, file[:len(file)-3], weft.ErrFormat, "truncated")
+	}
+	checkRefusal(t, tensorio.JPEG, progressiveJPEG(true), weft.ErrUnsupported, "jpegtran")
+	checkRefusal(t, tensorio.JPEG, "RIFF....WEBP", weft.ErrFormat, "not a PNG or JPEG")
 }

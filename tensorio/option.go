@@ -40,6 +40,19 @@ func ParseAs(t weft.DType, names ...string) ReadOption {
 	})
 }
 
+// Upright turns and mirrors an image as its EXIF orientation says, which is how
+// viewers show it. Without it, a photo from a phone often lies on its side.
+func Upright() ReadOption { return readOption(func(r *reading) { r.Upright = true }) }
+
+// FullDepth reads a 16-bit PNG, such as a depth map, as uint16. Without it, each
+// sample keeps only its high byte. Other images stay uint8.
+func FullDepth() ReadOption { return readOption(func(r *reading) { r.FullDepth = true }) }
+
+// PaletteIndices reads a PNG with a palette, such as a mask of labels, as its indices
+// in one channel rather than as colors. A gray image is read as usual, and one with
+// colors but no palette is an error.
+func PaletteIndices() ReadOption { return readOption(func(r *reading) { r.PaletteIndices = true }) }
+
 // RecordOrder stores the names of the tensors that are read, in the file's order.
 func RecordOrder(names *[]string) ReadOption {
 	return readOption(func(r *reading) { r.order = names })

@@ -5,16 +5,22 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/format"
+	"github.com/weft/weft/internal/format/safetensors"
 	"github.com/weft/weft/internal/graph"
 )
 
 // Load reads the tensors of a file, in the format that its extension names.
+//
+// A file named like model.safetensors.index.json stands for the tensors that it lists,
+// which are read from the shards in its folder.
 func Load(path string, opts ...ReadOption) (weft.Values, error) {
 	f, err := FormatOf(path)
 	if err != nil {
@@ -25,8 +31,29 @@ func Load(path string, opts ...ReadOption) (weft.Values, error) {
 		return nil, err
 	}
 	defer file.Close()
-	values, err := Read(file, f, opts...)
+	c := codecs[f]
+	if f == JSON && strings.Contains(strings.ToLower(filepath.Base(path)), "safetensors.index.") {
+		c.read = shardsIn(filepath.Dir(path)).ReadIndex
+	}
+	values, err := c.decode(file, opts)
 	return values, inFile(path, err)
+}
+
+// shardsIn opens the files of a folder. It follows links, which are all that a
+// model's folder in Hugging Face's cache holds.
+func shardsIn(folder string) safetensors.Shards {
+	return func(name string, use func(*io.SectionReader) error) error {
+		file, err := os.Open(filepath.Join(folder, name))
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		content, err := open(file)
+		if err != nil {
+			return err
+		}
+		return use(content)
+	}
 }
 
 // LoadTensor is [Load] for exactly one tensor, whatever its name: the only one
@@ -51,6 +78,10 @@ func Read(r io.Reader, f Format, opts ...ReadOption) (weft.Values, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c.decode(r, opts)
+}
+
+func (c codec) decode(r io.Reader, opts []ReadOption) (weft.Values, error) {
 	how := reading{Request: format.Request{Types: map[string]dtype.Type{}}}
 	for _, opt := range opts {
 		if opt != nil {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,6 +13,7 @@ import (
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/format"
+	"github.com/weft/weft/internal/format/tensorjson"
 	"github.com/weft/weft/tensorio"
 )
 
@@ -21,6 +21,7 @@ const inputHelp = `An INPUT is one of:
   name=[1,2,3]    a literal, in JSON or as an expression: 'x=ones([2, 3])'
   name=FILE       a .npy, .csv, .tsv, .json, .pb, .png or .jpg file
   name=FILE:key   one tensor of a .npz, .safetensors or .json file, or a CSV column
+  name=IMAGE:how  an image read as upright (by EXIF), 16bit or indices (of its palette)
   FILE            a file that names its tensors, or the tensor for the only input`
 
 // need is an input that an expression or a model has.
@@ -96,6 +97,26 @@ func findFile(source string) (path, key string, ok bool) {
 	return "", "", false
 }
 
+var imageOptions = map[string]tensorio.ReadOption{
+	"upright": tensorio.Upright(), "16bit": tensorio.FullDepth(), "indices": tensorio.PaletteIndices(),
+}
+
+// keyOptions returns what the key of FILE:key asks for: a tensor, or ways to read an image.
+func keyOptions(path, key string) (opts []tensorio.ReadOption, err error) {
+	f, err := tensorio.FormatOf(path)
+	if key == "" || f != tensorio.PNG && f != tensorio.JPEG {
+		return []tensorio.ReadOption{tensorio.Select(key)}, err
+	}
+	for word := range strings.SplitSeq(key, ",") {
+		if imageOptions[word] == nil {
+			return nil, fmt.Errorf("%s: %s is not a way to read an image: there are %s",
+				path, format.Quote(word), format.List(slices.Sorted(maps.Keys(imageOptions))))
+		}
+		opts = append(opts, imageOptions[word])
+	}
+	return opts, nil
+}
+
 func exists(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && !info.IsDir()
@@ -108,7 +129,10 @@ func (ns needs) readFile(arg string) (weft.Values, error) {
 		return nil, fmt.Errorf("%s is neither a file nor name=VALUE", format.Quote(arg))
 	}
 	required := slices.DeleteFunc(slices.Clone(ns), func(n need) bool { return n.optional })
-	opts := []tensorio.ReadOption{tensorio.Select(key)}
+	opts, err := keyOptions(path, key)
+	if err != nil {
+		return nil, err
+	}
 	for _, n := range ns {
 		opts = append(opts, n.parseAs(n.name))
 	}
@@ -138,7 +162,7 @@ func (n need) parseAs(names ...string) tensorio.ReadOption {
 
 // read returns the tensor for what follows "name=".
 func (n need) read(source string) (*weft.Tensor, error) {
-	if json.Valid([]byte(source)) {
+	if tensorjson.Valid([]byte(source)) {
 		values, err := tensorio.Read(strings.NewReader(source), tensorio.JSON, n.parseAs())
 		if err == nil && values[tensorio.Unnamed] == nil {
 			err = errors.New(`a JSON object must have the form {"dtype": ..., "shape": ..., "data": ...}`)
@@ -146,7 +170,11 @@ func (n need) read(source string) (*weft.Tensor, error) {
 		return values[tensorio.Unnamed], err
 	}
 	if path, key, ok := findFile(source); ok {
-		return tensorio.LoadTensor(path, tensorio.Select(key), n.parseAs())
+		opts, err := keyOptions(path, key)
+		if err != nil {
+			return nil, err
+		}
+		return tensorio.LoadTensor(path, append(opts, n.parseAs())...)
 	}
 	e, err := expr.Parse(source)
 	switch {

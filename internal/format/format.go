@@ -53,6 +53,9 @@ type Request struct {
 	// Types gives the element types of untyped data by name, and under the
 	// empty name for all the others.
 	Types map[string]dtype.Type
+	// These apply to images: turn them as their EXIF data says, keep 16-bit samples,
+	// and give a palette's indices rather than its colors.
+	Upright, FullDepth, PaletteIndices bool
 }
 
 // Type returns the type to parse a tensor as, or Invalid to infer it.
@@ -63,14 +66,23 @@ func (r Request) Type(name string) dtype.Type {
 	return r.Types[""]
 }
 
+// CheckKey returns an error if the request picks a tensor that is not among a file's names.
+func (r Request) CheckKey(names []string) error {
+	switch {
+	case r.Key == "" || slices.Contains(names, r.Key):
+		return nil
+	case slices.Equal(names, []string{""}):
+		return fault.New(fault.Argument,
+			"there is no tensor %s: the file holds one tensor, without a name", Quote(r.Key))
+	default:
+		return fault.New(fault.Argument, "there is no tensor %s: the file holds %s", Quote(r.Key), List(names))
+	}
+}
+
 // Collect reads those of a file's tensors that the request wants, in order.
 func (r Request) Collect(names []string, read func(i int) (array.Array, error)) ([]Tensor, error) {
-	if r.Key != "" && !slices.Contains(names, r.Key) {
-		if slices.Equal(names, []string{""}) {
-			return nil, fault.New(fault.Argument,
-				"there is no tensor %s: the file holds one tensor, without a name", Quote(r.Key))
-		}
-		return nil, fault.New(fault.Argument, "there is no tensor %s: the file holds %s", Quote(r.Key), List(names))
+	if err := r.CheckKey(names); err != nil {
+		return nil, err
 	}
 	var tensors []Tensor
 	seen := map[string]bool{}

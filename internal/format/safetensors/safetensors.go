@@ -43,8 +43,33 @@ type entry struct {
 	Offsets [2]int64        `json:"data_offsets"`
 }
 
+// file is a file whose header has been read and checked.
+type file struct {
+	entries map[string]entry
+	names   []string // In the order of their data.
+	data    *io.SectionReader
+}
+
 // Read reads a file's tensors, in the order of their data.
 func Read(r *io.SectionReader, req format.Request) ([]format.Tensor, error) {
+	f, err := open(r)
+	if err != nil {
+		return nil, err
+	}
+	return f.collect(f.names, req)
+}
+
+func (f *file) collect(names []string, req format.Request) ([]format.Tensor, error) {
+	return req.Collect(names, func(i int) (array.Array, error) {
+		e, ok := f.entries[names[i]]
+		if !ok {
+			return array.Array{}, fault.New(fault.Format, "the file does not hold it")
+		}
+		return e.read(io.NewSectionReader(f.data, e.Offsets[0], e.Offsets[1]-e.Offsets[0]))
+	})
+}
+
+func open(r *io.SectionReader) (*file, error) {
 	entries, start, err := readHeader(r)
 	if err != nil {
 		return nil, err
@@ -71,10 +96,7 @@ func Read(r *io.SectionReader, req format.Request) ([]format.Tensor, error) {
 	case end < there:
 		return nil, fault.New(fault.Format, "%d bytes follow the last tensor", there-end)
 	}
-	return req.Collect(names, func(i int) (array.Array, error) {
-		e := entries[names[i]]
-		return e.read(io.NewSectionReader(r, start+e.Offsets[0], e.Offsets[1]-e.Offsets[0]))
-	})
+	return &file{entries, names, io.NewSectionReader(r, start, end)}, nil
 }
 
 // readHeader also returns where the data starts.
