@@ -197,7 +197,7 @@ func TestAJPEGThatGoCannotDecodeIsNotCalledDamaged(t *testing.T) {
 		"12-bit samples":                            grayJPEG(0xc1, 12, even, scan),
 	} {
 		for _, kind := range []error{weft.ErrUnsupported, weft.ErrFormat} {
-			checkRefusal(t, tensorio.JPEG, file, kind, "uses "+words+", which is not supported")
+			checkRefusal(t, tensorio.JPEG, file, kind, "with "+words+" is not supported")
 		}
 		checkRefusal(t, tensorio.JPEG, file[:len(file)-3], weft.ErrFormat, "truncated")
 	}

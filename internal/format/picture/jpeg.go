@@ -122,6 +122,5 @@ func unsupportedJPEG(r *io.SectionReader, err error) error {
 		return nil
 	}
 	// It matches both kinds, since callers take Format for any file that cannot be read.
-	return fault.New(fault.Format, "the JPEG uses %s, which is %w by Go's decoder: %s",
-		feature, fault.Unsupported, remedy)
+	return fault.New(fault.Format, "a JPEG with %s is %w by Go's decoder: %s", feature, fault.Unsupported, remedy)
 }
