@@ -39,15 +39,17 @@ func Multiply(spec kernel.Multiply, vectorBytes int) kernel.Kernel {
 	rowBytes := spec.Vectors * vectorBytes
 	switch {
 	case spec.Type == dtype.Int16:
-		return multiply[int32]{spec, rowBytes, pairs}
+		return multiply[int32]{spec, rowBytes, 4, pairs}
 	case spec.Type == dtype.Float32 && spec.Depthwise:
-		return multiply[float32]{spec, rowBytes, lanewise[float32]}
+		return multiply[float32]{spec, rowBytes, 4, lanewise[float32]}
 	case spec.Type == dtype.Float32:
-		return multiply[float32]{spec, rowBytes, outer[float32]}
+		return multiply[float32]{spec, rowBytes, 4, outer[float32]}
+	case rowBytes%(4*spec.Type.Size()) != 0:
+		return multiply[float64]{spec, rowBytes, 1, column} // A vector of 16 bytes has only two lanes.
 	case spec.Depthwise:
-		return multiply[float64]{spec, rowBytes, lanewise[float64]}
+		return multiply[float64]{spec, rowBytes, 4, lanewise[float64]}
 	default:
-		return multiply[float64]{spec, rowBytes, outer[float64]}
+		return multiply[float64]{spec, rowBytes, 4, outer[float64]}
 	}
 }
 
@@ -57,6 +59,7 @@ type block[T number] [2][4]T
 type multiply[T number] struct {
 	kernel.Multiply
 	rowBytes int // Of a panel.
+	columns  int // Those of a block that run fills.
 	// run adds one segment to the sums. b has a row every rowBytes.
 	run func(sums *block[T], a0, a1, b unsafe.Pointer, steps, rowBytes int)
 }
@@ -68,7 +71,7 @@ func (m multiply[T]) Run(f *kernel.Frame) error {
 	sums := (*block[T])(unsafe.Pointer(&f.Work))
 	for row := 0; row < len(rows); row += len(sums) {
 		height := min(len(sums), len(rows)-row)
-		for col := 0; col < m.Panels*m.rowBytes; col += 4 * size {
+		for col := 0; col < m.Panels*m.rowBytes; col += m.columns * size {
 			*sums = block[T]{}
 			b := unsafe.Add(p.B, col/m.rowBytes*p.BStride+col%m.rowBytes)
 			along, depth := 0, 0
@@ -82,8 +85,8 @@ func (m multiply[T]) Run(f *kernel.Frame) error {
 				along, depth = along+s.Steps*size, depth+s.Steps
 			}
 			for i := range height {
-				c := (*[4]T)(unsafe.Add(p.C, (row+i)*p.CStride+col))
-				for j, sum := range sums[i] {
+				c := unsafe.Slice((*T)(unsafe.Add(p.C, (row+i)*p.CStride+col)), m.columns)
+				for j, sum := range sums[i][:m.columns] {
 					if p.Accumulate != 0 {
 						sum += c[j]
 					}
@@ -107,6 +110,14 @@ func outer[T float](sums *block[T], a0, a1, b unsafe.Pointer, steps, rowBytes in
 		s03, s13 = s03+x*w[3], s13+y*w[3]
 	}
 	*sums = block[T]{{s00, s01, s02, s03}, {s10, s11, s12, s13}}
+}
+
+func column(sums *block[float64], a0, a1, b unsafe.Pointer, steps, rowBytes int) {
+	lower := unsafe.Slice((*float64)(a1), steps)
+	for k, x := range unsafe.Slice((*float64)(a0), steps) {
+		w := *(*float64)(unsafe.Add(b, k*rowBytes))
+		sums[0][0], sums[1][0] = sums[0][0]+x*w, sums[1][0]+lower[k]*w
+	}
 }
 
 func lanewise[T float](sums *block[T], a0, a1, b unsafe.Pointer, _, _ int) {
