@@ -12,7 +12,11 @@ import (
 )
 
 func TestRandomNumbersTakeLittleMoreThanTheirResult(t *testing.T) {
-	const n, head = 10_000_000, 1000
+	const head = 1000
+	n := 10_000_000
+	if testing.Short() {
+		n /= 20
+	}
 	draw := func(seed tensor) tensor { return weft.RandomNormal(seed, weft.Float32, n) }
 	for name, way := range map[string]func(tensor) tensor{
 		"eager":       draw,

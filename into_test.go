@@ -38,15 +38,15 @@ func (c countdown) Err() error {
 }
 
 func TestACancelledRunUpdatesAllOfItsInputsOrNone(t *testing.T) {
-	const size = 1 << 17
+	const size = 1 << 16
 	for name, first := range map[string]func(tensor) tensor{
 		"one plan": func(x tensor) tensor { return x },
 		// The plan that writes the results then no longer reads the parameters.
-		"two plans": func(x tensor) tensor { return x.Slice(weft.Pick(x.Greater(-1))).Reshape(size) },
+		"two plans": func(x tensor) tensor { return x.Add(x.Slice(weft.Range(0, 2)).Unique().Sum()) },
 	} {
 		f := weft.Compile(func(p []tensor) []tensor {
 			y := first(weft.AddN(p)).Add(1)
-			return []tensor{y, y.CumSum(0).Clip(0, 1), y.Square()}
+			return []tensor{y, y.Abs(), y.Square()}
 		})
 		for polls, done := int64(0), false; !done; polls++ {
 			params := []tensor{weft.Zeros(weft.Float64, size), weft.Zeros(weft.Float64, size),

@@ -17,6 +17,10 @@ const mebibyte = 1 << 20
 
 func TestAFuncHoldsItsWeightsOnceForAllBatchSizes(t *testing.T) {
 	const in, out = 1024, 2048
+	batches := 64
+	if testing.Short() {
+		batches = 4
+	}
 	w := weft.RandomUniform(1, weft.Float32, in, out)
 	transposed := w.Transpose().Clone()
 	model := graphOf(t, weft.Shaped(weft.Float32, "batch", in), func(x tensor) tensor { return x.MatMul(w) })
@@ -29,7 +33,7 @@ func TestAFuncHoldsItsWeightsOnceForAllBatchSizes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			before, f := spy.LiveBytes(), weft.Compile(fn)
-			for batch := 1; batch <= 64; batch++ {
+			for batch := 1; batch <= batches; batch++ {
 				y, err := f.Run(t.Context(), weft.Ones(weft.Float32, batch, in))
 				noError(t, err)
 				last := spy.Outcome{Values: weft.Values{"y": y.Slice(weft.At(-1))}}
@@ -37,7 +41,7 @@ func TestAFuncHoldsItsWeightsOnceForAllBatchSizes(t *testing.T) {
 			}
 			// One copy takes 8 MiB.
 			if live := spy.LiveBytes(f) - before; live > 14*mebibyte {
-				t.Errorf("64 batch sizes leave %d bytes", live)
+				t.Errorf("%d batch sizes leave %d bytes", batches, live)
 			}
 		})
 	}
