@@ -13,13 +13,21 @@ import (
 )
 
 // external returns a model whose output is two floats at an offset of a file.
-func external(location, offset string) *fstest.MapFile {
+func external(location, offset string, more ...*pb.Entry) *fstest.MapFile {
 	g := graphOf("-> w")
 	g.Initializers = []*pb.Tensor{{
 		Name: "w", Type: float32Code, Dims: []int64{2}, Location: pb.ExternalLocation,
-		External: []*pb.Entry{{Key: "location", Value: location}, {Key: "offset", Value: offset}},
+		External: append([]*pb.Entry{{Key: "location", Value: location}, {Key: "offset", Value: offset}}, more...),
 	}}
 	return &fstest.MapFile{Data: modelOf(13, g).Encode()}
+}
+
+func TestExternalDataOfLengthZeroHasTheLengthOfItsShape(t *testing.T) {
+	files := fstest.MapFS{
+		"model.onnx": external("w.bin", "4", &pb.Entry{Key: "length", Value: "0"}),
+		"w.bin":      {Data: tensorProto("", f32(1, 2, 3, 4)).Raw},
+	}
+	graphGives(t, must(onnx.LoadFS(files, "model.onnx")), nil, weft.Values{"w": f32(2, 3)})
 }
 
 func TestExternalDataStaysInTheModelsFolder(t *testing.T) {

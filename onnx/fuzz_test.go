@@ -2,8 +2,7 @@ package onnx_test
 
 import (
 	"context"
-	"errors"
-	"runtime"
+	"strings"
 	"testing"
 	"time"
 
@@ -40,7 +39,7 @@ func FuzzModel(f *testing.F) {
 		if err == nil {
 			_, err = program.Run(ctx, nil)
 		}
-		if _, panicked := errors.AsType[runtime.Error](err); panicked {
+		if err != nil && strings.Contains(err.Error(), "runtime/debug.Stack") {
 			t.Fatal(err)
 		}
 	})

@@ -1,9 +1,11 @@
 package onnx_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -34,6 +36,20 @@ func TestAllThatIsUnsupportedIsListed(t *testing.T) {
 	list, _ := errors.AsType[*onnx.UnsupportedError](err)
 	if item := list.Items[1]; item.Node != "frame" || item.OpType != "Pad" || item.Opset != 18 {
 		t.Errorf("the second item is %#v", item)
+	}
+}
+
+func TestRefusalsWithOneCauseShareALine(t *testing.T) {
+	g := graphOf("x -> x")
+	for i := range 200 {
+		g.Nodes = append(g.Nodes, nodeOf(fmt.Sprintf("a%d = Magic x", i)), nodeOf(fmt.Sprintf("b%d = Spell x", i)))
+	}
+	err := loadError(modelOf(18, g))
+	const want = `model: 2 things are not supported:
+  node for "a0" (Magic, opset 18) and 199 more: the operator is not supported
+  node for "b0" (Spell, opset 18) and 199 more: the operator is not supported`
+	if list, _ := errors.AsType[*onnx.UnsupportedError](err); err.Error() != want || len(list.Items) != 400 {
+		t.Errorf("the error has %d items, and is\n%v\nwant\n%s", len(list.Items), err, want)
 	}
 }
 
@@ -124,6 +140,27 @@ func TestInitializerListedAsInputIsConstantUnlessAskedFor(t *testing.T) {
 	gives(t, m, both, weft.Values{"y": f32(10)}, onnx.KeepInputs("w"))
 }
 
+func TestKeptWeightsBecomeInputsThatCanBeTrainedAndSaved(t *testing.T) {
+	const width = 1 << 15 // So wide a tensor is held as a weight.
+	proto := graphOf("x -> y",
+		nodeOf("b = Constant", "value", f32(1)), nodeOf("h = MatMul x w"), nodeOf("y = Add h b"))
+	m := modelOf(13, withConstants(proto, weft.Values{"w": weft.Ones(weft.Float32, width, 1)}))
+	keep := onnx.KeepInputs("w", "b", "x", "w")
+	g, x := must(onnx.LoadBytes(m.Encode(), keep)), weft.Ones(weft.Float32, width).Mul(2)
+	var file bytes.Buffer
+	check(t, onnx.Write(&file, g))
+	for _, g := range []*weft.Graph{g, must(onnx.LoadBytes(file.Bytes(), keep))} {
+		graphGives(t, g, weft.Values{"x": x}, weft.Values{"y": f32(2*width + 1)})
+		graphGives(t, g, weft.Values{"x": x, "w": x.Reshape(width, 1), "b": f32(5)}, weft.Values{"y": f32(4*width + 5)})
+	}
+	_, slope := weft.Grad(func(w *weft.Tensor) *weft.Tensor {
+		return must(g.Call(t.Context(), weft.Values{"x": x, "w": w}))["y"].Sum()
+	}, weft.Zeros(weft.Float32, width, 1))
+	if !must(weft.Item[bool](slope.Equal(2).All())) {
+		t.Errorf("the gradient is %v, want all 2", slope)
+	}
+}
+
 func TestWrongInputNamesTheExpectedTypeAndShape(t *testing.T) {
 	m := modelOf(13, graphOf("x:0 -> y", nodeOf("y = Relu x:0")))
 	m.Graph.Inputs[0].Type = typeOf(float32Code, "batch", -1, 2)
@@ -156,6 +193,24 @@ func TestUsersOperatorServesOneLoad(t *testing.T) {
 	})
 	gives(t, m, weft.Values{"x": f32(1, 2)}, weft.Values{"y": f32(4, 2)}, scale, reverse)
 	fails(t, loadError(m), weft.ErrUnsupported, "Scale", "Reverse")
+}
+
+func TestAPanicInAnOperatorIsAnErrorWithItsStack(t *testing.T) {
+	m, in := modelOf(13, graphOf("x -> y", nodeOf("y = example:Buggy x"))), weft.Values{"x": f32(1)}
+	for phrase, buggy := range map[string]onnx.Operator{
+		"index out of range": func(_ onnx.Node, in []*weft.Tensor) ([]*weft.Tensor, error) { return in[:1], in[1].Err() },
+		"no such luck":       func(onnx.Node, []*weft.Tensor) ([]*weft.Tensor, error) { panic("no such luck") },
+	} {
+		g := must(onnx.LoadBytes(m.Encode(), onnx.CustomOperator("example", "Buggy", buggy)))
+		_, called := g.Call(t.Context(), in)
+		_, compiled := must(g.Compile(t.Context())).Run(t.Context(), in)
+		for _, err := range []error{called, compiled} {
+			want := regexp.MustCompile(`(?s)\(Buggy, example opset 0\): panic: .*` + phrase + `.*load_test\.go:\d+`)
+			if !want.MatchString(fmt.Sprint(err)) || errors.Is(err, weft.ErrArgument) {
+				t.Errorf("the error is %v, want one that matches %s and does not blame the arguments", err, want)
+			}
+		}
+	}
 }
 
 func BenchmarkLoad(b *testing.B) {

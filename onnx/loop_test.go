@@ -220,6 +220,35 @@ func TestEachTripDrawsItsOwnRandomNumbers(t *testing.T) {
 	}
 }
 
+func TestASeededNodeDrawsAnewOnEachTripAndAlikeOnEachRun(t *testing.T) {
+	draw := nodeOf("drawn = RandomUniform", "shape", []int64{1}, "dtype", 11, "seed", 3.0)
+	trip := func(n *pb.Node) *pb.Graph { return graphOf("i going -> going "+n.Outputs[0], n) }
+	branch := nodeOf("picked = If yes", "then_branch", graphOf("-> drawn", draw), "else_branch", graphOf("-> x"))
+	scan := nodeOf("y = Scan x", "body", graphOf("row -> drawn", draw), "num_scan_inputs", 1)
+	batched := nodeOf("y = Scan _ x", "body", graphOf("row -> drawn", draw), "num_scan_inputs", 1)
+	for name, c := range map[string]struct {
+		model *pb.Model
+		draws int
+	}{
+		"unrolled": {looping("x -> y", "y = Loop n yes", 5, trip(draw)), 5},
+		"long":     {looping("x -> y", "y = Loop n yes", 300, trip(draw)), 300},
+		"branch":   {looping("x -> y", "y = Loop n yes", 5, trip(branch)), 5},
+		"nested":   {looping("x -> y", "y = Loop n yes", 20, trip(nodeOf("row = Loop n yes", "body", trip(draw)))), 400},
+		"scan":     {modelOf(16, graphOf("x -> y", scan)), 3},
+		"batched":  {modelOf(8, graphOf("x -> y", batched)), 12},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, in := must(onnx.LoadBytes(c.model.Encode())), weft.Values{"x": counting(3, 4)}
+			y := must(g.Call(t.Context(), in))["y"]
+			graphGives(t, g, in, weft.Values{"y": y})
+			drawn := slices.Sorted(slices.Values(must(weft.ToSlice[float64](y))))
+			if distinct := len(slices.Compact(drawn)); distinct != c.draws {
+				t.Errorf("%d trips draw %d numbers", c.draws, distinct)
+			}
+		})
+	}
+}
+
 func TestAScanOfNoStepsGivesEmptyOutputsOfTheBodysShape(t *testing.T) {
 	scan := nodeOf("y sums = Scan start x", "body", accumulating(), "num_scan_inputs", 1,
 		"scan_output_axes", []int64{1})

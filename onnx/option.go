@@ -11,9 +11,10 @@ import (
 // Option changes one load.
 type Option struct{ apply func(*load.Config) }
 
-// KeepInputs keeps the named inputs open to the caller although the model has
-// initializers for them, which become their defaults. Otherwise such inputs are
-// constants, which is faster. Other names have no effect.
+// KeepInputs makes inputs of the named weights, with their data as defaults, so that
+// a caller can replace or train them. Otherwise weights are constants, which is faster.
+// A weight is an initializer or the tensor of a Constant node, outside any subgraph.
+// Other names have no effect, so a list may also hold a model's ordinary inputs.
 func KeepInputs(names ...string) Option {
 	return Option{func(c *load.Config) { c.Inputs = append(c.Inputs, names...) }}
 }
@@ -34,7 +35,7 @@ func CustomOperator(domain, opType string, operator Operator) Option {
 // It is first called on traced tensors, once for each set of input shapes, and
 // the ops that it applies are compiled with the rest of the model. If it needs
 // their elements, it returns the error that reading them gives, and is then
-// called with data on every run.
+// called with data on every run. A panic becomes an error that has its stack.
 type Operator func(node Node, inputs []*weft.Tensor) ([]*weft.Tensor, error)
 
 // Node describes one use of an [Operator].

@@ -35,6 +35,14 @@ const unseeded = "node/test_bernoulli"
 // FFT, 1.9e-7 where the exact answer is 0, more closely than that. They only have to run.
 const inexact = "node/test_dft_inverse"
 
+// overruled has the cases whose expected values come from ONNX's reference where PyTorch and
+// ONNX Runtime agree on others. weft follows those two, so these cases must differ.
+var overruled = map[string]string{
+	"node/test_resize_downsample_scales_linear_align_corners": "it aligns with the length before that is rounded",
+	"node/test_resize_downsample_scales_cubic_align_corners":  "it aligns with the length before that is rounded",
+	"node/test_maxunpool_export_with_output_shape":            "it does not count the indices in output_shape",
+}
+
 func caseFolder(t testing.TB, name string) string {
 	folder := os.Getenv("WEFT_CASES")
 	if folder == "" {
@@ -59,8 +67,8 @@ func suite(t testing.TB) fs.FS {
 	return must(zip.NewReader(bytes.NewReader(packed.Bytes()), int64(packed.Len())))
 }
 
-// verify checks the case in a folder on every device.
-func verify(t *testing.T, fsys fs.FS, folder string) error {
+// verify checks the case in a folder, compiled for every device, and then op by op if it is to be eager.
+func verify(t *testing.T, fsys fs.FS, folder string, eager bool) error {
 	c := must(cases.Open(fsys, folder))
 	g, err := onnx.LoadFS(fsys, c.Model, onnx.KeepInputs(c.InputNames()...))
 	if err != nil {
@@ -70,6 +78,9 @@ func verify(t *testing.T, fsys fs.FS, folder string) error {
 		if err := c.Check(t.Context(), g, weft.On(device)); err != nil {
 			return fmt.Errorf("on %s: %w", name, err)
 		}
+	}
+	if eager {
+		return c.CheckWith(g, func(in weft.Values) (weft.Values, error) { return g.Call(t.Context(), in) })
 	}
 	return nil
 }
@@ -87,10 +98,12 @@ func TestSuiteCasesPassOrAreListedAsRefused(t *testing.T) {
 	for _, folder := range must(cases.Find(fsys, ".")) {
 		t.Run(folder, func(t *testing.T) {
 			total[path.Dir(folder)]++
-			err := verify(t, fsys, folder)
+			err := verify(t, fsys, folder, false)
 			refusal, refused := errors.AsType[*onnx.UnsupportedError](err)
 			_, expected := listed[folder]
 			switch delete(listed, folder); {
+			case overruled[folder] != "":
+				fails(t, err, cases.ErrWrong)
 			case refused:
 				first := refusal.Items[0]
 				listed[folder] = strings.TrimPrefix(first.OpType+": "+first.Reason, ": ")
@@ -123,7 +136,27 @@ func TestModelsGiveTheirExpectedOutputs(t *testing.T) {
 			t.Errorf("there is no model in %s", root)
 		}
 		for _, folder := range folders {
-			t.Run(folder, func(t *testing.T) { check(t, verify(t, fsys, folder)) })
+			t.Run(folder, func(t *testing.T) { check(t, verify(t, fsys, folder, false)) })
 		}
+	}
+}
+
+// TestFaultCasesPassOrAreRefused runs models that an earlier release got wrong or refused.
+func TestFaultCasesPassOrAreRefused(t *testing.T) {
+	refusals := map[string]error{"dft-long-prime-length": weft.ErrLimit}
+	for _, name := range []string{
+		"contrib-cdist", "contrib-inverse", "contrib-rotary-embedding", "dequantize-int4-blocks",
+		"dynamic-quantised-lstm", "embedding-4bit-table", "experimental-crop", "grouped-query-attention",
+		"hashed-features", "image-scaler", "matmul-4bit-weights", "sequence-as-output", "static-quantised-operators",
+	} {
+		refusals[name] = weft.ErrUnsupported
+	}
+	fsys := os.DirFS(caseFolder(t, "faults/onnx"))
+	for _, folder := range must(cases.Find(fsys, ".")) {
+		t.Run(folder, func(t *testing.T) {
+			if err := verify(t, fsys, folder, true); !errors.Is(err, refusals[folder]) {
+				t.Errorf("the error is %v, want %v", err, refusals[folder])
+			}
+		})
 	}
 }

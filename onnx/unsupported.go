@@ -31,25 +31,22 @@ func (u Unsupported) String() string { return u.Where + ": " + u.Reason }
 func unsupported(model string, refusals []load.Refusal) error {
 	items := make([]Unsupported, len(refusals))
 	for i, r := range refusals {
-		items[i] = Unsupported{Where: r.Where, Reason: r.Reason, Opset: r.Opset}
-		if r.Node != nil {
-			items[i].Node, items[i].Domain, items[i].OpType = r.Node.Name, r.Node.Domain, r.Node.OpType
-		}
+		items[i] = Unsupported(r)
 	}
 	return &UnsupportedError{model, items}
 }
 
-// Error lists the items, one to a line.
+// Error lists the items, with one line for all that differ only in their place.
 func (e *UnsupportedError) Error() string {
-	if len(e.Items) == 1 {
-		return e.Model + ": " + e.Items[0].String()
+	refusals := make([]load.Refusal, len(e.Items))
+	for i, item := range e.Items {
+		refusals[i] = load.Refusal(item)
 	}
-	var b strings.Builder
-	fmt.Fprintf(&b, "%s: %d things are not supported:", e.Model, len(e.Items))
-	for _, item := range e.Items {
-		b.WriteString("\n  " + item.String())
+	lines := load.Summary(refusals)
+	if len(lines) == 1 {
+		return e.Model + ": " + lines[0]
 	}
-	return b.String()
+	return fmt.Sprintf("%s: %d things are not supported:\n  %s", e.Model, len(lines), strings.Join(lines, "\n  "))
 }
 
 // Unwrap returns [weft.ErrUnsupported].

@@ -14,6 +14,7 @@ import (
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/base/atomicfile"
 	"github.com/weft/weft/internal/base/memory"
+	"github.com/weft/weft/internal/onnx/load"
 )
 
 func newInspect(s *shared) *cobra.Command {
@@ -90,9 +91,10 @@ type outline struct {
 	Unsupported []string          `json:"unsupported"`
 	OnHost      []string          `json:"on_cpu,omitzero"` // Nil unless the device is a GPU.
 
-	steps   []outlineStep     // Each after those that it uses.
-	types   map[string]string // Of the values for which one is known.
-	weights map[string]string // A short description of each constant.
+	refusals []load.Refusal    // What Unsupported lists.
+	steps    []outlineStep     // Each after those that it uses.
+	types    map[string]string // Of the values for which one is known.
+	weights  map[string]string // A short description of each constant.
 }
 
 type port struct {
@@ -168,7 +170,7 @@ func (o *outline) text(w io.Writer) {
 	if section("on the CPU", o.OnHost); o.OnHost != nil && len(o.OnHost) == 0 {
 		section("on the CPU", []string{"nothing"})
 	}
-	if section("unsupported", o.Unsupported); len(o.Unsupported) == 0 {
+	if section("unsupported", load.Summary(o.refusals)); len(o.Unsupported) == 0 {
 		section("unsupported", []string{"nothing"})
 	}
 }

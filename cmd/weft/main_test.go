@@ -23,7 +23,10 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"refused": refused},
 		Setup: func(env *testscript.Env) error {
+			odder := linearModel("Frobnicate")
+			odder.Graph.Nodes[1].OpType = "Frobnicate"
 			return errors.Join(
+				os.WriteFile(filepath.Join(env.WorkDir, "odder.onnx"), odder.Encode(), 0o600),
 				os.WriteFile(filepath.Join(env.WorkDir, "linear.onnx"), linearModel("Add").Encode(), 0o600),
 				os.WriteFile(filepath.Join(env.WorkDir, "odd.onnx"), linearModel("Frobnicate").Encode(), 0o600))
 		},

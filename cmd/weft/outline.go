@@ -100,6 +100,7 @@ func modelOutline(path string) (*outline, error) {
 	o, refused := newOutline(), map[[2]string]bool{}
 	for _, item := range unsupported {
 		o.Unsupported, refused[[2]string{item.OpType, item.Node}] = append(o.Unsupported, item.String()), true
+		o.refusals = append(o.refusals, load.Refusal(item))
 	}
 	o.Producer = strings.TrimSpace(model.ProducerName + " " + model.ProducerVersion)
 	o.Opsets, o.Metadata = map[string]int64{}, map[string]string{}

@@ -55,7 +55,7 @@ func definePool(o *graph.Op, d definition, result func(dtype.Type) dtype.Type, c
 		if err != nil {
 			return graph.Carry(err)
 		}
-		return compose(c, &p)
+		return compose(c, p.trimmed(c.In[0].Shape()))
 	}
 	define(o, d)
 }
@@ -65,6 +65,7 @@ type pool struct {
 	device.Window       // After reaches to the end of the last window.
 	padding       []int // The part of After that was asked for.
 	size, dims    []int // Of a window and of the result.
+	whole         *pool // The pool before [pool.trimmed].
 }
 
 func poolOf(c *call) (p pool, err error) {
@@ -98,6 +99,24 @@ func poolOf(c *call) (p pool, err error) {
 		p.dims[2+i] = count
 	}
 	return p, nil
+}
+
+// trimmed returns the pool without the taps that fall on padding in every window, so that a
+// window far larger than its input, of the given shape, costs no more than the input does.
+func (p *pool) trimmed(dims []int) *pool {
+	t := *p
+	t.size, t.Before, t.After, t.whole = slices.Clone(p.size), slices.Clone(p.Before), slices.Clone(p.After), p
+	for i, dilation := range p.Dilations {
+		// One tap stays at or beyond each end of the input, so that the number of windows is the same.
+		last := min(p.size[i]-1, (p.Before[i]+dims[2+i]-1+dilation-1)/dilation)
+		first := min(max(p.Before[i]-(p.dims[2+i]-1)*p.Strides[i], 0)/dilation, last)
+		if dims[2+i] > 0 {
+			t.size[i] = last - first + 1
+			t.Before[i] -= first * dilation
+			t.After[i] -= (p.size[i] - 1 - last) * dilation
+		}
+	}
+	return &t
 }
 
 // spatialBorder pads the spatial axes of x with fill.
@@ -200,15 +219,15 @@ func argMaxPool(c *call, p *pool) *value {
 // in one pass. It takes in 3×3 and 4×4, and bounds what a gradient stores.
 const mostOverlap = 16
 
-// sum returns the sum of each window of x, padded with zeros as w says, in type t.
-func (p *pool) sum(x *value, w *device.Window, t dtype.Type) *value {
-	x = spatialBorder(x, 0, w.Before, w.After)
+// sum returns the sum of each window of x, padded with zeros, in type t.
+func (p *pool) sum(x *value, t dtype.Type) *value {
+	x = spatialBorder(x, 0, p.Before, p.After)
 	overlap := 1.0
 	for i, size := range p.size {
 		overlap *= max(float64(size)/float64(p.Strides[i]), 1)
 	}
 	if overlap <= mostOverlap || x.Err() != nil {
-		return Sum.Of(patches(x, p.size, w), p.windowAxes(), false, t)
+		return Sum.Of(patches(x, p.size, &p.Window), p.windowAxes(), false, t)
 	}
 	for _, s := range p.slides(x) {
 		x = Sum.Of(s.of(x), -1, false, t)
@@ -219,25 +238,30 @@ func (p *pool) sum(x *value, w *device.Window, t dtype.Type) *value {
 func normPool(c *call, p *pool) *value {
 	t, order := c.In[0].DType().Partner(), c.Float("order")
 	powers := Pow.Of(Abs.Of(As(c.In[0], t.Wide())), order)
-	return As(root(p.sum(powers, &p.Window, t.Wide()), order), t)
+	return As(root(p.sum(powers, t.Wide()), order), t)
 }
 
 func avgPool(c *call, p *pool) *value {
 	x, t := c.In[0], c.In[0].DType().Partner()
-	total := p.sum(x, &p.Window, t.Wide())
+	return As(Div.Of(p.sum(x, t.Wide()), p.whole.cells(x.Shape(), c.Bool("count_padding"), t.Wide())), t)
+}
 
-	// The divisor is the same sum over an image with a one in each cell that counts.
-	counted, rest := append([]int{1, 1}, x.Shape()[2:]...), p.Window
-	if c.Bool("count_padding") {
-		rest.Before, rest.After = make([]int, len(p.size)), slices.Clone(p.After)
-		for i, after := range p.padding {
-			counted[2+i] += p.Before[i] + after
-			rest.After[i] -= after
+// cells returns how many cells of each window lie in an input of a shape, or also in the padding
+// that was asked for. That is a product over the axes, each of which is a sum over a row of ones.
+func (p *pool) cells(dims []int, withPadding bool, t dtype.Type) *value {
+	count := As(graph.Operand(1), t)
+	for i, size := range p.size {
+		length, before, after := dims[2+i], p.Before[i], p.After[i]
+		if withPadding {
+			length, before, after = before+length+p.padding[i], 0, after-p.padding[i]
 		}
+		if before == 0 && after == 0 {
+			count = Mul.Of(count, size)
+			continue
+		}
+		row := padAxis(BroadcastTo.Of(As(graph.Operand(1), t), []int{length}), 0, before, after, 0)
+		along := Sum.Of(Windows.Of(row, size, 0, p.Strides[i], p.Dilations[i]), -1)
+		count = Mul.Of(count, ExpandDims.Of(along, axesFrom(1, len(p.size)-1-i)))
 	}
-	if max(slices.Max(rest.Before), slices.Max(rest.After)) == 0 {
-		return As(Div.Of(total, shape.Size(p.size)), t)
-	}
-	ones := BroadcastTo.Of(As(graph.Operand(1), t.Wide()), counted)
-	return As(Div.Of(total, p.sum(ones, &rest, t.Wide())), t)
+	return count
 }

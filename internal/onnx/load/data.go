@@ -54,7 +54,7 @@ func (l *loader) fetch(t *pb.Tensor) error {
 	if err != nil {
 		return err
 	}
-	location, offset, length := "", uint64(0), uint64(shape.Size(dims)*typ.Size())
+	location, offset, length := "", uint64(0), uint64(0)
 	for _, entry := range t.External {
 		switch entry.Key {
 		case "location":
@@ -69,6 +69,8 @@ func (l *loader) fetch(t *pb.Tensor) error {
 				entry.Key, entry.Value)
 		}
 	}
+	// Some writers give a length of 0 where they mean to give none.
+	length = cmp.Or(length, uint64(shape.Size(dims)*typ.Size()))
 	file, err := l.external.open(location)
 	if err != nil {
 		return fmt.Errorf("external data %q: %w", location, err)

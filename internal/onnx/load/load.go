@@ -5,6 +5,7 @@ package load
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/weft/weft/internal/base/fault"
@@ -18,16 +19,8 @@ type Config struct {
 	Name      string // For the graph and its errors.
 	Folder    Folder // Where external data is. It may be nil.
 	Operators map[ops.Name]*ops.Operator
-	// Inputs names the inputs that stay inputs although they have an initializer.
+	// Inputs names the weights that are to be inputs, with their data as the default.
 	Inputs []string
-}
-
-// Refusal is one thing in a model that is not supported.
-type Refusal struct {
-	Where  string   // The node or the value.
-	Node   *pb.Node // Nil for a value.
-	Opset  int
-	Reason string
 }
 
 // loader is the state of one load.
@@ -40,8 +33,8 @@ type loader struct {
 	external   *externalData
 	held       map[*pb.Tensor]*graph.Value
 	symbols    map[string]int
-	varying    ops.Operand // An input of the model.
-	metadata   map[string]string
+	varying    ops.Operand       // An input of the model.
+	notes      map[string]string // What nodes add to the metadata.
 	refusals   []Refusal
 	refused    map[Refusal]bool
 }
@@ -56,7 +49,7 @@ func Load(model *pb.Model, config Config) (*graph.Graph, []Refusal, error) {
 		expansions: map[*pb.Function]int{},
 		external:   newExternalData(config.Folder),
 		symbols:    map[string]int{},
-		metadata:   map[string]string{},
+		notes:      map[string]string{},
 		refused:    map[Refusal]bool{},
 		held:       map[*pb.Tensor]*graph.Value{},
 	}
@@ -64,9 +57,7 @@ func Load(model *pb.Model, config Config) (*graph.Graph, []Refusal, error) {
 	for _, f := range model.Functions {
 		l.functions[functionName{ops.NameOf(f.Domain, f.Name), f.Overload}] = f
 	}
-	for _, entry := range model.Metadata {
-		l.metadata[entry.Key] = entry.Value
-	}
+	exposeWeights(model.Graph, config.Inputs)
 	opsets := map[string]int{}
 	if model.IRVersion < 3 {
 		opsets[""] = 1 // Opsets are younger than the format.
@@ -80,27 +71,13 @@ func Load(model *pb.Model, config Config) (*graph.Graph, []Refusal, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	g.Name, g.Loose, g.Metadata, g.Source = config.Name, true, l.metadata, model
+	g.Name, g.Loose, g.Metadata, g.Source = config.Name, true, map[string]string{}, model
+	for _, entry := range model.Metadata {
+		g.Metadata[entry.Key] = entry.Value
+	}
+	maps.Copy(g.Metadata, l.notes)
 	return g, nil, nil
 }
-
-// tolerate notes an error that only says what is not supported, so that loading
-// goes on to find the rest. It returns any other error, with its place.
-func (l *loader) tolerate(at Refusal, err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case !errors.Is(err, fault.Unsupported):
-		return fmt.Errorf("%s: %w", at.Where, err)
-	}
-	at.Reason = err.Error()
-	if !l.refused[at] {
-		l.refused[at], l.refusals = true, append(l.refusals, at)
-	}
-	return nil
-}
-
-func named(kind, name string) Refusal { return Refusal{Where: fmt.Sprintf("%s %q", kind, name)} }
 
 // build loads the graph that the scope is for.
 func (s *scope) build(proto *pb.Graph) (*graph.Graph, error) {
@@ -179,10 +156,7 @@ func (s *scope) addInputs(inputs []*pb.ValueInfo) (defaults []*graph.Value, err 
 		if initialized && !initial.Static {
 			return nil, fault.New(fault.Format, "two inputs are named %q", info.Name)
 		}
-		typ, err := s.typeOf(info.Type, root)
-		if isMaps(info.Type) {
-			err = fault.New(fault.Unsupported, "a sequence of maps as an input is not supported")
-		}
+		typ, err := s.inputType(info.Type)
 		if err := s.tolerate(named("input", info.Name), err); err != nil {
 			return nil, err
 		}

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/onnx/ops"
@@ -19,6 +21,7 @@ type frame struct {
 	inputs   int
 	captured []ops.Operand // The values of the outer frame that are extra inputs.
 	inner    map[*graph.Value]*graph.Value
+	trip     *graph.Value // The input for [ops.Host.Trip], once a node has asked for it.
 }
 
 func newFrame(outer *frame) *frame {
@@ -44,6 +47,18 @@ func (f *frame) reach(owner *frame, name string, v ops.Operand) ops.Operand {
 		f.captured = append(f.captured, v)
 	}
 	return ops.Operand{Value: f.inner[v.Value]}
+}
+
+// tripNumber is [ops.Host.Trip]. A subgraph takes it as an input, even if the outer one is a constant.
+func (f *frame) tripNumber() ops.Operand {
+	if f.outer == nil {
+		return ops.Operand{Value: graph.Frozen(array.Scalar(dtype.Int64, int64(0))), Static: true, Trip: true}
+	}
+	if f.trip == nil {
+		f.trip = f.input("trip", graph.Type{DType: dtype.Int64})
+		f.captured = append(f.captured, f.outer.tripNumber())
+	}
+	return ops.Operand{Value: f.trip, Trip: true}
 }
 
 // scope is the names of one graph, or of one call of a function. It is the
@@ -108,8 +123,15 @@ func (s *scope) Varying() (ops.Operand, bool) {
 	return s.frame.reach(root, "", s.varying), true
 }
 
+// Trip implements [ops.Host].
+func (s *scope) Trip() ops.Operand { return s.frame.tripNumber() }
+
 // Note implements [ops.Host].
-func (l *loader) Note(key, text string) { l.metadata[key] = text }
+func (l *loader) Note(key, text string) bool {
+	earlier := cmp.Or(l.notes[key], text)
+	l.notes[key] = text
+	return earlier == text
+}
 
 func (s *scope) addNodes(nodes []*pb.Node) error {
 	sorted, err := SortNodes(nodes)
@@ -127,7 +149,12 @@ func (s *scope) addNodes(nodes []*pb.Node) error {
 func (s *scope) addNode(proto *pb.Node) error {
 	name := ops.NameOf(proto.Domain, proto.OpType)
 	opset, imported := s.opsets[name.Domain]
-	at := Refusal{Where: s.label(proto, name, opset), Node: proto, Opset: opset}
+	if !imported && name.Domain != "" {
+		opset = ops.Newest(name.Domain) // Optimisers add nodes without importing their domain.
+	}
+	at := Refusal{
+		Where: s.label(proto, name, opset), Node: proto.Name, Domain: proto.Domain, OpType: proto.OpType, Opset: opset,
+	}
 	n := &ops.Node{Opset: opset}
 	var err error
 	if n.Proto, n.Inputs, err = s.resolve(proto); err != nil {

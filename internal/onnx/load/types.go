@@ -39,6 +39,21 @@ func (s *scope) typeOf(t *pb.Type, port bool) (graph.Type, error) {
 	}
 }
 
+// inputType is [scope.typeOf] for an input.
+func (s *scope) inputType(t *pb.Type) (graph.Type, error) {
+	root := s.parent == nil
+	switch {
+	case isMaps(t):
+		return graph.Unknown, fault.New(fault.Unsupported, "a sequence of maps as an input is not supported")
+	case root && t != nil && t.Map != nil:
+		// DictVectorizer takes the matrix whose rows would be the maps.
+		values, err := s.typeOf(t.Map.Value, false)
+		return graph.Type{DType: values.DType, Shape: []int{shape.Unknown, shape.Unknown}}, err
+	default:
+		return s.typeOf(t, root)
+	}
+}
+
 // isMaps reports whether a type is a sequence of maps.
 func isMaps(t *pb.Type) bool {
 	return t != nil && t.Sequence != nil && t.Sequence.Element != nil && t.Sequence.Element.Map != nil

@@ -1,7 +1,8 @@
 package ops
 
 import (
-	"runtime"
+	"fmt"
+	"runtime/debug"
 
 	"github.com/weft/weft/internal/base/fault"
 )
@@ -9,17 +10,18 @@ import (
 // abort is the panic with which an operator gives up. It never leaves the package.
 type abort struct{ err error }
 
-// rescue is deferred to turn an abort into an error. A model is untrusted input,
-// so a check that an operator lacks costs one call, and not the process.
+// rescue is deferred to turn an abort into its error. Any other panic is a bug in an
+// operator, which costs one call and not the process, since a model is untrusted input.
+// Its error has the stack, and none of the kinds that blame the caller.
 func rescue(err *error) {
 	switch r := recover().(type) {
 	case nil:
 	case abort:
 		*err = r.err
-	case runtime.Error:
-		*err = fault.New(fault.Argument, "cannot be computed for these operands and attributes: %w", r)
+	case error:
+		*err = fmt.Errorf("panic: %w\n\n%s", r, debug.Stack())
 	default:
-		panic(r)
+		*err = fmt.Errorf("panic: %v\n\n%s", r, debug.Stack())
 	}
 }
 

@@ -23,14 +23,11 @@ type floatAttribute struct {
 
 func init() {
 	alpha := func(otherwise float32) floatAttribute { return floatAttribute{"alpha", otherwise} }
-	selu := func(x *value, alpha, gamma float64) *value { return op.Mul.Of(op.Elu.Of(x, alpha), gamma) }
 	activation("Selu", 1, selu, alpha(1.6732), floatAttribute{"gamma", 1.0507})
-	activation("Selu", 6, selu, alpha(1.67326319217681884765625), floatAttribute{"gamma", 1.05070102214813232421875})
+	activation("Selu", 6, selu, alpha(seluAlpha), floatAttribute{"gamma", seluGamma})
 	activation("Elu", 1, elu, alpha(1))
 	activation("LeakyRelu", 1, leakyRelu, alpha(0.01))
-	activation("Celu", 12, func(x *value, alpha, _ float64) *value {
-		return op.Add.Of(op.Relu.Of(x), op.Mul.Of(op.Expm1.Of(op.Div.Of(op.Minimum.Of(x, 0), alpha)), alpha))
-	}, alpha(1))
+	activation("Celu", 12, celu, alpha(1))
 	activation("ThresholdedRelu", 1, thresholdedRelu, alpha(1))
 	activation("Swish", 24, swish, alpha(1))
 	activation("Softsign", 1, softsign)

@@ -117,13 +117,18 @@ func attention(n *Node) kernels {
 		if n.Opset >= 24 {
 			mask = extended(mask, keys)
 		}
-		if lengths := c.in[6]; lengths != nil {
+		offset := causalOffset(causal, keys, fresh.Shape()[2])
+		switch lengths := c.in[6]; {
+		case lengths == nil:
+		case causal:
+			// The queries are the last positions before the padding, which they therefore cannot see.
+			offset = op.Sub.Of(along(op.As(lengths, dtype.Int64), 0, 2), q.Shape()[2])
+		default:
 			mask = restricted(mask, op.Less.Of(graph.Iota(lengths, keys), along(lengths, 0, 4)))
 		}
 		if precise {
 			q = op.As(q, dtype.Float64)
 		}
-		offset := causalOffset(causal, keys, fresh.Shape()[2])
 		args := []any{q, k, v, optional(mask), either[any](n.given("scale"), scale, nil), nil, offset, limit}
 		out := []*value{headsLike(c.within(&op.CappedAttention, args...)[0], c.in[0]), k, v}
 		if n.wants(3) {

@@ -24,6 +24,7 @@ type body struct {
 	graph    *graph.Graph
 	proto    *pb.Graph
 	captured func(c *call) []*value
+	trip     int // Where among the captured values that of [Host.Trip] is, or -1.
 	contents
 }
 
@@ -48,7 +49,8 @@ func (n *Node) body(name string, inputs, outputs int) body {
 	own := len(g.Inputs) - len(outer)
 	require(own == inputs && len(g.Outputs) == outputs, fault.Format,
 		"%s must have %d inputs and %d outputs, and has %d and %d", name, inputs, outputs, own, len(g.Outputs))
-	b := body{g, a.Graph, n.capture(outer...), contents{nodes: len(g.Steps)}}
+	trip := slices.IndexFunc(outer, func(o Operand) bool { return o.Trip })
+	b := body{g, a.Graph, n.capture(outer...), trip, contents{nodes: len(g.Steps)}}
 	for _, v := range g.Constants {
 		b.bytes += v.Bytes()
 	}
@@ -66,6 +68,21 @@ func (b body) outputType(i int) graph.Type { return b.graph.Outputs[i].Value.Typ
 func (b body) run(c *call, in []*value) []*value {
 	check(c.outer.Context().Err())
 	return must(c.outer.Run(b.graph, slices.Concat(in, b.captured(c))))
+}
+
+// onTrip returns the call as it is for one trip of a loop.
+func (b body) onTrip(c *call, trip int) *call {
+	if b.trip < 0 {
+		return c
+	}
+	// 2³² over the golden ratio. It is odd, so the trips of a loop differ in the low 32 bits, which seed a
+	// generator. It also keeps them far from the trips of an outer loop, and from a neighbouring seed.
+	const spread = 2654435761
+	changed := *c
+	changed.captured = slices.Clone(c.captured)
+	outer := &b.captured(&changed)[b.trip]
+	*outer = op.Mul.Of(op.Add.Of(*outer, trip), int64(spread))
+	return &changed
 }
 
 // traced returns the body for a node of the engine. It takes the captured values last.

@@ -12,19 +12,25 @@ import (
 // classical prefixes the operators for models other than neural networks.
 const classical = "ai.onnx.ml:"
 
-// labelsKey, followed by the name of a ZipMap's output, is the key in a graph's
-// metadata for the labels of that output's columns, as a JSON list.
+// labelsKey, followed by the name of a matrix that stands for maps, is the key in a
+// graph's metadata for the labels of its columns, as a JSON list.
 const labelsKey = "weft.labels."
+
+// noteLabels records the labels of a matrix, which are texts or else numbers, and returns how many there are.
+func noteLabels(n *Node, matrix string, texts []string, numbers []int64) int {
+	require(len(texts) > 0 != (len(numbers) > 0), fault.Format, "the labels must be either strings or integers")
+	if !n.host.Note(labelsKey+matrix, string(must(json.Marshal(either[any](len(texts) > 0, texts, numbers))))) {
+		n.refuse("two lists of labels for %q are not supported", matrix)
+	}
+	return len(texts) + len(numbers)
+}
 
 func init() {
 	define(classical+"ZipMap", 1, "float32 -> float32", func(n *Node) kernel {
-		labels := classLabels(n, "classlabels_int64s")
-		list := either[any](labels.DType() == dtype.String,
-			n.texts("classlabels_strings"), n.int64s("classlabels_int64s"))
-		n.host.Note(labelsKey+n.Proto.Outputs[0], string(must(json.Marshal(list))))
+		width := noteLabels(n, n.Proto.Outputs[0], n.texts("classlabels_strings"), n.int64s("classlabels_int64s"))
 		return func(c *call) *value {
 			x := samples(c.in[0])
-			return sizedOr(x, "the scores", x.DType(), x.Shape()[0], labels.Shape()[0])
+			return sizedOr(x, "the scores", x.DType(), x.Shape()[0], width)
 		}
 	})
 	define(classical+"LinearRegressor", 1, "N -> float32", func(n *Node) kernel {
@@ -76,16 +82,12 @@ func linearModel(n *Node, scores int) func(x *value) *value {
 }
 
 // classLabels reads labels, which are strings or else the integers in the named attribute.
-func classLabels(n *Node, integers string) *value {
+// classifierLabels reads the labels of an operator whose first output is one of them.
+func classifierLabels(n *Node, integers string) *value {
 	texts, numbers := n.texts("classlabels_strings"), n.int64s(integers)
 	require(len(texts) > 0 != (len(numbers) > 0),
 		fault.Format, "just one of classlabels_strings and %s must be given", integers)
-	return either(len(texts) > 0, constant(texts), constant(numbers))
-}
-
-// classifierLabels is [classLabels] for an operator whose first output is one of them.
-func classifierLabels(n *Node, integers string) *value {
-	labels := classLabels(n, integers)
+	labels := either(len(texts) > 0, constant(texts), constant(numbers))
 	n.gives(0, labels.DType())
 	return labels
 }

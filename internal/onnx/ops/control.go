@@ -28,7 +28,7 @@ func init() {
 			b.ready(c, count)
 			results := make([][]*value, len(n.Proto.Outputs))
 			for i := range count {
-				gather(results, b.run(c, mapped(c.in, func(x *value) *value {
+				gather(results, b.run(b.onTrip(c, i), mapped(c.in, func(x *value) *value {
 					if !isSequence(x) {
 						return x
 					}
@@ -165,7 +165,7 @@ func (l looper) tripByTrip(c *call) []*value {
 	l.ready(c, trips)
 	state, scans := l.start(c), make([][]*value, l.scans)
 	for trip := 0; trip < trips && going; trip++ {
-		out := l.run(c, l.inputs(integer(trip), state))
+		out := l.run(l.onTrip(c, trip), l.inputs(integer(trip), state))
 		going, state = c.in[1] == nil || intOr(out[0], 0) != 0, out[1:1+l.carried]
 		gather(scans, out[1+l.carried:])
 	}

@@ -43,11 +43,20 @@ func init() {
 			depth, values := intOr(op.As(c.in[1], dtype.Int64), 0), reshape(c.in[2], -1)
 			require(values.Shape()[0] == 2,
 				fault.Shape, "needs an off value and an on value, not shape %v", c.in[2].Shape())
-			x := op.As(c.in[0], dtype.Int64)
+			x := category(c.in[0])
 			hot := op.OneHot.Of(op.Where.Of(op.Less.Of(x, 0), op.Add.Of(x, depth), x), depth, axis, dtype.Bool)
 			return op.Where.Of(hot, pick(values, 0, 1), pick(values, 0, 0))
 		}
 	})
+}
+
+// category returns numbers as int64. NaN, which a cast would make 0, lies outside any set of categories.
+func category(x *value) *value {
+	whole := op.As(x, dtype.Int64)
+	if !x.DType().IsFloat() {
+		return whole
+	}
+	return op.Where.Of(op.IsNaN.Of(x), int64(math.MinInt64), whole)
 }
 
 // constantOf reads the attribute of a Constant node, if it is one that it may have.

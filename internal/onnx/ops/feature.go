@@ -72,6 +72,15 @@ func init() {
 			return op.Concat.Of(parts, 1)
 		}
 	})
+	// The loader has made the map a matrix, with a column for each key of the vocabulary.
+	define(classical+"DictVectorizer", 1, "T -> T", func(n *Node) kernel {
+		width := noteLabels(n, n.Proto.Inputs[0], n.texts("string_vocabulary"), n.int64s("int64_vocabulary"))
+		return func(c *call) *value {
+			require(ranked(c.in[0], "the input", 2, 2)[1] == width,
+				fault.Shape, "the input %v must have a column for each of %d keys", c.in[0].Shape(), width)
+			return c.in[0]
+		}
+	})
 	defineEncoders()
 }
 
@@ -97,7 +106,7 @@ func defineEncoders() {
 		return func(c *call) *value {
 			x := c.in[0]
 			if x.DType().IsFloat() {
-				x = op.As(x, dtype.Int64)
+				x = category(x)
 			}
 			return op.Equal.Of(op.ExpandDims.Of(find(x), -1), op.Iota(count))
 		}

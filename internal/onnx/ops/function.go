@@ -23,12 +23,17 @@ var namedFunctions = map[string]parametric{
 	"relu": fixed(&op.Relu), "tanh": fixed(&op.Tanh), "sigmoid": fixed(&op.Sigmoid), "softplus": fixed(&op.Softplus),
 	"softsign":        {softsign, nil},
 	"elu":             {elu, []float32{1}},
+	"celu":            {celu, []float32{1}},
+	"selu":            {selu, []float32{seluAlpha, seluGamma}},
 	"leakyrelu":       {leakyRelu, []float32{0.01}},
 	"thresholdedrelu": {thresholdedRelu, []float32{1}},
 	"hardsigmoid":     {hardSigmoid, []float32{0.2, 0.5}},
 	"affine":          {affine, []float32{1, 0}},
 	"scaledtanh": {
 		func(x *value, a, b float64) *value { return scaled(op.Tanh.Of(scaled(x, b)), a) }, []float32{1, 1},
+	},
+	"parametricsoftplus": {
+		func(x *value, a, b float64) *value { return scaled(op.Softplus.Of(scaled(x, b)), a) }, []float32{1, 1},
 	},
 	"clip": {
 		func(x *value, a, b float64) *value { return op.Clip.Of(x, a, b) },
@@ -39,6 +44,14 @@ var namedFunctions = map[string]parametric{
 func softsign(x *value, _, _ float64) *value { return op.Div.Of(x, op.Add.Of(op.Abs.Of(x), 1)) }
 
 func elu(x *value, alpha, _ float64) *value { return op.Elu.Of(x, alpha) }
+
+func celu(x *value, alpha, _ float64) *value {
+	return op.Add.Of(op.Relu.Of(x), op.Mul.Of(op.Expm1.Of(op.Div.Of(op.Minimum.Of(x, 0), alpha)), alpha))
+}
+
+const seluAlpha, seluGamma = 1.67326319217681884765625, 1.05070102214813232421875
+
+func selu(x *value, alpha, gamma float64) *value { return op.Mul.Of(op.Elu.Of(x, alpha), gamma) }
 
 func leakyRelu(x *value, alpha, _ float64) *value { return op.LeakyRelu.Of(x, alpha) }
 

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
@@ -56,14 +57,13 @@ func defineFusedProducts() {
 	})
 	define(microsoft+"FusedGemm", 1, "F, F, F? -> F", func(n *Node) kernel {
 		gemm, name := must(Lookup(Name{Type: "Gemm"}, 13)).build(n), n.text("activation", "")
+		// The attributes are those of the activation's own operator, behind a prefix.
+		attributes := []string{"activation_alpha", either(name == "Selu", "activation_gamma", "activation_beta")}
+		n.ignore("activation_alpha", "activation_beta", "activation_gamma") // Those that it does not have.
 		var parameters []float32
-		for _, parameter := range []string{"activation_alpha", "activation_beta"} {
-			if n.given(parameter) {
-				parameters = append(parameters, float32(n.float(parameter, 0)))
-			}
+		for i, otherwise := range namedFunctions[strings.ToLower(name)].defaults {
+			parameters = append(parameters, float32(n.float(attributes[i], otherwise)))
 		}
-		require(n.given("activation_alpha") || parameters == nil,
-			fault.Format, "activation_beta needs activation_alpha")
 		activate := namedFunction(n, name, parameters)
 		return func(c *call) *value { return activate(gemm(c)[0]) }
 	})
@@ -104,14 +104,17 @@ func defineFusedNorms() {
 	skipping := func(norm *graph.Op, biasAt int) func(n *Node) kernels {
 		return func(n *Node) kernels {
 			epsilon := n.float("epsilon", 1e-12)
-			if n.wants(1) || n.wants(2) {
-				n.refuse("the statistics for training are not supported")
-			}
+			n.gives(1, dtype.Float32)
+			n.gives(2, dtype.Float32)
 			return func(c *call) []*value {
 				sum := plus(plus(c.in[0], c.in[1]), c.in[biasAt])
-				return []*value{
-					norm.Of(sum, c.in[2], optional(either(biasAt == 3, nil, c.in[3])), -1, epsilon), nil, nil, sum,
+				y := norm.Of(sum, c.in[2], optional(either(biasAt == 3, nil, c.in[3])), -1, epsilon)
+				if !n.wants(1) && !n.wants(2) {
+					return []*value{y, nil, nil, sum}
 				}
+				mean := op.Mean.Of(sum, -1, true)
+				centred := either(norm == &op.LayerNorm, op.Sub.Of(sum, mean), sum)
+				return []*value{y, mean, inverseRoot(centred, []int{-1}, epsilon), sum}
 			}
 		}
 	}

@@ -37,6 +37,7 @@ type Node struct {
 type Operand struct {
 	Value  *graph.Value
 	Static bool // It does not depend on the model's inputs.
+	Trip   bool // It is from [Host.Trip], and a loop changes it for each run of its body.
 }
 
 // Host is the loader, as a node sees it.
@@ -49,8 +50,10 @@ type Host interface {
 	Subgraph(g *pb.Graph) (*graph.Graph, []Operand, error)
 	// Varying returns a value that is not known until the model runs, if there is one.
 	Varying() (Operand, bool)
-	// Note adds an entry to the graph's metadata.
-	Note(key, text string)
+	// Trip returns an int64 that differs on each trip of the loops around the node, and is 0 on the first.
+	Trip() Operand
+	// Note adds an entry to the graph's metadata, and reports false if a node has noted another for the key.
+	Note(key, text string) bool
 }
 
 // Bind runs the operator's first stage on a node. The error is for a node that

@@ -77,10 +77,11 @@ func channels(x *value) int { return ranked(x, "the input", 2, shape.MaxRank)[1]
 
 func batchNormalization(n *Node) kernels {
 	epsilon, momentum, perChannel := n.float("epsilon", 1e-5), n.float("momentum", 0.9), n.flag("spatial", true)
-	training := n.flag("training_mode", false)
-	n.ignore("is_test") // Before opset 14, it is the outputs that ask for training.
-	if outputs := len(trimmed(n.Proto.Outputs)); outputs > either(training, 3, 1) {
-		n.refuse("%d outputs are not supported: the running statistics need training_mode, from opset 14", outputs)
+	// Before opset 14, it is the outputs that ask for training.
+	outputs, test := len(trimmed(n.Proto.Outputs)), n.flag("is_test", false)
+	training := n.flag("training_mode", n.Opset < 14 && outputs > 1 && !test)
+	if outputs > 1 && !training {
+		n.refuse("%d outputs are not supported: the statistics exist only in training", outputs)
 	}
 	return func(c *call) []*value {
 		x, dims := c.in[0], c.in[0].Shape()
@@ -96,10 +97,15 @@ func batchNormalization(n *Node) kernels {
 			for i, running := range vectors[2:] {
 				out = append(out, op.Add.Of(op.Mul.Of(widened(running), momentum), op.Mul.Of(moments[i], 1-momentum)))
 			}
+			// What the specification calls the saved variance is, in PyTorch and ONNX Runtime, the inverse deviation.
+			out = append(out, moments[0], op.Rsqrt.Of(op.Add.Of(moments[1], epsilon)))
 		}
 		out[0] = checked(op.BatchNorm.Of(x, moments[0], moments[1], scale, bias, epsilon))
 		if x != c.in[0] {
 			out[0] = reshape(out[0], dims...)
+			for i := 1; i < len(out); i++ {
+				out[i] = reshape(out[i], c.in[3].Shape()...)
+			}
 		}
 		return out
 	}

@@ -181,7 +181,8 @@ func routine(t dtype.Type, dims []int, fill filler, in ...*value) *value {
 	o := &graph.Op{
 		Name: "routine", Params: []graph.Param{graph.Tensors("operands")},
 		Infer: func(*graph.Call) (graph.Type, error) { return graph.Type{DType: t, Shape: dims}, nil },
-		Routine: func(_ *graph.Call, x device.Executor, out array.Array, in []array.Array) error {
+		Routine: func(_ *graph.Call, x device.Executor, out array.Array, in []array.Array) (err error) {
+			defer rescue(&err)
 			return fill(x, out, in)
 		},
 	}

@@ -73,7 +73,18 @@ func readPool(n *Node) pool {
 	return pool{readWindow(n), n.flag("ceil_mode", false)}
 }
 
-func (p pool) over(x *value) pool { return pool{p.window.over(x, nil), p.ceil} }
+// over returns the pool for x. ONNX's shape inference and ONNX Runtime round the number of
+// steps toward zero, so a window that overhangs a whole axis by less than a stride is cut to it.
+func (p pool) over(x *value) pool {
+	w := p.window.over(x, nil)
+	for i, length := range x.Shape()[2:] {
+		padded := w.pads[i] + length + w.pads[len(w.size)+i]
+		if excess := w.span(i) - padded; length > 0 && excess > 0 && excess < w.strides[i] {
+			w.size[i], w.strides[i] = (padded-1)/w.dilations[i]+1, padded
+		}
+	}
+	return pool{w, p.ceil}
+}
 
 // arguments returns those of a pooling op.
 func (p pool) arguments(x *value) []any {
@@ -92,8 +103,8 @@ func (p pool) positions(x *value, columnMajor bool) *value {
 	return op.Take.Of(transpose(reshape(op.Iota(size), shape.Pick(dims, order)...), order...), first)
 }
 
-// maxUnpool follows ONNX's tests, in which the indices count in the shape that
-// the window gives, and output_shape only pads that.
+// maxUnpool counts the indices in output_shape, as MaxPool does in its input. ONNX's
+// reference counts them in the shape that the window gives, and pads the result.
 func maxUnpool(n *Node) kernel {
 	n.need("kernel_shape")
 	given := readWindow(n)
@@ -104,17 +115,11 @@ func maxUnpool(n *Node) kernel {
 		for i, stride := range w.strides {
 			dims[2+i] = (dims[2+i]-1)*stride + w.span(i) - w.pads[i] - w.pads[len(w.size)+i]
 		}
-		y := checked(op.Put.Of(zeros(x.DType(), dims...), c.in[1], x))
-		if c.in[2] == nil {
-			return y
+		if c.in[2] != nil {
+			dims = ints(c.in[2])
+			require(len(dims) == x.Rank(), fault.Shape, "output_shape %v must have %d entries", dims, x.Rank())
 		}
-		wanted, pads := ints(c.in[2]), make([]int, len(dims))
-		require(len(wanted) == len(dims), fault.Shape, "output_shape %v must have %d entries", wanted, len(dims))
-		check(shape.Check(wanted))
-		for axis, size := range wanted {
-			pads = append(pads, size-dims[axis])
-		}
-		return pad(y, pads, nil, "constant", nil)
+		return op.Put.Of(zeros(x.DType(), dims...), c.in[1], x)
 	}
 }
 

@@ -77,19 +77,21 @@ func typedLike(y *value, t dtype.Type, c *call) *value {
 }
 
 // sampler returns a source of float32 or float64 tensors. With a seed it gives the same
-// on every run. Without, it takes an input of the model as an operand, so that it
-// is not folded into a constant.
+// on every run, and other numbers on each trip of a loop. Without, it takes an input of
+// the model as an operand, so that it is not folded into a constant.
 func sampler(n *Node, seed int, draw func(*rand.Rand) float64) func(*call, dtype.Type, []int) *value {
-	seeded, anchor := n.given("seed"), n.capture()
+	seeded, anchors := n.given("seed"), []Operand{n.host.Trip()}
 	if !seeded {
-		n.holds.draws = true
 		if input, ok := n.host.Varying(); ok {
-			anchor = n.capture(input)
+			anchors = append(anchors, input)
 		}
 	}
+	anchor := n.capture(anchors...)
+	n.holds.draws = true
 	return func(c *call, t dtype.Type, dims []int) *value {
-		return routine(t, dims, func(x device.Executor, out array.Array, _ []array.Array) error {
-			r := rand.New(newTwister(either(seeded, uint32(seed), rand.Uint32())))
+		return routine(t, dims, func(x device.Executor, out array.Array, in []array.Array) error {
+			trip := array.Elements[int64](in[0])[0]
+			r := rand.New(newTwister(either(seeded, uint32(seed)+uint32(trip), rand.Uint32())))
 			if t == dtype.Float32 {
 				return fillWith(x, array.Elements[float32](out), r, draw)
 			}

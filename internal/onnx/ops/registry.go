@@ -23,6 +23,9 @@ var newest = map[string]int{
 	"": 27, "ai.onnx.ml": 5, "ai.onnx.preview": 1, "ai.onnx.preview.training": 1, "com.microsoft": 1,
 }
 
+// Newest returns the last opset of a domain that is supported, or 0 if none is.
+func Newest(domain string) int { return newest[domain] }
+
 // Name identifies an operator. The default domain is "".
 type Name struct{ Domain, Type string }
 

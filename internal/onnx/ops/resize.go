@@ -33,8 +33,7 @@ func init() {
 			policy:   n.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller"),
 			cubic:    n.float("cubic_coeff_a", -0.75), fill: n.float("extrapolation_value", 0),
 			antialias: n.flag("antialias", false), excludeOutside: n.flag("exclude_outside", false),
-			axes:      n.ints("axes"),
-			unrounded: n.Opset >= 19,
+			axes: n.ints("axes"),
 		}
 		return func(c *call) *value {
 			var region []float64
@@ -70,7 +69,6 @@ type resizer struct {
 	cubic, fill                       float64
 	antialias, excludeOutside         bool
 	axes                              []int
-	unrounded                         bool // Corners align with the new length as it is before rounding.
 }
 
 // stretch is the resizing of one axis. Its arithmetic is in float32, where
@@ -122,8 +120,10 @@ func (r resizer) stretches(x *value, region, scales []float64, sizes []int) []st
 		require(s.span < 1<<30, fault.Limit, "axis %d of the result is too long", s.axis)
 		require(s.from > 0 || s.to == 0, fault.Shape, "the empty axis %d cannot be resized to %d", s.axis, s.to)
 	}
+	// If the scales are too near 1 to change any size, PyTorch and ONNX Runtime copy the input.
+	sameSize := !slices.ContainsFunc(list, func(s stretch) bool { return s.from != s.to })
 	return slices.DeleteFunc(list, func(s stretch) bool {
-		return s.from == s.to && s.scale == 1 && s.start == 0 && s.end == 1
+		return s.from == s.to && (s.scale == 1 || sameSize) && s.start == 0 && s.end == 1
 	})
 }
 
@@ -137,7 +137,8 @@ func (r resizer) source(s stretch, i int) float32 {
 	case "pytorch_half_pixel":
 		return either(s.to > 1, centred, 0)
 	case "align_corners":
-		return either(s.to > 1, at*last/(either(r.unrounded, s.span, float32(s.to))-1), 0)
+		// ONNX's reference divides by the length before it is rounded, and so misses the far corner.
+		return either(s.to > 1, at*last/float32(s.to-1), 0)
 	case "asymmetric":
 		return at / s.scale
 	case "tf_half_pixel_for_nn":

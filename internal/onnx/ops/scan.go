@@ -75,7 +75,8 @@ func (s scanner) sweep(c *call, state, sliced []*value) []*value {
 	}
 	scans := make([][]*value, len(s.outAxes))
 	for step := range length {
-		out := s.run(c, slices.Concat(state, mapped(sliced, func(x *value) *value { return pick(x, 0, step) })))
+		rows := mapped(sliced, func(x *value) *value { return pick(x, 0, step) })
+		out := s.run(s.onTrip(c, step), slices.Concat(state, rows))
 		state = out[:s.states]
 		gather(scans, out[s.states:])
 	}
@@ -102,7 +103,7 @@ func batchedScan(n *Node) kernels {
 			for i := s.states; i < len(in); i++ {
 				in[i] = checked(op.Narrow(in[i], 0, 0, length))
 			}
-			out := s.over(c, in)
+			out := s.over(s.onTrip(c, b), in)
 			for i := s.states; i < len(out); i++ {
 				out[i] = checked(pad(checked(out[i]), []int{0, dims[1] - length}, []int{0}, "constant", nil))
 			}

@@ -140,12 +140,13 @@ func tokenize(n *Node) kernel {
 	}
 }
 
-// splitText cuts at a delimiter, or without one at runs of white space. A negative limit on the cuts is none.
+// splitText cuts at a delimiter, or without one at runs of white space. A negative limit on the cuts
+// is none. An empty text has no parts.
 func splitText(text, delimiter string, most int) (parts []string) {
 	if most < 0 || most > len(text) {
 		most = len(text)
 	}
-	if delimiter != "" {
+	if delimiter != "" && text != "" {
 		return strings.SplitN(text, delimiter, most+1)
 	}
 	for text = strings.TrimSpace(text); text != ""; {

@@ -91,7 +91,10 @@ func reissue(source *pb.Model, g *graph.Graph) (*pb.Model, error) {
 	m.Graph, body.Name, body.Inputs = &body, cmp.Or(body.Name, "graph"), slices.Clone(body.Inputs)
 	for _, port := range g.Inputs {
 		i := slices.IndexFunc(body.Inputs, func(info *pb.ValueInfo) bool { return info.Name == port.Name })
-		body.Inputs[i] = describe(g, port.Name, port.Value.Type())
+		// A map is a matrix only in weft.
+		if declared := body.Inputs[i].Type; declared == nil || declared.Map == nil {
+			body.Inputs[i] = describe(g, port.Name, port.Value.Type())
+		}
 	}
 	var err error
 	body.Nodes, err = load.SortNodes(body.Nodes)
