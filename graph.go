@@ -123,9 +123,9 @@ func (g *Graph) Bind(inputs Types) (*Graph, error) {
 		types[i] = v.Type().Or(e.Inputs[i].Value.Type())
 	}
 	if g.engine().Loose {
-		return g.retype(trace, types, nil)
+		return g.retype(trace, types, nil, nil)
 	}
-	return g.retype(trace, types, e.SizesOfSymbols(in))
+	return g.retype(trace, types, e.SizesOfSymbols(in), nil)
 }
 
 // BindSizes is [Graph.Bind] for symbolic sizes by their names.
@@ -133,10 +133,7 @@ func (g *Graph) BindSizes(sizes map[string]int) (*Graph, error) {
 	if g == nil {
 		return nil, errNilGraph
 	}
-	types := make([]graph.Type, len(g.engine().Inputs))
-	for i, port := range g.engine().Inputs {
-		types[i] = port.Value.Type()
-	}
+	types := g.inputTypes()
 	bound := map[int]int{}
 	for _, name := range slices.Sorted(maps.Keys(sizes)) {
 		i := slices.Index(g.engine().Symbols, name)
@@ -149,7 +146,41 @@ func (g *Graph) BindSizes(sizes map[string]int) (*Graph, error) {
 			return nil, g.locate(fault.New(fault.Shape, "the size %q cannot be %d", name, sizes[name]))
 		}
 	}
-	return g.retype(g.successor(), types, bound)
+	return g.retype(g.successor(), types, bound, nil)
+}
+
+// SelectOutputs returns a graph with only the named outputs, in that order, and
+// without the nodes that they do not need. It has the same inputs.
+func (g *Graph) SelectOutputs(names ...string) (*Graph, error) {
+	if g == nil {
+		return nil, errNilGraph
+	}
+	if len(names) == 0 {
+		return nil, g.locate(fault.New(fault.Argument, "no output is named"))
+	}
+	var known []string
+	for _, port := range g.engine().Outputs {
+		known = append(known, port.Name)
+	}
+	kept := make([]int, len(names))
+	for i, name := range names {
+		kept[i] = slices.Index(known, name)
+		switch {
+		case kept[i] < 0:
+			return nil, g.locate(fault.New(fault.Argument, "there is no output %q: the outputs are %q", name, known))
+		case slices.Contains(names[:i], name):
+			return nil, g.locate(fault.New(fault.Argument, "output %q is named twice", name))
+		}
+	}
+	return g.retype(g.successor(), g.inputTypes(), nil, kept)
+}
+
+func (g *Graph) inputTypes() []graph.Type {
+	types := make([]graph.Type, len(g.engine().Inputs))
+	for i, port := range g.engine().Inputs {
+		types[i] = port.Value.Type()
+	}
+	return types
 }
 
 // successor starts a recording in which g's symbols keep their meaning.
@@ -162,7 +193,8 @@ func (g *Graph) successor() *graph.Trace {
 }
 
 // retype records g again for inputs of other types, in which it replaces some symbols.
-func (g *Graph) retype(trace *graph.Trace, types []graph.Type, sizes map[int]int) (*Graph, error) {
+// Unless kept is nil, it has the positions of the outputs to keep.
+func (g *Graph) retype(trace *graph.Trace, types []graph.Type, sizes map[int]int, kept []int) (*Graph, error) {
 	e := g.engine()
 	in := make([]*graph.Value, len(types))
 	for i, t := range types {
@@ -184,6 +216,9 @@ func (g *Graph) retype(trace *graph.Trace, types []graph.Type, sizes map[int]int
 	outputs := slices.Clone(e.Outputs)
 	for i := range outputs {
 		outputs[i].Value = out[i]
+	}
+	if kept != nil {
+		outputs = graph.Pick(outputs, kept)
 	}
 	bound, err := trace.Finish(outputs)
 	if err != nil {

@@ -223,3 +223,24 @@ func BenchmarkLoad(b *testing.B) {
 		})
 	}
 }
+
+func TestSelectedOutputsAreAllThatIsComputedAndSaved(t *testing.T) {
+	proto := graphOf("x -> a b c", nodeOf("a = Add x w"), nodeOf("b = Neg x"), nodeOf("c = Abs b"))
+	g := must(onnx.LoadBytes(modelOf(13, withConstants(proto, weft.Values{"w": f32(1, 2, 3)})).Encode()))
+	some := must(g.SelectOutputs("c", "b"))
+	var file bytes.Buffer
+	check(t, onnx.Write(&file, some))
+	for _, g := range []*weft.Graph{some, must(onnx.LoadBytes(file.Bytes()))} {
+		graphGives(t, g, weft.Values{"x": f32(4, -5)}, weft.Values{"c": f32(4, 5), "b": f32(-4, 5)})
+		if got := g.Outputs(); len(got) != 2 || got[0].Name != "c" {
+			t.Errorf("the outputs are %v", got)
+		}
+	}
+	if saved := must(pb.DecodeModel(file.Bytes())).Graph; len(saved.Nodes) != 2 || len(saved.Initializers) != 0 {
+		t.Errorf("%d nodes and %d weights are saved", len(saved.Nodes), len(saved.Initializers))
+	}
+	for phrase, names := range map[string][]string{`"a" "b" "c"`: {"d"}, "twice": {"a", "a"}, "no output": nil} {
+		_, err := g.SelectOutputs(names...)
+		fails(t, err, weft.ErrArgument, phrase)
+	}
+}

@@ -39,15 +39,15 @@ var formulas = func() map[string]string {
 		"sign": "if((A > 0), 1, if((A < 0), (-1), A))", "trunc": truncated("A"),
 		"round": "if((fabs(fmod(A, 1)) == 0.5), (2 * floor(((A / 2) + 0.5))), " +
 			"if(((A - floor(A)) < 0.5), floor(A), ceil(A)))",
-		"exp2": "pow(2, A)", "log2": "(log(A) / log(2))", "erfc": "(1 - erf(A))",
+		"exp2": "pow(2, A)", "log2": "(log(A) / log(2))", "erf": erf("A"), "erfc": "(1 - " + erf("A") + ")",
 		"expm1":    "if((fabs(A) < 1e-5), (A + ((A * A) / 2)), (exp(A) - 1))",
 		"log1p":    "if((fabs(A) < 1e-5), (A - ((A * A) / 2)), log((1 + A)))",
 		"asinh":    "(if((A < 0), (-1), 1) * log((fabs(A) + sqrt(((A * A) + 1)))))",
 		"acosh":    "log((A + (sqrt((A - 1)) * sqrt((A + 1)))))",
 		"atanh":    "(log(((1 + A) / (1 - A))) / 2)",
-		"softplus": "(relu(A) + log((1 + exp((-fabs(A))))))", "gelu": "((A / 2) * (1 + erf((A / sqrt(2)))))",
+		"softplus": "(relu(A) + log((1 + exp((-fabs(A))))))", "gelu": "((A / 2) * (1 + " + erf("(A / sqrt(2))") + "))",
 	}
-	const names = "acos asin atan ceil cos cosh erf exp floor log log10 relu sigmoid sin sinh sqrt tan tanh"
+	const names = "acos asin atan ceil cos cosh exp floor log log10 relu sigmoid sin sinh sqrt tan tanh"
 	for name := range strings.FieldsSeq(names) {
 		all[name] = name + "(A)"
 	}
@@ -65,6 +65,9 @@ var onBools = map[string]string{
 var overflowing = strings.Fields("abs add multiply negative power square subtract")
 
 func truncated(x string) string { return fmt.Sprintf("if((%[1]s < 0), ceil(%[1]s), floor(%[1]s))", x) }
+
+// erf keeps NaN from the Java engine, whose series for it never ends.
+func erf(x string) string { return fmt.Sprintf("if(isNan(%[1]s), %[1]s, erf(%[1]s))", x) }
 
 func negative(x string) string { return fmt.Sprintf("((%[1]s < 0) || ((1 / %[1]s) < 0))", x) }
 
@@ -122,6 +125,6 @@ func (t *translator) element(n *graph.Node) (term, error) {
 	}
 	// A lambda has at most two parameters. Each half of a choice is -0 where the other
 	// holds, which changes nothing that it is added to.
-	yes, no := t.apply("if(A, B, (-0))", cell, x[0], x[1]), t.apply("if(A, (-0), B)", cell, x[0], x[2])
+	yes, no := t.apply("if(A, B, (-0.0))", cell, x[0], x[1]), t.apply("if(A, (-0.0), B)", cell, x[0], x[2])
 	return t.apply("(A + B)", cell, yes, no), nil
 }

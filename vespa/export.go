@@ -40,15 +40,15 @@ func Schema(name string) Option { return option(func(s *settings) { s.schema = n
 // makes if need be, and returns the path of the rank profile:
 //
 //	dir/schemas/SCHEMA/NAME.profile
-//	dir/constants/NAME_*.json
+//	dir/constants/SCHEMA/NAME/*.json
 //
 // Each input becomes a query feature and each output a function, with the
 // dimensions d0, d1 and so on for its axes. An input that has a default becomes a
 // constant. Nothing is written unless the whole graph can be expressed.
 //
 // Give symbolic sizes first, with [weft.Graph.BindSizes] or [weft.Graph.Bind]. One
-// that is left becomes an unbound dimension, which only Vespa's Java engine has,
-// or is an error if the expressions depend on it.
+// that is left becomes an unbound dimension, which Vespa's Java engine evaluates but
+// a deployment refuses, or is an error if the expressions depend on it.
 func Export(ctx context.Context, g *weft.Graph, dir string, opts ...Option) (string, error) {
 	if g == nil || ctx == nil {
 		return "", fault.New(fault.Argument, "the graph or the context is nil")
@@ -73,7 +73,8 @@ func Export(ctx context.Context, g *weft.Graph, dir string, opts ...Option) (str
 	case err != nil:
 		return "", err
 	}
-	if err := p.Write(dir, s.schema); err != nil {
+	p.Schema = s.schema
+	if err := p.Write(dir); err != nil {
 		return "", err
 	}
 	return rankprofile.Path(dir, s.schema, s.name), nil

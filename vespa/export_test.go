@@ -14,73 +14,10 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/expr"
 	"github.com/weft/weft/internal/base/dtype"
-	"github.com/weft/weft/internal/bridge"
-	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/onnx/cases"
 	"github.com/weft/weft/internal/onnx/pb"
-	"github.com/weft/weft/internal/vespa/rankprofile"
-	"github.com/weft/weft/internal/vespa/syntax"
 	"github.com/weft/weft/onnx"
 	"github.com/weft/weft/vespa"
 )
-
-// exported writes a graph and returns what is read back from the files.
-func exported(t *testing.T, g *weft.Graph) *rankprofile.Profile {
-	t.Helper()
-	dir := t.TempDir()
-	must(vespa.Export(t.Context(), g, dir, vespa.Name("m"), vespa.Schema("s")))(t)
-	p := must(rankprofile.Read(dir, "s", "m"))(t)
-	for _, f := range p.Functions {
-		checkBothEnginesAgree(t, must(syntax.Parse(f.Expression))(t), "")
-	}
-	return p
-}
-
-// checkBothEnginesAgree fails on what one of Vespa's engines lacks or gets wrong.
-// Its Java engine takes even an index in a generator for a tensor.
-func checkBothEnginesAgree(t *testing.T, e *syntax.Expr, inside string) {
-	t.Helper()
-	switch {
-	case e.Kind == syntax.Call && slices.Contains([]string{"abs", "round", "sign", "square"}, e.Text):
-		t.Errorf("only the Java engine has %s", e)
-	case e.Kind == syntax.Operator && inside != "lambda" &&
-		e.Args[0].Kind == syntax.Constant && e.Args[len(e.Args)-1].Kind != syntax.Constant:
-		t.Errorf("%s may have a number on the left of a tensor", e)
-	case e.Kind == syntax.Slice && inside == "generator" && e.Args[0].Kind != syntax.Reference:
-		t.Errorf("%s is computed again for each cell", e.Args[0])
-	case e.Kind == syntax.Lambda:
-		inside = "lambda"
-	case e.Kind == syntax.Generator:
-		inside = "generator"
-	}
-	for _, arg := range e.Args {
-		checkBothEnginesAgree(t, arg, inside)
-	}
-	for _, c := range e.Address {
-		if c.Computed != nil {
-			checkBothEnginesAgree(t, c.Computed, inside)
-		}
-	}
-}
-
-// expect evaluates a profile and compares its outputs.
-func expect(t *testing.T, p *rankprofile.Profile, in weft.Values, want ...*weft.Tensor) {
-	t.Helper()
-	var values []*graph.Value
-	for _, input := range p.Inputs {
-		values = append(values, bridge.Value(in[input.Port.Name]))
-	}
-	out, err := p.Evaluate(t.Context(), values)
-	if err != nil || len(out) != len(want) {
-		t.Fatalf("%d outputs, %v, from\n%s", len(out), err, p)
-	}
-	for i := range want {
-		tolerance := cases.Tolerance{Relative: 1e-5, Absolute: 1e-6}
-		if err := tolerance.Compare("y", out[i], bridge.Value(want[i])); err != nil {
-			t.Errorf("%v, from\n%s", err, p)
-		}
-	}
-}
 
 func graphOf(t *testing.T, source string, types weft.Types) *weft.Graph {
 	t.Helper()
@@ -109,7 +46,7 @@ var samples = weft.Values{
 }
 
 // roundTrip checks the export of an expression against weft's own result.
-func roundTrip(t *testing.T, source string) *rankprofile.Profile {
+func roundTrip(t *testing.T, source string) export {
 	t.Helper()
 	e, types, in := must(expr.Parse(source))(t), weft.Types{}, weft.Values{}
 	for _, name := range e.Inputs() {
@@ -229,6 +166,7 @@ func TestExpressionsStayPlain(t *testing.T) {
 	for source, counts := range map[string]map[string]int{
 		"x * x":            {"map(": 1, "join(": 0},
 		"x - y":            {"join(": 1, "rename(": 1},
+		"y - x":            {"join(": 1, "rename(": 1},
 		"x + transpose(x)": {"rename(": 1},
 		"x @ x":            {"join(": 1, "reduce(": 1, "tensor<float>(": 1},
 		"tanh(tanh(x) @ astype([[1, 2, 3], [4, 5, 6], [7, 8, 9]], float32))[0]": {"function": 1, "constant(": 1},
@@ -375,7 +313,7 @@ func TestWhatCannotBeExpressedIsRefusedByNameAndWritesNothing(t *testing.T) {
 }
 
 func TestAScanOfKnownLengthIsUnrolledAndOtherLoopsAreRefused(t *testing.T) {
-	record := func(fn func(x *weft.Tensor) *weft.Tensor, length any) *weft.Graph {
+	over := func(fn func(x *weft.Tensor) *weft.Tensor, length any) *weft.Graph {
 		return must(weft.NewGraph(weft.Types{"x": floats(length)}, func(in weft.Values) weft.Values {
 			return weft.Values{"y": fn(in["x"])}
 		}))(t)
@@ -386,16 +324,16 @@ func TestAScanOfKnownLengthIsUnrolledAndOtherLoopsAreRefused(t *testing.T) {
 		}, weft.From(float32(0)), xs)
 		return ys
 	}
-	expect(t, exported(t, record(horner, 4)), weft.Values{"x": vector(1, 2, 3, 4)}, vector(0, 1, 12, 123))
+	expect(t, exported(t, over(horner, 4)), weft.Values{"x": vector(1, 2, 3, 4)}, vector(0, 1, 12, 123))
 
 	small := func(x *weft.Tensor) *weft.Tensor { return x.Sum().Less(9) }
 	exp := (*weft.Tensor).Exp
 	for says, g := range map[string]*weft.Graph{
-		`sizes that were not given: "steps"`: record(horner, "steps"),
-		"while: cannot be exported": record(func(x *weft.Tensor) *weft.Tensor {
+		`sizes that were not given: "steps"`: over(horner, "steps"),
+		"while: cannot be exported": over(func(x *weft.Tensor) *weft.Tensor {
 			return weft.While(small, exp, x)
 		}, 2),
-		"cond: cannot be exported": record(func(x *weft.Tensor) *weft.Tensor {
+		"cond: cannot be exported": over(func(x *weft.Tensor) *weft.Tensor {
 			return weft.Cond(small(x), exp, horner, x)
 		}, 2),
 	} {

@@ -5,7 +5,10 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/onnx/cases"
+	"github.com/weft/weft/internal/testing/vespajava"
 	"github.com/weft/weft/internal/vespa/roundtrip"
 	"github.com/weft/weft/onnx"
 )
@@ -27,7 +30,30 @@ func TestModelsGiveTheirOutputsFromTheWrittenFiles(t *testing.T) {
 			if err := c.Check(t.Context(), must(roundtrip.Graph(g))(t)); err != nil {
 				t.Error(err)
 			}
+			t.Run("in Vespa", func(t *testing.T) {
+				vespajava.Require(t)
+				if err := c.CheckWith(g, inVespa(t, g)); err != nil {
+					t.Error(err)
+				}
+			})
 		})
+	}
+}
+
+// inVespa exports a graph for the sizes of its inputs, and has Vespa's libraries evaluate it.
+func inVespa(t *testing.T, g *weft.Graph) cases.Runner {
+	return func(in weft.Values) (weft.Values, error) {
+		types := weft.Types{}
+		for name, x := range in {
+			types[name] = x.Type()
+		}
+		p := exported(t, must(g.Bind(types))(t))
+		results, err := p.inVespa(t, p.arrange(in))
+		out := weft.Values{}
+		for i, v := range results {
+			out[g.Outputs()[i].Name] = bridge.Tensor(v)
+		}
+		return out, err
 	}
 }
 

@@ -13,10 +13,6 @@ import (
 	"github.com/weft/weft/internal/vespa/syntax"
 )
 
-// maxInlined is how many parts nest in one function. More would be hard to read,
-// and hard on the stack of Vespa's parser.
-const maxInlined = 12
-
 // parts holds the subexpressions of a profile, each of which refers only to
 // earlier ones. Which of them become functions is decided once all are known.
 type parts struct {
@@ -29,7 +25,12 @@ type part struct {
 	text    string
 	origin  *graph.Node
 	shared  bool // It must be computed only once.
+	costly  bool // It is a matrix product, which is not worth repeating to spare a function.
 	feature bool // It is a name already.
+
+	// A slice has the text of its operand, and its coordinates.
+	sliced  string
+	address []string
 
 	// A constant has data, with an axis for each dimension.
 	data *graph.Value
@@ -66,29 +67,27 @@ func mentioned(text string) (numbers []int) {
 	return numbers
 }
 
-func (ps *parts) share(text string) {
-	for _, i := range mentioned(text) {
-		ps.all[i].shared = true
+// at returns the part that the text of a term refers to. For a number, that is a part of no profile.
+func (ps *parts) at(text string) *part {
+	if numbers := mentioned(text); len(numbers) > 0 {
+		return &ps.all[numbers[0]]
 	}
+	return new(part)
 }
 
-// uses counts the references to each part from what the outputs need.
-func (ps *parts) uses(outputs []rankprofile.Function) []int {
-	uses := make([]int, len(ps.all))
-	count := func(text string) {
-		for _, i := range mentioned(text) {
-			uses[i]++
-		}
+// addressed returns the operand and the whole address for a slice of a text. Vespa cannot
+// parse one address after another, so a slice of a slice is a slice of its operand.
+func (ps *parts) addressed(text string, address []string) (string, []string) {
+	if p := ps.at(text); p.sliced != "" {
+		return p.sliced, slices.Concat(p.address, address)
 	}
-	for _, f := range outputs {
-		count(f.Expression)
-	}
-	for i, p := range slices.Backward(ps.all) {
-		if uses[i] > 0 {
-			count(p.text)
-		}
-	}
-	return uses
+	return text, address
+}
+
+// slice adds a part that picks labels of a tensor.
+func (ps *parts) slice(text string, address []string) string {
+	text, address = ps.addressed(text, address)
+	return ps.add(part{text: text + "{" + list(address) + "}", sliced: text, address: address})
 }
 
 // resolve replaces the placeholders in a text, whose parts are resolved already.
@@ -109,19 +108,21 @@ func (ps *parts) write(into *rankprofile.Profile, outputs []rankprofile.Function
 	for i, f := range outputs {
 		outputs[i].Name = name(f.Port.Name)
 	}
-	depth := make([]int, len(ps.all))
-	for i, uses := range ps.uses(outputs) {
+	uses := ps.uses(outputs)
+	named, err := ps.functions(outputs, uses)
+	if err != nil {
+		return err
+	}
+	for i := range ps.all {
 		p, hint := &ps.all[i], "value"
-		if uses == 0 {
+		if uses[i] == 0 {
 			continue
 		}
 		if p.origin != nil {
 			hint = hintFor(p.origin)
 		}
-		for _, j := range mentioned(p.text) {
-			depth[i] = max(depth[i], depth[j]+1)
-		}
-		switch p.text = ps.resolve(p.text); {
+		p.text = ps.resolve(p.text)
+		switch {
 		case p.data != nil:
 			cells, err := ps.cells(p)
 			if err != nil {
@@ -129,9 +130,9 @@ func (ps *parts) write(into *rankprofile.Profile, outputs []rankprofile.Function
 			}
 			c := rankprofile.Constant{Name: name(hint + "_constant"), Cells: cells}
 			into.Constants, p.text = append(into.Constants, c), "constant("+c.Name+")"
-		case !p.feature && (p.shared || uses > 1 || depth[i] >= maxInlined):
+		case named[i]:
 			f := rankprofile.Function{Name: name(hint), Expression: p.text}
-			into.Functions, p.text, depth[i] = append(into.Functions, f), f.Name, 0
+			into.Functions, p.text = append(into.Functions, f), f.Name
 		}
 	}
 	for _, f := range outputs {

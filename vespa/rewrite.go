@@ -10,11 +10,8 @@ import (
 )
 
 // rewrites gives some primitives in terms of others, from the call and the type
-// of its result. Nothing is computed here, so a large product costs no memory;
-// Vespa in turn fuses a product with the sum that follows it.
+// of its result. Nothing is computed here, so a large intermediate costs no memory.
 var rewrites = map[*graph.Op]func(c *graph.Call, y graph.Type) *graph.Value{
-	&op.BatchProduct: product,
-	&op.Correlate:    correlation,
 	&op.Border: func(c *graph.Call, _ graph.Type) *graph.Value {
 		return border(c.In[0], c.In[1], c.Ints("before"), c.Ints("after"))
 	},
@@ -23,32 +20,6 @@ var rewrites = map[*graph.Op]func(c *graph.Call, y graph.Type) *graph.Value{
 	&op.Extreme:     extreme,
 	&op.RunningSum:  running(&op.Sum, 0),
 	&op.RunningProd: running(&op.Prod, 1),
-}
-
-func product(c *graph.Call, y graph.Type) *graph.Value {
-	a, b := op.As(c.In[0], y.DType), op.As(c.In[1], y.DType)
-	return op.Sum.Of(op.Mul.Of(op.ExpandDims.Of(a, -1), op.ExpandDims.Of(b, -3)), -2, false, y.DType)
-}
-
-// correlation multiplies the windows of x by the filters. Both get the axes
-// batch, group, filter, channel, then those of the positions and of a window.
-func correlation(c *graph.Call, y graph.Type) *graph.Value {
-	x, w, groups := c.In[0], c.In[1].Shape(), c.Int("groups")
-	space, untouched := len(w)-2, []int{0, 0}
-	x = border(x, graph.Operand(0),
-		slices.Concat(untouched, c.Ints("before")), slices.Concat(untouched, c.Ints("after")))
-	if x.Err() != nil {
-		return x
-	}
-	x = op.Reshape.Of(x, slices.Concat([]int{y.Shape[0], groups, 1, w[1]}, x.Shape()[2:]))
-	summed := []int{3}
-	for i := range space {
-		x = op.Windows.Of(x, w[2+i], 4+i, c.Ints("strides")[i], c.Ints("dilations")[i])
-		summed = append(summed, 4+space+i)
-	}
-	filters := op.Reshape.Of(c.In[1],
-		slices.Concat([]int{groups, w[0] / groups, w[1]}, slices.Repeat([]int{1}, space), w[2:]))
-	return op.Reshape.Of(op.Sum.Of(op.Mul.Of(x, filters), summed), y.Shape)
 }
 
 func border(x, fill *graph.Value, before, after []int) *graph.Value {

@@ -1,6 +1,7 @@
 package vespa
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,6 +35,14 @@ func list[T any](items []T) string {
 }
 
 func (x term) isNumber() bool { return len(present(x.dims)) == 0 }
+
+// start returns the first axis that has a dimension, or else the rank.
+func (x term) start() (axis int) {
+	for axis < len(x.dims) && x.dims[axis] == none {
+		axis++
+	}
+	return axis
+}
 
 func (x term) isLiteral() bool { return !strings.HasPrefix(x.text, "@") }
 
@@ -85,10 +94,13 @@ func (t *translator) renamed(x term, wanted []dim) term {
 }
 
 // align makes the trailing axes of two operands share names, so that their join
-// broadcasts them. It returns the second operand's text, and the result's dimensions.
-func (t *translator) align(x, y term) (string, []dim) {
-	dims := append(absent(max(len(y.dims)-len(x.dims), 0)), x.dims...)
-	wanted := dims[len(dims)-len(y.dims):]
+// broadcasts them. Both have one rank. It returns their texts, and the result's dimensions.
+func (t *translator) align(x, y term) (first, second string, dims []dim) {
+	if y.outranks(x) {
+		second, first, dims = t.align(y, x)
+		return first, second, dims
+	}
+	wanted := slices.Clone(x.dims)
 	// Shared axes go first, or a new one could take a name that they need.
 	for axis, d := range y.dims {
 		if d != none && wanted[axis] != none {
@@ -97,13 +109,19 @@ func (t *translator) align(x, y term) (string, []dim) {
 	}
 	for axis, d := range y.dims {
 		if d != none && wanted[axis] == none {
-			if t.dims.among(d, dims) {
+			if t.dims.among(d, wanted) {
 				d = t.dims.fresh()
 			}
-			wanted[axis] = t.dims.separate(d, dims)
+			wanted[axis] = t.dims.separate(d, wanted)
 		}
 	}
-	return t.renamed(y, wanted).text, dims
+	return x.text, t.renamed(y, wanted).text, wanted
+}
+
+// outranks reports whether x, rather than y, keeps its names in a join. That is the one that
+// starts at an earlier axis, whose names the result needs, or else the one with more dimensions.
+func (x term) outranks(y term) bool {
+	return cmp.Or(y.start()-x.start(), len(present(x.dims))-len(present(y.dims))) > 0
 }
 
 // typeText writes the type with the given dimensions, one for each size or none.
@@ -177,9 +195,8 @@ func (t *translator) apply(formula string, cell dtype.Type, operands ...term) te
 	}
 	y := term{tensors[0].text, tensors[0].dims, widest()}
 	if len(tensors) == 2 {
-		var second string
-		second, y.dims = t.align(tensors[0], tensors[1])
-		y.text = t.part("join(%s, %s, f(a,b)(%s))", y.text, second, body)
+		first, second, dims := t.align(tensors[0], tensors[1])
+		y.text, y.dims = t.part("join(%s, %s, f(a,b)(%s))", first, second, body), dims
 	} else if body != "a" {
 		y.text = t.part("map(%s, f(a)(%s))", y.text, body)
 	}

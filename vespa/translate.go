@@ -1,6 +1,7 @@
 package vespa
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -20,11 +21,24 @@ type translator struct {
 	*parts
 	trace *graph.Trace
 	terms map[*graph.Value]term
-	err   error // The first failure. Terms mean nothing after it.
+	// flatten says that products take the form of Vespa's matrix products.
+	flatten bool
+	err     error // The first failure. Terms mean nothing after it.
 }
 
 // translate returns the profile for given sizes, of which some are written as unbound.
+//
+// Flattening needs bound sizes, and adds functions, for which a deep model may have no room.
 func (e exporter) translate(sizes sizing, unbound []string) (*rankprofile.Profile, error) {
+	if len(unbound) == 0 {
+		if p, err := e.attempt(sizes, nil, true); !errors.Is(err, errTooDeep) {
+			return p, err
+		}
+	}
+	return e.attempt(sizes, unbound, false)
+}
+
+func (e exporter) attempt(sizes sizing, unbound []string, flatten bool) (*rankprofile.Profile, error) {
 	trace := graph.Plan(graph.Target{Loops: graph.UnrollAll})
 	defer trace.Close()
 	in, out, err := e.expand(trace, sizes)
@@ -32,7 +46,7 @@ func (e exporter) translate(sizes sizing, unbound []string) (*rankprofile.Profil
 		return nil, err
 	}
 	p := &rankprofile.Profile{Name: e.name}
-	t := &translator{parts: &parts{dims: newSolver()}, trace: trace, terms: map[*graph.Value]term{}}
+	t := &translator{parts: &parts{dims: newSolver()}, trace: trace, terms: map[*graph.Value]term{}, flatten: flatten}
 	var features namespace
 	for i, port := range e.g.Inputs {
 		if port.Default != nil {
@@ -90,7 +104,7 @@ func (t *translator) input(name string, v *graph.Value) term {
 		}
 	}
 	if removed != nil {
-		x.text = t.part("%s{%s}", x.text, list(removed))
+		x.text = t.slice(x.text, removed)
 	}
 	return x
 }
@@ -162,6 +176,10 @@ func (t *translator) translate(v *graph.Value) (term, error) {
 		return t.concat(n), nil
 	case n.Op == &op.Gather:
 		return t.gather(n), nil
+	case n.Op == &op.BatchProduct:
+		return t.term(t.product(&n.Call, v.Type())), nil
+	case n.Op == &op.Correlate:
+		return t.term(t.correlation(&n.Call, v.Type())), nil
 	case rewrites[n.Op] != nil:
 		return t.term(rewrites[n.Op](&n.Call, v.Type())), nil
 	default:
@@ -279,11 +297,11 @@ func (t *translator) concatAll(pieces []term, axis int, cell dtype.Type) term {
 		return pieces[0]
 	}
 	x, y := t.concatAll(pieces[:len(pieces)/2], axis, cell), t.concatAll(pieces[len(pieces)/2:], axis, cell)
-	second, dims := t.align(x, y)
+	first, second, dims := t.align(x, y)
 	if dims[axis] == none {
 		dims[axis] = t.dims.separate(t.dims.fresh(), dims)
 	}
-	joined := term{t.part("concat(%s, %s, %s)", x.text, second, dims[axis]), dims, cell}
+	joined := term{t.part("concat(%s, %s, %s)", first, second, dims[axis]), dims, cell}
 	if x.isNumber() && y.isNumber() {
 		joined.cell = dtype.Float64
 	}

@@ -142,7 +142,7 @@ func (t *translator) view(v *graph.Value) term {
 		return t.generate(x.cell, generated, v.Shape(), t.peek(x, append(picked, peeked...)))
 	}
 	if picked != nil {
-		x.text = t.part("%s{%s}", x.text, list(picked))
+		x.text = t.slice(x.text, picked)
 	}
 	return term{x.text, kept, x.cell}
 }
@@ -150,10 +150,12 @@ func (t *translator) view(v *graph.Value) term {
 // peek returns the text that reads a cell of x, for the body of a generator. x
 // becomes a function, or Vespa would compute all of it again for every cell.
 func (t *translator) peek(x term, address []string) string {
-	if t.share(x.text); len(address) == 0 {
-		return x.text
+	text, address := t.addressed(x.text, address)
+	t.at(text).shared = true
+	if len(address) == 0 {
+		return text
 	}
-	return x.text + "{" + list(address) + "}"
+	return text + "{" + list(address) + "}"
 }
 
 func (t *translator) gather(n *graph.Node) term {

@@ -1,15 +1,18 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/vespa/rankprofile"
 	"github.com/weft/weft/onnx"
 	"github.com/weft/weft/vespa"
 )
@@ -18,6 +21,7 @@ type export struct {
 	*shared
 	to, name, schema string
 	sizes            map[string]int
+	outputs          []string
 }
 
 func newExport(s *shared) *cobra.Command {
@@ -37,10 +41,13 @@ its input; its values are not used. "weft verify --via" checks an export.`,
 	flags.StringVar(&e.to, "to", "", "the `FORMAT` to write: onnx or vespa")
 	flags.StringToIntVar(&e.sizes, "size", nil, "fix a symbolic size, as `NAME=N`; may be repeated")
 	flags.Lookup("size").DefValue = ""
+	flags.StringArrayVar(&e.outputs, "select", nil, "keep the output with this `NAME`, and drop others; may be repeated")
 	flags.StringVar(&e.name, "name", "", "the `NAME` of the rank profile (default: from the model's file)")
 	flags.StringVar(&e.schema, "schema", "", "the `NAME` of the rank profile's schema (default: doc)")
 	return cmd
 }
+
+const fixSizes = "fix sizes with --size NAME=N, or with an INPUT"
 
 type exportReport struct {
 	Path string `json:"path"`
@@ -65,10 +72,10 @@ func (e *export) run(ctx context.Context, args []string) error {
 	if e.to == "onnx" {
 		err = onnx.Save(path, g)
 	} else {
-		path, err = vespa.Export(ctx, g, e.output, e.vespaOptions()...)
+		path, err = e.toVespa(ctx, g)
 	}
 	if errors.Is(err, weft.ErrShape) && slices.ContainsFunc(g.Inputs(), hasOpenSize) {
-		return fmt.Errorf("%w; fix sizes with --size NAME=N, or with an INPUT", err)
+		return fmt.Errorf("%w; %s", err, fixSizes)
 	} else if err != nil {
 		return err
 	}
@@ -84,6 +91,9 @@ func (e *export) load(args []string) (g *weft.Graph, err error) {
 	} else {
 		g, err = expressionGraph(args)
 	}
+	if err == nil && len(e.outputs) > 0 {
+		g, err = g.SelectOutputs(e.outputs...)
+	}
 	if err == nil && len(e.sizes) > 0 {
 		g, err = g.BindSizes(e.sizes)
 	}
@@ -93,12 +103,21 @@ func (e *export) load(args []string) (g *weft.Graph, err error) {
 	return g, err
 }
 
-func (e *export) vespaOptions() (opts []vespa.Option) {
+func (e *export) toVespa(ctx context.Context, g *weft.Graph) (string, error) {
+	var opts []vespa.Option
 	if e.name != "" {
 		opts = append(opts, vespa.Name(e.name))
 	}
 	if e.schema != "" {
 		opts = append(opts, vespa.Schema(e.schema))
 	}
-	return opts
+	path, err := vespa.Export(ctx, g, e.output, opts...)
+	if err != nil {
+		return "", err
+	}
+	profile, err := os.ReadFile(path)
+	if bytes.Contains(profile, []byte("# "+rankprofile.UnboundWarning+"\n")) {
+		fmt.Fprintf(os.Stderr, "weft: %s, and this profile has one; %s\n", rankprofile.UnboundWarning, fixSizes)
+	}
+	return path, err
 }

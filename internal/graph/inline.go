@@ -93,8 +93,8 @@ func (t *Trace) Inline(env *Env, g *Graph, in []*Value) ([]*Value, error) {
 }
 
 // Pick returns the values at some positions.
-func Pick(slots []*Value, at []int) []*Value {
-	picked := make([]*Value, len(at))
+func Pick[T any](slots []T, at []int) []T {
+	picked := make([]T, len(at))
 	for i, slot := range at {
 		picked[i] = slots[slot]
 	}

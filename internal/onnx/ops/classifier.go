@@ -81,8 +81,8 @@ func linearModel(n *Node, scores int) func(x *value) *value {
 	}
 }
 
-// classLabels reads labels, which are strings or else the integers in the named attribute.
 // classifierLabels reads the labels of an operator whose first output is one of them.
+// They are strings, or else the integers in the named attribute.
 func classifierLabels(n *Node, integers string) *value {
 	texts, numbers := n.texts("classlabels_strings"), n.int64s(integers)
 	require(len(texts) > 0 != (len(numbers) > 0),

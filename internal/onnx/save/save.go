@@ -84,8 +84,8 @@ func (w *writer) run(g *graph.Graph, in []*value) ([]*value, error) {
 	return g.Collect(slots), nil
 }
 
-// reissue returns the model that a graph was loaded from, with its nodes in order
-// and with the types that its inputs have been bound to.
+// reissue returns the model that a graph was loaded from, with its nodes in order,
+// the types that its inputs have been bound to, and the outputs that have been selected.
 func reissue(source *pb.Model, g *graph.Graph) (*pb.Model, error) {
 	m, body := *source, *source.Graph
 	m.Graph, body.Name, body.Inputs = &body, cmp.Or(body.Name, "graph"), slices.Clone(body.Inputs)
@@ -98,7 +98,36 @@ func reissue(source *pb.Model, g *graph.Graph) (*pb.Model, error) {
 	}
 	var err error
 	body.Nodes, err = load.SortNodes(body.Nodes)
+	body.Outputs = nil
+	for _, port := range g.Outputs {
+		i := slices.IndexFunc(source.Graph.Outputs, func(info *pb.ValueInfo) bool { return info.Name == port.Name })
+		body.Outputs = append(body.Outputs, source.Graph.Outputs[i])
+	}
+	if len(body.Outputs) < len(source.Graph.Outputs) {
+		prune(&body)
+	}
 	return &m, err
+}
+
+// prune drops the nodes, which are in order, and the weights that a graph's outputs do not need.
+func prune(g *pb.Graph) {
+	needed := map[string]bool{}
+	for _, info := range slices.Concat(g.Inputs, g.Outputs) {
+		needed[info.Name] = true
+	}
+	isNeeded := func(name string) bool { return name != "" && needed[name] }
+	var nodes []*pb.Node
+	for _, n := range slices.Backward(g.Nodes) {
+		if slices.ContainsFunc(n.Outputs, isNeeded) {
+			nodes = append(nodes, n)
+			for _, name := range load.Needs(n) {
+				needed[name] = true
+			}
+		}
+	}
+	slices.Reverse(nodes)
+	g.Nodes = nodes
+	g.Initializers = slices.DeleteFunc(slices.Clone(g.Initializers), func(t *pb.Tensor) bool { return !needed[t.Name] })
 }
 
 // finish gives the outputs their names.

@@ -63,22 +63,28 @@ func axesOf(t syntax.Type) []int {
 	return axes
 }
 
-// positional returns an output in the model's own type, which must hold its cells exactly.
+// positional returns an output with an axis for each dimension, in the model's own type.
 func positional(t *algebra.Tensor, port *Port) *graph.Value {
 	labels, cells := t.Parts()
 	axes := axesOf(t.Type())
 	if labels != nil || slices.Contains(axes, -1) {
 		return graph.Failf(fault.Shape, "an output needs the dimensions d0, d1 and so on, not those of %s", t.Type())
 	}
-	y := op.As(cells, port.DType)
-	if !port.DType.IsFloat() {
-		changed, err := op.Sum.Of(op.NotEqual.Of(op.As(y, cells.DType()), cells)).Ints()
-		if err != nil {
-			return graph.Carry(err)
-		}
-		if changed[0] > 0 {
-			return graph.Failf(fault.DType, "%d of its cells are not values of %s", changed[0], port.DType)
-		}
+	return op.Transpose.Of(port.Convert(cells), op.Inverse(axes))
+}
+
+// Convert returns cells in the port's element type. Unless that is a float, it must hold them exactly.
+func (p Port) Convert(cells *graph.Value) *graph.Value {
+	y := op.As(cells, p.DType)
+	if p.DType.IsFloat() {
+		return y
 	}
-	return op.Transpose.Of(y, op.Inverse(axes))
+	changed, err := op.Sum.Of(op.NotEqual.Of(op.As(y, cells.DType()), cells)).Ints()
+	if err != nil {
+		return graph.Carry(err)
+	}
+	if changed[0] > 0 {
+		return graph.Failf(fault.DType, "%d of its cells are not values of %s", changed[0], p.DType)
+	}
+	return y
 }

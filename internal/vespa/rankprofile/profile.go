@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -16,8 +17,16 @@ import (
 	"github.com/weft/weft/internal/vespa/syntax"
 )
 
+// MaxDepth is the longest chain of features that a function may be the start of. Vespa's
+// content nodes allow 256, of which the first phase takes one.
+const MaxDepth = 255
+
+// UnboundWarning stands in a comment above an input that has an unbound dimension.
+const UnboundWarning = "Vespa refuses to deploy an unbound dimension"
+
 // Profile is a rank profile that computes a model's outputs.
 type Profile struct {
+	Schema    string
 	Name      string
 	Inputs    []Input
 	Constants []Constant
@@ -61,22 +70,25 @@ func Path(dir, schema, name string) string {
 
 // Write puts the profile and its constants into the application package at dir.
 // The profile comes last, so that it never names a file that is not there.
-func (p *Profile) Write(dir, schema string) error {
+func (p *Profile) Write(dir string) error {
 	for _, c := range p.Constants {
-		if err := writeFile(filepath.Join(dir, c.file()), c.Cells.ShortJSON()); err != nil {
+		if err := writeFile(filepath.Join(dir, p.file(c)), c.Cells.ShortJSON()); err != nil {
 			return err
 		}
 	}
-	return writeFile(Path(dir, schema, p.Name), []byte(p.String()))
+	return writeFile(Path(dir, p.Schema, p.Name), []byte(p.String()))
 }
 
-func (c Constant) file() string { return "constants/" + c.Name + ".json" }
+// file gives each profile of each schema a folder, so that no export replaces another's constants.
+func (p *Profile) file(c Constant) string {
+	return path.Join("constants", p.Schema, p.Name, c.Name+".json")
+}
 
-func writeFile(path string, content []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+func writeFile(name string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o777); err != nil {
 		return err
 	}
-	return atomicfile.Write(path, func(w io.Writer) error {
+	return atomicfile.Write(name, func(w io.Writer) error {
 		_, err := w.Write(content)
 		return err
 	})
@@ -103,13 +115,12 @@ func (p *Profile) String() string {
 			typ = in.Type.String()
 		}
 		if slices.Contains(syntax.Sizes(in.Type.Dims), syntax.Unbound) {
-			inputs = append(inputs,
-				"# Only Vespa's Java engine has unbound dimensions. To bind them, export with sizes.")
+			inputs = append(inputs, "# "+UnboundWarning)
 		}
 		inputs = append(inputs, in.Port.comment("input"), fmt.Sprintf("query(%s) %s", in.Name, typ))
 	}
 	for _, c := range p.Constants {
-		constants = append(constants, fmt.Sprintf("%s %s: file:%s", c.Name, c.Cells.Type, c.file()))
+		constants = append(constants, fmt.Sprintf("%s %s: file:%s", c.Name, c.Cells.Type, p.file(c)))
 	}
 	block("inputs", inputs...)
 	block("constants", constants...)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/weft/weft/internal/base/dtype"
@@ -13,14 +14,15 @@ import (
 )
 
 // Read returns a profile that [Profile.Write] wrote, from its files alone. It is
-// not a parser for all that Vespa's schemas allow.
+// not a parser for all that Vespa's schemas allow, and it refuses what package named
+// takes but Vespa would refuse or misread.
 func Read(dir, schema, name string) (*Profile, error) {
 	path := Path(dir, schema, name)
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	r := reader{Profile: &Profile{Name: name}, dir: dir}
+	r := reader{Profile: &Profile{Schema: schema, Name: name}, dir: dir, depths: map[string]int{"query": 1, "constant": 1}}
 	for i, line := range strings.Split(string(text), "\n") {
 		if err := r.line(strings.TrimSpace(line)); err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)
@@ -34,6 +36,8 @@ type reader struct {
 	dir   string
 	block string // The head of the block that is open.
 	port  *Port  // From the latest comment, until it is used.
+	// depths has the length of the longest chain of features that each function or feature starts.
+	depths map[string]int
 }
 
 func (r *reader) line(line string) error {
@@ -58,7 +62,9 @@ func (r *reader) line(line string) error {
 	case r.block == "constants":
 		return r.constant(line)
 	case inFunction && isExpression:
-		r.Functions, r.port = append(r.Functions, Function{strings.TrimSuffix(function, "()"), expression, r.port}), nil
+		f := Function{strings.TrimSuffix(function, "()"), expression, r.port}
+		r.Functions, r.port = append(r.Functions, f), nil
+		return r.check(f)
 	case r.block == "first-phase" && isExpression:
 		r.Score = expression
 	case r.block != "summary-features":
@@ -76,5 +82,33 @@ func (r *reader) constant(line string) error {
 	data, readErr := os.ReadFile(filepath.Join(r.dir, file))
 	cells, err := syntax.ParseJSON(typ, data)
 	r.Constants = append(r.Constants, Constant{name, cells})
-	return cmp.Or(readErr, err)
+	return cmp.Or(readErr, err, checkZeros(string(data)))
+}
+
+var (
+	secondAddress = regexp.MustCompile(`[}\]]\s*[{\[]`)
+	wholeZero     = regexp.MustCompile(`-0([^.0-9]|$)`)
+	identifier    = regexp.MustCompile(`\w+`)
+)
+
+func checkZeros(text string) error {
+	if wholeZero.MatchString(text) {
+		return fault.New(fault.Format, "Vespa reads -0 as 0: write -0.0")
+	}
+	return nil
+}
+
+func (r *reader) check(f Function) error {
+	depth := 0
+	for _, word := range identifier.FindAllString(f.Expression, -1) {
+		depth = max(depth, r.depths[word])
+	}
+	r.depths[f.Name] = depth + 1
+	switch {
+	case secondAddress.MatchString(f.Expression):
+		return fault.New(fault.Format, "Vespa cannot parse one address after another")
+	case r.depths[f.Name] > MaxDepth:
+		return fault.New(fault.Limit, "functions nest beyond Vespa's limit of %d", MaxDepth)
+	}
+	return checkZeros(f.Expression)
 }

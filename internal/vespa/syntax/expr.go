@@ -140,6 +140,14 @@ func NumberText(value float64) string {
 	case math.IsInf(value, -1):
 		return "log(0)"
 	default:
-		return FormatNumber(value, dtype.Float64)
+		return finiteText(value)
 	}
+}
+
+// finiteText keeps the sign of a zero, which Vespa drops from a whole number.
+func finiteText(value float64) string {
+	if value == 0 && math.Signbit(value) {
+		return "-0.0"
+	}
+	return FormatNumber(value, dtype.Float64)
 }

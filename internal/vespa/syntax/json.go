@@ -231,7 +231,7 @@ func (c *Cells) appendJSON(text []byte, offset int) []byte {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
 		return appendString(text, FormatNumber(value, dtype.Float64))
 	}
-	return append(text, FormatNumber(value, dtype.Float64)...)
+	return append(text, finiteText(value)...)
 }
 
 func appendString(text []byte, s string) []byte {
