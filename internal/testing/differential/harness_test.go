@@ -38,9 +38,10 @@ func interpreter(t *testing.T, variable string) string {
 // returns that folder. The script writes each case to a folder inside it, with layout.py.
 func generate(t *testing.T, python, script string, args ...string) string {
 	folder := t.TempDir()
-	cmd := exec.CommandContext(t.Context(), python, append([]string{filepath.Join("testdata", script), folder}, args...)...)
-	cmd.Env = append(cmd.Environ(), "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1")
-	cmd.Stdout, cmd.Stderr = t.Output(), t.Output()
+	args = append([]string{filepath.Join("testdata", script), folder}, args...)
+	cmd := exec.CommandContext(t.Context(), python, args...)
+	cmd.Env = append(cmd.Environ(), "OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", "TORCH_CPP_LOG_LEVEL=ERROR")
+	cmd.Stderr = t.Output() // PyTorch fills the standard output with the graphs that it cannot export.
 	check(t, cmd.Run())
 	return folder
 }
@@ -62,7 +63,8 @@ func verify(t *testing.T, folder string, repeat func(name string) string) {
 		passed := t.Run(name, func(t *testing.T) {
 			for _, device := range devices {
 				if err := difference(t, source, device); err != nil {
-					t.Fatalf("on %s, %v\nrepeat with: go test ./internal/testing/differential %s", device, err, repeat(name))
+					t.Fatalf("on %s, %v\nrepeat with: go test ./internal/testing/differential %s",
+						device, err, repeat(name))
 				}
 			}
 		})

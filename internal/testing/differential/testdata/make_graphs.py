@@ -1,11 +1,11 @@
 """Writes a random ONNX graph, with ONNX Runtime's answers, for each seed in a range."""
 
 import argparse
+import faulthandler
 from pathlib import Path
 
 import numpy as np
 import onnx
-from graphs import elementwise  # noqa: F401 (importing a module registers its recipes)
 from graphs.builder import Graph
 from graphs.runtime import model_of
 from layout import write_case
@@ -30,9 +30,14 @@ def main() -> None:
     parser.add_argument("end", type=int)
     parser.add_argument("--every", action="store_true", help="make every value an output")
     args = parser.parse_args()
+    faulthandler.enable()  # It shows the recipe for which ONNX Runtime crashes.
     np.seterr(all="ignore")
     for seed in range(args.first, args.end):
-        write_graph(args.folder / str(seed), seed, args.every)
+        try:
+            write_graph(args.folder / str(seed), seed, args.every)
+        except Exception as error:
+            error.add_note(f"The seed is {seed}.")
+            raise
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from onnx import helper, numpy_helper
 from .draw import Draw, elements
 from .recipe import FINITE, MODEST, PLAIN, RECIPES, ROUNDS, Trait
 from .runtime import input_types, oracle, port, schema, versions
-from .value import SHADOWS, Array, DType, Rejected, Shape, Size, Value, disturbed, fixed, require
+from .value import Array, DType, Rejected, Shape, Size, Value, cast_shadows, fixed, require
 
 INT64 = np.dtype("int64")
 FLOAT32 = np.dtype("float32")
@@ -30,11 +30,12 @@ class Graph(Draw):
         self.pool: list[Value] = []  # What a node may take as an operand.
         self.listing: list[str] = []
         self.names = 0
+        self.depth = 0  # How many subgraphs enclose the nodes at hand.
         self.traits = PLAIN  # Of the recipe at work.
 
     def grow(self, count: int, ops: Sequence[str] = ()) -> None:
         """Adds so many recipes, of the given operators or else of all."""
-        ops = [op for op in ops or RECIPES if schema(op, self.opset)]
+        ops = [op for op in ops or RECIPES if schema(op.partition("/")[0], self.opset)]
         weights = [RECIPES[op].weight for op in ops]
         outer = self.traits
         while count:
@@ -43,12 +44,16 @@ class Graph(Draw):
             lists: list[list[Any]] = [self.inputs, self.initializers, self.nodes, self.results, self.pool, self.listing]
             marks = [len(items) for items in lists]
             with contextlib.suppress(Rejected):
-                RECIPES[op].make(self, op)
+                RECIPES[op].make(self, op.partition("/")[0])
                 count -= 1
                 continue
             for items, mark in zip(lists, marks, strict=True):
                 del items[mark:]
         self.traits = outer
+
+    def afford(self, count: int) -> None:
+        """Gives up on a tensor of so many elements if that is too many."""
+        require(count <= GROWTH * max(self.most, 5_000))
 
     def name(self, stem: str) -> str:
         self.names += 1
@@ -69,7 +74,7 @@ class Graph(Draw):
     ) -> Value:
         """A new input or, with the given chance if its shape is fixed, a new initializer."""
         shape = [self.size(n) for n in sizes]
-        require(elements(shape) <= GROWTH * max(self.most, 100_000))
+        self.afford(elements(shape))
         special = self.special and not span and (FINITE if dtype.kind == "f" else MODEST) not in self.traits
         sets = range(len(self.length))
         if fixed(*shape) and self.chance(constant):
@@ -79,6 +84,22 @@ class Graph(Draw):
     def given(self, data: Any, dtype: DType = INT64) -> Value:
         """A parameter with these elements. Now and then it is not known until the model runs."""
         return self.source([np.array(data, dtype)] * len(self.length), self.chance(0.9), parameter=True)
+
+    def sizes(self, sizes: Sequence[int | Size]) -> Value:
+        """Sizes as a vector. Those that vary are read from the shape of a value, as exporters do, or are inputs."""
+        shape = [self.size(n) for n in sizes]
+        if fixed(*shape):
+            return self.given([size[0] for size in shape])
+        parts = []
+        for size in shape:
+            owner = next((v for v in self.pool if size in v.shape), None)
+            if owner and not fixed(size):
+                parts.append(self.add("Gather", self.add("Shape", owner), self.given([owner.shape.index(size)])))
+            else:
+                parts.append(self.source([np.array([n], INT64) for n in size], fixed(size), parameter=True))
+        vector = self.add("Concat", *parts, axis=0)
+        vector.parameter = True
+        return vector
 
     def types(self, op: str, position: int = 0) -> list[DType]:
         return input_types(op, self.opset, position)
@@ -98,6 +119,7 @@ class Graph(Draw):
         if v is None:
             rank = min(max(self.pick(0, 1, 2, 2, 2, 3, 3, 3, 4, 4, 5), low), high)
             v = self.fresh(self.dtype(types), self.shape(rank), constant=0.1)
+            require(self.traits.admits(v))
             self.pool.append(v)
         return v
 
@@ -107,6 +129,19 @@ class Graph(Draw):
         return self.existing(lambda v: v.dtype == dtype and v.shape == shape) or self.fresh(
             dtype, shape, None, constant
         )
+
+    def weights(self, dtype: DType, sizes: Sequence[int | Size], terms: int) -> Value:
+        """Factors for sums of so many terms, which keep those near 1."""
+        limit = 2 / math.sqrt(max(terms, 1))
+        return self.fresh(dtype, sizes, (-limit, limit) if dtype.kind == "f" else None, constant=0.85)
+
+    def bias(self, dtype: DType, sizes: Sequence[int | Size]) -> Value | None:
+        return self.fresh(dtype, sizes, constant=0.9) if self.chance(0.7) else None
+
+    def positions(self, dtype: DType, sizes: Sequence[int | Size], length: int) -> Value:
+        """Indices along an axis of at least this length."""
+        require(length)
+        return self.fresh(dtype, sizes, (-length if self.opset >= 11 and self.chance(0.5) else 0, length - 1))
 
     def narrowed(self, shape: Shape) -> Shape:
         """A shape that broadcasts to the given one."""
@@ -172,25 +207,11 @@ class Graph(Draw):
         answers = [run([v.sets[i] for v in distinct]) for i in sets]
         results = [Value(name, [answer[k] for answer in answers]) for k, name in enumerate(nodes[-1].output)]
         for y in results:
-            require(y.count <= GROWTH * max(self.most, 10_000) and all(a.ndim == y.rank <= 6 for a in y.sets))
+            self.afford(y.count)
+            require(all(a.ndim == y.rank <= 6 for a in y.sets))
         rounds = ROUNDS in traits and any(v.is_float for v in operands + results)
-        for number in range(SHADOWS if rounds or not all(v.exact for v in operands) else 0):
-            answers = []
-            for i in sets:
-                arrays = [v.shadow(number)[i] for v in distinct]
-                if rounds:
-                    # An error in the operands shows what cancellation does. That in the results has a floor, as
-                    # ONNX Runtime's approximations bound their absolute error.
-                    arrays = [
-                        a if v.parameter else disturbed(self.rng, a, 1, 0)
-                        for v, a in zip(distinct, arrays, strict=True)
-                    ]
-                answer = run(arrays)
-                errors = max(1, math.sqrt(terms) / 8)
-                answers.append([disturbed(self.rng, a, errors, 1) for a in answer] if rounds else answer)
-            for k, y in enumerate(results):
-                if y.is_float or any(not np.array_equal(answers[i][k], y.sets[i]) for i in sets):
-                    y.shadows.append([answer[k] for answer in answers])
+        if rounds or not all(v.exact for v in operands):
+            cast_shadows(self.rng, run, distinct, results, max(1, math.sqrt(terms) / 8) if rounds else 0)
         require(all(y.well_conditioned for y in results))
         self.nodes += nodes
         self.results += results
@@ -200,5 +221,5 @@ class Graph(Draw):
 
 
 def describe(node: onnx.NodeProto, operands: list[Value], results: list[Value]) -> str:
-    attributes = [str(helper.printable_attribute(a)) for a in node.attribute]
+    attributes = [str(helper.printable_attribute(a))[:80] for a in node.attribute]
     return f"{', '.join(map(str, results))} = {node.op_type}({', '.join([*map(str, operands), *attributes])})"

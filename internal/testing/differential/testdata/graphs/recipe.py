@@ -44,7 +44,10 @@ RECIPES: dict[str, Recipe] = {}
 
 
 def recipe(ops: str, traits: Trait = PLAIN, weight: float = 1) -> Callable[[Maker], Maker]:
-    """Registers a function that adds a node of any of some operators, with whatever operands it needs."""
+    """Registers a function that adds a node of any of some operators, with whatever operands it needs.
+
+    An operator's further recipes have names such as "Softmax/attention".
+    """
 
     def register(make: Maker) -> Maker:
         RECIPES.update(dict.fromkeys(ops.split(), Recipe(make, traits, weight)))

@@ -36,8 +36,11 @@ def versions() -> dict[str, list[Any]]:
 @cache
 def schema(op: str, opset: int) -> Any:
     """The schema of an operator in a graph of an opset, or None."""
+    # ONNX Runtime also has operators from before ONNX had them, and after it withdrew them.
+    if ":" not in op and (not onnx.defs.has(op, opset) or onnx.defs.get_schema(op, opset).deprecated):
+        return None
     defined = [s for s in versions()[op] if s.since_version <= OTHER_DOMAINS.get(s.domain, opset)]
-    return defined[-1] if defined and not defined[-1].deprecated else None
+    return defined[-1] if defined else None
 
 
 @cache

@@ -4,6 +4,7 @@ A value that two correct engines must agree on is exact, and is compared exactly
 value computed with a random error in each operation that rounds. Their spread gives its tolerance.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -100,9 +101,6 @@ class Value:
     def well_conditioned(self) -> bool:
         return self.tolerance <= (LOOSEST[self.dtype.itemsize] * max(self.magnitude, 1) if self.is_float else 0)
 
-    def shadow(self, number: int) -> list[Array]:
-        return self.shadows[number] if self.shadows else self.sets
-
     def __str__(self) -> str:
         sizes = [str(min(size)) if fixed(size) else f"{min(size)}..{max(size)}" for size in self.shape]
         elements = f"={self.sets[0].tolist()}" if self.parameter and self.count <= 8 else ""
@@ -121,3 +119,27 @@ def disturbed(rng: np.random.Generator, a: Array, errors: float, floor: float) -
     step = rng.integers(2, size=a.shape, dtype=np.int8) * 2 - 1
     moved = a + step * (np.abs(a) + floor) * (errors * ROUNDING[a.itemsize])
     return np.where(np.isfinite(a), moved, a).astype(a.dtype)
+
+
+def cast_shadows(
+    rng: np.random.Generator,
+    run: Callable[[Sequence[Array]], list[Array]],
+    operands: Sequence[Value],
+    results: Sequence[Value],
+    errors: float,
+) -> None:
+    """Gives shadows to the results of a node that makes so many rounding errors, or else has an inexact operand.
+
+    An error in each operand shows what cancellation does. That in a result has a floor, since ONNX Runtime's
+    approximations bound their absolute error. A node that is exact by itself can still round a moved operand otherwise.
+    """
+    for number in range(SHADOWS):
+        answers = []
+        for i in range(len(results[0].sets)):
+            arrays = [(v.shadows[number] if v.shadows else v.sets)[i] for v in operands]
+            if errors:
+                arrays = [a if v.parameter else disturbed(rng, a, 1, 0) for v, a in zip(operands, arrays, strict=True)]
+            answers.append([disturbed(rng, a, errors or 1, 1 if errors else 0) for a in run(arrays)])
+        for y, shadow in zip(results, zip(*answers, strict=True), strict=True):
+            if y.is_float or not all(map(np.array_equal, shadow, y.sets)):
+                y.shadows.append(list(shadow))

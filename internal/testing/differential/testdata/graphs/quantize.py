@@ -1,0 +1,97 @@
+"""Recipes for quantised operators.
+
+Scales are powers of two wherever a result is rounded to an integer, so that the order of operations changes nothing.
+Factors have seven bits, since ONNX Runtime's products of bytes saturate on some processors.
+"""
+
+import math
+
+import numpy as np
+
+from .builder import FLOAT32, Graph
+from .product import width
+from .recipe import FILLED, FINITE, MODEST, ROUNDS, STEPS, recipe
+from .value import DType, Shape, Value, fixed, require
+from .window import filters, window
+
+BYTES = (np.dtype("uint8"), np.dtype("int8"))
+
+
+def scale(g: Graph, shape: list[int], low: int = -6, high: int = 0, dtype: DType = FLOAT32) -> Value:
+    return g.given(2.0 ** g.rng.integers(low, high + 1, shape), dtype)
+
+
+def zero_point(g: Graph, dtype: DType, shape: list[int]) -> Value:
+    return g.given(g.rng.integers(0, 1 if dtype.itemsize > 2 else g.pick(1, 10, 128), shape), dtype)
+
+
+def factors(g: Graph, shape: Shape | list[int]) -> Value:
+    dtype = g.pick(*BYTES)
+    return g.fresh(dtype, shape, (-63 if dtype.kind == "i" else 0, 63), 0.85)
+
+
+def granularity(g: Graph, x: Value) -> tuple[list[int], dict[str, int]]:
+    """The shape of the scales for the whole tensor, for an axis or for blocks, and the attributes that say so."""
+    if g.opset < 13 or not x.rank or not fixed(*x.shape) or g.chance(0.4):
+        return [], {}
+    axis, block = g.axis(x.rank), g.between(2, 4)
+    if g.opset < 21 or g.chance(0.5):
+        return [x.least[axis]], {"axis": axis}
+    shape = list(x.least)
+    shape[axis] = math.ceil(shape[axis] / block)
+    return shape, {"axis": axis, "block_size": block}
+
+
+@recipe("QuantizeLinear", STEPS | FINITE | FILLED | MODEST, 2)
+def quantize(g: Graph, op: str) -> None:
+    x = g.operand(op, kinds="f")
+    shape, options = granularity(g, x)
+    zero = zero_point(g, g.dtype(g.types(op, 2)), shape)
+    g.add(op, x, scale(g, shape, dtype=x.dtype), g.maybe(zero), **options)
+
+
+@recipe("DequantizeLinear", FILLED, 2)
+def dequantize(g: Graph, op: str) -> None:
+    x = g.operand(op)
+    shape, options = granularity(g, x)
+    g.add(op, x, g.given(g.rng.uniform(0.01, 0.1, shape), FLOAT32), g.maybe(zero_point(g, x.dtype, shape)), **options)
+
+
+@recipe("DynamicQuantizeLinear", STEPS | FINITE | FILLED | MODEST)
+def dynamic_quantize(g: Graph, op: str) -> None:
+    g.add_all(op, g.operand(op), outputs=3)
+
+
+@recipe("MatMulInteger QLinearMatMul", FILLED, 1.5)
+@recipe("com.microsoft:MatMulIntegerToFloat", ROUNDS | FILLED, 0.5)
+def quantized_matmul(g: Graph, op: str) -> None:
+    a = g.operand(op, 2, 4)
+    columns = width(g, a.count)
+    require(fixed(columns))
+    b = factors(g, [a.shape[-1], columns])
+    each = g.pick([], [columns[0]])
+    zero_a, zero_b = zero_point(g, a.dtype, []), zero_point(g, b.dtype, each)
+    if op == "MatMulInteger":
+        g.add(op, a, b, g.maybe(zero_a), g.maybe(zero_b))
+    elif op == "QLinearMatMul":
+        g.add(op, a, scale(g, []), zero_a, b, scale(g, each), zero_b, scale(g, [], -2, 2), zero_point(g, a.dtype, []))
+    else:
+        g.add(op, a, b, scale(g, []), scale(g, each), g.maybe(zero_a), g.maybe(zero_b), g.bias(FLOAT32, [columns]))
+
+
+@recipe("ConvInteger QLinearConv", FILLED, 1.5)
+def quantized_conv(g: Graph, op: str) -> None:
+    x = g.operand(op, 3, 4)
+    options = window(g, x)
+    shape = filters(g, x, options)
+    w = factors(g, shape)
+    zero_x, zero_w = zero_point(g, x.dtype, []), zero_point(g, w.dtype, [])
+    if op == "ConvInteger":
+        g.add(op, x, w, g.maybe(zero_x), g.maybe(zero_w), **options)
+        return
+    result = (
+        scale(g, [], -2, 2),
+        zero_point(g, x.dtype, []),
+        g.maybe(g.fresh(np.dtype("int32"), shape[:1], (-500, 500))),
+    )
+    g.add(op, x, scale(g, []), zero_x, w, scale(g, g.pick([], shape[:1])), zero_w, *result, **options)
