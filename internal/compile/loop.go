@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/parallel"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
 )
@@ -94,6 +95,9 @@ func (l *loop) Run(ctx context.Context, data []array.Storage) error {
 	for i := 0; i < l.steps || l.kind == graph.While && holds(current[0]); i++ {
 		for _, x := range walkers {
 			w.table[x.entry].Ptr = unsafe.Add(x.start, i*x.stride)
+		}
+		if l.kind == graph.While {
+			parallel.Yield()
 		}
 		err := body.execute(ctx, l.device, w, nil)
 		if len(body.steps) == 0 {

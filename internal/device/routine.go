@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"unsafe"
+
+	"github.com/weft/weft/internal/base/parallel"
 )
 
 // Scratch returns n zero elements that count against the memory limit. Go code gets
@@ -56,6 +58,7 @@ func (p *Pace) Step(steps int) error {
 		return nil
 	}
 	p.steps = 0
+	parallel.Yield()
 	return p.ctx.Err()
 }
 

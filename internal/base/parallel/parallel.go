@@ -213,3 +213,11 @@ func (s *spinner) spin() bool {
 	runtime.Gosched()
 	return time.Since(s.since) < patience
 }
+
+// Yield lets other goroutines and timers run where nothing else would interrupt the caller,
+// which is on WebAssembly. Work that may never end calls it, so that its context can.
+func Yield() {
+	if runtime.GOARCH == "wasm" {
+		runtime.Gosched()
+	}
+}

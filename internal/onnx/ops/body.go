@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/parallel"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/onnx/pb"
 	"github.com/weft/weft/internal/op"
@@ -66,6 +67,7 @@ func (n *Node) body(name string, inputs, outputs int) body {
 func (b body) outputType(i int) graph.Type { return b.graph.Outputs[i].Value.Type() }
 
 func (b body) run(c *call, in []*value) []*value {
+	parallel.Yield()
 	check(c.outer.Context().Err())
 	return must(c.outer.Run(b.graph, slices.Concat(in, b.captured(c))))
 }
