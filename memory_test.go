@@ -49,6 +49,7 @@ func TestAFuncHoldsItsWeightsOnceForAllBatchSizes(t *testing.T) {
 
 func TestConstantsOfEachShapeAreBoundedInBytes(t *testing.T) {
 	const shapes, table = 100, mebibyte / 8
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // The collector is then marking nearly all the time.
 	for name, use := range map[string]func(x, table tensor) tensor{
 		"read":   func(x, table tensor) tensor { return x.Sum().Add(table).Max() },
 		"packed": func(x, table tensor) tensor { return x.Sum().BroadcastTo(256).MatMul(table.Reshape(256, -1)).Max() },

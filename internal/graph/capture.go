@@ -81,6 +81,7 @@ type Captures struct {
 	mu         sync.Mutex
 	byTensor   map[tensorID]*snapshot
 	byContents map[uint64]weak.Pointer[Value]
+	sweepAt    int // The size of byContents at which it is rid of dead entries.
 	recordings int
 }
 
@@ -96,11 +97,17 @@ func describeRoot(root *Value) string { return fmt.Sprint(root.arr.DType, root.a
 type snapshot struct {
 	layout    shape.Layout
 	held      *Value
-	recording int // The one that took it.
+	recording int  // The one that took it.
+	reused    bool // By another recording.
 	// scratch says that the function itself writes to the tensor, so that what it
 	// holds at each use is what counts.
 	scratch bool
 }
+
+// probation is for how many recordings a tensor that only one of them has used is remembered,
+// unless that was the first. Most are tables of one run's own, which the collector may never
+// be able to free: to ask for a weak pointer's value while it is marking keeps that value alive.
+const probation = 16
 
 // snapshots is one recording's view of the captures.
 type snapshots struct {
@@ -119,8 +126,15 @@ func (c *Captures) Record() *Trace {
 	t := newTrace(recording)
 	t.snapshots = &snapshots{Captures: c, recording: c.recordings, atStart: map[tensorID]uint64{}}
 	c.recordings++
-	maps.DeleteFunc(c.byContents, func(_ uint64, held weak.Pointer[Value]) bool { return held.Value() == nil })
+	if len(c.byContents) >= c.sweepAt {
+		maps.DeleteFunc(c.byContents, func(_ uint64, held weak.Pointer[Value]) bool { return held.Value() == nil })
+		c.sweepAt = 2*len(c.byContents) + 64
+	}
 	for id, s := range c.byTensor {
+		if s.recording > 0 && !s.reused && c.recordings-s.recording > probation {
+			delete(c.byTensor, id)
+			continue
+		}
 		root := id.root.Value()
 		if root == nil || describeRoot(root) != id.whole {
 			delete(c.byTensor, id)
@@ -167,8 +181,9 @@ func (s *snapshots) of(v *Value) (*Value, error) {
 		s.atStart[id] = sum
 	}
 	known := s.byTensor[id]
-	if known != nil && sum != s.atStart[id] {
-		known.scratch = true
+	if known != nil {
+		known.scratch = known.scratch || sum != s.atStart[id]
+		known.reused = known.reused || known.recording != s.recording
 	}
 	if known != nil && !known.scratch {
 		if w := known.held.Weight(); w != nil && known.recording != s.recording {

@@ -28,7 +28,7 @@ OPSETS = {"script": range(7, 21), "dynamo": range(18, 25)}
 # The batch size at which a module is exported, and another.
 BATCHES = (2, 3)
 # For these modules docs/onnx.md lists a fault of ONNX Runtime, so PyTorch's answers stand.
-OVERRULED = {"mean_pools"}
+OVERRULED = {"mean_pools", "spectrum"}
 RTOL, ATOL = 1e-4, 2e-5
 
 
