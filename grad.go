@@ -182,7 +182,7 @@ type GradRule func(in []*Tensor, out, grad *Tensor) []*Tensor
 
 // partials applies the rule for the engine.
 func (rule GradRule) partials(in []*graph.Value, y, g *graph.Value) []*graph.Value {
-	grads := rule(tensors(in), tensor(y), tensor(g))
+	grads := rule(tensors(in), tensor(y), tensor(op.As(g, y.DType())))
 	if err := graph.MisuseOf(y, g).LostWrite; err != nil {
 		return failAll(in, err)
 	}

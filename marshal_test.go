@@ -100,7 +100,8 @@ func TestJSONIsTheFormOfFiles(t *testing.T) {
 
 func TestJSONTakesPlainListsAndNull(t *testing.T) {
 	var got record
-	noError(t, json.Unmarshal([]byte(`{"Pointer": null, "Value": null, "List": [[[1], [2]], 0.5, ["a"], [true]]}`), &got))
+	const plain = `{"Pointer": null, "Value": null, "List": [[[1], [2]], 0.5, ["a"], [true]]}`
+	noError(t, json.Unmarshal([]byte(plain), &got))
 	for i, want := range []any{[][]int64{{1}, {2}}, 0.5, []string{"a"}, []bool{true}} {
 		wantIdentical(t, got.List[i], weft.From(want))
 	}

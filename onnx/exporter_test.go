@@ -118,7 +118,8 @@ func TestNaNIsInNoCategory(t *testing.T) {
 		row(1, nodeOf("y = ai.onnx.ml:OneHotEncoder x", "cats_int64s", ints{0, 1}), x, want),
 		row(11, nodeOf("y = OneHot x depth values"), x, i64(2), f32(0, 1), want),
 	)
-	m, in, _ := row(1, nodeOf("y = ai.onnx.ml:OneHotEncoder x", "cats_int64s", ints{0, 1}, "zeros", 0), x).inDomain(false)
+	strict := nodeOf("y = ai.onnx.ml:OneHotEncoder x", "cats_int64s", ints{0, 1}, "zeros", 0)
+	m, in, _ := row(1, strict, x).inDomain(false)
 	fails(t, runError(t, m, in), weft.ErrArgument, "not one of the categories")
 }
 
@@ -179,7 +180,8 @@ func TestDictVectorizerTakesAMatrixWithLabelledColumns(t *testing.T) {
 	m.Graph.Inputs[0].Type = &pb.Type{Map: &pb.MapType{Key: stringCode, Value: typeOf(float32Code)}}
 	g := must(onnx.LoadBytes(m.Encode()))
 	graphGives(t, g, weft.Values{"x": counting(3, 2)}, weft.Values{"y": counting(3, 2).Neg()})
-	if got := fmt.Sprint(g.Inputs()[0].Type, g.Metadata()); got != `float32[? ?] map[weft.labels.x:["age","city=Oslo"]]` {
+	const want = `float32[? ?] map[weft.labels.x:["age","city=Oslo"]]`
+	if got := fmt.Sprint(g.Inputs()[0].Type, g.Metadata()); got != want {
 		t.Errorf("the input and the metadata are %s", got)
 	}
 	fails(t, runError(t, m, weft.Values{"x": counting(1, 3)}), weft.ErrShape, "each of 2 keys")

@@ -198,8 +198,10 @@ func TestUsersOperatorServesOneLoad(t *testing.T) {
 func TestAPanicInAnOperatorIsAnErrorWithItsStack(t *testing.T) {
 	m, in := modelOf(13, graphOf("x -> y", nodeOf("y = example:Buggy x"))), weft.Values{"x": f32(1)}
 	for phrase, buggy := range map[string]onnx.Operator{
-		"index out of range": func(_ onnx.Node, in []*weft.Tensor) ([]*weft.Tensor, error) { return in[:1], in[1].Err() },
-		"no such luck":       func(onnx.Node, []*weft.Tensor) ([]*weft.Tensor, error) { panic("no such luck") },
+		"index out of range": func(_ onnx.Node, in []*weft.Tensor) ([]*weft.Tensor, error) {
+			return in[:1], in[1].Err()
+		},
+		"no such luck": func(onnx.Node, []*weft.Tensor) ([]*weft.Tensor, error) { panic("no such luck") },
 	} {
 		g := must(onnx.LoadBytes(m.Encode(), onnx.CustomOperator("example", "Buggy", buggy)))
 		_, called := g.Call(t.Context(), in)

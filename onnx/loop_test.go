@@ -225,6 +225,7 @@ func TestASeededNodeDrawsAnewOnEachTripAndAlikeOnEachRun(t *testing.T) {
 	trip := func(n *pb.Node) *pb.Graph { return graphOf("i going -> going "+n.Outputs[0], n) }
 	branch := nodeOf("picked = If yes", "then_branch", graphOf("-> drawn", draw), "else_branch", graphOf("-> x"))
 	scan := nodeOf("y = Scan x", "body", graphOf("row -> drawn", draw), "num_scan_inputs", 1)
+	inner := nodeOf("row = Loop n yes", "body", trip(draw))
 	batched := nodeOf("y = Scan _ x", "body", graphOf("row -> drawn", draw), "num_scan_inputs", 1)
 	for name, c := range map[string]struct {
 		model *pb.Model
@@ -233,7 +234,7 @@ func TestASeededNodeDrawsAnewOnEachTripAndAlikeOnEachRun(t *testing.T) {
 		"unrolled": {looping("x -> y", "y = Loop n yes", 5, trip(draw)), 5},
 		"long":     {looping("x -> y", "y = Loop n yes", 300, trip(draw)), 300},
 		"branch":   {looping("x -> y", "y = Loop n yes", 5, trip(branch)), 5},
-		"nested":   {looping("x -> y", "y = Loop n yes", 20, trip(nodeOf("row = Loop n yes", "body", trip(draw)))), 400},
+		"nested":   {looping("x -> y", "y = Loop n yes", 20, trip(inner)), 400},
 		"scan":     {modelOf(16, graphOf("x -> y", scan)), 3},
 		"batched":  {modelOf(8, graphOf("x -> y", batched)), 12},
 	} {

@@ -70,10 +70,11 @@ func TestImageSizeIsCheckedAgainstTheFile(t *testing.T) {
 func TestFullDepthKeepsSixteenBitSamples(t *testing.T) {
 	onePixel := image.Rect(0, 0, 1, 1)
 	for img, want := range map[image.Image]string{
-		&image.Gray16{Pix: []byte{0, 9, 1, 2}, Stride: 4, Rect: twoPixels}:                 "uint16[1 2 1] [9 258]",
-		&image.RGBA64{Pix: []byte{0, 1, 0, 2, 1, 0, 255, 255}, Stride: 8, Rect: onePixel}:  "uint16[1 1 3] [1 2 256]",
-		&image.NRGBA64{Pix: []byte{0, 1, 0, 2, 255, 255, 0, 3}, Stride: 8, Rect: onePixel}: "uint16[1 1 4] [1 2 65535 3]",
-		&image.Gray{Pix: []byte{1, 255}, Stride: 2, Rect: twoPixels}:                       "uint8[1 2 1] [1 255]",
+		&image.Gray16{Pix: []byte{0, 9, 1, 2}, Stride: 4, Rect: twoPixels}:                "uint16[1 2 1] [9 258]",
+		&image.RGBA64{Pix: []byte{0, 1, 0, 2, 1, 0, 255, 255}, Stride: 8, Rect: onePixel}: "uint16[1 1 3] [1 2 256]",
+		&image.NRGBA64{Pix: []byte{0, 1, 0, 2, 255, 255, 0, 3}, Stride: 8,
+			Rect: onePixel}: "uint16[1 1 4] [1 2 65535 3]",
+		&image.Gray{Pix: []byte{1, 255}, Stride: 2, Rect: twoPixels}: "uint8[1 2 1] [1 255]",
 	} {
 		checkRead(t, tensorio.PNG, pngFile(img), want, tensorio.FullDepth())
 	}

@@ -154,7 +154,8 @@ func TestDeepModelsAreInlinedOrRefused(t *testing.T) {
 
 	p := &rankprofile.Profile{Schema: "s", Name: "m", Functions: []rankprofile.Function{{Name: "f0", Expression: "1"}}}
 	for i := range 256 {
-		p.Functions = append(p.Functions, rankprofile.Function{Name: fmt.Sprint("f", i+1), Expression: fmt.Sprint("f", i)})
+		next := rankprofile.Function{Name: fmt.Sprint("f", i+1), Expression: fmt.Sprint("f", i)}
+		p.Functions = append(p.Functions, next)
 	}
 	dir := t.TempDir()
 	if err := p.Write(dir); err != nil {

@@ -59,7 +59,8 @@ type extent struct {
 func around(text string, extents []extent) (e extent) {
 	for _, i := range mentioned(text) {
 		inner := extents[i]
-		e = extent{e.size + inner.size, max(e.nesting, inner.nesting), e.costly || inner.costly, max(e.depth, inner.depth)}
+		e.size, e.costly = e.size+inner.size, e.costly || inner.costly
+		e.nesting, e.depth = max(e.nesting, inner.nesting), max(e.depth, inner.depth)
 	}
 	e.size++
 	e.nesting++

@@ -72,7 +72,8 @@ func (t *translator) contract(a, b *graph.Value, summed []int, y graph.Type) *gr
 	}
 	kept := slices.Concat(shared, rows, columns)
 	flat := func(x *graph.Value, height, width int) *graph.Value {
-		return op.Reshape.Of(op.Transpose.Of(x, slices.Concat(kept, summed)), append(slices.Clone(batch), height, width, -1))
+		x = op.Transpose.Of(x, slices.Concat(kept, summed))
+		return op.Reshape.Of(x, append(slices.Clone(batch), height, width, -1))
 	}
 	total := sum(flat(a, height, 1), flat(b, 1, width), []int{-1})
 	dims := t.term(total).dims

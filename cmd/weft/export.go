@@ -41,7 +41,7 @@ its input; its values are not used. "weft verify --via" checks an export.`,
 	flags.StringVar(&e.to, "to", "", "the `FORMAT` to write: onnx or vespa")
 	flags.StringToIntVar(&e.sizes, "size", nil, "fix a symbolic size, as `NAME=N`; may be repeated")
 	flags.Lookup("size").DefValue = ""
-	flags.StringArrayVar(&e.outputs, "select", nil, "keep the output with this `NAME`, and drop others; may be repeated")
+	flags.StringArrayVar(&e.outputs, "select", nil, "keep only the output with this `NAME`; may be repeated")
 	flags.StringVar(&e.name, "name", "", "the `NAME` of the rank profile (default: from the model's file)")
 	flags.StringVar(&e.schema, "schema", "", "the `NAME` of the rank profile's schema (default: doc)")
 	return cmd

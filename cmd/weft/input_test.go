@@ -22,7 +22,8 @@ func sideways(t *testing.T, img image.Image) string {
 	chunk = binary.BigEndian.AppendUint32(chunk, crc32.ChecksumIEEE(chunk[4:]))
 	var file bytes.Buffer
 	path, err := filepath.Join(t.TempDir(), "image.png"), png.Encode(&file, img)
-	if err = errors.Join(err, os.WriteFile(path, slices.Insert(file.Bytes(), afterHeader, chunk...), 0o600)); err != nil {
+	content := slices.Insert(file.Bytes(), afterHeader, chunk...)
+	if err = errors.Join(err, os.WriteFile(path, content, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	return path

@@ -42,6 +42,7 @@ const (
 	// Scatter writes operand 1 to the output at the int64s of operand 2, in
 	// row-major order, or folds it in if there is a Fold. All three have one
 	// shape, and the output's layout addresses index 0 of the axis Indexed.
+	// A sum of floats is as accurate as that of a Reduce: see [Task.NeedsTotals].
 	Scatter
 
 	// Routine calls Go code on dense host arrays.
@@ -118,6 +119,26 @@ func Accumulator(t dtype.Type) dtype.Type {
 		return dtype.Int32
 	}
 	return t.Wide()
+}
+
+// MaxChain is the most terms that a float sum adds one after another before it
+// moves them to a more precise total.
+const MaxChain = 128
+
+// NeedsTotals reports whether the task is a Scatter that may add more floats to one
+// cell than the cell's own type can add up accurately.
+func (t *Task) NeedsTotals() bool {
+	out := t.Operands[0]
+	if t.Kind != Scatter || t.Fold != kernel.Sum || !out.DType.IsFloat() {
+		return false
+	}
+	terms := 1
+	for axis, stride := range out.Strides {
+		if stride == 0 {
+			terms *= out.Shape[axis]
+		}
+	}
+	return terms > MaxChain || terms > 1 && out.DType.IsHalf()
 }
 
 // Estimate returns the rough nanoseconds that one core takes for a Map, a Reduce

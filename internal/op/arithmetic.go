@@ -16,7 +16,7 @@ var (
 	Neg, Positive, Abs, Sign, Square, Reciprocal, Floor, Ceil, Trunc, Round   graph.Op
 )
 
-func passed(_, _, _, g *value) *value { return g }
+func passed(_, _, g *value) *value { return g }
 
 func init() {
 	binary(&Add, definition{Name: "add", Synonyms: synonyms("plus"), Doc: "x1 + x2; on bools, or."},
@@ -27,25 +27,28 @@ func init() {
 		Types: dtype.Numbers,
 	},
 		same, method(lane.Sub), passed,
-		func(_, _, _, g *value) *value { return Neg.Of(g) })
+		func(_, _, g *value) *value { return Neg.Of(g) })
 	binary(&Mul, definition{Name: "multiply", Synonyms: synonyms("mul", "times"), Doc: "x1 * x2; on bools, and."},
 		same, byKind(method(lane.And), method(lane.Mul), method(lane.Mul)),
-		func(_, b, _, g *value) *value { return Mul.Of(g, b) },
-		func(a, _, _, g *value) *value { return Mul.Of(g, a) })
+		func(_, b, g *value) *value { return Mul.Of(g, b) },
+		func(a, _, g *value) *value { return Mul.Of(g, a) })
 	binary(&Div, definition{
 		Name: "divide", Synonyms: synonyms("div", "true_divide", "real_div"),
 		Doc: "x1 / x2, as a float.",
 	},
 		floating, method(lane.Div),
-		func(_, b, _, g *value) *value { return Div.Of(g, b) },
-		func(_, b, y, g *value) *value { return Neg.Of(Div.Of(Mul.Of(g, y), b)) })
+		func(_, b, g *value) *value { return Div.Of(g, b) },
+		fusedPartial(func(a, b, g *value) *value { return Neg.Of(timesOverSquare(g, a, b)) }))
 	binary(&DivNoNaN, definition{
 		Name: "divide_no_nan", Synonyms: synonyms("div_no_nan"),
 		Doc: "x1 / x2, and 0 where x2 is 0.",
 	},
 		floating, func(a, b lane) lane { return b.Eq(0).Select(0, a.Div(b)) },
-		func(_, b, _, g *value) *value { return DivNoNaN.Of(g, b) },
-		func(_, b, y, g *value) *value { return Neg.Of(DivNoNaN.Of(Mul.Of(g, y), b)) })
+		func(_, b, g *value) *value { return DivNoNaN.Of(g, b) },
+		fusedPartial(func(a, b, g *value) *value {
+			zero := Equal.Of(b, 0)
+			return Where.Of(zero, 0, Neg.Of(timesOverSquare(g, a, Where.Of(zero, 1, b))))
+		}))
 	define(&AddN, definition{
 		Name: "add_n", Fused: true, Doc: "The sum of any number of operands, in their common type, from the left.",
 		Params: params(graph.Tensors("xs")), Types: dtype.Numeric, Compose: addN,
@@ -56,12 +59,14 @@ func init() {
 		Compose: func(c *call) *value { return Square.Of(Sub.Of(c.In[0], c.In[1])) },
 	})
 	binary(&Maximum, definition{Name: "maximum", Doc: "The greater of x1 and x2; NaN if either is."},
-		same, lane.Maximum, winner(0), winner(1))
+		same, lane.Maximum, winner(&Greater), mirrored(winner(&Greater)))
 	binary(&Minimum, definition{Name: "minimum", Doc: "The lesser of x1 and x2; NaN if either is."},
-		same, lane.Minimum, winner(0), winner(1))
+		same, lane.Minimum, winner(&Less), mirrored(winner(&Less)))
 	binary(&CopySign, definition{Name: "copysign", Doc: "The magnitude of x1 with the sign of x2."},
 		floating, lane.CopySign,
-		func(a, _, y, g *value) *value { return Mul.Of(g, Mul.Of(Sign.Of(a), Sign.Of(y))) }, nil)
+		fusedPartial(func(a, b, g *value) *value {
+			return Mul.Of(Where.Of(SignBit.Of(b), Neg.Of(g), g), Sign.Of(a))
+		}), nil)
 	binary(&NextAfter, definition{
 		Name: "nextafter", Doc: "The float next to x1 in the direction of x2.",
 		Element: &graph.Element{Promote: promotion(floating).signature, Lower: nextAfter},
@@ -92,12 +97,11 @@ func addN(c *call) *value {
 	return sum
 }
 
-// winner is the gradient rule for operand i of a maximum or a minimum. A tie is shared.
-func winner(i int) partial {
-	return func(a, b, y, g *value) *value {
-		x := [2]*value{a, b}[i]
-		return Where.Of(Equal.Of(a, b), Mul.Of(g, 0.5), Where.Of(Or.Of(Equal.Of(x, y), IsNaN.Of(x)), g, 0))
-	}
+// winner is the gradient rule for x1 in a maximum or a minimum. A tie is shared.
+func winner(beats *graph.Op) partial {
+	return fusedPartial(func(a, b, g *value) *value {
+		return Where.Of(Equal.Of(a, b), Mul.Of(g, 0.5), Where.Of(Or.Of(beats.Of(a, b), IsNaN.Of(a)), g, 0))
+	})
 }
 
 func nextAfter(t dtype.Type, x []lane) lane {
@@ -142,13 +146,22 @@ func defineDivision() {
 		counting, byKind(nil,
 			func(a, b lane) lane { r := truncated(a, b); return short(a, b).Select(r.Add(b), r) },
 			func(a, b lane) lane { _, r := elementary.FloatDivMod(a, b); return r }),
-		passed, func(a, b, _, g *value) *value { return Neg.Of(Mul.Of(g, FloorDiv.Of(a, b))) })
+		passed, modulusGrad(&FloorDiv))
 	binary(&Fmod, definition{
 		Name: "fmod", Synonyms: synonyms("truncate_mod"),
 		Doc: "The remainder of x1 / x2, with the sign of x1.",
 	},
 		counting, byKind(nil, truncated, elementary.Fmod),
-		passed, func(a, b, _, g *value) *value { return Neg.Of(Mul.Of(g, TruncDiv.Of(a, b))) })
+		passed, modulusGrad(&TruncDiv))
+}
+
+// modulusGrad is the gradient rule for the divisor of a remainder.
+func modulusGrad(quotient *graph.Op) partial {
+	return fusedPartial(func(a, b, g *value) *value {
+		q := quotient.Of(a, b)
+		huge := IsInf.Of(q)
+		return Neg.Of(Div.Of(Mul.Of(g, Where.Of(huge, a, q)), Where.Of(huge, b, 1)))
+	})
 }
 
 func definePowers() {
@@ -158,19 +171,31 @@ func definePowers() {
 		Params: params(graph.Tensor("x1"), graph.Tensor("x2")), Types: dtype.Numeric, Compose: pow,
 	})
 	binary(&Power, definition{Name: "power"}, counting, byKind(nil, elementary.IntPow, elementary.Pow),
-		func(a, b, _, g *value) *value {
-			return Mul.Of(g, Mul.Of(b, Power.Of(a, Where.Of(Equal.Of(b, 0), 1, Sub.Of(b, 1)))))
-		},
-		func(a, b, y, g *value) *value {
-			flat := And.Of(Equal.Of(a, 0), GreaterEqual.Of(b, 0))
-			return Mul.Of(g, Mul.Of(y, Log.Of(Where.Of(flat, 1, a))))
-		})
+		fusedPartial(baseGrad), fusedPartial(exponentGrad))
 	unary(&Square, definition{Name: "square", Doc: "x * x."}, counting,
 		func(x lane) lane { return x.Mul(x) },
-		func(x, _, g *value) *value { return Mul.Of(g, Mul.Of(x, 2)) })
+		fusedChain(func(x, g *value) *value { return Mul.Of(Mul.Of(g, x), 2) }))
 	unary(&Reciprocal, definition{Name: "reciprocal", Doc: "1 / x, as a float."}, floating,
 		func(x lane) lane { return x.Like(1).Div(x) },
-		func(_, y, g *value) *value { return Neg.Of(Mul.Of(g, Square.Of(y))) })
+		fusedChain(func(x, g *value) *value { return Neg.Of(Div.Of(Div.Of(g, x), x)) }))
+}
+
+var cubeRule = elementRule("cube", func(x, g *value) *value { return Mul.Of(Mul.Of(Mul.Of(g, x), x), 3) })
+
+// baseGrad is g * b * a**(b-1).
+func baseGrad(a, b, g *value) *value {
+	// The sign is set aside, since half of the exponent may be needed, and b-1 may round to an even number.
+	flipped := And.Of(Less.Of(a, 0), Equal.Of(Floor.Of(b), b))
+	half := Mul.Of(b, 0.5)
+	g = Where.Of(And.Of(flipped, Equal.Of(Floor.Of(half), half)), Neg.Of(g), g)
+	flat := And.Of(Equal.Of(b, 0), Equal.Of(a, 0))
+	return timesPower(g, b, Where.Of(flipped, Neg.Of(a), a), Where.Of(flat, 1, Sub.Of(b, 1)))
+}
+
+// exponentGrad is g * log(a) * a**b.
+func exponentGrad(a, b, g *value) *value {
+	flat := And.Of(Equal.Of(a, 0), GreaterEqual.Of(b, 0))
+	return timesPower(g, Log.Of(Where.Of(flat, 1, a)), a, b)
 }
 
 // pow multiplies where the exponent is a small bare number. The choice cannot
@@ -186,7 +211,7 @@ func pow(c *call) *value {
 		return Square.Of(As(x, t))
 	case n[0] == 3 && !t.IsHalf():
 		x = As(x, t)
-		return Mul.Of(Square.Of(x), x)
+		return steered(cubeRule, Mul.Of(Square.Of(x), x), x)
 	case n[0] == 0.5:
 		return Sqrt.Of(x)
 	case n[0] == -1 && t.IsFloat():
@@ -199,14 +224,14 @@ func pow(c *call) *value {
 func defineSigns() {
 	unary(&Neg, definition{Name: "negative", Synonyms: synonyms("neg"), Doc: "-x.", Types: dtype.Numbers},
 		same, lane.Neg,
-		func(_, _, g *value) *value { return Neg.Of(g) })
+		func(_, g *value) *value { return Neg.Of(g) })
 	unary(&Positive, definition{Name: "positive", Synonyms: synonyms("real", "conj"), Doc: "+x.", Types: dtype.Numbers},
 		same,
 		func(x lane) lane { return x },
-		func(_, _, g *value) *value { return g })
+		func(_, g *value) *value { return g })
 	unary(&Abs, definition{Name: "abs", Synonyms: synonyms("absolute", "fabs"), Doc: "The magnitude of x."},
 		same, lane.Abs,
-		func(x, _, g *value) *value { return Mul.Of(g, Sign.Of(x)) })
+		fusedChain(func(x, g *value) *value { return Mul.Of(g, Sign.Of(x)) }))
 	unary(&Sign, definition{Name: "sign", Doc: "-1, 0 or 1 by the sign of x; NaN stays.", Types: dtype.Numbers}, same,
 		func(x lane) lane { return x.Gt(0).Select(1, x.Lt(0).Select(-1, x.Add(0))) }, nil)
 	unary(&Floor, definition{Name: "floor", Doc: "x rounded down."}, same, onFloats(lane.Floor), nil)

@@ -27,15 +27,18 @@ func scanPullback(c *call, results, grads []*value, wanted []bool) []*value {
 	wrt := slices.Concat(floats, sums, stacks)
 	history := results[len(results)-carried:]
 	back := Sweep{Sliced: slices.Concat(history, c.In[carried:fixed]), Fixed: c.In[fixed:], Reverse: !control.Reverse}
-	for _, i := range slices.Concat(floats, sums) {
+	for _, i := range floats {
 		back.Carry = append(back.Carry, ZerosOf(c.In[i].DType(), c.In[i].Shape()))
+	}
+	for _, i := range sums {
+		back.Carry = append(back.Carry, ZerosOf(c.In[i].DType().Wide(), c.In[i].Shape()))
 	}
 	weighted := slices.Clone(floats) // The body's outputs that have a gradient.
 	for i, g := range grads {
 		switch {
 		case g == nil:
 		case i < carried:
-			back.Carry[slices.Index(floats, i)] = g
+			back.Carry[slices.Index(floats, i)] = As(g, c.In[i].DType())
 		default:
 			weighted, back.Sliced = append(weighted, i), append(back.Sliced, g)
 		}

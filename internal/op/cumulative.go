@@ -152,20 +152,27 @@ func multiplyUp[T totalled](product T, dst, src []T, stride int, first bool) T {
 }
 
 // runningProdGrad is y[i-1] * s[i], where s[i] = g[i] + x[i+1] * s[i+1]. It solves
-// that recurrence by doubling and never divides, so zeros need no care.
-func runningProdGrad(c *call, y, g *value, _ int) *value {
-	axis := c.Int("axis")
-	n := y.Shape()[axis]
+// that recurrence by doubling and never divides. It computes in float64, since the
+// product of a stretch may be far larger or smaller than any y.
+func runningProdGrad(c *call, _, g *value, _ int) *value {
+	x, axis := As(c.In[0], dtype.Float64), c.Int("axis")
+	n := x.Shape()[axis]
 	if n == 0 {
 		return g
 	}
 	ahead := func(v *value, by int) *value { return padAxis(Narrow(v, axis, by, n), axis, 0, by, 0) }
-	factor := ahead(c.In[0], 1)
+	factor := ahead(x, 1)
 	for by := 1; by < n; by *= 2 {
-		g, factor = Add.Of(g, Mul.Of(factor, ahead(g, by))), Mul.Of(factor, ahead(factor, by))
+		g, factor = Add.Of(g, timesOrZero(factor, ahead(g, by))), timesOrZero(factor, ahead(factor, by))
 	}
-	return Mul.Of(padAxis(Narrow(y, axis, 0, n-1), axis, 1, 0, 1), g)
+	return timesOrZero(padAxis(Narrow(RunningProd.Of(x, axis), axis, 0, n-1), axis, 1, 0, 1), g)
 }
+
+// timesOrZero is a product in which an infinity stands for an overflow, so that 0 absorbs it.
+var timesOrZero = fusedChain(func(a, b *value) *value {
+	beside := func(x, other *value) *value { return Where.Of(And.Of(IsInf.Of(x), Equal.Of(other, 0)), 0, x) }
+	return Mul.Of(beside(a, b), beside(b, a))
+})
 
 // maxDifferences bounds the nodes that one call of diff can add to a graph.
 const maxDifferences = 1 << 12

@@ -35,11 +35,15 @@ func condensed(values []*value) *value {
 			return v
 		}
 		if v.DType().IsFloat() {
-			weights := op.Cos.Of(op.Add.Of(op.Reshape.Of(op.Iota(shape.Size(v.Shape())), v.Shape()), i))
-			total = op.Add.Of(total, op.Sum.Of(op.Mul.Of(weights, op.Hypot.Of(op.Add.Of(v, 1), 1))))
+			total = op.Add.Of(total, op.Sum.Of(op.Mul.Of(weightsFor(v, i), op.Hypot.Of(op.Add.Of(v, 1), 1))))
 		}
 	}
 	return total
+}
+
+// weightsFor returns numbers of both signs in the shape of v, which differ for each seed.
+func weightsFor(v *value, seed int) *value {
+	return op.Cos.Of(op.Add.Of(op.Reshape.Of(op.Iota(shape.Size(v.Shape())), v.Shape()), seed))
 }
 
 // gradient returns the gradient of f for each input, or one value with an error.

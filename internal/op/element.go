@@ -38,23 +38,18 @@ func (p promotion) signature(c *call) (graph.Signature, error) {
 	return graph.Signature{Operands: [3]dtype.Type{t, t, t}, Result: result}, err
 }
 
-// unary defines an elementwise op of x. Its gradient rule gets x, the result y
-// and the result's gradient g; a nil rule means zero.
-func unary(o *graph.Op, d definition, p promotion, lower func(x lane) lane, grad func(x, y, g *value) *value) {
+// unary defines an elementwise op of x. A nil gradient rule means zero.
+func unary(o *graph.Op, d definition, p promotion, lower func(x lane) lane, grad chained) {
 	d.Params = params(graph.Tensor("x"))
 	d.Element = &graph.Element{Promote: p.signature, Lower: func(_ dtype.Type, x []lane) lane { return lower(x[0]) }}
-	d.Grad = func(c *call, y, g *value, _ int) *value {
+	d.Grad = func(c *call, _, g *value, _ int) *value {
 		if grad == nil {
 			return nil
 		}
-		return grad(c.In[0], y, g)
+		return grad(c.In[0], g)
 	}
 	defineElement(o, d)
 }
-
-// partial is the gradient rule for one operand of a binary op. a and b have the
-// type of the result y.
-type partial func(a, b, y, g *value) *value
 
 // binary defines an elementwise op of x1 and x2, with a gradient rule for each
 // or for neither. A nil rule means zero.
@@ -69,7 +64,7 @@ func binary(o *graph.Op, d definition, p promotion, lower func(a, b lane) lane, 
 		if partials == nil || partials[i] == nil {
 			return nil
 		}
-		return partials[i](As(c.In[0], y.DType()), As(c.In[1], y.DType()), y, g)
+		return partials[i](As(c.In[0], y.DType()), As(c.In[1], y.DType()), g)
 	}
 	defineElement(o, d)
 }

@@ -35,8 +35,7 @@ func init() {
 			axis, _ := shape.Axis(c.Int("axis"), g.Rank())
 			dims := sizes(g)
 			dims[axis] = c.In[0].Shape()[axis]
-			t := g.DType().Wide()
-			return Scatter.Of(ZerosOf(t, dims), c.In[1], As(g, t), axis, kernel.Sum)
+			return Scatter.Of(ZerosOf(g.DType(), dims), c.In[1], g, axis, kernel.Sum)
 		},
 	})
 	define(&Scatter, definition{
@@ -106,14 +105,13 @@ func scatterTasks(c *call, out array.Array, in []array.Array) []*device.Task {
 func scatterGrad(c *call, y, g *value, i int) *value {
 	x, indices, updates, axis := c.In[0], c.In[1], c.In[2], c.Int("axis")
 	gather := func(v *value) *value { return Gather.Of(v, indices, axis) }
-	zeros, zero := ZerosOf(g.DType(), x.Shape()), ZerosOf(g.DType(), nil)
 	switch fold := c.Attr("fold").(kernel.Fold); {
 	case fold == kernel.Sum && i == 0:
 		return g
 	case fold == kernel.Sum:
 		return gather(g)
 	case fold == kernel.NoFold && i == 0:
-		return Scatter.Of(g, indices, zero, axis)
+		return Scatter.Of(g, indices, ZerosOf(g.DType(), nil), axis)
 	case fold == kernel.NoFold:
 		// Of the updates for one cell, only the last has an effect.
 		cells, _ := gatheredType(c)
@@ -121,11 +119,12 @@ func scatterGrad(c *call, y, g *value, i int) *value {
 		last := Scatter.Of(ZerosOf(dtype.Int64, x.Shape()), indices, order, axis)
 		return Where.Of(Equal.Of(gather(last), order), gather(g), 0)
 	case fold == kernel.Product && i == 0:
-		return Scatter.Of(g, indices, updates, axis, fold)
+		return Scatter.Of(As(g, dtype.Float64), indices, As(updates, dtype.Float64), axis, fold)
 	case fold == kernel.Product:
-		return Mul.Of(gather(g), productOfOthers(updates,
+		zeros := ZerosOf(dtype.Float64, x.Shape())
+		return timesOthers(gather(Mul.Of(As(g, dtype.Float64), x)), updates,
 			func(v *value) *value { return gather(Scatter.Of(zeros, indices, v, axis, kernel.Sum)) },
-			func(v *value) *value { return gather(Scatter.Of(x, indices, v, axis, fold)) }))
+			func(v *value) *value { return gather(Scatter.Of(Add.Of(zeros, 1), indices, v, axis, fold)) })
 	default:
 		kept, chosen := As(Equal.Of(x, y), g.DType()), As(Equal.Of(updates, gather(y)), g.DType())
 		share := Div.Of(g, Scatter.Of(kept, indices, chosen, axis, kernel.Sum))

@@ -143,12 +143,13 @@ func backward(leaves, outputs, weights []*value) ([]*value, error) {
 	}
 	result := make([]*value, len(leaves))
 	for i, leaf := range leaves {
-		result[i] = grads[leaf]
-		if result[i] == nil {
+		if grads[leaf] == nil {
 			result[i] = ZerosOf(leaf.DType(), leaf.Shape())
+		} else {
+			result[i] = As(grads[leaf], leaf.DType())
 		}
 	}
-	return result, nil
+	return result, graph.FirstError(result)
 }
 
 func partialsOf(n *graph.Node, grads []*value, wanted func(*value) bool) ([]*value, error) {
@@ -181,18 +182,23 @@ func partialsOf(n *graph.Node, grads []*value, wanted func(*value) bool) ([]*val
 	return partials, nil
 }
 
-// fit gives a gradient the shape and the type of the value that it is for, by
-// summing the axes along which that value was broadcast.
+// fit gives a gradient the shape of the value that it is for, by summing the axes along
+// which that value was broadcast. The gradient of a half float is a float32 until it
+// reaches a leaf, so that it neither overflows nor is rounded on the way.
 func fit(g, x *value) *value {
 	if g.Err() != nil {
 		return g
+	}
+	t := x.DType().Wide()
+	if g.Bare() || g.DType().IsHalf() {
+		g = As(g, t)
 	}
 	full, err := graph.Broadcast(g, x)
 	if err != nil {
 		return graph.Carry(err)
 	}
 	if !slices.Equal(full, g.Shape()) {
-		g = BroadcastTo.Of(As(g, x.DType()), full)
+		g = BroadcastTo.Of(As(g, t), full)
 	}
 	if !slices.Equal(full, x.Shape()) {
 		var axes []int
@@ -203,5 +209,5 @@ func fit(g, x *value) *value {
 		}
 		g = Reshape.Of(Sum.Of(g, axes, true), x.Shape())
 	}
-	return As(g, x.DType())
+	return As(g, t)
 }

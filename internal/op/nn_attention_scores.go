@@ -141,9 +141,14 @@ func (a attending) exponentials(scores *value) (terms, greatest, total *value) {
 	}
 	last := []int{scores.Rank() - 1}
 	greatest = StopGradient.Of(peak(scores, last))
-	terms = Exp.Of(Sub.Of(scores, a.shift(stretchedFor(greatest, scores))))
+	shifted := Sub.Of(scores, a.shift(stretchedFor(greatest, scores)))
+	terms = steered(termsRule, Exp.Of(shifted), shifted)
 	return terms, greatest, Sum.Of(terms, last, true)
 }
+
+// termsRule takes the slope of an exponential from its result, which spares keeping the scores.
+var termsRule = gradientRule("exp", func(_ *call, y, g *value) []*value { return []*value{Mul.Of(g, y)} },
+	graph.Tensor("x"))
 
 // normalised divides each row of x by its total, and gives zeros for a total of 0.
 func (a attending) normalised(x, total *value) *value {

@@ -29,19 +29,17 @@ func init() {
 		Types:  dtype.Numeric, Infer: dropoutType,
 	}, dropout)
 	activation(&Silu, definition{Name: "silu", Synonyms: synonyms("swish"), Doc: "x * sigmoid(x)."},
-		func(_ *call, x *value) *value { return Mul.Of(x, Sigmoid.Of(x)) })
+		func(_ *call, x *value) *value { return steered(siluRule, Mul.Of(x, Sigmoid.Of(x)), x) })
 	activation(&Mish, definition{Name: "mish", Doc: "x * tanh(softplus(x))."},
-		func(_ *call, x *value) *value { return Mul.Of(x, Tanh.Of(Softplus.Of(x))) })
+		func(_ *call, x *value) *value { return steered(mishRule, Mul.Of(x, Tanh.Of(Softplus.Of(x))), x) })
 	activation(&GeluTanh, definition{Name: "gelu_tanh", Doc: "The approximation of gelu by tanh."},
 		func(_ *call, x *value) *value {
-			// (1 + tanh(u))/2 is sigmoid(2u), which does not cancel for negative u.
-			rate := 2 * math.Sqrt(2/math.Pi)
-			return Mul.Of(x, Sigmoid.Of(Mul.Of(x, Add.Of(Mul.Of(Square.Of(x), 0.044715*rate), rate))))
+			return steered(geluTanhRule, Mul.Of(x, Sigmoid.Of(geluCubic(x, 1))), x)
 		})
 	activation(&HardSigmoid, definition{Name: "hard_sigmoid", Doc: "x/6 + 1/2, limited to the range from 0 to 1."},
 		func(_ *call, x *value) *value { return Div.Of(Clip.Of(Add.Of(x, 3), 0, 6), 6) })
 	activation(&HardSwish, definition{Name: "hard_swish", Doc: "x * hard_sigmoid(x)."},
-		func(_ *call, x *value) *value { return Mul.Of(x, HardSigmoid.Of(x)) })
+		func(_ *call, x *value) *value { return steered(hardSwishRule, Mul.Of(x, HardSigmoid.Of(x)), x) })
 	activation(&LeakyRelu, definition{
 		Name:   "leaky_relu",
 		Doc:    "x where it is positive, and otherwise slope * x.",
@@ -58,6 +56,45 @@ func init() {
 			positive := Greater.Of(x, 0)
 			return Where.Of(positive, x, Mul.Of(Expm1.Of(Where.Of(positive, 0, x)), c.Float("alpha")))
 		})
+}
+
+// geluCubic returns the u for which gelu_tanh is x * sigmoid(u), with its cubic term taken
+// so many times. Unlike (1 + tanh(u/2))/2, the sigmoid does not cancel for negative u.
+func geluCubic(x *value, times float64) *value {
+	const rate = 2 * math.Sqrt2 / math.SqrtPi
+	return Mul.Of(x, Add.Of(Mul.Of(Square.Of(x), times*0.044715*rate), rate))
+}
+
+// The gradients of the gated activations. Op by op they would multiply g by x, which may overflow.
+var (
+	siluRule = elementRule("silu", func(x, g *value) *value {
+		x = saturated(x)
+		return timesGateSlope(g, x, x)
+	})
+	geluTanhRule = elementRule("gelu_tanh", func(x, g *value) *value {
+		x = saturated(x)
+		return timesGateSlope(g, geluCubic(x, 1), geluCubic(x, 3))
+	})
+	hardSwishRule = elementRule("hard_swish", func(x, g *value) *value {
+		return Mul.Of(g, Where.Of(Less.Of(x, -3), 0, Where.Of(Greater.Of(x, 3), 1, Add.Of(Div.Of(x, 3), 0.5))))
+	})
+	mishRule = elementRule("mish", func(x, g *value) *value {
+		// With e = exp(x), the slope is e·p/q². From 20 on it is 1 in every type.
+		x = Minimum.Of(saturated(x), 20)
+		h := Exp.Of(Mul.Of(x, 0.5))
+		e, negative := Square.Of(h), Less.Of(x, 0)
+		linear := Mul.Of(Add.Of(x, 1), 4)
+		p := Add.Of(linear, Mul.Of(e, Add.Of(Add.Of(linear, 2), Mul.Of(e, Add.Of(e, 4)))))
+		q := Add.Of(Mul.Of(e, Add.Of(e, 2)), 2)
+		return Mul.Of(Mul.Of(g, Where.Of(negative, h, 1)), Mul.Of(Where.Of(negative, h, e), Div.Of(p, Square.Of(q))))
+	})
+)
+
+// timesGateSlope returns g times the slope of x * sigmoid(u), where growth is x * du/dx.
+func timesGateSlope(g, u, growth *value) *value {
+	s := logisticOf(u)
+	closed := Div.Of(Where.Of(s.negative, 1, Square.Of(s.decay)), s.total)
+	return s.times(g, Add.Of(Mul.Of(growth, closed), 1))
 }
 
 // activation defines a function of each element, which rounds half floats once.

@@ -30,7 +30,8 @@ func init() {
 		Name: "binary_cross_entropy_with_logits",
 		Doc:  "The cross entropy of sigmoid(x) against probabilities, without overflow.",
 	}, func(_ *call, x, target *value) *value {
-		return Add.Of(weighted(target, Softplus.Of(Neg.Of(x))), weighted(Sub.Of(1, target), Softplus.Of(x)))
+		y := Add.Of(weighted(target, Softplus.Of(Neg.Of(x))), weighted(Sub.Of(1, target), Softplus.Of(x)))
+		return steered(binaryCrossEntropyRule, y, x, target)
 	})
 	pointLoss(&MeanSquaredError, definition{
 		Name: "mean_squared_error", Synonyms: synonyms("mse_loss"), Doc: "The mean of (x - target)².",
@@ -49,6 +50,19 @@ func init() {
 		return Mul.Of(near, Sub.Of(miss, Mul.Of(near, 0.5)))
 	})
 }
+
+var binaryCrossEntropyRule = gradientRule("binary_cross_entropy_with_logits", func(c *call, _, g *value) []*value {
+	return []*value{logitGrad(c.In[1], c.In[2], g), Neg.Of(Mul.Of(g, c.In[1]))}
+}, graph.Tensor("x"), graph.Tensor("target"))
+
+// logitGrad is g * (sigmoid(x) - target). For positive x it takes both terms from 1, so that
+// they do not cancel where the prediction is confident and right.
+var logitGrad = fusedPartial(func(x, target, g *value) *value {
+	s := logisticOf(x)
+	g = Where.Of(s.negative, g, Neg.Of(g))
+	rarer := Mul.Of(Mul.Of(g, s.decay), Div.Of(s.decay, s.total))
+	return Sub.Of(rarer, Mul.Of(g, Where.Of(s.negative, target, Sub.Of(1, target))))
+})
 
 // pointLoss defines a loss whose examples are the elements of x.
 func pointLoss(o *graph.Op, d definition, each func(c *call, x, target *value) *value) {

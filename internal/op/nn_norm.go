@@ -52,8 +52,21 @@ func init() {
 }
 
 func unitPower(x *value, axes []int, eps float64) *value {
-	return Mul.Of(x, Rsqrt.Of(Add.Of(Mean.Of(Square.Of(x), axes, true), eps)))
+	scale := Rsqrt.Of(Add.Of(Mean.Of(Square.Of(x), axes, true), eps))
+	return steered(unitPowerRule, Mul.Of(x, scale), x, scale, axes)
 }
+
+// unitPowerRule applies the scale once. Op by op it would be cubed, and might vanish.
+var unitPowerRule = gradientRule("rms_norm", func(c *call, y, g *value) []*value {
+	return []*value{Mul.Of(lessProduct(y, Mean.Of(Mul.Of(g, y), c.Ints("axis"), true), g), c.Tensor("scale"))}
+}, graph.Tensor("x"), graph.Tensor("scale"), graph.Ints("axis"))
+
+// batchNormRule centres x before it sums, so a large mean costs no accuracy.
+var batchNormRule = gradientRule("batch_norm", func(c *call, _, g *value) []*value {
+	x, mean, scale := c.Tensor("x"), c.Tensor("mean"), c.Tensor("scale")
+	partials := []*value{Mul.Of(g, scale), Neg.Of(Mul.Of(fit(g, mean), scale)), Mul.Of(g, Sub.Of(x, mean)), g}
+	return partials[:len(c.In)-1]
+}, graph.Tensor("x"), graph.Tensor("mean"), graph.Tensor("scale"), graph.Tensor("bias").Or(nil))
 
 // standardized centres x before it squares it, so a large mean costs no accuracy.
 func standardized(x *value, axes []int, eps float64) *value {
@@ -88,11 +101,13 @@ func batchNorm(c *call) *value {
 	if c.Tensor("weight") != nil {
 		scale = Mul.Of(scale, vector("weight"))
 	}
-	shift := Neg.Of(Mul.Of(vector("mean"), scale))
+	mean := vector("mean")
+	shift, operands := Neg.Of(Mul.Of(mean, scale)), []any{x, mean, scale}
 	if c.Tensor("bias") != nil {
-		shift = Add.Of(shift, vector("bias"))
+		bias := vector("bias")
+		shift, operands = Add.Of(shift, bias), append(operands, bias)
 	}
-	return As(Add.Of(Mul.Of(x, scale), shift), c.In[0].DType().Partner())
+	return As(steered(batchNormRule, Add.Of(Mul.Of(x, scale), shift), operands...), c.In[0].DType().Partner())
 }
 
 func batchMoments(c *call) []*value {

@@ -1,6 +1,8 @@
 package op
 
 import (
+	"math"
+
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/shape"
@@ -101,18 +103,26 @@ func extremeGrad(c *call, y, g *value, _ int) *value {
 }
 
 func prodGrad(c *call, y, g *value, _ int) *value {
-	return Mul.Of(unfolded(c, g), productOfOthers(As(c.In[0], y.DType()),
+	return timesOthers(unfolded(c, g), As(c.In[0], y.DType()),
 		func(v *value) *value { return Sum.Of(v, c.Attr("axis"), true) },
-		func(v *value) *value { return Prod.Of(v, c.Attr("axis"), true) }))
+		func(v *value) *value { return Prod.Of(v, c.Attr("axis"), true) })
 }
 
-// productOfOthers gives each element of x the product of the others in its group,
-// over which sum and product fold. Zeros are set aside, so that nothing divides by
-// them, and come back as factors that can be differentiated again.
-func productOfOthers(x *value, sum, product func(*value) *value) *value {
+// timesOthers gives each element of x the product of g and the other elements in its
+// group, over which sum and product fold. It computes in float64, and by logarithms
+// if a partial product could leave even that range. Zeros are set aside, so that nothing
+// divides by them, and come back as factors that can be differentiated again.
+func timesOthers(g, x *value, sum, product func(*value) *value) *value {
+	g, x = As(g, dtype.Float64), As(x, dtype.Float64)
 	zero := Equal.Of(x, 0)
 	nonzero, zeros := Where.Of(zero, 1, x), Where.Of(zero, x, 0)
 	otherZeros := Sub.Of(sum(As(zero, x.DType())), zero)
-	vanishing := Where.Of(Equal.Of(otherZeros, 1), Sub.Of(sum(zeros), zeros), Equal.Of(otherZeros, 0))
-	return Mul.Of(Div.Of(product(nonzero), nonzero), vanishing)
+	g = Mul.Of(g, Where.Of(Equal.Of(otherZeros, 1), Sub.Of(sum(zeros), zeros), Equal.Of(otherZeros, 0)))
+
+	logs, reach := Log.Of(Abs.Of(nonzero)), rangeOf(x).logReach
+	direct := Less.Of(sum(Abs.Of(logs)), reach)
+	factors := Where.Of(direct, nonzero, Sign.Of(nonzero))
+	// The bound keeps the factor beside a zero finite, and any other product still overflows.
+	rest := Minimum.Of(Where.Of(direct, 0, Sub.Of(sum(logs), logs)), 2*math.Log(math.MaxFloat64)-1)
+	return timesExp(Mul.Of(g, Div.Of(product(factors), factors)), rest)
 }

@@ -1,8 +1,10 @@
 package op
 
 import (
+	"cmp"
 	"iter"
 
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
 )
 
@@ -48,16 +50,25 @@ func (t taps) of(x *value) *value {
 	return Windows.Of(Narrow(x, t.axis, start, start+(t.count-1)*t.step+t.n), t.n, t.axis, t.step)
 }
 
-// fold combines what term makes of each part, with an elementwise op.
-func (s sliding) fold(combine *graph.Op, term func(taps) *value) (total *value) {
+// fold combines what term makes of each part, with an elementwise op. Many parts are
+// combined in runs, so that a sum of them stays accurate.
+func (s sliding) fold(combine *graph.Op, term func(taps) *value) *value {
+	join := func(a, b *value) *value {
+		if a == nil || b == nil {
+			return cmp.Or(a, b)
+		}
+		return combine.Of(a, b)
+	}
+	var total, run *value
+	count := 0
 	for t := range s.parts() {
-		if total == nil {
-			total = term(t)
-		} else {
-			total = combine.Of(total, term(t))
+		run = join(run, term(t))
+		count++
+		if count%device.MaxChain == 0 {
+			total, run = join(total, run), nil
 		}
 	}
-	return total
+	return join(total, run)
 }
 
 // spread is the adjoint of [taps.of] for all the parts: it adds each element of each

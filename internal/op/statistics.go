@@ -23,13 +23,18 @@ func init() {
 	defineReduction(&Var, definition{
 		Name: "var", Fused: true, Synonyms: synonyms("variance"), Params: correction,
 		Doc: "The variance over axes, or over all. Its divisor is the count less correction.",
-	}, func(c *call, x *value, axes []int) *value { return As(variance(c, x, axes), x.DType().Partner()) })
+	}, func(c *call, x *value, axes []int) *value {
+		deviation, divisor := deviations(c, x, axes)
+		return As(Div.Of(Sum.Of(Square.Of(deviation), axes, true), divisor), x.DType().Partner())
+	})
 	defineReduction(&Std, definition{
 		Name: "std", Fused: true, Params: correction,
 		Doc: "The standard deviation: the square root of var.",
 	},
 		func(c *call, x *value, axes []int) *value {
-			return As(root(variance(c, x, axes), 2), x.DType().Partner())
+			deviation, divisor := deviations(c, x, axes)
+			y := As(Sqrt.Of(Div.Of(Sum.Of(Square.Of(roomy(deviation, x)), axes, true), divisor)), divisor.DType())
+			return As(steered(stdRule, y, deviation, divisor, axes), x.DType().Partner())
 		})
 	defineReduction(&All, definition{
 		Name: "all", Synonyms: synonyms("reduce_all"),
@@ -50,7 +55,7 @@ func init() {
 		Name: "vector_norm", Fused: true, Synonyms: synonyms("norm"), Params: params(graph.Float("ord").Or(2)),
 		Doc: "The norm of order ord of the elements over axes, or over all.",
 	}, func(c *call, x *value, axes []int) *value {
-		return As(norm(widened(x), axes, c.Float("ord")), x.DType().Partner())
+		return As(norm(x, axes, c.Float("ord")), x.DType().Partner())
 	})
 	defineReduction(&LogSumExp, definition{
 		Name: "logsumexp", Fused: true, Synonyms: synonyms("reduce_logsumexp"),
@@ -62,12 +67,12 @@ func init() {
 			shift = Where.Of(IsFinite.Of(shift), shift, 0)
 			return As(Add.Of(Log.Of(Sum.Of(Exp.Of(Sub.Of(wide, shift)), axes, true)), shift), x.DType().Partner())
 		})
-	defineSoftmax(&Softmax, "softmax", "exp(x) scaled to sum to 1 over axes, without overflow.",
+	defineSoftmax(&Softmax, "softmax", "exp(x) scaled to sum to 1 over axes, without overflow.", softmaxGrad,
 		func(x *value, axes []int) *value {
 			e := Exp.Of(x)
 			return Mul.Of(e, Reciprocal.Of(Sum.Of(e, axes, true)))
 		})
-	defineSoftmax(&LogSoftmax, "log_softmax", "The logarithm of softmax, accurate where that is tiny.",
+	defineSoftmax(&LogSoftmax, "log_softmax", "The logarithm of softmax, accurate where that is tiny.", logSoftmaxGrad,
 		func(x *value, axes []int) *value {
 			return Sub.Of(x, Log.Of(Sum.Of(Exp.Of(x), axes, true)))
 		})
@@ -92,7 +97,10 @@ func defineReduction(o *graph.Op, d definition, fold func(c *call, x *value, axe
 }
 
 // defineSoftmax defines an op by what it makes of x less its greatest element.
-func defineSoftmax(o *graph.Op, name, doc string, normalize func(x *value, axes []int) *value) {
+func defineSoftmax(o *graph.Op, name, doc string,
+	grad func(y, g *value, axes []int) *value, normalize func(x *value, axes []int) *value) {
+	rule := gradientRule(name, func(c *call, y, g *value) []*value { return []*value{grad(y, g, c.Ints("axis"))} },
+		graph.Tensor("x"), graph.Ints("axis"))
 	define(o, definition{
 		Name: name, Fused: true, Doc: doc,
 		Params: params(graph.Tensor("x"), graph.Ints("axis").Or(-1)), Types: dtype.Numeric,
@@ -102,7 +110,8 @@ func defineSoftmax(o *graph.Op, name, doc string, normalize func(x *value, axes 
 				return graph.Carry(err)
 			}
 			x := widened(c.In[0])
-			return As(normalize(Sub.Of(x, StopGradient.Of(peak(x, axes))), axes), c.In[0].DType().Partner())
+			y := normalize(Sub.Of(x, peak(x, axes)), axes)
+			return As(steered(rule, y, x, axes), c.In[0].DType().Partner())
 		},
 	})
 }
@@ -128,13 +137,21 @@ func average(x *value, axes []int) *value {
 	return Div.Of(Sum.Of(x, axes, true, t), Count.Of(x, axes, t))
 }
 
-func variance(c *call, x *value, axes []int) *value {
-	deviation := Sub.Of(widened(x), average(x, axes))
-	divisor := Count.Of(x, axes, x.DType().Partner().Wide())
+// deviations returns x less its mean, and the divisor of a variance.
+func deviations(c *call, x *value, axes []int) (deviation, divisor *value) {
+	divisor = Count.Of(x, axes, x.DType().Partner().Wide())
 	if correction := c.Float("correction"); correction != 0 {
 		divisor = Maximum.Of(Sub.Of(divisor, correction), 0)
 	}
-	return Div.Of(Sum.Of(Square.Of(deviation), axes, true), divisor)
+	return Sub.Of(widened(x), average(x, axes)), divisor
+}
+
+// roomy returns v in a type that holds the square of every number of x's type, if one does.
+func roomy(v, x *value) *value {
+	if x.DType() == dtype.Float16 || !x.DType().IsFloat() {
+		return v
+	}
+	return As(v, dtype.Float64)
 }
 
 // root returns x to the power 1/n, with a gradient of 0 instead of NaN at x = 0.
@@ -154,18 +171,21 @@ func quantifier(extreme, total *graph.Op) func(*call, *value, []int) *value {
 }
 
 func norm(x *value, axes []int, order float64) *value {
+	wide := widened(x)
+	var y *value
 	switch order {
 	case 0:
-		return Sum.Of(NotEqual.Of(x, 0), axes, true, x.DType())
+		return Sum.Of(NotEqual.Of(wide, 0), axes, true, wide.DType())
 	case 1:
-		return Sum.Of(Abs.Of(x), axes, true)
-	case 2:
-		return root(Sum.Of(Square.Of(x), axes, true), 2)
+		return Sum.Of(Abs.Of(wide), axes, true)
 	case math.Inf(1):
-		return peak(Abs.Of(x), axes)
+		return peak(Abs.Of(wide), axes)
 	case math.Inf(-1):
-		return Min.Of(Abs.Of(x), axes, true)
+		return Min.Of(Abs.Of(wide), axes, true)
+	case 2:
+		y = Sqrt.Of(Sum.Of(Square.Of(roomy(wide, x)), axes, true))
 	default:
-		return root(Sum.Of(Pow.Of(Abs.Of(x), order), axes, true), order)
+		y = Pow.Of(Sum.Of(Pow.Of(Abs.Of(As(wide, dtype.Float64)), order), axes, true), 1/order)
 	}
+	return steered(normRule, As(y, wide.DType()), wide, axes, order)
 }

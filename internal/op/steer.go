@@ -41,3 +41,30 @@ func withGradient(y *value, operands []*value, rule func(operands []*value, g *v
 	}
 	return view.Of(y, operands)
 }
+
+// gradientRule returns a view of a composite's result, whose gradient goes by a rule to the
+// operands that follow it, and not through the ops that computed it. The rule gets the
+// view's call, the result and its gradient, and returns a gradient for each of those
+// operands. It may leave out the last ones, which then only inform it.
+func gradientRule(name string, rule func(c *call, y, g *value) []*value, others ...graph.Param) *graph.Op {
+	return &graph.Op{
+		Name: name, Params: append(params(graph.Tensor("result")), others...),
+		Infer: graph.SameType, View: graph.SameView,
+		Grads: func(c *call, y, g *value) []*value { return append([]*value{nil}, rule(c, y, g)...) },
+	}
+}
+
+// elementRule is [gradientRule] for a function of each element of one operand.
+func elementRule(name string, rule chained) *graph.Op {
+	rule = fusedChain(rule)
+	return gradientRule(name, func(c *call, _, g *value) []*value { return []*value{rule(c.In[1], g)} },
+		graph.Tensor("x"))
+}
+
+// steered applies a [gradientRule] to y, if that can have a gradient.
+func steered(rule *graph.Op, y *value, args ...any) *value {
+	if y.Err() != nil || !y.Traced() {
+		return y
+	}
+	return rule.Of(append([]any{y}, args...)...)
+}

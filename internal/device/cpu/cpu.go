@@ -157,6 +157,9 @@ func (d *Device) plan(t *device.Task) (step, error) {
 	case device.MatMul, device.Conv:
 		return d.planProduct(t)
 	case device.Gather, device.Scatter:
+		if t.NeedsTotals() {
+			return planScatterSum(t), nil
+		}
 		return planIndexed(t), nil
 	default:
 		return routine{t}, nil

@@ -1,6 +1,9 @@
 package gpu
 
 import (
+	"fmt"
+	"math"
+
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/device/loopnest"
@@ -44,9 +47,10 @@ func (j *job) planGather(along device.Axis, operands []operand) error {
 
 // planScatter gives every cell of the output to one thread, which applies the
 // updates for it in order. So nothing is atomic, and repeated indices give the
-// host's result. Where that leaves few threads, several share a line of updates:
-// each reads all its indices, and owns those with a certain remainder.
-func (j *job) planScatter(along device.Axis, fold kernel.Fold, operands []operand) error {
+// same result in every run. Where that leaves few threads, several share a line of
+// updates: each reads all its indices, and owns those with a certain remainder.
+func (j *job) planScatter(t *device.Task, operands []operand) error {
+	along, fold := t.Indexed, t.Fold
 	if fold == kernel.NoFold {
 		asBits(operands)
 	}
@@ -58,15 +62,50 @@ func (j *job) planScatter(along device.Axis, fold kernel.Fold, operands []operan
 	groups := s.thread(loopnest.Count(lines) * owners)
 	s.line("idx lines = %s, owner = i / lines;", s.arg(loopnest.Count(lines)))
 	s.walk("r", "o", "i % lines", lines)
-	s.line("for (idx step = 0; step < %s; step++) {", s.arg(loopnest.Count(updates)))
-	s.walk("e", "r", "step", updates)
-	s.index(0, along)
-	value := "p1[e1]"
-	if fold != kernel.NoFold {
-		value = s.call(combiner(fold, operands[0].dtype), "p0[e0]", value)
+	var passes []string // What the owner does with an update, in each pass over them.
+	switch {
+	case t.NeedsTotals():
+		passes = j.compensatedSum(s, along.Size*loopnest.Count(lines))
+	case fold == kernel.NoFold:
+		passes = []string{"p0[e0] = p1[e1];"}
+	default:
+		passes = []string{"p0[e0] = " + s.call(combiner(fold, operands[0].dtype), "p0[e0]", "p1[e1]") + ";"}
 	}
-	s.line("if ((index & %s) == owner) p0[e0] = %s;\n}", s.arg(owners-1), value)
+	for _, pass := range passes {
+		s.line("for (idx step = 0; step < %s; step++) {", s.arg(loopnest.Count(updates)))
+		s.walk("e", "r", "step", updates)
+		s.index(0, along)
+		s.line("if ((index & %s) == owner) { %s }\n}", s.arg(owners-1), pass)
+	}
 	return j.add(s, groups)
+}
+
+// compensatedSum returns the two passes of a scatter that adds by Kahan's method, which
+// needs no float64. Each of the output's cells keeps what rounding has taken from it,
+// and a half float also its sum in float32. Only those that are hit are initialised.
+func (j *job) compensatedSum(s *source, cells int) []string {
+	t := s.operands[0].dtype
+	wide := t.Wide()
+	s.mustHold(cells)
+	temporary := func() string { return s.buffer(j.temporary(wide, []int{cells})) + "[(idx)index * lines + i % lines]" }
+	sum, lost := "p0[e0]", temporary()
+	start, finish := lost+" = "+literal(wide, 1<<(wide.Bits()-1))+";", ""
+	if t != wide {
+		sum = temporary()
+		start += fmt.Sprintf(" %s = %s;", sum, s.call(kernel.Copy(t, wide), "p0[e0]"))
+		finish = fmt.Sprintf(" p0[e0] = %s;", s.call(kernel.Copy(wide, t), sum))
+	}
+	var b kernel.Builder
+	old, carried := b.Input(wide), b.Input(wide)
+	term := b.Input(t).Add(carried)
+	next := old.Add(term)
+	added := next.Sub(old)
+	missed := old.Sub(next.Sub(added)).Add(term.Sub(added))
+	// What is missed is NaN once the sum is infinite.
+	missed = missed.Abs().Gt(0).Select(missed, math.Copysign(0, -1))
+	result := func(v kernel.Value) string { return s.call(b.Finish(v, wide), sum, lost, "p1[e1]") }
+	return []string{start, fmt.Sprintf("%s next = %s; %s = %s; %s = next;%s",
+		storedType(wide), result(next), lost, result(missed), sum, finish)}
 }
 
 // combiner returns the program that folds one stored element into another.

@@ -87,7 +87,7 @@ func (j *job) plan(t *device.Task) error {
 	case device.Gather:
 		return j.planGather(t.Indexed, operands)
 	case device.Scatter:
-		return j.planScatter(t.Indexed, t.Fold, operands)
+		return j.planScatter(t, operands)
 	default:
 		return errNoKernel
 	}

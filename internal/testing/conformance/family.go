@@ -31,7 +31,10 @@ func Families(t *testing.T) []Family {
 	if len(files) == 0 {
 		t.Fatalf("%s has no ops/*.jsonl", root)
 	}
-	for _, file := range append(files, filepath.Join(root, "pitfalls", "cases.jsonl")) {
+	for _, folder := range []string{"pitfalls", "faults"} {
+		files = append(files, filepath.Join(root, folder, "cases.jsonl"))
+	}
+	for _, file := range files {
 		data, err := os.ReadFile(file)
 		if err != nil {
 			t.Fatal(err)

@@ -22,7 +22,8 @@ func Read(dir, schema, name string) (*Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := reader{Profile: &Profile{Schema: schema, Name: name}, dir: dir, depths: map[string]int{"query": 1, "constant": 1}}
+	r := reader{Profile: &Profile{Schema: schema, Name: name}, dir: dir}
+	r.depths = map[string]int{"query": 1, "constant": 1}
 	for i, line := range strings.Split(string(text), "\n") {
 		if err := r.line(strings.TrimSpace(line)); err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, i+1, err)

@@ -1,0 +1,206 @@
+package cpu
+
+import (
+	"math"
+	"math/bits"
+	"unsafe"
+
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/device/loopnest"
+)
+
+const (
+	// cachedTotals is the number of totals that a block of columns aims at.
+	cachedTotals = 1 << 19
+	// A block reads whole cache lines, however many totals that takes.
+	narrowestBlock, widestBlock = 16, 512
+)
+
+// scatterSum is a planned [device.Scatter] for which [device.Task.NeedsTotals] holds.
+//
+// It takes one block of the output's columns at a time through all the updates.
+// The cells that they hit get float64 totals, which are stored once at the end.
+// Totals lie in slots: one for each index if the columns share their indices, and
+// otherwise one for each cell. So their memory is in proportion to the lesser of the
+// output and the updates.
+type scatterSum struct {
+	element      dtype.Type
+	outer        []axis
+	cols         blocked
+	updates      []axis // The axes along which updates may meet, but for the inner one.
+	inner        axis
+	origins      []int
+	size, stride int // Of the indexed axis, the stride in bytes.
+	slots        int
+	hashed       bool // There are fewer slots than keys.
+	perSlot      int  // The totals in a slot.
+}
+
+func planScatterSum(t *device.Task) step {
+	element := t.Operands[0].DType
+	operands := appendOperands(make([]loopnest.Operand, 0, usualOperands), t)
+	s := &scatterSum{
+		element: element, origins: originsOf(operands),
+		size: t.Indexed.Size, stride: t.Indexed.Stride * element.Size(),
+	}
+	lines, updates := loopnest.Partition(loopnest.Append(nil, t.Operands[0].Shape, operands))
+	// A table that is at most half full has short searches.
+	s.slots = min(s.size, 2*loopnest.Count(updates))
+	s.hashed = s.slots < s.size
+	loopnest.Sort(lines, loopnest.OutputStep)
+	lines, updates = loopnest.Merge(lines), loopnest.Merge(updates)
+	s.cols.axis, s.outer = takeAxis(lines, len(lines)-1, len(operands))
+	s.inner, s.updates = takeAxis(updates, len(updates)-1, len(operands))
+	s.cols.cut(evenBlock(s.cols.Size, min(max(cachedTotals/max(s.slots, 1), narrowestBlock), widestBlock), 16))
+	s.perSlot = s.cols.block
+	if s.cols.Stride[2] != 0 {
+		s.slots, s.perSlot = s.slots*s.cols.block, 1
+	}
+	if element == dtype.Float64 {
+		s.perSlot *= 2 // Each total is followed by what rounding has taken from it.
+	}
+	return s
+}
+
+// tally is the memory of one run.
+type tally struct {
+	*scatterSum
+	keys   []int // For each slot, 0 if it is free, and otherwise its key plus 1.
+	totals []float64
+}
+
+func (s *scatterSum) run(x executor, data []array.Storage) error {
+	w := takeWorker()
+	defer w.release(0)
+	words := s.slots * (1 + s.perSlot)
+	if w.scratch[0].size < 8*words {
+		if err := device.Afford(x, words, 8); err != nil {
+			return err
+		}
+	}
+	memory := w.scratch[0].reserve(8 * words)
+	t := tally{s, unsafe.Slice((*int)(memory), s.slots), unsafe.Slice((*float64)(memory), words)[s.slots:]}
+	pace := device.NewPace(x.ctx)
+	for i := range loopnest.Count(s.outer) * s.cols.count {
+		offsets := [3]int(s.origins)
+		n, rest := s.cols.enter(offsets[:], i)
+		loopnest.Seek(s.outer, offsets[:], rest)
+		if err := t.addBlock(pace, data, offsets, n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addBlock applies all the updates for n columns, which start at the offsets.
+func (t *tally) addBlock(pace *device.Pace, data []array.Storage, offsets [3]int, n int) error {
+	groups, width := 1, n // Of columns that share their indices.
+	if t.cols.Stride[2] != 0 {
+		groups, width = n, 1
+	}
+	step := [3]int(t.cols.Stride)
+	cells := func(index, group int) unsafe.Pointer {
+		return unsafe.Add(data[0].Ptr, offsets[0]+index*t.stride+group*step[0])
+	}
+	clear(t.keys)
+	for i := range loopnest.Count(t.updates) {
+		at := offsets
+		loopnest.Seek(t.updates, at[:], i)
+		for range t.inner.Size {
+			for group := range groups {
+				given := *(*int64)(unsafe.Add(data[2].Ptr, at[2]+group*step[2]))
+				index := given
+				if index < 0 {
+					index += int64(t.size)
+				}
+				if uint64(index) >= uint64(t.size) {
+					return device.IndexError(given, t.size)
+				}
+				totals, fresh := t.find(int(index)*groups + group)
+				if fresh {
+					t.load(totals, cells(int(index), group), step[0], width)
+				}
+				t.add(totals, unsafe.Add(data[1].Ptr, at[1]+group*step[1]), step[1], width)
+			}
+			at[1] += t.inner.Stride[1]
+			at[2] += t.inner.Stride[2]
+			if err := pace.Step(n); err != nil {
+				return err
+			}
+		}
+	}
+	for slot, key := range t.keys {
+		if key != 0 {
+			t.store(t.totals[slot*t.perSlot:], cells((key-1)/groups, (key-1)%groups), step[0], width)
+		}
+	}
+	return nil
+}
+
+// find returns the totals for a key, and whether it is new.
+func (t *tally) find(key int) (totals []float64, fresh bool) {
+	slot := key
+	if t.hashed {
+		const golden = 0x9e3779b97f4a7c15
+		high, _ := bits.Mul64(uint64(key)*golden, uint64(t.slots))
+		slot = int(high)
+		for t.keys[slot] != 0 && t.keys[slot] != key+1 {
+			_, slot = divide(slot+1, t.slots)
+		}
+	}
+	fresh = t.keys[slot] == 0
+	t.keys[slot] = key + 1
+	return t.totals[slot*t.perSlot:][:t.perSlot], fresh
+}
+
+// load starts totals from n elements that are stride bytes apart.
+func (t *tally) load(totals []float64, from unsafe.Pointer, stride, n int) {
+	for i := range totals {
+		totals[i] = math.Copysign(0, -1) // Adding to it changes nothing, not even a sign.
+	}
+	t.add(totals, from, stride, n)
+}
+
+func (t *tally) add(totals []float64, from unsafe.Pointer, stride, n int) {
+	switch t.element {
+	case dtype.Float32:
+		for i := range totals[:n] {
+			totals[i] += float64(*(*float32)(unsafe.Add(from, i*stride)))
+		}
+	case dtype.Float64:
+		for i := range n {
+			old, term := totals[2*i], *(*float64)(unsafe.Add(from, i*stride))
+			sum := old + term
+			added := sum - old
+			totals[2*i] = sum
+			totals[2*i+1] += (old - (sum - added)) + (term - added)
+		}
+	default:
+		for i := range totals[:n] {
+			totals[i] += float64(dtype.HalfToFloat32(t.element, *(*uint16)(unsafe.Add(from, i*stride))))
+		}
+	}
+}
+
+func (t *tally) store(totals []float64, to unsafe.Pointer, stride, n int) {
+	switch t.element {
+	case dtype.Float32:
+		for i, total := range totals[:n] {
+			*(*float32)(unsafe.Add(to, i*stride)) = float32(total)
+		}
+	case dtype.Float64:
+		for i := range n {
+			total := totals[2*i]
+			if lost := totals[2*i+1]; math.Abs(lost) > 0 { // It is NaN once the total is infinite.
+				total += lost
+			}
+			*(*float64)(unsafe.Add(to, i*stride)) = total
+		}
+	default:
+		for i, total := range totals[:n] {
+			*(*uint16)(unsafe.Add(to, i*stride)) = dtype.HalfFromFloat64(t.element, total)
+		}
+	}
+}
