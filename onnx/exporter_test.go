@@ -194,3 +194,12 @@ func TestDictVectorizerTakesAMatrixWithLabelledColumns(t *testing.T) {
 	m.Graph.Nodes = append(m.Graph.Nodes, vectorize("other", "city=Oslo", "age"))
 	fails(t, loadError(m), weft.ErrUnsupported, "two lists of labels")
 }
+
+func TestConstantFillTakesItsShapeFromAnAttributeOrAnInput(t *testing.T) {
+	sevens := func(dims ...int) *weft.Tensor { return weft.Full(7, weft.Float32, dims...) }
+	allHold(t,
+		row(8, nodeOf("y = ConstantFill", "value", 7.0, "shape", ints{2, 3}), sevens(2, 3)),
+		row(8, nodeOf("y = ConstantFill x", "value", 7.0, "extra_shape", ints{3}), i64(4, 5), sevens(2, 3)),
+		row(8, nodeOf("y = ConstantFill x", "input_as_shape", 1, "dtype", 7), i64(2), i64(0, 0)),
+	)
+}

@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
@@ -24,6 +25,21 @@ func init() {
 		fill := scalar(cmp.Or(n.tensor("value"), zeros(dtype.Float32)))
 		n.gives(0, fill.DType())
 		return func(c *call) *value { return op.BroadcastTo.Of(fill, ints(c.in[0])) }
+	})
+	// ONNX withdrew this before it had the one above. PyTorch writes it for the state of a recurrent layer.
+	define("ConstantFill", 1, "_? -> _", func(n *Node) kernel {
+		t, fill, listed := n.dtype("dtype", dtype.Float32), n.float("value", 0), n.flag("input_as_shape", false)
+		given, extra := n.ints("shape"), n.ints("extra_shape")
+		n.gives(0, t)
+		return func(c *call) *value {
+			dims := given
+			if listed && c.in[0] != nil {
+				dims = ints(c.in[0])
+			} else if c.in[0] != nil {
+				dims = c.in[0].Shape()
+			}
+			return op.BroadcastTo.Of(op.As(graph.Operand(fill), t), slices.Concat(dims, extra))
+		}
 	})
 	define("EyeLike", 9, "_ -> _", func(n *Node) kernel {
 		t, k := n.dtype("dtype", dtype.Invalid), n.int("k", 0)
