@@ -133,7 +133,9 @@ func (r resizer) source(s stretch, i int) float32 {
 	centred := (at+0.5)/s.scale - 0.5
 	switch r.transform {
 	case "half_pixel_symmetric":
-		return float32(float32(s.from)/2*(1-float32(s.to)/s.span)) + centred
+		// ONNX Runtime rounds this one only at the end, which decides ties between neighbours.
+		offset := float32(float32(s.from) / 2 * (1 - float32(s.to)/float32(s.scale*float32(s.from))))
+		return float32(float64(offset) + (float64(at)+0.5)/float64(s.scale) - 0.5)
 	case "pytorch_half_pixel":
 		return either(s.to > 1, centred, 0)
 	case "align_corners":

@@ -137,7 +137,7 @@ def pad(g: Graph, op: str) -> None:
     lengths = [x.least[axis] for axis in axes or range(x.rank)]
     crops = mode == "constant" and g.chance(0.3)
     pads = [
-        g.between(-(n // 2) if crops else 0, min(3, n - 1) if mode == "reflect" else 3) * g.chance(0.6)
+        g.between(-(n // 2) if crops else 0, min(3, n - 1) if mode in ("reflect", "wrap") else 3) * g.chance(0.6)
         for n in lengths * 2
     ]
     fill = g.maybe(1.5 if x.is_float else 1) if mode == "constant" and x.dtype.kind != "O" else None

@@ -33,7 +33,8 @@ ATTRIBUTES: dict[str, dict[str, tuple[object, ...]]] = {
 @recipe("Exp Log Reciprocal Sigmoid Sqrt Tanh", ROUNDS)
 @recipe("Celu Elu HardSigmoid HardSwish Mish Selu Softplus Softsign Swish com.microsoft:QuickGelu", ROUNDS, 0.5)
 def unary(g: Graph, op: str) -> None:
-    g.add(op, g.operand(op), **{name: g.maybe(*values) for name, values in ATTRIBUTES.get(op, {}).items()})
+    x = g.operand(op, kinds="fi" if op == "Shrink" else "fiubO")  # Its result may be negative.
+    g.add(op, x, **{name: g.maybe(*values) for name, values in ATTRIBUTES.get(op, {}).items()})
 
 
 @recipe("Add Sub Mul", weight=4)
@@ -60,7 +61,8 @@ def division(g: Graph, op: str) -> None:
         y = g.partner(x)
     else:  # The least integer by -1 overflows, which ends ONNX Runtime's process.
         y = g.fresh(x.dtype, g.narrowed(x.shape), (-9, -2) if x.dtype.kind == "i" and g.chance(0.4) else (1, 9))
-    g.add(op, x, y, **({"fmod": 1 if x.is_float else g.maybe(0, 1)} if op == "Mod" else {}))
+    fmod = 1 if x.is_float else g.maybe(0, int(x.magnitude < 2**53))  # ONNX Runtime takes that one in float64.
+    g.add(op, x, y, **({"fmod": fmod} if op == "Mod" else {}))
 
 
 @recipe("Pow", ROUNDS | MODEST)
@@ -74,6 +76,7 @@ def power(g: Graph, op: str) -> None:
         exponent = g.given(g.pick(2, 2, 3, 0.5, -0.5, -1, 0, 1, 1.5) if dtype.kind == "f" else g.between(0, 4), dtype)
     else:
         exponent = g.partner(x, dtype)
+        require(exponent.exact)  # For a negative base, it matters whether that is whole.
     g.add(op, x, exponent)
 
 
@@ -91,7 +94,7 @@ def prelu(g: Graph, op: str) -> None:
     g.add(op, x, g.fresh(x.dtype, g.narrowed(x.shape)))
 
 
-@recipe("Clip")
+@recipe("Clip", FINITE)  # For ONNX Runtime, a bound that is left out is finite.
 def clip(g: Graph, op: str) -> None:
     x = g.operand(op)
     number = float if x.is_float else int
@@ -114,7 +117,7 @@ def dropout(g: Graph, op: str) -> None:
 def cast(g: Graph, op: str) -> None:
     x = g.operand(op, kinds="fiub")
     to = g.dtype(list(TYPES.values()))
-    require(castable(x, to))
+    require(castable(x, to) and (x.dtype.name, to.name) != ("float64", "float16"))  # ONNX Runtime rounds that twice.
     if op == "Cast":
         g.add(op, x, to=helper.np_dtype_to_tensor_dtype(to))
     else:

@@ -20,6 +20,7 @@ def few(g: Graph) -> Shape:
 def gather(g: Graph, op: str) -> None:
     x = g.operand(op, 1)
     axis = g.axis(x.rank)
+    require(x.dtype.kind != "O" or axis % x.rank == x.rank - 1)  # ONNX Runtime copies one string of each block.
     indices = g.positions(g.dtype(g.types(op, 1)), few(g), x.least[axis])
     g.afford(x.count // x.least[axis] * indices.count)
     g.add(op, x, indices, axis=axis)
@@ -90,6 +91,7 @@ def tensor_scatter(g: Graph, op: str) -> None:
 @recipe("OneHot")
 def one_hot(g: Graph, op: str) -> None:
     depth, shape = g.between(1, 9), [g.any_size(), *few(g)]
+    require(min(map(min, shape)))  # No indices end ONNX Runtime's process.
     indices = g.fresh(g.pick(INT64, INT64, np.dtype("int32")), shape, (-depth - 1 if g.opset >= 11 else 0, depth + 1))
     values = g.fresh(g.pick(FLOAT32, INT64), [2])
     g.add(op, indices, g.given(depth, g.pick(INT64, FLOAT32)), values, axis=g.maybe(g.axis(len(shape) + 1)))

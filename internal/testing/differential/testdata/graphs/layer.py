@@ -24,6 +24,7 @@ def batch_norm(g: Graph, op: str) -> None:
 @recipe("InstanceNormalization", NORMAL)
 def instance_norm(g: Graph, op: str) -> None:
     x = g.operand(op, 3)
+    require(math.prod(x.least[2:]) > 1)  # ONNX Runtime scales before it centres, so a lone element does not cancel.
     scale, bias = (g.fresh(x.dtype, [x.shape[1]]) for _ in range(2))
     g.add(op, x, scale, bias, epsilon=g.maybe(1e-3, 0.1), terms=terms_from(x, 2))
 
@@ -31,7 +32,6 @@ def instance_norm(g: Graph, op: str) -> None:
 @recipe("GroupNormalization", NORMAL)
 def group_norm(g: Graph, op: str) -> None:
     x = g.operand(op, 3)
-    require(x.dtype != "float64")  # ONNX Runtime computes that in float32.
     groups = g.pick(*(n for n in range(1, 9) if math.gcd(*x.shape[1]) % n == 0))
     scale, bias = (g.fresh(x.dtype, [x.shape[1]]) for _ in range(2))
     g.add(op, x, scale, bias, num_groups=groups, epsilon=g.pick(1e-3, 0.1), terms=terms_from(x, 1))

@@ -25,6 +25,7 @@ def matmul(g: Graph, op: str) -> None:
     x = g.operand(op, 1)
     left, free = g.chance(0.75), [width(g, x.count)] * g.chance(0.9)
     depth = x.shape[-1 if left or x.rank == 1 else -2]
+    require(x.dtype == FLOAT32 or min(depth))  # ONNX Runtime leaves an empty sum of other types unwritten.
     batch = g.narrowed(x.shape[:-2]) if free and g.chance(0.4) else []
     shape = batch + ([depth, *free] if left else [*free, depth])
     g.afford(x.count // max(*depth, 1) * elements(free))
@@ -39,7 +40,7 @@ def gemm(g: Graph, op: str) -> None:
     columns = width(g, a.count)
     b = g.weights(a.dtype, [columns, depth] if flip_b else [depth, columns], max(depth))
     c = g.bias(a.dtype, g.narrowed([rows, columns]))
-    factors = {"alpha": g.maybe(0.5, -1.0), "beta": g.maybe(2.0, 0.5)}
+    factors = {"alpha": g.maybe(0.5, -1.0), "beta": g.maybe(2.0, 0.5) if min(depth) else None}
     g.add(op, a, b, c, transA=int(flip_a), transB=int(flip_b), terms=max(depth), **factors)
 
 
@@ -51,7 +52,7 @@ def fused_matmul(g: Graph, op: str) -> None:
     g.add(op, a, b, transA=int(flip_a), transB=int(flip_b), alpha=g.maybe(0.5), terms=max(depth))
 
 
-@recipe("Einsum", ROUNDS | MODEST | FILLED, 2)
+@recipe("Einsum", ROUNDS | MODEST | FILLED | FINITE, 2)
 def einsum(g: Graph, op: str) -> None:
     x = g.operand(op, 1, 4)
     sizes = dict(zip("abcd", x.shape, strict=False))

@@ -45,6 +45,7 @@ def granularity(g: Graph, x: Value) -> tuple[list[int], dict[str, int]]:
 @recipe("QuantizeLinear", STEPS | FINITE | FILLED | MODEST, 2)
 def quantize(g: Graph, op: str) -> None:
     x = g.operand(op, kinds="f")
+    require(x.dtype == FLOAT32)  # ONNX Runtime truncates a float16.
     shape, options = granularity(g, x)
     zero = zero_point(g, g.dtype(g.types(op, 2)), shape)
     g.add(op, x, scale(g, shape, dtype=x.dtype), g.maybe(zero), **options)

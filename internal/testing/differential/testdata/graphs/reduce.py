@@ -15,11 +15,15 @@ from .value import require
 def reduce(g: Graph, op: str) -> None:
     x = g.operand(op, kinds="f" if "Log" in op else "fiub")
     axes = g.axes(x.rank) if x.rank and g.chance(0.85) else None
-    if axes and 0 in x.least:  # ONNX Runtime ignores the negative axes of an empty tensor.
+    if axes and 0 in x.least:  # ONNX Runtime ignores the negative axes of an empty tensor, and noop_with_empty_axes.
         axes = [axis % x.rank for axis in axes]
     terms = math.prod(max(x.shape[axis]) for axis in axes or range(x.rank))
     require(op != "ReduceProd" or x.is_float or x.magnitude ** min(terms, 99) < 2**31)
-    g.add(op, x, axes=axes, keepdims=g.maybe(0, 1), noop_with_empty_axes=g.maybe(0, 1), terms=terms)
+    # ONNX Runtime may add in one chain, whose error does not average out.
+    require(terms <= 20_000 or x.dtype != "float32" or op in ("ReduceMax", "ReduceMin"))
+    require(x.is_float or 0 not in x.least or op not in ("ReduceMax", "ReduceMin"))  # ONNX Runtime gives 0.
+    noop = None if 0 in x.least else g.maybe(0, 1)
+    g.add(op, x, axes=axes, keepdims=g.maybe(0, 1), noop_with_empty_axes=noop, terms=terms)
 
 
 @recipe("CumSum", ROUNDS)

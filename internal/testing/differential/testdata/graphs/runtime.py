@@ -17,6 +17,8 @@ OTHER_DOMAINS = {"ai.onnx.ml": 3, "com.microsoft": 1}
 # NumPy has no bfloat16 that ONNX Runtime takes.
 TYPES = {f"tensor({t.name})": t for t in map(np.dtype, ["f2", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "bool"])}
 TYPES |= {"tensor(float)": np.dtype("f4"), "tensor(double)": np.dtype("f8"), "tensor(string)": np.dtype(object)}
+# ONNX Runtime computes these in float32, or with constants of that type, even for float64.
+SINGLE_PRECISION = {"Attention", "GroupNormalization", "HardSwish", "Shrink", "com.microsoft:FastGelu"}
 
 onnxruntime.set_default_logger_severity(4)
 OPTIONS = onnxruntime.SessionOptions()
@@ -46,7 +48,7 @@ def schema(op: str, opset: int) -> Any:
 @cache
 def input_types(op: str, opset: int, position: int) -> list[DType]:
     allowed = schema(op, opset).inputs[position].types
-    return [dtype for name, dtype in TYPES.items() if name in allowed]
+    return [t for name, t in TYPES.items() if name in allowed and not (t == "float64" and op in SINGLE_PRECISION)]
 
 
 def port(v: Value, sized: bool = True) -> onnx.ValueInfoProto:

@@ -13,8 +13,9 @@ def transform(g: Graph, op: str) -> None:
     x = g.fresh(FLOAT32, [*(g.pick(g.length, g.size(g.between(1, 17))) for _ in range(rank)), parts], constant=0)
     inverse = g.maybe(0, 1)
     onesided = g.maybe(0, 1) if parts == 1 and not inverse else None
-    length = g.maybe(g.between(1, 20))
-    g.add(op, x, dft_length=length, axis=g.between(1, rank - 1), inverse=inverse, onesided=onesided, terms=TERMS)
+    axis = g.between(1, rank - 1)
+    length = g.maybe(max(x.shape[axis]) + g.between(0, 7))  # ONNX Runtime does not always cut a longer signal.
+    g.add(op, x, dft_length=length, axis=axis, inverse=inverse, onesided=onesided, terms=TERMS)
 
 
 @recipe("STFT", ROUNDS | FILLED | FINITE, 0.5)

@@ -115,9 +115,9 @@ def unpool(g: Graph, op: str) -> None:
 
 @recipe("Col2Im", ROUNDS | FILLED, 0.5)
 def fold(g: Graph, op: str) -> None:
-    rank = g.between(1, 3)
+    rank = 2  # ONNX Runtime misplaces the elements of other ranks.
     block, strides, dilations, blocks = ([g.between(1, most) for _ in range(rank)] for most in (3, 2, 2, 4))
-    pads = [g.between(0, 1) * (rank == 2) for _ in range(2 * rank)]  # ONNX Runtime misplaces those of other ranks.
+    pads = [g.between(0, 1) for _ in range(2 * rank)]
     image = [
         (blocks[i] - 1) * strides[i] + (block[i] - 1) * dilations[i] + 1 - pads[i] - pads[rank + i] for i in range(rank)
     ]
