@@ -25,7 +25,8 @@ def matmul(g: Graph, op: str) -> None:
     x = g.operand(op, 1)
     left, free = g.chance(0.75), [width(g, x.count)] * g.chance(0.9)
     depth = x.shape[-1 if left or x.rank == 1 else -2]
-    require(x.dtype == FLOAT32 or min(depth))  # ONNX Runtime leaves an empty sum of other types unwritten.
+    # ONNX Runtime writes an empty sum only for matrices of float32.
+    require(min(depth) or (x.dtype == FLOAT32 and free and x.rank > 1))
     batch = g.narrowed(x.shape[:-2]) if free and g.chance(0.4) else []
     shape = batch + ([depth, *free] if left else [*free, depth])
     g.afford(x.count // max(*depth, 1) * elements(free))
