@@ -144,8 +144,9 @@ func TestDeepModelsAreInlinedOrRefused(t *testing.T) {
 	}
 	layer := func(x *weft.Tensor) *weft.Tensor { return x.MatMul(w).Tanh().Mul(0.1).Add(x.Cos()) }
 	checked(t, x, repeated(200, gated))
-	if text := checked(t, x, repeated(200, layer)).String(); strings.Count(text, "sum,") != 200 {
-		t.Errorf("200 products are written %d times", strings.Count(text, "sum,"))
+	deep := checked(t, x, repeated(200, layer))
+	if products := strings.Count(deep.String(), "sum,"); products != 200 || len(deep.Constants) > 10 {
+		t.Errorf("200 products with one matrix are written %d times, with %d constants", products, len(deep.Constants))
 	}
 	_, err := vespa.Export(t.Context(), record(t, x, repeated(300, layer)), t.TempDir())
 	if !errors.Is(err, weft.ErrUnsupported) || !strings.Contains(err.Error(), "Vespa's limit") {

@@ -1,6 +1,8 @@
 package vespa
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"regexp"
 	"slices"
@@ -108,7 +110,7 @@ func (ps *parts) write(into *rankprofile.Profile, outputs []rankprofile.Function
 	for i, f := range outputs {
 		outputs[i].Name = name(f.Port.Name)
 	}
-	uses := ps.uses(outputs)
+	uses, files := ps.uses(outputs), map[[sha256.Size]byte]string{}
 	named, err := ps.functions(outputs, uses)
 	if err != nil {
 		return err
@@ -128,8 +130,12 @@ func (ps *parts) write(into *rankprofile.Profile, outputs []rankprofile.Function
 			if err != nil {
 				return err
 			}
-			c := rankprofile.Constant{Name: name(hint + "_constant"), Cells: cells}
-			into.Constants, p.text = append(into.Constants, c), "constant("+c.Name+")"
+			key := fingerprint(cells)
+			if files[key] == "" {
+				files[key] = name(hint + "_constant")
+				into.Constants = append(into.Constants, rankprofile.Constant{Name: files[key], Cells: cells})
+			}
+			p.text = "constant(" + files[key] + ")"
 		case named[i]:
 			f := rankprofile.Function{Name: name(hint), Expression: p.text}
 			into.Functions, p.text = append(into.Functions, f), f.Name
@@ -140,6 +146,12 @@ func (ps *parts) write(into *rankprofile.Profile, outputs []rankprofile.Function
 		into.Functions = append(into.Functions, f)
 	}
 	return nil
+}
+
+// fingerprint is equal for equal constants, such as the weights of each step of a loop.
+func fingerprint(c *syntax.Cells) [sha256.Size]byte {
+	data, _ := binary.Append([]byte(c.Type.String()), binary.LittleEndian, c.Values) // Floats have a fixed size.
+	return sha256.Sum256(data)
 }
 
 // cells lays a constant out in the order that the names of its dimensions have.

@@ -41,8 +41,12 @@ func hostSteps(ctx context.Context, s *shared, args []string) []string {
 }
 
 func inspectedGraph(args []string) (*weft.Graph, error) {
-	if isModel(args[0]) {
-		return onnx.Load(args[0])
+	if isModel(args) {
+		path, err := modelFile(args[0])
+		if err != nil {
+			return nil, err
+		}
+		return onnx.Load(path)
 	}
 	return expressionGraph(args)
 }

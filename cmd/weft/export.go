@@ -86,7 +86,7 @@ func hasOpenSize(p weft.Port) bool { return slices.Contains(p.Type.Shape(), -1) 
 
 func (e *export) load(args []string) (g *weft.Graph, err error) {
 	var like weft.Values
-	if isModel(args[0]) {
+	if isModel(args) {
 		g, like, err = loadModel(args[0], args[1:])
 	} else {
 		g, err = expressionGraph(args)

@@ -45,13 +45,8 @@ With -o FILE.svg it draws the graph, and with -o FILE.dot it writes it for Graph
 	})
 }
 
-// isModel tells MODEL from EXPR.
-func isModel(arg string) bool {
-	return exists(arg) || strings.HasSuffix(strings.ToLower(arg), ".onnx")
-}
-
 func readOutline(args []string) (*outline, error) {
-	if isModel(args[0]) {
+	if isModel(args) {
 		if len(args) > 1 {
 			return nil, fmt.Errorf("unexpected argument %q: a model states the types of its inputs", args[1])
 		}

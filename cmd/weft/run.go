@@ -72,6 +72,10 @@ func modelJob(args []string) (*job, error) {
 // loadModel returns a model and its inputs. An input that has an initializer is a
 // constant, which is faster, unless the arguments give it.
 func loadModel(path string, args []string) (*weft.Graph, weft.Values, error) {
+	path, err := modelFile(path)
+	if err != nil {
+		return nil, nil, err
+	}
 	g, err := onnx.Load(path)
 	if err != nil {
 		return nil, nil, err
