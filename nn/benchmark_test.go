@@ -34,14 +34,17 @@ func BenchmarkGradient(b *testing.B) {
 		}
 		compiled, forward := weft.Compile(gradient), weft.Compile(layer.apply)
 		for way, run := range map[string]func() (*weft.Tensor, error){
-			"eager":    func() (*weft.Tensor, error) { return gradient(x), nil },
+			"eager": func() (*weft.Tensor, error) {
+				grad := gradient(x)
+				return grad, grad.Err()
+			},
 			"compiled": func() (*weft.Tensor, error) { return compiled.Run(b.Context(), x) },
 			"forward":  func() (*weft.Tensor, error) { return forward.Run(b.Context(), x) },
 		} {
 			b.Run(layer.name+"/"+way, func(b *testing.B) {
 				for b.Loop() {
-					if y, err := run(); err != nil || y.Err() != nil {
-						b.Fatal(err, y)
+					if _, err := run(); err != nil {
+						b.Fatal(err)
 					}
 				}
 			})

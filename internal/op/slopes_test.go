@@ -96,7 +96,9 @@ type slope func(a, b float64) exact
 
 func constant(c float64) slope { return func(_, _ float64) exact { return num(c) } }
 
-func single(f func(x float64) exact) []slope { return []slope{func(x, _ float64) exact { return f(x) }} }
+func single(f func(x float64) exact) []slope {
+	return []slope{func(x, _ float64) exact { return f(x) }}
+}
 
 // within is single for an op that is defined strictly between two bounds.
 func within(low, high float64, f func(x float64) exact) []slope {
@@ -121,13 +123,13 @@ func besideRoot(root float64, f func(x float64) exact) []slope {
 // symmetric gives both slopes of an op whose operands can change places.
 func symmetric(s slope) []slope { return []slope{s, func(a, b float64) exact { return s(b, a) }} }
 
-// piecewise is the slope below 0 and that above it.
-func piecewise(below func(x float64) exact, above float64) []slope {
+// piecewise is a slope below 0, and 1 above it.
+func piecewise(below func(x float64) exact) []slope {
 	return single(func(x float64) exact {
 		if x < 0 {
 			return below(x)
 		}
-		return num(above)
+		return num(1)
 	})
 }
 
@@ -203,9 +205,9 @@ var slopes = func() map[string][]slope {
 		})
 	}
 	return map[string][]slope{
-		"positive": {constant(1)}, "negative": {constant(-1)}, "abs": piecewise(flat(-1), 1),
-		"relu": piecewise(flat(0), 1), "leaky_relu": piecewise(flat(0.01), 1),
-		"elu":        piecewise(func(x float64) exact { return exponential(num(x)) }, 1),
+		"positive": {constant(1)}, "negative": {constant(-1)}, "abs": piecewise(flat(-1)),
+		"relu": piecewise(flat(0)), "leaky_relu": piecewise(flat(0.01)),
+		"elu":        piecewise(func(x float64) exact { return exponential(num(x)) }),
 		"square":     single(func(x float64) exact { return times(num(2), num(x)) }),
 		"reciprocal": single(func(x float64) exact { return over(num(-1), times(num(x), num(x))) }),
 		"sqrt":       within(0, inf, func(x float64) exact { return over(num(0.5), sqrt(num(x))) }),

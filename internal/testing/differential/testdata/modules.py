@@ -134,7 +134,7 @@ add("nearest_exact", lambda x: [fn.interpolate(x, (5, 13), mode="nearest-exact")
 add("antialias", lambda x: [fn.interpolate(x, (3, 4), mode=m, antialias=True) for m in ("bilinear", "bicubic")], IMAGE)
 for mode, shape in {"linear": SERIES, "bilinear": IMAGE, "bicubic": IMAGE, "trilinear": VOLUME}.items():
     for corners in False, True:
-        sizes = [{"scale_factor": 2}, {"scale_factor": 0.6}, {"scale_factor": 1.7}, {"size": 5}, {"size": 1}]
+        sizes: list[dict[str, float]] = [*({"scale_factor": s} for s in (2, 0.6, 1.7)), {"size": 5}, {"size": 1}]
         layers = [nn.Upsample(mode=mode, align_corners=corners, **size) for size in sizes]
         each(mode + "_corners" * corners, shape, layers.copy)
 add(

@@ -1,6 +1,7 @@
 """Recipes for operators that make tensors, or move their elements."""
 
 import math
+from typing import Any
 
 import numpy as np
 from onnx import helper, numpy_helper
@@ -156,7 +157,8 @@ def blocks(g: Graph, op: str) -> None:
     block, dtype = g.between(1, 3), g.dtype(g.types(op))
     scales = (1, block * block, 1, 1) if op == "DepthToSpace" else (1, 1, block, block)
     x = g.shaped(dtype, [tuple(n * scale for n in size) for size, scale in zip(g.shape(4), scales, strict=True)], 0)
-    g.add(op, x, blocksize=block, **({"mode": g.maybe("DCR", "CRD")} if op == "DepthToSpace" else {}))
+    options: dict[str, Any] = {"mode": g.maybe("DCR", "CRD")} if op == "DepthToSpace" else {}
+    g.add(op, x, blocksize=block, **options)
 
 
 @recipe("Trilu")

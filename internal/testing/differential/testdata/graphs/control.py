@@ -32,7 +32,8 @@ def subgraph(
     try:
         outputs = [g.add("Identity", v) for v in build()]
         require(all(v.dtype != np.float16 for v in g.results))  # ONNX Runtime would not round after each node.
-        body = helper.make_graph(g.nodes, "body", *([port(v, sized=False) for v in vs] for vs in (inputs, outputs)))
+        taken, given = ([port(v, sized=False) for v in values] for values in (inputs, outputs))
+        body = helper.make_graph(g.nodes, "body", taken, given)
         local, lines = {*inputs, *g.results}, g.listing
     finally:
         g.nodes, g.results, g.pool, g.listing, g.traits = outer

@@ -1,5 +1,7 @@
 """Recipes for operators that work on each element by itself."""
 
+from typing import Any
+
 import numpy as np
 from onnx import helper
 
@@ -9,7 +11,7 @@ from .runtime import TYPES
 from .value import DType, Value, require
 
 # The values that each attribute of an operator may take.
-ATTRIBUTES: dict[str, dict[str, tuple[object, ...]]] = {
+ATTRIBUTES: dict[str, dict[str, tuple[Any, ...]]] = {
     "Celu": {"alpha": (0.5, 2.0)},
     "Elu": {"alpha": (0.5, 2.0, -1.0)},
     "Gelu": {"approximate": ("none", "tanh")},
@@ -62,7 +64,10 @@ def division(g: Graph, op: str) -> None:
     else:  # The least integer by -1 overflows, which ends ONNX Runtime's process.
         y = g.fresh(x.dtype, g.narrowed(x.shape), (-9, -2) if x.dtype.kind == "i" and g.chance(0.4) else (1, 9))
     fmod = 1 if x.is_float else g.maybe(0, int(x.magnitude < 2**53))  # ONNX Runtime takes that one in float64.
-    g.add(op, x, y, **({"fmod": fmod} if op == "Mod" else {}))
+    if op == "Mod":
+        g.add(op, x, y, fmod=fmod)
+    else:
+        g.add(op, x, y)
 
 
 @recipe("Pow", ROUNDS | MODEST)

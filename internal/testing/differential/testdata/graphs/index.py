@@ -1,6 +1,7 @@
 """Recipes for operators that look elements up, write them, or search for them."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def reduction(g: Graph, x: Value) -> str | None:
     return g.maybe(*allowed) if allowed else None
 
 
-def scattered(g: Graph, op: str, x: Value, indices: Array, updates: list[int], **options: object) -> None:
+def scattered(g: Graph, op: str, x: Value, indices: Array, updates: list[int], **options: Any) -> None:
     g.add(op, x, g.given(indices, indices.dtype), g.shaped(x.dtype, updates), **options)
 
 

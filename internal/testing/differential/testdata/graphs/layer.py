@@ -1,6 +1,7 @@
 """Recipes for normalisation and the other layers that keep their input's shape."""
 
 import math
+from typing import Any
 
 from .builder import INT64, Graph
 from .recipe import FILLED, FINITE, MODEST, ROUNDS, recipe
@@ -102,5 +103,5 @@ def rotary(g: Graph, op: str) -> None:
     rows = max(steps) + 5
     positions = g.maybe(g.fresh(INT64, [batch, steps], (0, rows - 1)))
     cos, sin = (g.fresh(dtype, [*([rows] if positions else [batch, steps]), turned or half], (-1, 1)) for _ in range(2))
-    options = {"interleaved": g.maybe(0, 1), "rotary_embedding_dim": turned and 2 * turned}
+    options: dict[str, Any] = {"interleaved": g.maybe(0, 1), "rotary_embedding_dim": turned and 2 * turned}
     g.add(op, x, cos, sin, positions, num_heads=None if split else heads, **options)

@@ -1,5 +1,7 @@
 """Recipes for operators that read images between their pixels."""
 
+from typing import Any
+
 import numpy as np
 
 from .builder import FLOAT32, INT64, Graph
@@ -21,7 +23,7 @@ def resize(g: Graph, op: str) -> None:
     axes = [x.rank - 2, x.rank - 1] if mode != "nearest" or g.chance(0.6) else list(range(x.rank))
     transforms = ["half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric", "tf_crop_and_resize"]
     transform = g.maybe(*transforms, *["half_pixel_symmetric"] * (g.opset >= 19)) if g.opset >= 11 else None
-    options = {"mode": mode, "coordinate_transformation_mode": transform}
+    options: dict[str, Any] = {"mode": mode, "coordinate_transformation_mode": transform}
     if mode == "nearest":
         options["nearest_mode"] = g.maybe("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
     elif g.chance(0.25):
@@ -31,7 +33,7 @@ def resize(g: Graph, op: str) -> None:
     listed = g.some(axes, len(axes)) if g.opset >= 18 and g.chance(0.3) else list(range(x.rank))
     if len(listed) < x.rank or listed != sorted(listed):
         options["axes"] = listed
-    roi = [] if g.opset < 13 else None
+    roi: list[float] | None = [] if g.opset < 13 else None
     if transform == "tf_crop_and_resize":
         roi = [
             g.pick(*ends) if axis in axes else ends[0]

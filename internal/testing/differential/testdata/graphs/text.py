@@ -1,5 +1,7 @@
 """Recipes for operators on strings."""
 
+from typing import Any
+
 from .builder import INT64, Graph
 from .recipe import FILLED, recipe
 
@@ -24,7 +26,7 @@ def match(g: Graph, op: str) -> None:
 def count_grams(g: Graph, op: str) -> None:
     x = g.fresh(INT64, [*[g.between(1, 3)] * g.between(0, 1), g.length], (0, 3), 0)
     shortest = g.between(1, 2)
-    options = {
+    options: dict[str, Any] = {
         "pool_int64s": [0, 1, 3, 0, 1, 2, 2, 3, 0],
         "ngram_counts": [0, 3],
         "ngram_indexes": g.some(range(6), 6),

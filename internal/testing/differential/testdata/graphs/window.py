@@ -50,7 +50,7 @@ def wide_conv(g: Graph, op: str) -> None:
     """Three taps and enough channels for Winograd's transform."""
     require(g.large)
     x = g.existing(lambda v: v.dtype == FLOAT32 and v.rank == 4 and fixed(v.shape[1]) and 32 <= v.least[1] <= 64)
-    sides = [g.between(6, 20), g.pick(g.size(g.between(7, 30)), g.length)]
+    sides = [g.size(g.between(6, 20)), g.pick(g.size(g.between(7, 30)), g.length)]
     x = x or g.fresh(FLOAT32, [g.between(1, 2), g.pick(32, 40, 64), *g.some(sides, 2)], constant=0)
     shape = [g.pick(32, 48, 50), x.least[1], 3, 3]
     require(x.count * shape[0] * 9 <= MOST_WORK)
