@@ -36,7 +36,8 @@ ATTRIBUTES: dict[str, dict[str, tuple[Any, ...]]] = {
 @recipe("Celu Elu HardSigmoid HardSwish Mish Selu Softplus Softsign Swish com.microsoft:QuickGelu", ROUNDS, 0.5)
 def unary(g: Graph, op: str) -> None:
     x = g.operand(op, kinds="fi" if op == "Shrink" else "fiubO")  # Its result may be negative.
-    g.add(op, x, **{name: g.maybe(*values) for name, values in ATTRIBUTES.get(op, {}).items()})
+    options: dict[str, Any] = {name: g.maybe(*values) for name, values in ATTRIBUTES.get(op, {}).items()}
+    g.add(op, x, **options)
 
 
 @recipe("Add Sub Mul", weight=4)
