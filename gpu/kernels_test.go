@@ -264,5 +264,9 @@ func TestIndexingAgreesWithTheCPU(t *testing.T) {
 			[]operand{of(i8, 99, 300), of(i64, 300, 5000), of(i8, 99, 5000)}, 0},
 		trial{"updates add in order", gradient,
 			[]operand{of(f32, 9, 200, 20), of(i64, 200, 400), of(f32, 0, 400, 20)}, 0},
+		trial{"many float64 updates", gradient,
+			[]operand{of(weft.Float64, 9, 20, 3), of(i64, 20, 400), of(weft.Float64, 0, 400, 3)}, 0},
+		trial{"many float16 updates", gradient,
+			[]operand{of(weft.Float16, 9, 20, 3), of(i64, 20, 400), of(weft.Float16, 0, 400, 3)}, 0},
 	)
 }

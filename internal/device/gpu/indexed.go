@@ -2,7 +2,7 @@ package gpu
 
 import (
 	"fmt"
-	"math"
+	"strings"
 
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/device"
@@ -47,8 +47,8 @@ func (j *job) planGather(along device.Axis, operands []operand) error {
 
 // planScatter gives every cell of the output to one thread, which applies the
 // updates for it in order. So nothing is atomic, and repeated indices give the
-// same result in every run. Where that leaves few threads, several share a line of
-// updates: each reads all its indices, and owns those with a certain remainder.
+// host's result. Where that leaves few threads, several share a line of updates:
+// each reads all its indices, and owns those with a certain remainder.
 func (j *job) planScatter(t *device.Task, operands []operand) error {
 	along, fold := t.Indexed, t.Fold
 	if fold == kernel.NoFold {
@@ -65,7 +65,7 @@ func (j *job) planScatter(t *device.Task, operands []operand) error {
 	var passes []string // What the owner does with an update, in each pass over them.
 	switch {
 	case t.NeedsTotals():
-		passes = j.compensatedSum(s, along.Size*loopnest.Count(lines))
+		passes = j.totalling(s, along.Size*loopnest.Count(lines))
 	case fold == kernel.NoFold:
 		passes = []string{"p0[e0] = p1[e1];"}
 	default:
@@ -80,32 +80,31 @@ func (j *job) planScatter(t *device.Task, operands []operand) error {
 	return j.add(s, groups)
 }
 
-// compensatedSum returns the two passes of a scatter that adds by Kahan's method, which
-// needs no float64. Each of the output's cells keeps what rounding has taken from it,
-// and a half float also its sum in float32. Only those that are hit are initialised.
-func (j *job) compensatedSum(s *source, cells int) []string {
-	t := s.operands[0].dtype
-	wide := t.Wide()
+// totalling returns the two passes of a scatter that adds as the host does: in a float64
+// total for each cell, beside which a float64 cell keeps what rounding has taken from it.
+// The first pass initialises the totals, and only those that are hit.
+func (j *job) totalling(s *source, cells int) []string {
+	t, wide := s.operands[0].dtype, dtype.Float64
 	s.mustHold(cells)
-	temporary := func() string { return s.buffer(j.temporary(wide, []int{cells})) + "[(idx)index * lines + i % lines]" }
-	sum, lost := "p0[e0]", temporary()
-	start, finish := lost+" = "+literal(wide, 1<<(wide.Bits()-1))+";", ""
-	if t != wide {
-		sum = temporary()
-		start += fmt.Sprintf(" %s = %s;", sum, s.call(kernel.Copy(t, wide), "p0[e0]"))
-		finish = fmt.Sprintf(" p0[e0] = %s;", s.call(kernel.Copy(wide, t), sum))
+	temporary := func() string {
+		return s.buffer(j.temporary(wide, []int{cells})) + "[(idx)index * lines + i % lines]"
 	}
-	var b kernel.Builder
-	old, carried := b.Input(wide), b.Input(wide)
-	term := b.Input(t).Add(carried)
-	next := old.Add(term)
-	added := next.Sub(old)
-	missed := old.Sub(next.Sub(added)).Add(term.Sub(added))
-	// What is missed is NaN once the sum is infinite.
-	missed = missed.Abs().Gt(0).Select(missed, math.Copysign(0, -1))
-	result := func(v kernel.Value) string { return s.call(b.Finish(v, wide), sum, lost, "p1[e1]") }
-	return []string{start, fmt.Sprintf("%s next = %s; %s = %s; %s = next;%s",
-		storedType(wide), result(next), lost, result(missed), sum, finish)}
+	total := temporary()
+	if t != wide {
+		widen, narrow := kernel.Copy(t, wide), kernel.Copy(wide, t)
+		return []string{
+			fmt.Sprintf("%s = %s;", total, s.call(widen, "p0[e0]")),
+			fmt.Sprintf("%s += %s; p0[e0] = %s;", total, s.call(widen, "p1[e1]"), s.call(narrow, total)),
+		}
+	}
+	// What is lost is NaN once the total is infinite.
+	named := strings.NewReplacer("TOTAL", total, "LOST", temporary())
+	return []string{
+		named.Replace("TOTAL = p0[e0]; LOST = 0;"),
+		named.Replace("double old = TOTAL, term = p1[e1], sum = old + term, added = sum - old; " +
+			"double lost = LOST + ((old - (sum - added)) + (term - added)); " +
+			"TOTAL = sum; LOST = lost; p0[e0] = lost < 0 || lost > 0 ? sum + lost : sum;"),
+	}
 }
 
 // combiner returns the program that folds one stored element into another.
