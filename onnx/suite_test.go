@@ -67,7 +67,7 @@ func suite(t testing.TB) fs.FS {
 	return must(zip.NewReader(bytes.NewReader(packed.Bytes()), int64(packed.Len())))
 }
 
-// verify checks the case in a folder, compiled for every device, and then op by op if it is to be eager.
+// verify checks the case in a folder on every device: compiled, and then op by op if it is to be eager.
 func verify(t *testing.T, fsys fs.FS, folder string, eager bool) error {
 	c := must(cases.Open(fsys, folder))
 	g, err := onnx.LoadFS(fsys, c.Model, onnx.KeepInputs(c.InputNames()...))
@@ -75,12 +75,18 @@ func verify(t *testing.T, fsys fs.FS, folder string, eager bool) error {
 		return err
 	}
 	for name, device := range devices {
-		if err := c.Check(t.Context(), g, weft.On(device)); err != nil {
+		err := c.Check(t.Context(), g, weft.On(device))
+		if err == nil && eager {
+			err = c.CheckWith(g, func(in weft.Values) (weft.Values, error) {
+				for input, x := range in {
+					in[input] = x.To(device)
+				}
+				return g.Call(t.Context(), in)
+			})
+		}
+		if err != nil {
 			return fmt.Errorf("on %s: %w", name, err)
 		}
-	}
-	if eager {
-		return c.CheckWith(g, func(in weft.Values) (weft.Values, error) { return g.Call(t.Context(), in) })
 	}
 	return nil
 }
