@@ -12,9 +12,17 @@ const (
 )
 
 var (
-	churned  atomic.Int64
-	headroom = sync.Pool{New: func() any { return (*byte)(uncleared(headroomBytes)) }}
+	churned, headroomMade atomic.Int64
+
+	headroom = sync.Pool{New: func() any {
+		headroomMade.Add(headroomBytes)
+		return (*byte)(uncleared(headroomBytes))
+	}}
 )
+
+// HeadroomMade returns the bytes that [Churn] has allocated so far. When it does so
+// depends on the collector and the scheduler, so a measure of work leaves them out.
+func HeadroomMade() int64 { return headroomMade.Load() }
 
 // Churn notes that a result was allocated which may soon be garbage.
 //

@@ -1,6 +1,10 @@
 package spy
 
-import "runtime"
+import (
+	"runtime"
+
+	"github.com/weft/weft/internal/base/array"
+)
 
 // LiveBytes returns the size of the live heap, with the given values kept alive.
 func LiveBytes(kept ...any) int {
@@ -12,11 +16,12 @@ func LiveBytes(kept ...any) int {
 	return int(stats.HeapAlloc)
 }
 
-// AllocatedBytes returns how much f allocates.
+// AllocatedBytes returns how much f allocates, apart from headroom for the collector.
 func AllocatedBytes(f func()) int {
 	var before, after runtime.MemStats
+	headroom := array.HeadroomMade()
 	runtime.ReadMemStats(&before)
 	f()
 	runtime.ReadMemStats(&after)
-	return int(after.TotalAlloc - before.TotalAlloc)
+	return int(after.TotalAlloc-before.TotalAlloc) - int(array.HeadroomMade()-headroom)
 }
