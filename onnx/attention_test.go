@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/testing/spy"
 	"github.com/weft/weft/onnx"
 )
 
@@ -51,9 +52,8 @@ func TestAttentionOperatorsTakeMemoryLinearInTheLength(t *testing.T) {
 				"called":   func() (weft.Values, error) { return g.Call(t.Context(), in) },
 				"compiled": func() (weft.Values, error) { return must(g.Compile(t.Context())).Run(t.Context(), in) },
 			} {
-				before := heapStats().TotalAlloc
-				y := must(run())["y"]
-				if bytes := heapStats().TotalAlloc - before; bytes > mostBytes {
+				var y *weft.Tensor
+				if bytes := spy.AllocatedBytes(func() { y = must(run())["y"] }); bytes > mostBytes {
 					t.Errorf("%s, %s, with constants %t: %d MiB", name, way, static, bytes>>20)
 				}
 				got := y.Slice(weft.At(0), weft.At(-1), weft.Range(0, features))

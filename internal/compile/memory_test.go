@@ -20,13 +20,11 @@ import (
 
 // allocated returns the bytes that a successful call of f allocates.
 func allocated(t *testing.T, f func() error) uint64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	if err := f(); err != nil {
-		t.Fatal(err)
-	}
-	runtime.ReadMemStats(&after)
-	return after.TotalAlloc - before.TotalAlloc
+	return uint64(spy.AllocatedBytes(func() {
+		if err := f(); err != nil {
+			t.Fatal(err)
+		}
+	}))
 }
 
 func TestASteadyRunIntoAllocatesNothingLarge(t *testing.T) {
