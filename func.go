@@ -56,8 +56,9 @@ func (t *traced[Out]) bytes() int {
 // of input types, shapes and plain fields. Without [On], it runs where its inputs are.
 //
 // A tensor that fn captures is copied when fn first uses it, and keeps that value
-// for every shape. Pass one that changes as an input. What fn computes from captured
-// tensors alone is computed whenever fn is called, from what they hold then.
+// for every shape, unless only one later trace uses it and the next 16 do not. Pass
+// one that changes as an input. What fn computes from captured tensors alone is
+// computed whenever fn is called, from what they hold then.
 //
 // If fn asks for a [Tensor.Shape] or a [Tensor.Size] that depends on data, as after a
 // mask, no one trace can serve. Each run then calls fn on the inputs themselves, op by
