@@ -218,7 +218,7 @@ func (g *Graph) retype(trace *graph.Trace, types []graph.Type, sizes map[int]int
 		outputs[i].Value = out[i]
 	}
 	if kept != nil {
-		outputs = graph.Pick(outputs, kept)
+		outputs = shape.Pick(outputs, kept)
 	}
 	bound, err := trace.Finish(outputs)
 	if err != nil {

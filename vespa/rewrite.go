@@ -47,7 +47,7 @@ func assignment(c *graph.Call, y graph.Type) *graph.Value {
 	}
 	from := op.With.Of(op.BroadcastTo.Of(graph.From(-1), y.Shape),
 		op.Reshape.Of(op.Iota(count), source.Shape()), c.Indices("at"))
-	flat := op.Reshape.Of(source, append(slices.Repeat([]int{1}, len(y.Shape)), count))
+	flat := op.Reshape.Of(source, append(ones(len(y.Shape)), count))
 	taken := op.Gather.Of(flat, op.ExpandDims.Of(op.Maximum.Of(from, 0), -1), -1)
 	return op.Where.Of(op.Less.Of(from, 0), x, op.Squeeze.Of(taken, -1))
 }
@@ -86,7 +86,7 @@ func scatter(c *graph.Call, y graph.Type) *graph.Value {
 // positionsAlong returns 0, 1, ... along an axis of x, to broadcast against x.
 func positionsAlong(x *graph.Value, axis int) *graph.Value {
 	n := x.Shape()[axis]
-	return op.Reshape.Of(op.Iota(n), append([]int{n}, slices.Repeat([]int{1}, x.Rank()-1-axis)...))
+	return op.Reshape.Of(op.Iota(n), append([]int{n}, ones(x.Rank()-1-axis)...))
 }
 
 // extreme is the least position that holds the greatest or least value, or NaN.

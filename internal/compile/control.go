@@ -110,7 +110,7 @@ func (b *builder) lowerBody(c *control, g *graph.Graph, n *graph.Node, leading i
 	if err != nil {
 		return nil, err
 	}
-	return inner.build(graph.Pick(out, wanted))
+	return inner.build(shape.Pick(out, wanted))
 }
 
 // prepare returns the runner for the step's task.

@@ -64,8 +64,8 @@ func (t *Trace) Inline(env *Env, g *Graph, in []*Value) ([]*Value, error) {
 	sizes := g.SizesOfSymbols(in)
 	for i := range g.Steps {
 		s := &g.Steps[i]
-		c := Call{Op: s.Op, Attrs: s.Attrs, Env: env, In: Pick(slots, s.Args)}
-		types, results, err := s.infer(c, Pick(planned, s.Args), sizes)
+		c := Call{Op: s.Op, Attrs: s.Attrs, Env: env, In: shape.Pick(slots, s.Args)}
+		types, results, err := s.infer(c, shape.Pick(planned, s.Args), sizes)
 		if err == nil {
 			err = env.Err()
 		}
@@ -90,15 +90,6 @@ func (t *Trace) Inline(env *Env, g *Graph, in []*Value) ([]*Value, error) {
 		}
 	}
 	return out, FirstError(out)
-}
-
-// Pick returns the values at some positions.
-func Pick[T any](slots []T, at []int) []T {
-	picked := make([]T, len(at))
-	for i, slot := range at {
-		picked[i] = slots[slot]
-	}
-	return picked
 }
 
 // infer returns the types of a step's results for the call c. If every operand has

@@ -3,6 +3,7 @@ package op
 import (
 	"slices"
 
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
 )
 
@@ -86,7 +87,7 @@ func condPullback(c *call, _, grads []*value, wanted []bool) []*value {
 // pullbackThrough applies a graph, and returns the gradients for its inputs at the
 // positions wrt, given a cotangent for each of its outputs at the positions weighted.
 func pullbackThrough(g *graph.Graph, in []*value, wrt, weighted []int, cotangents []*value) []*value {
-	tape, err := graph.Watch(graph.Pick(in, wrt), slices.Concat(in, cotangents))
+	tape, err := graph.Watch(shape.Pick(in, wrt), slices.Concat(in, cotangents))
 	if err != nil {
 		return failed(err)
 	}
@@ -96,7 +97,7 @@ func pullbackThrough(g *graph.Graph, in []*value, wrt, weighted []int, cotangent
 	}
 	out, err := g.Call(nil, in)
 	if err == nil {
-		out, err = Pullback(tape.Leaves, graph.Pick(out, weighted), cotangents)
+		out, err = Pullback(tape.Leaves, shape.Pick(out, weighted), cotangents)
 	}
 	tape.Close(out)
 	if err != nil {

@@ -168,11 +168,11 @@ func Iota(n int) []int {
 	return axes
 }
 
-// Pick returns the entries of dims at the given axes, in their order.
-func Pick(dims, axes []int) []int {
-	picked := make([]int, len(axes))
-	for i, axis := range axes {
-		picked[i] = dims[axis]
+// Pick returns the entries of a list, such as the sizes of a shape, at the given positions, in their order.
+func Pick[T any](list []T, positions []int) []T {
+	picked := make([]T, len(positions))
+	for i, at := range positions {
+		picked[i] = list[at]
 	}
 	return picked
 }

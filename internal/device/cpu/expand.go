@@ -30,7 +30,7 @@ func expandable(l *device.Loop) bool {
 		terms, each := out.Size(), 1
 		switch {
 		case t.Kind == device.Map:
-		case t.Kind == device.Reduce && t.Operands[1].Size()/maxChain <= terms:
+		case t.Kind == device.Reduce && t.Operands[1].Size()/device.MaxChain <= terms:
 			terms = max(terms, t.Operands[1].Size())
 		case t.Kind == device.MatMul && t.Operands[1].DType.IsFloat():
 			each += t.Operands[1].Shape[len(out.Shape)-1]

@@ -12,9 +12,6 @@ import (
 )
 
 const (
-	// maxChain is the most terms that a float sum adds one after another before
-	// it moves them to a float64 total.
-	maxChain = 128
 	// foldedCols is the longest run that a kernel folds in its own accumulators.
 	foldedCols = 4096
 	// keptCols is the widest block of outputs, which stays in the first-level cache.
@@ -139,8 +136,8 @@ func (d *Device) newReduction(t *device.Task) *reduction {
 	if isFolded(rows) {
 		chain = r.rows.block
 	}
-	if t.Fold == kernel.Sum && acc.IsFloat() && r.passes*chain > maxChain {
-		r.passesPerFlush, total = max(1, maxChain/chain), dtype.Float64
+	if t.Fold == kernel.Sum && acc.IsFloat() && r.passes*chain > device.MaxChain {
+		r.passesPerFlush, total = max(1, device.MaxChain/chain), dtype.Float64
 		r.flush = d.kernels.flushes[acc.Size()]()
 	}
 	r.planStore(d.kernels, total, t.Operands[0].DType)
@@ -180,7 +177,7 @@ func (r *reduction) cutTile(cost float64) {
 		width = min(width, stagedTile/min(r.rows.Size, transposedRows))
 	}
 	r.cols.cut(evenBlock(r.cols.Size, width, 32))
-	height := min(maxChain, 32*foldedCols/r.cols.block)
+	height := min(device.MaxChain, 32*foldedCols/r.cols.block)
 	if isKept(r.rows.axis) {
 		height = min(keptCols, max(4, int(chunkTime/4/(1+cost*float64(r.cols.block)))))
 		if isKept(r.cols.axis) {

@@ -38,7 +38,7 @@ func (w *writer) scan(c *call, wanted func(result int) bool) ([]*value, error) {
 		if err != nil {
 			return nil, err
 		}
-		return graph.Pick(out, kept), nil
+		return shape.Pick(out, kept), nil
 	})
 	if err != nil {
 		return nil, err

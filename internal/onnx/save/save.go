@@ -74,7 +74,7 @@ func (w *writer) run(g *graph.Graph, in []*value) ([]*value, error) {
 		slots[slot] = w.data(v)
 	}
 	for _, s := range g.Steps {
-		c := call{Op: s.Op, Attrs: s.Attrs, In: graph.Pick(slots, s.Args)}
+		c := call{Op: s.Op, Attrs: s.Attrs, In: shape.Pick(slots, s.Args)}
 		out, err := w.apply(c, func(int) bool { return true })
 		if err != nil {
 			return nil, s.Blame(err)
