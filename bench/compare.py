@@ -4,6 +4,7 @@ import argparse
 import os
 from pathlib import Path
 
+import decoding
 import expressions
 import models
 import sequences
@@ -13,8 +14,9 @@ SUITES = {
     "expressions": "broadcasting workloads, beside NumPy, PyTorch, torch.compile and jax.jit",
     "growth": "the same at ten times the size, weft alone",
     "matmul": "a 1024 × 1024 product, beside NumPy",
-    "models": "ONNX models, beside ONNX Runtime; with WEFT_CASES set, its pretrained ones too",
-    "sequences": "decoding and a long LSTM, beside ONNX Runtime, and a simulation, beside jax.jit",
+    "models": "ONNX models, beside ONNX Runtime and OpenVINO; with WEFT_CASES set, its pretrained ones too",
+    "decoding": "a decoder in float32, int8 and 4 bits, beside ONNX Runtime and OpenVINO",
+    "sequences": "binding a new length; a long LSTM, beside ONNX Runtime, and a simulation, beside jax.jit",
     "gpu": "the workloads at 16 times the size, beside PyTorch and torch.compile (needs WEFT_PEERS with CUDA)",
 }
 
@@ -48,6 +50,8 @@ def main() -> None:
     cases = Path(os.environ["WEFT_CASES"]) if os.environ.get("WEFT_CASES") else None
     if args.suite in (None, "models"):
         models.compare(settings, cases, args.only)
+    if args.suite == "decoding":
+        decoding.compare(settings, args.only)
     if args.suite == "sequences":
         sequences.compare(settings, cases)
     if args.suite == "growth":

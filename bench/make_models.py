@@ -11,11 +11,12 @@ import argparse
 import shutil
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime as ort
 import torch
-from onnxruntime.quantization import quantize_dynamic
+from onnxruntime.quantization import QuantType, quantize_dynamic, quantize_static
 from torch import Tensor, nn
 from torchvision import models
 from transformers import BertConfig, BertModel
@@ -80,6 +81,7 @@ def ranker() -> Case:
 CASES: dict[str, Callable[[], Case]] = {
     "minilm-l6": minilm,
     "resnet50": lambda: cnn(models.resnet50()),
+    "resnet18": lambda: cnn(models.resnet18()),
     "mobilenet-v3-large": lambda: cnn(models.mobilenet_v3_large()),
     "ranker-mlp": ranker,
 }
@@ -117,10 +119,20 @@ def check(folder: Path, want: np.ndarray) -> None:
     print(f"{folder.name}: output {got.shape}, std {got.std():.2f}")
 
 
-def quantize(source: Path, folder: Path) -> None:
-    """Write the model with 8-bit weights, and activations quantised as it runs."""
+def quantize(source: Path, static: bool) -> None:
+    """Write the model with 8-bit weights beside it. Its activations are quantised by fixed scales, or as it runs.
+
+    The weights keep to 7 bits, since the peers' products saturate otherwise on processors without VNNI.
+    """
+    folder = source.with_name(source.name + "-int8")
     folder.mkdir(exist_ok=True)
-    quantize_dynamic(source / "model.onnx", folder / "model.onnx")
+    files = source / "model.onnx", folder / "model.onnx"
+    if static:
+        batches = iter([dict(np.load(source / "inputs.npz"))])
+        reader = SimpleNamespace(get_next=lambda: next(batches, None))
+        quantize_static(*files, reader, activation_type=QuantType.QUInt8, per_channel=True, reduce_range=True)
+    else:
+        quantize_dynamic(*files, reduce_range=True)
     shutil.copy(source / "inputs.npz", folder)
 
 
@@ -135,7 +147,8 @@ def main() -> None:
         model, inputs = build()
         export(model, inputs, output / name)
         check(output / name, model(*inputs.values()).numpy())
-    quantize(output / "minilm-l6", output / "minilm-l6-int8")
+    quantize(output / "minilm-l6", static=False)
+    quantize(output / "resnet18", static=True)
 
 
 if __name__ == "__main__":

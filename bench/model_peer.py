@@ -1,6 +1,6 @@
-"""Time one model on ONNX Runtime, and check its answers against weft's.
+"""Time one model on a runtime, and check its answers against weft's.
 
-Usage: model_peer.py THREADS SECONDS MODEL INPUTS OUTPUTS TOLERANCE
+Usage: model_peer.py THREADS SECONDS RUNTIME MODEL INPUTS OUTPUTS TOLERANCE
 Prints the median nanoseconds of a run, those of loading and the first run, and
 the peak memory of the process, whole and beyond Python and its libraries, as JSON.
 """
@@ -10,27 +10,22 @@ import sys
 import time
 
 import numpy as np
-import onnxruntime as ort
+import runtimes
 from timing import median_ns, peak_bytes
 
 
 def main() -> None:
-    threads, seconds, model, inputs, outputs, tolerance = sys.argv[1:]
-    feeds = dict(np.load(inputs))
-    options = ort.SessionOptions()
-    options.intra_op_num_threads = int(threads)
-    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
-    options.log_severity_level = 3
+    threads, seconds, runtime, model, inputs, outputs, tolerance = sys.argv[1:]
+    feeds, load = dict(np.load(inputs)), runtimes.loader(runtime, int(threads))
     baseline, start = peak_bytes(), time.perf_counter_ns()
-    session = ort.InferenceSession(model, options)
-    results = session.run(None, feeds)
+    session = load(model)
+    results = session.run(feeds)
     first = time.perf_counter_ns() - start
-    steady = median_ns(lambda: session.run(None, feeds), float(seconds))
+    steady = median_ns(lambda: session.run(feeds), float(seconds))
     peak = peak_bytes()
-    ours = np.load(outputs)
-    for output, theirs in zip(session.get_outputs(), results, strict=True):
-        bound = float(tolerance) * np.abs(theirs).max()
-        np.testing.assert_allclose(ours[output.name], theirs, rtol=0, atol=bound, err_msg=model)
+    for name, ours in np.load(outputs).items():
+        bound = float(tolerance) * np.abs(results[name]).max()
+        np.testing.assert_allclose(ours, results[name], rtol=0, atol=bound, err_msg=model)
     json.dump({"median_ns": steady, "first_ns": first, "peak_bytes": peak, "own_bytes": peak - baseline}, sys.stdout)
 
 

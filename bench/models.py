@@ -1,7 +1,6 @@
-"""Whole models, beside ONNX Runtime."""
+"""Whole models, beside ONNX Runtime and OpenVINO."""
 
 import json
-import statistics
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +9,8 @@ from typing import Any
 
 import numpy as np
 import onnx
-from timing import Settings, duration, geometric_mean, print_table, run
+import runtimes
+from timing import Settings, duration, geometric_mean, medians, print_table, run
 
 FULL_SIZE = ["minilm-l6", "resnet50", "mobilenet-v3-large", "ranker-mlp"]
 
@@ -23,24 +23,25 @@ class Case:
     model: Path
     inputs: dict[str, Any]
     tolerance: float = 1e-3
+    peers: Sequence[str] = ("ORT",)
 
 
 def full_size(settings: Settings) -> dict[str, list[Case]]:
     """Return the exported models, and the same with other sizes and types."""
     folder = settings.work / "models"
-    if not (folder / "minilm-l6-int8").exists():
+    if not (folder / "resnet18-int8").exists():
         run([sys.executable, str(Path(__file__).with_name("make_models.py")), str(folder)])
 
     def case(name: str, *leading: int, tolerance: float = 1e-3) -> Case:
         inputs = dict(np.load(folder / name / "inputs.npz"))
         resized = {key: np.resize(x, leading + x.shape[len(leading) :]) for key, x in inputs.items()}
         label = f"{name} {' × '.join(map(str, leading))}".strip()
-        return Case(label, folder / name / "model.onnx", resized, tolerance)
+        return Case(label, folder / name / "model.onnx", resized, tolerance, runtimes.NAMES)
 
     others = [case("minilm-l6", 1, 13), case("minilm-l6", 6, 211), case("resnet50", 4), case("ranker-mlp", 1)]
     # Rounding activations to 8 bits turns the least difference into a whole step.
-    others.append(case("minilm-l6-int8", tolerance=0.1))
-    return {"full size": [case(name) for name in FULL_SIZE], "other sizes": others}
+    narrow = [case("minilm-l6-int8", tolerance=0.1), case("resnet18"), case("resnet18-int8", tolerance=0.1)]
+    return {"full size": [case(name) for name in FULL_SIZE], "other sizes": others, "8 bits": narrow}
 
 
 def pretrained(cases: Path) -> list[Case]:
@@ -56,35 +57,41 @@ def pretrained(cases: Path) -> list[Case]:
     return found
 
 
-def measure(settings: Settings, case: Case) -> list[dict[str, float]]:
-    """Return the figures of ONNX Runtime and of weft: the median of each over the rounds."""
+def measure(settings: Settings, case: Case) -> dict[str, dict[str, float]]:
+    """Return the figures of weft and of each runtime that the case is for."""
     inputs, outputs = settings.work / "inputs.npz", settings.work / "outputs.npz"
     np.savez(inputs, **case.inputs)
     run(settings.weft("run", case.model, inputs, "-o", outputs))
-    theirs, ours = [], []
+    rounds: dict[str, list[dict[str, float]]] = {name: [] for name in ["weft", *case.peers]}
     for _ in range(settings.rounds):
-        theirs.append(settings.run_peer("model_peer.py", case.model, inputs, outputs, str(case.tolerance)))
+        for name in case.peers:
+            arguments = case.model, inputs, outputs, str(case.tolerance)
+            rounds[name].append(settings.run_runtime("model_peer.py", name, *arguments))
         done = run(settings.weft("bench", "run", "--json", f"--duration={settings.seconds}s", case.model, inputs))
         report = json.loads(done.out)
         first = report["load_ns"] + report["compile_ns"] + report["first_run_ns"]
-        ours.append({"median_ns": report["median_ns"], "first_ns": first, "peak_bytes": done.peak_bytes})
-    return [{key: statistics.median(r[key] for r in rounds) for key in rounds[0]} for rounds in (theirs, ours)]
+        rounds["weft"].append({"median_ns": report["median_ns"], "first_ns": first, "peak_bytes": done.peak_bytes})
+    return {name: medians(figures) for name, figures in rounds.items()}
 
 
 def print_group(settings: Settings, title: str, group: Sequence[Case]) -> None:
-    """Print a table with a row for each model."""
-    rows, ratios = [], []
+    """Print a table with a row for each model. All have the same peers."""
+    if not group:
+        return
+    rows, ratios, peers = [], [], group[0].peers
     for case in group:
-        theirs, ours = measure(settings, case)
-        ratios.append(theirs["median_ns"] / ours["median_ns"])
-        row = [case.name, duration(theirs["median_ns"]), duration(ours["median_ns"]), f"{ratios[-1]:.2f}"]
+        figures = measure(settings, case)
+        theirs, ours = figures["ORT"], figures["weft"]
+        times = [figures[name]["median_ns"] for name in peers]
+        ratios.append(min(times) / ours["median_ns"])
+        row = [case.name, *map(duration, [*times, ours["median_ns"]]), f"{ratios[-1]:.2f}"]
         row += [duration(side["first_ns"]) for side in (theirs, ours)]
         memory = [theirs["peak_bytes"], theirs["own_bytes"], ours["peak_bytes"]]
         rows.append([*row, "{:.0f} ({:.0f})".format(*(n / 2**20 for n in memory[:2])), f"{memory[2] / 2**20:.0f}"])
     if len(rows) > 1:
-        rows.append(["geometric mean", "", "", f"**{geometric_mean(ratios):.2f}**", *[""] * 4])
-    if rows:
-        print_table([title, "ORT", "weft", "ORT ÷ weft", "ORT start", "weft start", "ORT MiB", "weft MiB"], rows)
+        rows.append(["geometric mean", *[""] * (len(peers) + 1), f"**{geometric_mean(ratios):.2f}**", *[""] * 4])
+    ratio = "ORT ÷ weft" if len(peers) == 1 else "best peer ÷ weft"
+    print_table([title, *peers, "weft", ratio, "ORT start", "weft start", "ORT MiB", "weft MiB"], rows)
 
 
 def compare(settings: Settings, cases: Path | None, only: Sequence[str]) -> None:

@@ -1,4 +1,4 @@
-"""Work that goes step by step: decoding, a long LSTM and a simulation."""
+"""Work that goes step by step: a length that grows, a long LSTM and a simulation."""
 
 import os
 import re
@@ -7,6 +7,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
+import decoding
 import models
 import numpy as np
 from timing import Settings, duration, print_table, run
@@ -25,18 +26,17 @@ def go_benchmark(settings: Settings, package: str, name: str, *flags: str, model
     return {key: statistics.median(values) for key, values in figures.items()}
 
 
-def decoding(settings: Settings, decoders: dict[str, Path]) -> None:
+def binding(settings: Settings, decoders: dict[str, Path]) -> None:
     rows = []
     for name, model in decoders.items():
-        peer = [settings.run_peer("sequence_peer.py", "decode", model, str(TOKENS)) for _ in range(settings.rounds)]
         ours = go_benchmark(settings, "./onnx", "Decoding", f"-benchtime={TOKENS}x", model=os.path.abspath(model))
-        times = [ours[f"Decoding/{kind}"] for kind in ("copied ns/new", "copied ns/again", "copied ns/kept")]
-        rows.append([name, *map(duration, [statistics.median(peer), *times, ours["Decoding/donated ns/new"]])])
-    print_table(["a token", "ORT", "new length", "again", "plan kept", "new, donated"], rows)
+        kinds = ("copied ns/new", "copied ns/again", "copied ns/kept", "donated ns/new")
+        rows.append([name, *(duration(ours[f"Decoding/{kind}"]) for kind in kinds)])
+    print_table(["a token", "new length", "again", "plan kept", "new, donated"], rows)
 
 
 def lorenz(settings: Settings) -> None:
-    peer = [settings.run_peer("sequence_peer.py", "lorenz", str(LORENZ_STEPS)) for _ in range(settings.rounds)]
+    peer = [settings.run_peer("lorenz_peer.py", str(LORENZ_STEPS)) for _ in range(settings.rounds)]
     ours = go_benchmark(settings, ".", "Lorenz", f"-benchtime={settings.seconds}s")
     rows = []
     for form in peer[0]:
@@ -47,14 +47,14 @@ def lorenz(settings: Settings) -> None:
 
 def compare(settings: Settings, cases: Path | None) -> None:
     """Print a table for each kind of work."""
-    folder = settings.work / "sequences"
-    if not (folder / "decoder" / "model.onnx").exists():
-        run([sys.executable, str(Path(__file__).with_name("make_sequences.py")), str(folder)])
-    decoders = {"135M float32": folder / "decoder" / "model.onnx"}
+    file = settings.work / "lstm.onnx"
+    if not file.exists():
+        run([sys.executable, str(Path(__file__).with_name("make_lstm.py")), str(file)])
+    decoders = {"135M float32": decoding.decoders(settings)["float32"]}
     if cases:
         decoders["llama-kv-dynamo-op23"] = cases / "models" / "llama-kv-dynamo-op23" / "model.onnx"
-    decoding(settings, decoders)
+    binding(settings, decoders)
     x = np.random.default_rng(0).standard_normal((LSTM_STEPS, 1, 32), np.float32)
-    lstm = models.Case(f"{LSTM_STEPS:,} steps", folder / "lstm" / "model.onnx", {"x": x})
+    lstm = models.Case(f"{LSTM_STEPS:,} steps", file, {"x": x})
     models.print_group(settings, "LSTM", [lstm])
     lorenz(settings)

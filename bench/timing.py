@@ -41,9 +41,16 @@ class Settings:
 
     def run_peer(self, script: str, *args: str | Path, variables: Sequence[str] = ()) -> Any:
         """Run a peer in a process of its own, so that its idle threads disturb nobody."""
-        command = ["env", *variables, sys.executable, str(Path(__file__).with_name(script))]
-        command += [str(self.threads), str(self.seconds), *map(str, args)]
-        return json.loads(run(command, self.threads).out)
+        return self.run_script(["env", *variables, sys.executable], script, args)
+
+    def run_runtime(self, script: str, *args: str | Path) -> Any:
+        """Run a peer in the Python that has the newest ONNX Runtime and OpenVINO."""
+        return self.run_script([str(self.work / "runtimes" / "bin" / "python")], script, args)
+
+    def run_script(self, python: Sequence[str], script: str, args: Sequence[str | Path]) -> Any:
+        """Return the JSON that a script prints."""
+        command = [*python, str(Path(__file__).with_name(script)), str(self.threads), str(self.seconds)]
+        return json.loads(run([*command, *map(str, args)], self.threads).out)
 
 
 @dataclass(frozen=True)
@@ -98,6 +105,11 @@ def median_ns(call: Callable[[], object], seconds: float) -> float:
     call()
     batch = max(1, int(BATCH_NS / min(samples(1, WARMUP_SECONDS))))
     return statistics.median(samples(batch, seconds))
+
+
+def medians(rounds: Sequence[dict[str, float]]) -> dict[str, float]:
+    """Return the median of each figure over the rounds."""
+    return {key: statistics.median(figures[key] for figures in rounds) for key in rounds[0]}
 
 
 def geometric_mean(ratios: Iterable[float]) -> float:
