@@ -27,10 +27,21 @@ const (
 	String   = DType(dtype.String)
 )
 
+// The floats of one byte, as ONNX names them. They have no [Element]: cast a tensor to
+// read or to make its numbers. A number that is too large for one becomes NaN, except
+// in Float8E5M2, which has infinities. Float8E8M0 has only positive powers of two.
+const (
+	Float8E4M3FN   = DType(dtype.Float8E4M3FN)
+	Float8E4M3FNUZ = DType(dtype.Float8E4M3FNUZ)
+	Float8E5M2     = DType(dtype.Float8E5M2)
+	Float8E5M2FNUZ = DType(dtype.Float8E5M2FNUZ)
+	Float8E8M0     = DType(dtype.Float8E8M0)
+)
+
 // String returns NumPy's name for the type, such as "float32".
 func (d DType) String() string { return dtype.Type(d).String() }
 
-// Element is the Go types of elements, one for each [DType].
+// Element is the Go types of elements, one for each [DType] but the floats of one byte.
 type Element interface {
 	bool | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 |
 		float16.Float16 | BF16 | float32 | float64 | string

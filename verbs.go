@@ -29,11 +29,10 @@ func (t *Tensor) Format(f fmt.State, verb rune) {
 	default:
 		_, _ = io.WriteString(f, t.describe(func(a array.Array) string {
 			p := newPrinter(a, func(a array.Array, offset int) string {
-				element := goElement(a, offset)
-				if a.DType.IsHalf() {
-					element = float32(a.Float(offset))
+				if a.DType.IsNarrowFloat() {
+					return fmt.Sprintf(directive, float32(a.Float(offset)))
 				}
-				return fmt.Sprintf(directive, element)
+				return fmt.Sprintf(directive, goElement(a, offset))
 			})
 			return p.layOut(false)
 		}))
@@ -62,6 +61,10 @@ func (t *Tensor) goSyntax() string {
 	a, err := t.value().Array()
 	if err != nil {
 		return t.String()
+	}
+	if a.DType.IsFloat8() {
+		name := strings.Replace(strings.ToUpper(a.DType.String()), "FLOAT", "Float", 1)
+		return fmt.Sprintf("%s.Cast(weft.%s)", t.Cast(Float32).goSyntax(), name)
 	}
 	if len(a.Shape) == 0 {
 		return fmt.Sprintf("weft.From(%s(%#v))", goTypes[a.DType], goElement(a, a.Offset))

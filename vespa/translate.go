@@ -163,7 +163,7 @@ func (t *translator) translate(v *graph.Value) (term, error) {
 		return t.constant(v)
 	case n.Op.View != nil:
 		return t.view(v), nil
-	case v.DType().IsHalf():
+	case v.DType().IsNarrowFloat():
 		return term{}, unsupported("ranking expressions cannot round to %s", v.DType())
 	}
 	t.trace.Expanding(n.Origin)

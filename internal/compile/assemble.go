@@ -62,7 +62,7 @@ func (a *assembler) assemble(d *draft) error {
 		ready.entries, ready.origins = make([]int, len(s.buffers)), distinct(s.origins)
 		err := a.ctx.Err()
 		for j := 0; j < len(s.buffers) && err == nil; j++ {
-			ready.entries[j], err = a.enter(ready, s.buffers[j], s.packed && j == 2)
+			ready.entries[j], err = a.enter(ready, s.buffers[j], s.packs(j))
 			if p.separate != nil {
 				lastUse[ready.entries[j]] = i
 			}
@@ -91,7 +91,7 @@ func (a *assembler) assemble(d *draft) error {
 func (d *draft) plainConstants() (constants []*weights.Constant) {
 	for _, s := range d.steps {
 		for j, buf := range s.buffers {
-			if buf.constant != nil && (!s.packed || j != 2) {
+			if buf.constant != nil && !s.packs(j) {
 				constants = append(constants, buf.constant)
 			}
 		}
@@ -186,11 +186,32 @@ func (a *assembler) prepareAnew(s *step) (device.Runner, error) {
 		return s.chain.prepare(a.device, s.buffers)
 	case s.packed:
 		task := *s.task
-		task.Weights = a.folder.Packable(s.buffers[2].constant, task.Operands[2].Layout)
+		for _, j := range task.Packable() {
+			task.Weights = append(task.Weights, a.weightsOf(s, j))
+		}
 		return a.device.Prepare(&task)
 	default:
 		return a.device.Prepare(s.task)
 	}
+}
+
+// weightsOf returns an operand that a step packs.
+func (a *assembler) weightsOf(s *step, j int) device.Constant {
+	buf, perElement := s.buffers[j], 1
+	if buf.constant == nil {
+		return literalWeights(address(buf.literal))
+	}
+	if c := s.task.Coding; c != nil && j == 2 {
+		perElement = c.PerByte()
+	}
+	return a.folder.Packable(buf.constant, s.task.Operands[j].Layout, perElement)
+}
+
+// literalWeights is a constant that is too short for plans to share what they make of it.
+type literalWeights array.Storage
+
+func (w literalWeights) Derive(_ any, derive func(array.Storage) (any, error)) (any, error) {
+	return derive(array.Storage(w))
 }
 
 // overhead estimates the bytes that the step keeps once it is prepared.

@@ -62,7 +62,7 @@ type step struct {
 	buffers []*buffer
 	origins []*graph.Node
 
-	packed  bool        // Operand 2 is a constant, which the device takes as weights.
+	packed  bool        // Operand 2 is a constant, which the device takes as weights with any scales.
 	routine *graph.Call // The op and the arguments behind a Routine.
 	control *control
 	chain   *chain
@@ -70,6 +70,9 @@ type step struct {
 	late   bool          // Its sizes differ from run to run.
 	runner device.Runner // Set if it has been prepared ahead of assembly.
 }
+
+// packs reports whether the device takes operand j as weights.
+func (s *step) packs(j int) bool { return s.packed && slices.Contains(s.task.Packable(), j) }
 
 // writes returns the buffers that the step may write to.
 func (s *step) writes() []*buffer {

@@ -84,7 +84,8 @@ func (s *step) mayPrecede(earlier []*step) bool {
 // it as the given operand, or nil if they do not line up.
 func withEpilogue(product, m *step, operand int) *step {
 	result, read := product.task.Operands[0], m.task.Operands[operand]
-	if read.Size() != result.Size() || len(m.buffers)+1 > kernel.MaxOperands || m.task.Program.HasStrings() {
+	if read.Size() != result.Size() || len(m.buffers)+len(product.buffers)-2 > kernel.MaxOperands ||
+		m.task.Program.HasStrings() {
 		return nil
 	}
 	// The Map may see the product through reshapes and transposes. In the order of
@@ -103,13 +104,18 @@ func withEpilogue(product, m *step, operand int) *step {
 	}
 	task := *product.task
 	task.Program = withInputFirst(m.task.Program, operand-1)
-	task.Operands = slices.Concat(operands[:1], task.Operands[1:], operands[1:operand], operands[operand+1:])
+	task.Operands = aroundFactors(task.Operands, operands, operand)
 	return &step{
 		task:    &task,
 		packed:  product.packed,
-		buffers: slices.Concat(m.buffers[:1], product.buffers[1:], m.buffers[1:operand], m.buffers[operand+1:]),
+		buffers: aroundFactors(product.buffers, m.buffers, operand),
 		origins: slices.Concat(product.origins, m.origins),
 	}
+}
+
+// aroundFactors joins the operands of a product and of the Map that reads it as one of its own.
+func aroundFactors[T any](product, m []T, read int) []T {
+	return slices.Concat(m[:1], product[1:3], m[1:read], m[read+1:], product[3:])
 }
 
 // withInputFirst returns p with one of its inputs moved to the front.

@@ -223,7 +223,7 @@ func (b *builder) lowerTasks(v *value) {
 	in, sources := make([]array.Array, len(v.in)), make([]*buffer, 1+len(v.in))
 	for i, x := range v.in {
 		inMemory := b.store
-		if o.Routine != nil {
+		if o.Routine != nil || o == &op.CodedProduct && isOfRuns(v, i) {
 			inMemory = b.dense
 		}
 		f := inMemory(x)
@@ -231,9 +231,9 @@ func (b *builder) lowerTasks(v *value) {
 	}
 	order := shape.Iota(len(dims))
 	switch last := len(dims) - 1; {
-	case o == &op.Correlate:
-		order = append(slices.Delete(order, 1, 2), 1)
-	case o == &op.BatchProduct:
+	case o == &op.Correlate || o == &op.CodedProduct && v.node.Attr("how").(op.Coded).Window.Groups > 0:
+		order = channelsLast(len(dims))
+	case o == &op.BatchProduct || o == &op.CodedProduct:
 		if v.order != nil && v.order[last] == last {
 			order = v.order
 		}
@@ -252,11 +252,16 @@ func (b *builder) lowerTasks(v *value) {
 		switch t.Kind {
 		case device.MatMul, device.Conv:
 			v.form.buffer.product = true
-			s.packed = host && buffers[2].constant != nil
+			s.packed = host && (buffers[2].constant != nil || t.Coding != nil && buffers[2].role == fixed)
 		case device.Routine:
 			s.routine = &graph.Call{Op: o, Attrs: v.node.Attrs}
 		}
 	}
+}
+
+// isOfRuns reports whether operand i of a coded product is the scales or the sums of int8 in its first.
+func isOfRuns(product *value, i int) bool {
+	return product.in[0].traced.DType() == dtype.Int8 && i >= len(product.in)-2
 }
 
 // deliver returns output i, which is v in row-major order, unless v has been given room to grow.

@@ -6,22 +6,48 @@ import (
 
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )
 
 // rewrite returns a faster way to the result of a node, or nil.
 func (b *builder) rewrite(n *graph.Node) (y *graph.Value) {
-	if axis := winogradAxis(n); axis >= 0 && b.winograd {
-		y = winograd(n, axis)
-	} else if n.Op == &op.Extreme {
+	_, host := b.device.(device.Host)
+	empty := func(v *graph.Value) bool { return shape.Size(v.Shape()) == 0 }
+	switch {
+	case len(n.Out) == 0 || empty(n.Out[0]) || slices.ContainsFunc(n.In, empty):
+	case n.Op == &op.Extreme:
 		y = extremeByFolds(n)
+	case n.Op == &op.Gather:
+		y = lookUpFirst(n)
+	case n.Op == &op.BatchProduct || n.Op == &op.Correlate:
+		if host {
+			y = b.productOnHost(n)
+		}
+		if y == nil && n.Op == &op.BatchProduct {
+			y = withSharedHeads(n)
+		}
 	}
 	if y != nil && y.Err() != nil {
 		return nil // It may need more axes or memory than there can be.
 	}
 	return y
 }
+
+// productOnHost returns a faster form of a product or a convolution that only a host has, or nil.
+func (b *builder) productOnHost(n *graph.Node) *graph.Value {
+	if y := inIntegers(n); y != nil {
+		return y
+	}
+	if axis := winogradAxis(n); axis >= 0 && b.winograd {
+		return winograd(n, axis)
+	}
+	return withNarrowWeights(n)
+}
+
+// channelsLast returns the axes of an image [batch, channels, space...] with the channels moved to the end.
+func channelsLast(rank int) []int { return append(slices.Delete(shape.Iota(rank), 1, 2), 1) }
 
 // extremeByFolds finds the first extreme element of each long line with two
 // reductions, which use vectors and fuse, where the routine does neither.

@@ -175,8 +175,17 @@ func (s *sample) task(step *step) {
 	if t.Window != nil {
 		s.printf("%v", *t.Window)
 	}
-	if step.packed {
-		s.structure = append(s.structure, step.buffers[2].constant.Key[:]...)
+	if t.Coding != nil {
+		s.printf("%+v", *t.Coding)
+	}
+	for j, buf := range step.buffers {
+		switch {
+		case !step.packs(j):
+		case buf.constant != nil:
+			s.structure = append(s.structure, buf.constant.Key[:]...)
+		default:
+			s.structure = append(s.structure, buf.literal.Bytes()...)
+		}
 	}
 	if step.routine != nil {
 		s.printf("%p %#v", step.routine.Op, step.routine.Attrs)
@@ -241,7 +250,7 @@ func (s *sample) elements(a array.Array) {
 	s.mark(a.Size())
 	for i := range a.Size() {
 		n, whole := 0, false
-		if x := a.Float(a.Offset + i); !a.DType.IsHalf() && math.Abs(x) <= exactInFloat32 {
+		if x := a.Float(a.Offset + i); !a.DType.IsNarrowFloat() && math.Abs(x) <= exactInFloat32 {
 			n = int(x)
 			whole = math.Float64bits(float64(n)) == math.Float64bits(x)
 		}

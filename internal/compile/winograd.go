@@ -19,6 +19,8 @@ const (
 	tileTaps = 3
 	// maxFilters is the most weights that are worth doubling.
 	maxFilters = 1 << 20
+	// fewestTerms is the shortest sum that is worth cutting to a third.
+	fewestTerms = 260
 )
 
 var (
@@ -56,15 +58,16 @@ func winogradAxis(n *graph.Node) int {
 	outputs, channels := filters[0]/n.Int("groups"), filters[1]
 	// The products that are saved must outweigh the transforms, which are linear in the channels.
 	terms := shape.Size(filters[1:])
-	if terms <= op.ExactTerms || terms/tileTaps*outputs < 40*(channels+outputs) ||
+	if terms < fewestTerms || terms/tileTaps*outputs < 40*(channels+outputs) ||
 		shape.Size(out) == 0 || shape.Size(filters) > maxFilters {
 		return -1
 	}
 	for axis := len(out) - 3; axis >= 0; axis-- {
 		size := out[2+axis]
 		tiles := (size + tileOut - 1) / tileOut
-		// The weights double, and each needs enough uses to pay for its way from memory.
-		uses := shape.Size(out) / out[1] / size * tiles
+		// The weights double, and each needs enough uses to pay for its way from memory. The
+		// batch does not count, or an image would be rounded differently in the company of others.
+		uses := shape.Size(out[2:]) / size * tiles
 		if filters[2+axis] == tileTaps && n.Ints("strides")[axis] == 1 && n.Ints("dilations")[axis] == 1 &&
 			uses >= 24 && 5*tiles*tileIn <= 3*size*tileTaps {
 			return axis
@@ -79,7 +82,7 @@ func winogradAxis(n *graph.Node) int {
 func winograd(n *graph.Node, axis int) *graph.Value {
 	x, filters := n.In[0], n.In[1]
 	rank, at := x.Rank(), 1+axis // The axis's position once the channels are last.
-	last := append(slices.Delete(shape.Iota(rank), 1, 2), 1)
+	last := channelsLast(rank)
 	size := n.Out[0].Shape()[2+axis]
 	tiles := (size + tileOut - 1) / tileOut
 	before, after := slices.Clone(n.Ints("before")), slices.Clone(n.Ints("after"))

@@ -27,12 +27,12 @@ const (
 
 	// MatMul multiplies operands 1 and 2, of shapes [batch..., M, K] and
 	// [batch..., K, N], into an output [batch..., M, N]. The types are all
-	// float32, all float64, or int16 into int32.
+	// float32, all float64, or int16 into int32. A host also takes those of a [Coding].
 	MatMul
 
 	// Conv correlates operand 1, [batch, channels, space...], with the filters of
 	// operand 2, [outputs, channels/groups, window...], as Window describes. The
-	// types are all float32 or all float64.
+	// types are those of a MatMul.
 	Conv
 
 	// Gather reads operand 1 at the int64s of operand 2. All three have one
@@ -58,13 +58,14 @@ type Task struct {
 	//
 	// On a MatMul or a Conv it is optional, and turns the product into the
 	// output. Its input 0 is the product, and its other inputs are the operands
-	// from 3 on, which have the output's shape.
+	// from 3 on, which have the output's shape. Those of a Coding come after them.
 	Program *kernel.Program
 	Fold    kernel.Fold
 
-	// Weights, if set, stands for the storage of operand 2 of a MatMul or a Conv,
-	// which is then not passed to Run.
-	Weights Constant
+	// Weights, if set, stands for the storage of the operands of a MatMul or a Conv that
+	// [Task.Packable] lists, which is then not passed to Run.
+	Weights []Constant
+	Coding  *Coding
 	Window  *Window
 	Indexed Axis
 	Routine func(x Executor, operands []array.Array) error
@@ -138,7 +139,7 @@ func (t *Task) NeedsTotals() bool {
 			terms *= out.Shape[axis]
 		}
 	}
-	return terms > MaxChain || terms > 1 && out.DType.IsHalf()
+	return terms > MaxChain || terms > 1 && out.DType.IsNarrowFloat()
 }
 
 // Estimate returns the rough nanoseconds that one core takes for a Map, a Reduce

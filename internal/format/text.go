@@ -56,7 +56,8 @@ func parseFloat(a array.Array, offset int, text string) bool {
 		f = math.Float64frombits(0x7ff8 << 48) // Go's own NaN has a payload.
 	}
 	a.Set(offset, f)
-	return err == nil && math.IsInf(a.Float(offset), 0) == math.IsInf(f, 0)
+	stored := a.Float(offset)
+	return err == nil && math.IsInf(stored, 0) == math.IsInf(f, 0) && math.IsNaN(stored) == math.IsNaN(f)
 }
 
 func parseInteger(a array.Array, offset int, text string) bool {
@@ -93,7 +94,7 @@ func magnitude(text string) (uint64, bool) {
 
 // Append appends the bool or number at an offset in the fewest digits that
 // [Parse] reads back. A finite float always has a point or an exponent, and the
-// others are nan, inf and -inf. A half float is written as a float32.
+// others are nan, inf and -inf. A narrow float is written as a float32.
 func Append(dst []byte, a array.Array, offset int) []byte {
 	switch t := a.DType; {
 	case t == dtype.Bool:

@@ -41,6 +41,9 @@ func (v Value) Narrow(t dtype.Type) Value {
 		rounded := bits.Add(0x7fff).Add(bits.Shr(16).And(1))
 		return v.IsNaN().Select(bits.Or(0x400000), rounded).And(-1 << 16).Bitcast(dtype.Float32)
 	default:
+		if t.IsFloat8() {
+			return v.roundToFloat8(t)
+		}
 		return v
 	}
 }
@@ -58,7 +61,7 @@ func (v Value) Cast(from, to dtype.Type) Value {
 		return v.Select(v.b.Const(wide, 1), 0)
 	case from.IsFloat() && to.IsInteger():
 		return v.saturate(to)
-	case from == dtype.Float64 && to.IsHalf():
+	case from == dtype.Float64 && to.IsNarrowFloat():
 		return v.roundToOdd().Narrow(to)
 	case from.Size() < 4 && from.IsUnsigned():
 		// Such a value is a valid int32, and signed conversions are the cheap ones.

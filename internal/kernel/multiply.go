@@ -9,9 +9,16 @@ import (
 // Multiply is the innermost kernel of matrix products and convolutions. It keeps
 // a tile of Rows by Vectors sums in registers while it runs down a [Panel].
 type Multiply struct {
-	// Type is float32, float64, or int16, whose sums are int32. A step of depth
-	// is one float or two int16, and so is as wide as a sum.
-	Type          dtype.Type
+	// Type is that of A. A step of depth is as many of its elements as are as wide as a sum.
+	//
+	//	float32, float64  One element.
+	//	int16             Two, with int32 sums.
+	//	uint8             Four, with int32 sums. B is int8, and the geometry must have ByteDot.
+	//	int8              Four, with float32 sums. B is integer codes in blocks: see [Panel.Runs].
+	Type dtype.Type
+	// Coding is how B is stored, if not in A's type. A kernel with a coding and no rows
+	// only decodes: it writes to C the panel that a kernel without the coding would read.
+	Coding        Coding
 	Rows, Vectors int
 	// Panels is how many adjacent panels the tile spans, each Vectors wide. Several
 	// give a tile of few rows enough sums to hide the latency of a multiply-add. Such a
@@ -24,7 +31,35 @@ type Multiply struct {
 }
 
 // Sum returns the type of the sums.
-func (m Multiply) Sum() dtype.Type { return m.Type.Wide() }
+func (m Multiply) Sum() dtype.Type {
+	switch m.Type {
+	case dtype.Uint8:
+		return dtype.Int32
+	case dtype.Int8:
+		return dtype.Float32
+	default:
+		return m.Type.Wide()
+	}
+}
+
+// PerStep returns the channels in a step of depth.
+func (m Multiply) PerStep() int { return m.Sum().Size() / m.Type.Size() }
+
+// Lane returns the bytes that a column has in a row of a panel, and the steps of depth in that row.
+//
+// Integer codes fill 32 bits. Those are cut into a slot for each channel of a step, and
+// a slot has the codes of one step after another, from its low end. So one shift and one
+// mask take out a step.
+func (m Multiply) Lane() (bytes, steps int) {
+	switch c := m.Coding; {
+	case c.Bits > 0:
+		return 4, 32 / c.Bits / m.PerStep()
+	case c.Float != dtype.Invalid:
+		return c.Float.Size(), 1
+	default:
+		return m.Sum().Size(), 1
+	}
+}
 
 // Panel is the work for one call of a [Multiply]: Tiles tiles, one below another,
 // of the product of rows of A with a packed panel of B. Distances count bytes.
@@ -38,9 +73,16 @@ type Panel struct {
 	Segments *Segment
 	Count    int
 
-	// B has one whole row of a panel for each step of depth.
-	B       unsafe.Pointer
-	BStride int // From one panel to the next, if the tile spans several.
+	// B has the rows of a panel, one after another: see [Multiply.Lane].
+	B Stripe
+	// Scales and Zeros, if the coding has them, have a row of a panel for each segment.
+	Scales, Zeros Stripe
+	// Runs is for int8 in A. It has a float32 scale and the int32 sum of the elements for
+	// each run of the coding's length in each row of A. A segment is whole runs.
+	Runs struct {
+		Scales, Sums unsafe.Pointer
+		Stride       int // From one row to the next, in both.
+	}
 	// Ahead is memory that is needed next. It is prefetched, AheadStep further for
 	// each [PrefetchDepth] steps of depth.
 	Ahead     unsafe.Pointer
@@ -56,6 +98,12 @@ type Panel struct {
 	Touch [2]Operand
 }
 
+// Stripe is the start of some data for one panel. Stride leads to that for the next, if the tile spans several.
+type Stripe struct {
+	Ptr    unsafe.Pointer
+	Stride int
+}
+
 // PrefetchDepth is the steps of depth for which a [Multiply] prefetches once.
 const PrefetchDepth = 4
 
@@ -69,4 +117,5 @@ type Geometry struct {
 	Rows        []int // The most rows for 1, 2, ... vectors.
 	Vectors     int   // The best width.
 	Panels      []int // The most panels of that width for 1, 2, ... rows. More rows take one.
+	ByteDot     bool  // The processor sums products of four bytes at once, without saturating.
 }

@@ -105,13 +105,18 @@ func winner(beats *graph.Op) partial {
 }
 
 func nextAfter(t dtype.Type, x []lane) lane {
-	if !t.IsHalf() {
+	if !t.IsNarrowFloat() {
 		return elementary.NextAfter(x[0], x[1])
 	}
 	// A step of a little over half the spacing rounds to the neighbour.
-	relative, least, greatest := 0x1p-11*(1+0x1p-8), 0x1p-24, 65504.0
-	if t == dtype.BFloat16 {
-		relative, least, greatest = 0x1p-8*(1+0x1p-8), 0x1p-133, 0x1.fep127
+	relative, least, greatest := math.Ldexp(1+0x1p-8, -t.Digits()), t.Minifloat().Least(), t.Minifloat().Greatest
+	switch t {
+	case dtype.Float16:
+		least, greatest = 0x1p-24, 65504
+	case dtype.BFloat16:
+		least, greatest = 0x1p-133, 0x1.fep127
+	case dtype.Float8E8M0:
+		least = 0x1p-127
 	}
 	from, to := x[0], x[1]
 	step := from.Abs().Mul(relative).Max(least).CopySign(to.Sub(from))
@@ -209,7 +214,7 @@ func pow(c *call) *value {
 	switch n, _ := exponent.Floats(); {
 	case n[0] == 2:
 		return Square.Of(As(x, t))
-	case n[0] == 3 && !t.IsHalf():
+	case n[0] == 3 && !t.IsNarrowFloat():
 		x = As(x, t)
 		return steered(cubeRule, Mul.Of(Square.Of(x), x), x)
 	case n[0] == 0.5:

@@ -12,26 +12,24 @@ import (
 )
 
 // Correlate is the primitive behind convolution, a [device.Conv] over any number
-// of spatial axes. Each of its lists has one entry for each of those.
+// of spatial axes. Each of its lists has one entry for each of those. The result of
+// int16 is int32.
 var Correlate graph.Op
-
-// ExactTerms is the longest sum of products of bytes that float32 holds exactly.
-// Integer convolutions rely on that, so no rewrite may round a sum this short.
-const ExactTerms = 1 << 24 / (255 * 255)
 
 func init() {
 	define(&Correlate, definition{
-		Name: "correlate", Types: 1<<dtype.Float32 | 1<<dtype.Float64,
+		Name: "correlate", Types: 1<<dtype.Float32 | 1<<dtype.Float64 | 1<<dtype.Int16,
 		Params: params(graph.Tensor("x"), graph.Tensor("weight"), graph.Ints("strides"), graph.Ints("dilations"),
 			graph.Ints("before"), graph.Ints("after"), graph.Int("groups")),
 		Infer: correlationType, Grad: correlationGrad,
 		Tasks: func(c *call, out array.Array, in []array.Array) []*device.Task {
-			return []*device.Task{{Kind: device.Conv, Window: windowOf(c), Operands: []array.Array{out, in[0], in[1]}}}
+			return []*device.Task{{Kind: device.Conv, Window: WindowOf(c), Operands: []array.Array{out, in[0], in[1]}}}
 		},
 	})
 }
 
-func windowOf(c *call) *device.Window {
+// WindowOf returns the geometry of a call of [Correlate].
+func WindowOf(c *graph.Call) *device.Window {
 	return &device.Window{
 		Strides: c.Ints("strides"), Dilations: c.Ints("dilations"),
 		Before: c.Ints("before"), After: c.Ints("after"), Groups: c.Int("groups"),
@@ -45,7 +43,7 @@ func weightFault(c *call, kind error, format string, args ...any) error {
 }
 
 func correlationType(c *call) (graph.Type, error) {
-	x, filters, w := c.In[0].Shape(), c.In[1].Shape(), windowOf(c)
+	x, filters, w := c.In[0].Shape(), c.In[1].Shape(), WindowOf(c)
 	space := len(x) - 2
 	fail := func(kind error, format string, args ...any) (graph.Type, error) {
 		return graph.Type{}, weightFault(c, kind, format, args...)
@@ -80,11 +78,11 @@ func correlationType(c *call) (graph.Type, error) {
 		}
 		dims = append(dims, count)
 	}
-	return shaped(c.In[0], dims, nil)
+	return graph.Type{DType: c.In[0].DType().Wide(), Shape: dims}, nil
 }
 
 func correlationGrad(c *call, _, g *value, i int) *value {
-	x, filters, w := c.In[0], c.In[1], windowOf(c)
+	x, filters, w := c.In[0], c.In[1], WindowOf(c)
 	if shape.Size(x.Shape()) == 0 || shape.Size(filters.Shape()) == 0 {
 		return nil
 	}

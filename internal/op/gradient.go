@@ -190,7 +190,7 @@ func fit(g, x *value) *value {
 		return g
 	}
 	t := x.DType().Wide()
-	if g.Bare() || g.DType().IsHalf() {
+	if g.Bare() || g.DType().IsNarrowFloat() {
 		g = As(g, t)
 	}
 	full, err := graph.Broadcast(g, x)

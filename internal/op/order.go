@@ -39,11 +39,11 @@ var orderings = map[dtype.Type]ordering{
 	dtype.String:  order[string]{},
 }
 
-var orderedTypes = dtype.All &^ (1<<dtype.Float16 | 1<<dtype.BFloat16)
+var orderedTypes = dtype.All&^dtype.Floats | 1<<dtype.Float32 | 1<<dtype.Float64
 
 // ordered returns x in a type that has an [ordering].
 func ordered(x *value) *value {
-	if x.DType().IsHalf() {
+	if x.DType().IsNarrowFloat() {
 		return widened(x)
 	}
 	return x

@@ -46,7 +46,7 @@ func matMul(c *call) *value {
 		b, added = ExpandDims.Of(b, 1), append(added, -1)
 	}
 	operands, result := t, t
-	if t.IsHalf() {
+	if t.IsNarrowFloat() {
 		operands, result = dtype.Float32, dtype.Float32
 	}
 	y := As(BatchProduct.Of(As(As(a, t), operands), As(As(b, t), operands), result), t)
@@ -76,23 +76,29 @@ func productType(c *call) (graph.Type, error) {
 }
 
 func productTasks(c *call, out array.Array, in []array.Array) []*device.Task {
-	task := &device.Task{Kind: device.MatMul, Operands: []array.Array{out}}
+	task := &device.Task{Kind: device.MatMul, Operands: []array.Array{out, in[0], in[1]}}
+	stretchFactors(task)
 	batch := out.Shape[:len(out.Shape)-2]
-	for _, x := range in {
-		task.Operands = append(task.Operands, x.View(x.BroadcastTo(slices.Concat(batch, x.Shape[len(x.Shape)-2:]))))
-	}
 	from, to := in[0].DType, out.DType
 	tiled := from == to && (to == dtype.Float32 || to == dtype.Float64) || from == dtype.Int16 && to == dtype.Int32
 	// Packing the right operand pays only if each element of it is used again, in this
-	// run or in later ones.
+	// run or in later ones. Weights always go by tiles, which sum a row alike in any batch.
 	rows := out.Size() / out.Shape[len(batch)+1]
 	weights := c.In[1].Constant() && !c.In[1].Foreseen() && !c.In[0].Constant()
-	usedOnce := rows == shape.Size(task.Operands[2].Compact().Shape[:len(batch)]) && !weights
-	thin := rows == out.Size() || usedOnce
+	usedOnce := rows == shape.Size(task.Operands[2].Compact().Shape[:len(batch)])
+	thin := !weights && (rows == out.Size() || usedOnce)
 	if !tiled || thin || in[0].Size() == 0 {
 		task = device.ProductAsReduction(task)
 	}
 	return []*device.Task{task}
+}
+
+// stretchFactors gives both factors of a MatMul the batch axes of its output.
+func stretchFactors(t *device.Task) {
+	out := t.Operands[0].Shape
+	for i, x := range t.Operands[1:3] {
+		t.Operands[1+i] = x.View(x.BroadcastTo(slices.Concat(out[:len(out)-2], x.Shape[len(x.Shape)-2:])))
+	}
 }
 
 func productGrad(c *call, _, g *value, i int) *value {

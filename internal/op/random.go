@@ -87,7 +87,7 @@ func randomBits(seed, numbers *value) *value {
 
 // fraction returns as many of the high bits as type t holds exactly, scaled to below 1.
 func fraction(bits *value, t dtype.Type) *value {
-	precision := map[dtype.Type]int{dtype.BFloat16: 8, dtype.Float16: 11, dtype.Float32: 24, dtype.Float64: 53}[t]
+	precision := t.Digits()
 	return Mul.Of(As(ShiftRight.Of(bits, 64-precision), t), math.Ldexp(1, -precision))
 }
 

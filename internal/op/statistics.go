@@ -148,7 +148,7 @@ func deviations(c *call, x *value, axes []int) (deviation, divisor *value) {
 
 // roomy returns v in a type that holds the square of every number of x's type, if one does.
 func roomy(v, x *value) *value {
-	if x.DType() == dtype.Float16 || !x.DType().IsFloat() {
+	if x.DType() == dtype.Float16 || x.DType().IsFloat8() && x.DType() != dtype.Float8E8M0 || !x.DType().IsFloat() {
 		return v
 	}
 	return As(v, dtype.Float64)

@@ -81,10 +81,11 @@ func (f *Folder) InOrder(ctx context.Context, constants []*Constant, d device.De
 	}
 }
 
-// Packable returns a constant for a task that reads it in a layout.
-func (f *Folder) Packable(c *Constant, l shape.Layout) device.Constant {
+// Packable returns a constant for a task that reads it in a layout, which counts so
+// many numbers for each of the constant's elements.
+func (f *Folder) Packable(c *Constant, l shape.Layout, perElement int) device.Constant {
 	l = l.Compact()
-	return packable{f, c, l.Size() == shape.Size(c.value.Shape()) && !l.MayRepeat()}
+	return packable{f, c, l.Size() == perElement*shape.Size(c.value.Shape()) && !l.MayRepeat()}
 }
 
 type packable struct {

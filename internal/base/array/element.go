@@ -51,6 +51,9 @@ func (a Array) Float(offset int) float64 {
 	case dtype.Uint64:
 		return float64(*(*uint64)(p))
 	default:
+		if a.DType.IsFloat8() {
+			return float64(dtype.Float8ToFloat32(a.DType, *(*uint8)(p)))
+		}
 		return float64(a.Int(offset))
 	}
 }
@@ -94,6 +97,10 @@ func setNumber[T uint8 | int64 | uint64 | float64](a Array, offset int, v T) {
 		*(*float32)(p) = float32(v)
 	case dtype.Float64:
 		*(*float64)(p) = float64(v)
+	default:
+		if a.DType.IsFloat8() {
+			*(*uint8)(p) = dtype.Float8FromFloat64(a.DType, float64(v))
+		}
 	}
 }
 

@@ -28,6 +28,11 @@ const (
 	Float32
 	Float64
 	String
+	Float8E4M3FN
+	Float8E4M3FNUZ
+	Float8E5M2
+	Float8E5M2FNUZ
+	Float8E8M0
 
 	// Count is one more than the last type, for arrays that are indexed by type.
 	Count = iota
@@ -71,9 +76,15 @@ var table = [math.MaxUint8 + 1]row{
 	Float32:  {"float32", 4, float, Float32, 24, 8},
 	Float64:  {"float64", 8, float, Float64, 53, 11},
 	String:   {"string", uint8(unsafe.Sizeof("")), text, String, 0, 0},
+
+	Float8E4M3FN:   {"float8e4m3fn", 1, float, Float32, 4, 4},
+	Float8E4M3FNUZ: {"float8e4m3fnuz", 1, float, Float32, 4, 4},
+	Float8E5M2:     {"float8e5m2", 1, float, Float32, 3, 5},
+	Float8E5M2FNUZ: {"float8e5m2fnuz", 1, float, Float32, 3, 5},
+	Float8E8M0:     {"float8e8m0", 1, float, Float32, 1, 8},
 }
 
-// Parse returns the type that NumPy calls name.
+// Parse returns the type that NumPy calls name, or ONNX if it is a float8.
 func Parse(name string) (Type, bool) {
 	for t := range Type(Count) {
 		if t.Valid() && table[t].name == name {
@@ -112,6 +123,15 @@ func (t Type) IsFloat() bool { return table[t].kind == float }
 
 // IsHalf reports whether t is float16 or bfloat16.
 func (t Type) IsHalf() bool { return t == Float16 || t == BFloat16 }
+
+// IsFloat8 reports whether t is a float of one byte.
+func (t Type) IsFloat8() bool { return Float8s.Has(t) }
+
+// IsNarrowFloat reports whether t is a float that is computed in float32 and then rounded.
+func (t Type) IsNarrowFloat() bool { return t.IsFloat() && t.Size() < 4 }
+
+// Digits returns the bits of a magnitude, or of a significand with its leading one.
+func (t Type) Digits() int { return int(table[t].digits) }
 
 // Range returns the least and the greatest value of an integer type.
 func (t Type) Range() (least int64, greatest uint64) {

@@ -57,10 +57,15 @@ func (t Type) holds(u Type) bool {
 		return t.IsFloat()
 	case u.IsSigned() && !t.IsSigned():
 		return false
+	case t.IsFloat8():
+		return t == u // Their ranges differ even where their widths agree.
 	default:
 		return table[t].digits >= table[u].digits && table[t].exponent >= table[u].exponent
 	}
 }
+
+// Represents reports whether every value of u is one of t, so that a cast loses nothing.
+func (t Type) Represents(u Type) bool { return t.holds(u) && t.Digits() >= u.Digits() && u != String }
 
 // WithBare returns the type of an operation between a tensor of type t and a
 // bare number of type bare, which never widens a tensor of its own kind.

@@ -19,6 +19,8 @@ var (
 	Numbers  = Integers | Floats
 	Numeric  = Numbers | Bools
 	All      = Numeric | Strings
+
+	Float8s Set = 1<<Float8E4M3FN | 1<<Float8E4M3FNUZ | 1<<Float8E5M2 | 1<<Float8E5M2FNUZ | 1<<Float8E8M0
 )
 
 func setOf(k kind) (s Set) {

@@ -109,7 +109,8 @@ func (b *boxes) origin(x *box) (offset int) {
 type stager struct {
 	*boxes
 	kernels        *kernels
-	frame          *kernel.Frame
+	worker         *worker
+	widening       *loop // Nil if the elements keep their type.
 	box            *box
 	size           int // Of an element.
 	count, spacing int // The elements to copy from each position, and their stride in A.
@@ -132,9 +133,12 @@ func (s *stager) stage(axis int, dst, src unsafe.Pointer) {
 		for i := lo; i < hi; i++ {
 			s.stage(axis+1, unsafe.Add(dst, i*pitch), unsafe.Add(src, (first+i)*e.Stride))
 		}
+	} else if lo < hi && s.widening != nil {
+		bases, at := [...]unsafe.Pointer{dst, src}, [...]int{lo * pitch, (first + lo) * e.Stride}
+		_ = s.widening.cover(s.worker, bases[:], at[:], hi-lo, s.count) // A cast cannot fail.
 	} else if lo < hi {
 		to := kernel.Operand{Ptr: unsafe.Add(dst, lo*pitch), RowStride: pitch, ColStride: s.size}
 		from := kernel.Operand{Ptr: unsafe.Add(src, (first+lo)*e.Stride), RowStride: e.Stride, ColStride: s.spacing}
-		s.kernels.move(s.frame, s.size, to, from, hi-lo, s.count)
+		s.kernels.move(s.worker.frame, s.size, to, from, hi-lo, s.count)
 	}
 }

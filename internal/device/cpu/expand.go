@@ -20,7 +20,7 @@ func expandable(l *device.Loop) bool {
 		return fits
 	}
 	for _, buf := range l.Buffers {
-		if buf.DType == dtype.String || !spend(buf.Size, 1) {
+		if buf.DType == dtype.String || buf.DType.IsFloat8() || !spend(buf.Size, 1) {
 			return false
 		}
 	}
@@ -32,7 +32,7 @@ func expandable(l *device.Loop) bool {
 		case t.Kind == device.Map:
 		case t.Kind == device.Reduce && t.Operands[1].Size()/device.MaxChain <= terms:
 			terms = max(terms, t.Operands[1].Size())
-		case t.Kind == device.MatMul && t.Operands[1].DType.IsFloat():
+		case t.Kind == device.MatMul && t.Operands[1].DType.IsFloat() && t.Coding == nil:
 			each += t.Operands[1].Shape[len(out.Shape)-1]
 		default:
 			return false

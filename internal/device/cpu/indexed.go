@@ -129,8 +129,15 @@ func rowMover(t dtype.Type, fold kernel.Fold) func(*indexed, *rowStart, int) err
 		return moveRow(combiner[float64](fold))
 	}
 	combine := combiner[float32](fold)
-	if combine == nil {
+	switch {
+	case combine == nil && t.IsFloat8():
+		return moveRow[uint8](nil)
+	case combine == nil:
 		return moveRow[uint16](nil)
+	case t.IsFloat8():
+		return moveRow(func(a, b uint8) uint8 {
+			return dtype.Float8FromFloat64(t, float64(combine(dtype.Float8ToFloat32(t, a), dtype.Float8ToFloat32(t, b))))
+		})
 	}
 	return moveRow(func(a, b uint16) uint16 {
 		return dtype.HalfFromFloat32(t, combine(dtype.HalfToFloat32(t, a), dtype.HalfToFloat32(t, b)))

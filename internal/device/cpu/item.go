@@ -1,9 +1,11 @@
 package cpu
 
 import (
+	"runtime"
 	"unsafe"
 
 	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/device/loopnest"
 	"github.com/weft/weft/internal/kernel"
 )
@@ -13,8 +15,12 @@ const maxPacked = 64 << 20
 
 func (p *product) run(x executor, data []array.Storage) error {
 	size := loopnest.Count(p.outer) * p.b.bytes
-	if p.packed != nil || p.boxes.count < 3 || size == 0 || size > maxPacked {
-		return p.runAll(x, data, p.packed)
+	switch {
+	case p.packed != nil:
+		defer runtime.KeepAlive(p) // It owns the memory of the weights.
+		return p.runAll(x, data, p.packed.data)
+	case p.boxes.count < 3 || size == 0 || size > maxPacked:
+		return p.runAll(x, data, nil)
 	}
 	// Each box would pack B again.
 	lender := takeWorker()
@@ -36,7 +42,11 @@ func (p *product) runAll(x executor, data []array.Storage, packed unsafe.Pointer
 func (p *product) runItems(x executor, data []array.Storage, packed unsafe.Pointer, lo, hi int) (err error) {
 	w := takeWorker()
 	defer w.release(len(data))
-	it := item{product: p, w: w, data: data, corner: w.outer[:len(data)]}
+	plain := len(p.origins)
+	it := item{product: p, w: w, data: data[:plain], corner: w.outer[:plain]}
+	if p.kind.Type == dtype.Int8 {
+		it.runs = data[len(data)-2:]
+	}
 	for i := lo; i < hi && err == nil; i++ {
 		err = it.run(x, packed, i)
 	}
@@ -49,9 +59,10 @@ type item struct {
 	*product
 	w          *worker
 	data       []array.Storage
-	corner     []int          // Each operand's offset, at the item's point on the outer axes.
-	weights    unsafe.Pointer // The packed B for that point, or nil.
-	first, end int            // The panels.
+	runs       []array.Storage // The scales and the sums of an int8 A.
+	corner     []int           // Each operand's offset, at the item's point on the outer axes.
+	weights    unsafe.Pointer  // The packed B for that point, or nil.
+	first, end int             // The panels.
 	sums       kernel.Operand
 }
 
@@ -68,7 +79,7 @@ func (it *item) run(x executor, packed unsafe.Pointer, i int) error {
 	}
 	if p.direct {
 		stride := p.rows[0].Stride[operandC]
-		it.sums = kernel.Operand{Ptr: it.address(operandC, box.firstRow*stride+it.col()*p.b.sumSize), RowStride: stride}
+		it.sums = kernel.Operand{Ptr: it.address(operandC, box.firstRow*stride+it.col()*p.sumSize), RowStride: stride}
 	} else {
 		it.sums = kernel.Operand{Ptr: it.w.scratch[0].reserve(box.rows * p.pitch), RowStride: p.pitch}
 	}
@@ -105,11 +116,14 @@ func (it *item) rowsOfA(c chunk) unsafe.Pointer {
 	if p.stagedSize == 0 {
 		return unsafe.Add(a, p.boxes.origin(&w.box))
 	}
-	s := stager{&p.boxes, p.b.kernels, w.frame, &w.box, p.b.size, c.channels, p.channels.Stride[operandA]}
+	s := stager{&p.boxes, p.b.kernels, w, p.widening, &w.box, p.element.Size(), c.channels, p.channels.Stride[operandA]}
 	if p.depthwise {
 		s.count, s.spacing = it.colCount(), p.cols.Stride[operandA]
 	}
 	staged := w.scratch[1].reserve(p.stagedSize)
+	if c.channels%p.b.perLane != 0 && !p.depthwise {
+		clear(bytesAt(staged, p.stagedSize)) // What pads B need not stand for 0.
+	}
 	s.stage(0, staged, a)
 	return staged
 }
@@ -118,27 +132,27 @@ func (it *item) rowsOfA(c chunk) unsafe.Pointer {
 type packedChunk struct {
 	start  unsafe.Pointer // Of the first panel.
 	stride int            // The bytes from one panel to the next.
-	depth  int            // The steps in each panel before the chunk.
+	depth  int            // The rows in each panel before the chunk.
 }
 
 // chunkOfB returns a chunk of the weights, or else packs one.
 func (it *item) chunkOfB(c chunk) packedChunk {
 	b := &it.b
 	if it.weights != nil {
-		stride := b.width * b.depth * b.sumSize
+		stride := b.width * b.depth * b.lane
 		return packedChunk{unsafe.Add(it.weights, it.first*stride), stride, c.depth}
 	}
-	depth := b.stepsOf(c.channels) * len(b.taps)
-	packed := packedChunk{start: it.w.scratch[2].reserve(depth * it.pitch), stride: b.width * depth * b.sumSize}
+	depth := b.rowsOf(c.channels) * len(b.taps)
+	packed := packedChunk{start: it.w.scratch[2].reserve(depth * it.pitch), stride: b.width * depth * b.lane}
 	for i := it.first; i < it.end; i++ {
-		b.transfer(it.w.frame, pack, it.rowOfB(packed, i, 0), it.address(operandB, 0), c, b.panel(i))
+		b.transfer(it.w.frame, pack, it.rowOfB(packed, i, 0), it.data[operandB].Ptr, it.corner[operandB], c, b.panel(i))
 	}
 	return packed
 }
 
-// rowOfB returns the row of panel i that is so many steps into a chunk.
-func (it *item) rowOfB(c packedChunk, i, steps int) unsafe.Pointer {
-	return unsafe.Add(c.start, (i-it.first)*c.stride+(c.depth+steps)*it.b.widthOf(i, i+1)*it.b.sumSize)
+// rowOfB returns a row of panel i, counted from the start of a chunk.
+func (it *item) rowOfB(c packedChunk, i, row int) unsafe.Pointer {
+	return unsafe.Add(c.start, (i-it.first)*c.stride+(c.depth+row)*it.b.widthOf(i, i+1)*it.b.lane)
 }
 
 // multiply adds a chunk to the sums.
@@ -149,18 +163,21 @@ func (it *item) multiply(index int) {
 		calls = p.lastCalls
 	}
 	a, b := it.rowsOfA(c), it.chunkOfB(c)
-	f.A, f.BStride, f.CStride = a, b.stride, it.sums.RowStride
+	f.A, f.B.Stride, f.CStride = a, b.stride, it.sums.RowStride
 	for i := it.first; i < it.end; {
 		panels := it.panelsAtOnce(i)
-		across := (i - it.first) * p.b.width * p.b.sumSize
+		across := (i - it.first) * p.b.width * p.sumSize
+		if p.scales != nil {
+			f.Scales, f.Zeros = p.scales.stripe(i, c.first/p.block), p.zeros.stripe(i, c.first/p.block)
+		}
 		if p.depthwise {
 			f.A = unsafe.Add(a, across)
 		}
 		for j := range calls {
 			f.Segments, f.Count, f.Accumulate = &calls[j].segments[0], len(calls[j].segments), index+j
-			f.B = it.rowOfB(b, i, calls[j].depth)
+			f.B.Ptr = it.rowOfB(b, i, calls[j].depth)
 			if panels > 1 {
-				f.Rows, f.Tiles, f.C = &p.offsets[0], 1, unsafe.Add(it.sums.Ptr, across)
+				it.locateTiles(c, 0, 1, across)
 				_ = p.wide[panels-1].Run(it.w.frame) // A product cannot fail.
 				continue
 			}
@@ -172,9 +189,9 @@ func (it *item) multiply(index int) {
 			case !lastChunk && it.weights != nil:
 				f.Ahead = it.rowOfB(it.chunkOfB(p.b.chunk(index+1)), it.first, 0)
 			default:
-				f.Ahead = f.B
+				f.Ahead = f.B.Ptr
 			}
-			it.runTiles(i, across, lastChunk && j == len(calls)-1)
+			it.runTiles(c, i, across, lastChunk && j == len(calls)-1)
 		}
 		i += panels
 	}
@@ -189,14 +206,42 @@ func (it *item) panelsAtOnce(i int) int {
 	return max(1, min(end-i, len(it.wide)))
 }
 
+// locateTiles points the frame's panel at some tiles, from a row of the box on.
+func (it *item) locateTiles(c chunk, row, tiles, across int) {
+	f := &it.w.frame.Panel
+	f.Rows, f.Tiles, f.C = &it.offsets[row], tiles, unsafe.Add(it.sums.Ptr, row*f.CStride+across)
+	if it.runs != nil {
+		const size = 4 // Of a scale and of a sum.
+		run := it.kind.Coding.Run * it.b.perStep
+		f.Runs.Stride = it.channels.Size / run * size
+		at := (it.w.box.firstRow+row)*f.Runs.Stride + c.first/run*size
+		f.Runs.Scales, f.Runs.Sums = unsafe.Add(it.runs[0].Ptr, at), unsafe.Add(it.runs[1].Ptr, at)
+	}
+}
+
+// decodePanel replaces the frame's B with its plain form.
+func (it *item) decodePanel(k kernel.Kernel, pn panel) {
+	f, steps := &it.w.frame.Panel, 0
+	for _, s := range unsafe.Slice(f.Segments, f.Count) {
+		steps += s.Steps
+	}
+	f.Tiles, f.C = 1, it.w.scratch[4].reserve(steps*pn.width*it.sumSize)
+	_ = k.Run(it.w.frame) // Decoding cannot fail.
+	f.B.Ptr = f.C
+}
+
 // runTiles runs the kernels for panel i down all rows of the box. The rows that are
 // left over are shared with the last whole tile, since a very short tile is slow.
-func (it *item) runTiles(i, across int, last bool) {
-	f, box, pn, kernels := &it.w.frame.Panel, &it.w.box, it.b.panel(i), it.tall
+func (it *item) runTiles(c chunk, i, across int, last bool) {
+	f, box, pn, tall := &it.w.frame.Panel, &it.w.box, it.b.panel(i), &it.tall
 	if i == it.b.panels-1 {
-		kernels = it.lastTall
+		tall = &it.lastTall
 	}
-	f.AheadStep = ceilDiv(kernel.PrefetchDepth*pn.width*it.b.sumSize, ceilDiv(box.rows, len(kernels)))
+	if tall.decode != nil {
+		it.decodePanel(tall.decode, pn)
+	}
+	kernels, stepBytes := tall.byRows, pn.width*it.b.bits*it.b.perStep/8
+	f.AheadStep = ceilDiv(kernel.PrefetchDepth*stepBytes, ceilDiv(box.rows, len(kernels)))
 	for row := 0; row < box.rows; {
 		height, left := len(kernels), box.rows-row
 		tiles, spare := divide(left, height)
@@ -209,7 +254,7 @@ func (it *item) runTiles(i, across int, last bool) {
 		default:
 			tiles--
 		}
-		f.Rows, f.Tiles, f.C = &it.offsets[row], tiles, unsafe.Add(it.sums.Ptr, row*f.CStride+across)
+		it.locateTiles(c, row, tiles, across)
 		clear(f.Touch[:])
 		for k := 0; last && k < len(it.touched); k++ {
 			j := it.touched[k]

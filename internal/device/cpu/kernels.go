@@ -23,7 +23,8 @@ type kernels struct {
 	instructionTime, productTime float64
 
 	loops      *cache.Map[loopKey, kernel.Kernel]
-	multiplies *cache.Map[kernel.Multiply, []kernel.Kernel]
+	multiplies *cache.Map[kernel.Multiply, kernel.Kernel]
+	families   *cache.Map[kernel.Multiply, []kernel.Kernel]
 	shuffles   *cache.Map[kernel.Shuffle, kernel.Kernel]
 	maps       *cache.Map[string, *mapping] // The plans of eager ops.
 	movers     [9]func() *mover             // By the size of an element.
@@ -61,7 +62,8 @@ func newKernels(backend kernel.Backend, instructionTime, productTime float64) *k
 		loops:      cache.New[loopKey, kernel.Kernel](maxKernels),
 		shuffles:   cache.New[kernel.Shuffle, kernel.Kernel](maxKernels),
 		maps:       cache.New[string, *mapping](maxKernels / 4),
-		multiplies: cache.New[kernel.Multiply, []kernel.Kernel](maxKernels),
+		multiplies: cache.New[kernel.Multiply, kernel.Kernel](maxKernels),
+		families:   cache.New[kernel.Multiply, []kernel.Kernel](maxKernels),
 	}
 	for _, t := range dtype.Unsigned.Types() {
 		k.movers[t.Size()] = sync.OnceValue(func() *mover {
@@ -85,6 +87,7 @@ func (k *kernels) loop(spec *kernel.Loop) kernel.Kernel {
 	key := loopKey{spec.Program.Key, spec.Fold, spec.Access, spec.Bypass}
 	made, _ := k.loops.GetOrMake(key, func() (kernel.Kernel, error) {
 		own := *spec // Only a miss moves the spec to the heap.
+		own.Program = kernel.InBytes(own.Program)
 		if made, err := k.Loop(&own); err == nil {
 			return made, nil
 		}
@@ -93,11 +96,22 @@ func (k *kernels) loop(spec *kernel.Loop) kernel.Kernel {
 	return made
 }
 
+// multiply returns the kernel for a tile. A process may lose the right to map code while
+// it runs, and plain Go then takes the same tiles.
+func (k *kernels) multiply(spec kernel.Multiply) kernel.Kernel {
+	made, _ := k.multiplies.GetOrMake(spec, func() (kernel.Kernel, error) {
+		if made, err := k.Multiply(spec); err == nil {
+			return made, nil
+		}
+		return portable.Multiply(spec, k.Geometry().VectorBytes), nil
+	})
+	return made
+}
+
 // multipliesUpTo returns the kernels for a tile and the smaller ones, in rising order:
-// of their panels if it has several, and otherwise of their rows. A process may lose
-// the right to map code while it runs, and plain Go then takes the same tiles.
+// of their panels if it has several, and otherwise of their rows.
 func (k *kernels) multipliesUpTo(largest kernel.Multiply) []kernel.Kernel {
-	made, _ := k.multiplies.GetOrMake(largest, func() ([]kernel.Kernel, error) {
+	made, _ := k.families.GetOrMake(largest, func() ([]kernel.Kernel, error) {
 		spec := largest
 		size := &spec.Rows
 		if spec.Panels > 1 {
@@ -106,10 +120,7 @@ func (k *kernels) multipliesUpTo(largest kernel.Multiply) []kernel.Kernel {
 		made := make([]kernel.Kernel, *size)
 		for i := range made {
 			*size = i + 1
-			var err error
-			if made[i], err = k.Multiply(spec); err != nil {
-				made[i] = portable.Multiply(spec, k.Geometry().VectorBytes)
-			}
+			made[i] = k.multiply(spec)
 		}
 		return made, nil
 	})

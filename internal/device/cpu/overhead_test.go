@@ -22,7 +22,8 @@ func stretched(a array.Array, dims ...int) array.Array { return a.View(a.Broadca
 func layer(m, k, n int) *device.Task {
 	w := floats(k, n)
 	return &device.Task{
-		Kind: device.MatMul, Program: kernel.Sum.Program(dtype.Float32), Weights: weights{w.Storage, map[any]any{}},
+		Kind: device.MatMul, Program: kernel.Sum.Program(dtype.Float32),
+		Weights:  []device.Constant{weights{w.Storage, map[any]any{}}},
 		Operands: []array.Array{floats(m, n), floats(m, k), w, stretched(floats(n), m, n)},
 	}
 }

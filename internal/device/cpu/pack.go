@@ -20,14 +20,13 @@ const maxDepth = 384
 // the backend alone, so products with any number of rows share packed weights.
 //
 // For each point on the outer axes there is one panel after another. A panel holds
-// its chunks, a chunk its taps, and a tap a row of the panel's width for each step
-// of depth.
+// its chunks, a chunk its taps, and a tap one row after another, each with a lane for
+// every column. Scales and zero points are packed in the same way, with a row for each block.
 type packing struct {
-	kernels          *kernels
-	size             int // Of an element.
-	sumSize, perStep int // The bytes of a sum, and the channels in a step of depth.
+	kernels *kernels
+	format
 
-	// Where the elements lie in B, in bytes.
+	// Where the elements lie in B, in bytes, or in codes where those share bytes.
 	origin         int
 	outer          []axis
 	cols, channels line
@@ -37,7 +36,7 @@ type packing struct {
 	width, lastWidth int // Of the panels, in columns, with any padding.
 	chunks           int
 	chunkWidth       int // In channels.
-	depth            int // The steps in all chunks.
+	depth            int // The rows in all chunks.
 	bytes            int // For one point on the outer axes.
 }
 
@@ -50,13 +49,13 @@ type panel struct{ col, width int }
 // chunk is a range of channels, with all taps.
 type chunk struct {
 	first, channels int
-	depth           int // The steps in the chunks before it.
+	depth           int // The rows in the chunks before it.
 }
 
-func packingOf(k *kernels, p *problem) packing {
-	size, sumSize := p.element.Size(), p.element.Wide().Size()
+// packingOf returns the packing of a problem's B. A chunk is whole blocks of so many channels.
+func packingOf(k *kernels, p *problem, f format, sum dtype.Type, block int) packing {
 	b := packing{
-		kernels: k, size: size, sumSize: sumSize, perStep: sumSize / size,
+		kernels: k, format: f,
 		origin:   p.origins[operandB],
 		cols:     line{p.cols.Size, p.cols.Stride[operandB]},
 		channels: line{p.channels.Size, p.channels.Stride[operandB]},
@@ -65,20 +64,32 @@ func packingOf(k *kernels, p *problem) packing {
 	for _, a := range p.outer {
 		b.outer = append(b.outer, axis{Size: a.Size, Stride: []int{a.Stride[operandB]}})
 	}
-	b.cutPanels(k.Geometry())
-	if b.channels.size > 0 {
-		b.chunkWidth = evenBlock(b.channels.size, maxDepth*b.perStep, 16)
-		b.chunks = ceilDiv(b.channels.size, b.chunkWidth)
-	}
-	b.depth = b.stepsOf(b.channels.size) * len(b.taps)
-	b.bytes = b.widthOf(0, b.panels) * b.depth * sumSize
+	b.cutPanels(k.Geometry(), sum)
+	b.cutChunks(evenBlock(b.channels.size, maxDepth*b.perStep, block))
 	return b
+}
+
+// beside returns the packing of a matrix [blocks, N] that goes with B.
+func (b *packing) beside(a array.Array) packing {
+	size, other := a.DType.Size(), *b
+	other.format, other.origin = formatOf(a.DType), a.Offset*size
+	other.channels, other.cols = line{a.Shape[0], a.Strides[0] * size}, line{a.Shape[1], a.Strides[1] * size}
+	other.cutChunks(a.Shape[0])
+	return other
+}
+
+func (b *packing) cutChunks(width int) {
+	if b.channels.size > 0 {
+		b.chunkWidth, b.chunks = width, ceilDiv(b.channels.size, width)
+	}
+	b.depth = b.rowsOf(b.channels.size) * len(b.taps)
+	b.bytes = b.widthOf(0, b.panels) * b.depth * b.lane
 }
 
 // cutPanels covers the columns with panels. A last lone vector, which would leave
 // the multipliers half idle, joins the panel before it if there is room.
-func (b *packing) cutPanels(g kernel.Geometry) {
-	lanes := g.VectorBytes / b.sumSize
+func (b *packing) cutPanels(g kernel.Geometry, sum dtype.Type) {
+	lanes := g.VectorBytes / sum.Size()
 	vectors := ceilDiv(b.cols.size, lanes)
 	b.panels = ceilDiv(vectors, g.Vectors)
 	last := vectors - (b.panels-1)*g.Vectors
@@ -103,16 +114,13 @@ func (b *packing) widthOf(first, end int) int {
 
 func (b *packing) chunk(i int) chunk {
 	first := i * b.chunkWidth
-	return chunk{first, min(b.chunkWidth, b.channels.size-first), b.stepsOf(first) * len(b.taps)}
+	return chunk{first, min(b.chunkWidth, b.channels.size-first), b.rowsOf(first) * len(b.taps)}
 }
-
-// stepsOf divides by perStep, which is 1 or 2, and rounds up.
-func (b *packing) stepsOf(channels int) int { return (channels + b.perStep - 1) >> (b.perStep - 1) }
 
 // offsetOf returns where a panel's chunk starts among the bytes of one point on the
 // outer axes.
 func (b *packing) offsetOf(c chunk, pn panel) int {
-	return (pn.col*b.depth + c.depth*pn.width) * b.sumSize
+	return (pn.col*b.depth + c.depth*pn.width) * b.lane
 }
 
 // direction is which way [packing.transfer] copies.
@@ -120,30 +128,35 @@ type direction bool
 
 const pack, unpack direction = true, false
 
-// transfer copies one chunk of one panel between its packed form and B, where
-// plain is the first element. Packing clears the padding: junk could be denormal,
-// and slow.
-func (b *packing) transfer(f *kernel.Frame, way direction, packed, plain unsafe.Pointer, c chunk, pn panel) {
-	cols, pitch := min(pn.width, b.cols.size-pn.col), pn.width*b.sumSize
-	steps := b.stepsOf(c.channels)
-	if way == pack && (cols < pn.width || steps*b.perStep != c.channels) {
-		clear(bytesAt(packed, len(b.taps)*steps*pitch))
+// transfer copies one chunk of one panel between its packed form and B, which starts at
+// an offset from plain. Packing clears the padding: junk could be denormal, and slow.
+func (b *packing) transfer(f *kernel.Frame, way direction, packed, plain unsafe.Pointer, offset int, c chunk, pn panel) {
+	cols, pitch, rows := min(pn.width, b.cols.size-pn.col), pn.width*b.lane, b.rowsOf(c.channels)
+	if way == pack && (cols < pn.width || rows*b.perLane != c.channels) {
+		clear(bytesAt(packed, len(b.taps)*rows*pitch))
 	}
 	for i, tap := range b.taps {
-		// The two int16 of a step lie side by side.
-		for part := range min(b.perStep, c.channels) {
-			to := kernel.Operand{
-				Ptr:       unsafe.Add(packed, i*steps*pitch+part*b.size),
-				RowStride: pitch, ColStride: b.sumSize,
+		start, first := unsafe.Add(packed, i*rows*pitch), offset+tap+c.first*b.channels.stride+pn.col*b.cols.stride
+		if b.isCodes() {
+			codes := codeBlock{plain, first, line{c.channels, b.channels.stride}, line{cols, b.cols.stride}}
+			if way == pack {
+				b.packCodes(start, pitch, codes)
+			} else {
+				b.unpackCodes(start, pitch, codes)
 			}
+			continue
+		}
+		// The two int16 of a step lie side by side.
+		for part := range min(b.perLane, c.channels) {
+			to := kernel.Operand{Ptr: unsafe.Add(start, part*b.bits/8), RowStride: pitch, ColStride: b.lane}
 			from := kernel.Operand{
-				Ptr:       unsafe.Add(plain, tap+(c.first+part)*b.channels.stride+pn.col*b.cols.stride),
-				RowStride: b.channels.stride * b.perStep, ColStride: b.cols.stride,
+				Ptr:       unsafe.Add(plain, first+part*b.channels.stride),
+				RowStride: b.channels.stride * b.perLane, ColStride: b.cols.stride,
 			}
 			if way == unpack {
 				to, from = from, to
 			}
-			b.kernels.move(f, b.size, to, from, b.stepsOf(c.channels-part), cols)
+			b.kernels.move(f, b.bits/8, to, from, b.rowsOf(c.channels-part), cols)
 		}
 	}
 }
@@ -159,14 +172,14 @@ func (b *packing) transferPanels(way direction, packed unsafe.Pointer, plain arr
 		for j := range b.chunks {
 			c := b.chunk(j)
 			part := unsafe.Add(packed, outer*b.bytes+b.offsetOf(c, pn))
-			b.transfer(w.frame, way, part, unsafe.Add(plain.Ptr, at[0]), c, pn)
+			b.transfer(w.frame, way, part, plain.Ptr, at[0], c, pn)
 		}
 	}
 }
 
 // packAll packs all of B.
 func (b *packing) packAll(x executor, packed unsafe.Pointer, plain array.Storage) error {
-	return x.For(loopnest.Count(b.outer)*b.panels, b.depth*b.width/2, func(lo, hi int) error {
+	return x.For(loopnest.Count(b.outer)*b.panels, b.depth*b.width*b.perLane/2, func(lo, hi int) error {
 		b.transferPanels(pack, packed, plain, lo, hi)
 		return nil
 	})
@@ -174,14 +187,15 @@ func (b *packing) packAll(x executor, packed unsafe.Pointer, plain array.Storage
 
 // packingKey is equal for packings that are.
 type packingKey struct {
-	kernels        *kernels
-	size, origin   int
-	cols, channels line
-	rest           string // The outer axes and the taps, which a plain matrix lacks.
+	kernels                   *kernels
+	format                    format
+	origin, chunkWidth, width int
+	cols, channels            line
+	rest                      string // The outer axes and the taps, which a plain matrix lacks.
 }
 
 func (b *packing) key() packingKey {
-	key := packingKey{kernels: b.kernels, size: b.size, origin: b.origin, cols: b.cols, channels: b.channels}
+	key := packingKey{b.kernels, b.format, b.origin, b.chunkWidth, b.width, b.cols, b.channels, ""}
 	if len(b.outer) == 0 && len(b.taps) == 1 {
 		return key
 	}
@@ -209,7 +223,7 @@ func (w *packedWeights) Restore(data array.Storage) {
 }
 
 // packWeights packs a constant B, once for all plans that agree on how.
-func (d *Device) packWeights(b *packing, weights device.Constant) (unsafe.Pointer, error) {
+func (d *Device) packWeights(b *packing, weights device.Constant) (*packedWeights, error) {
 	derived, err := weights.Derive(b.key(), func(plain array.Storage) (any, error) {
 		packed, err := d.Alloc(dtype.Uint8, loopnest.Count(b.outer)*b.bytes)
 		if err != nil {
@@ -221,5 +235,14 @@ func (d *Device) packWeights(b *packing, weights device.Constant) (unsafe.Pointe
 	if err != nil {
 		return nil, err
 	}
-	return derived.(*packedWeights).data, nil
+	return derived.(*packedWeights), nil
+}
+
+// stripe returns where panel i has a row, for a B without outer axes.
+func (w *packedWeights) stripe(i, row int) kernel.Stripe {
+	if w == nil {
+		return kernel.Stripe{}
+	}
+	at := w.offsetOf(chunk{depth: row}, w.panel(i))
+	return kernel.Stripe{Ptr: unsafe.Add(w.data, at), Stride: w.width * w.depth * w.lane}
 }

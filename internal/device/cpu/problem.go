@@ -15,7 +15,7 @@ const operandC, operandA, operandB = loopnest.C, loopnest.A, loopnest.B
 // output are walked apart. In a depthwise convolution there is one channel, and A
 // moves along with the columns instead.
 type problem struct {
-	element   dtype.Type
+	element   dtype.Type // Of A.
 	depthwise bool
 	origins   []int
 	outer     []axis
@@ -26,7 +26,7 @@ type problem struct {
 }
 
 func problemOf(t *device.Task) problem {
-	operands := appendOperands(make([]loopnest.Operand, 0, usualOperands), t)
+	operands := appendOperands(make([]loopnest.Operand, 0, usualOperands), t)[:t.Plain()]
 	nest := loopnest.ProductOf(t.Window, operands)
 	p := problem{
 		element: t.Operands[operandA].DType, origins: originsOf(operands),
@@ -44,7 +44,9 @@ func problemOf(t *device.Task) problem {
 	if len(p.space) == 0 {
 		p.space = []loopnest.Window{loopnest.Plain(1, 0)}
 	}
-	p.depthwise = t.Kind == device.Conv && p.channels.Size == 1 && t.Window.Groups > p.cols.Size
+	b := t.Operands[operandB].DType
+	inLanes := b == dtype.Int16 || b == b.Wide() // The kernel needs no coding.
+	p.depthwise = t.Kind == device.Conv && p.channels.Size == 1 && t.Window.Groups > p.cols.Size && inLanes
 	if p.depthwise {
 		p.outer[0], p.cols = p.cols, p.outer[0] // The filters of one channel are the outer axis.
 	}

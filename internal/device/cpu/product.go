@@ -3,7 +3,6 @@ package cpu
 import (
 	"runtime"
 	"slices"
-	"unsafe"
 
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/device"
@@ -26,11 +25,15 @@ const (
 // adjacent and it has no padding, so a convolution needs no matrix of patches.
 type product struct {
 	problem
-	b      packing
-	packed unsafe.Pointer // B, if it is constant.
+	kind    kernel.Multiply // Without a tile.
+	sumSize int
+	b       packing
+	block   int // The channels that share a scale, or all of them.
+	// B, if it is constant, and its scales and zero points. Any may be nil.
+	packed, scales, zeros *packedWeights
 
-	// The kernels for a panel and for the last one, by their rows less one.
-	tall, lastTall []kernel.Kernel
+	// The kernels for a panel and for the last one.
+	tall, lastTall tallKernels
 	// wide has the kernels that take all rows at once, by their panels less one.
 	// It is empty unless the rows are too few to keep the multipliers busy.
 	wide []kernel.Kernel
@@ -43,6 +46,7 @@ type product struct {
 	itemTime      float64
 	offsets       []int // Of the rows of a box.
 	stagedSize    int   // The bytes of a staged box, or 0 if A is read in place.
+	widening      *loop // Stages A, if the kernels take it in a wider type.
 	pitch         int   // The bytes of a row of the block of sums.
 
 	epilogue loop
@@ -50,10 +54,16 @@ type product struct {
 	touched  []int // The large operands of the epilogue, which the kernels prefetch.
 }
 
+// tallKernels is the kernels for one width of panel.
+type tallKernels struct {
+	byRows []kernel.Kernel // By their rows less one.
+	decode kernel.Kernel   // If set, it makes the plain panel that the others read.
+}
+
 // call is the part of a chunk for one call of a kernel.
 type call struct {
 	segments []kernel.Segment
-	depth    int // The steps in the chunk before it.
+	depth    int // The rows of a panel in the chunk before it.
 }
 
 func (d *Device) planProduct(t *device.Task) (step, error) {
@@ -66,7 +76,14 @@ func (d *Device) planProduct(t *device.Task) (step, error) {
 	if err := d.Admit(dtype.Int64, terms); err != nil {
 		return nil, err
 	}
-	p.b = packingOf(d.kernels, &p.problem)
+	var f format
+	p.kind, f = kernelFor(t, d.kernels.Geometry())
+	p.kind.Depthwise, p.sumSize, p.block = p.depthwise, p.kind.Sum().Size(), max(p.channels.Size, 1)
+	unit := max(16, 4*p.kind.Coding.Run)
+	if c := t.Coding; c != nil && c.Block > 0 && c.Block < p.block {
+		p.block, unit = c.Block, c.Block
+	}
+	p.b = packingOf(d.kernels, &p.problem, f, p.kind.Sum(), unit)
 	p.chooseKernels(rows)
 	p.cutItems(rows, d.threads)
 	p.locateA()
@@ -74,28 +91,48 @@ func (d *Device) planProduct(t *device.Task) (step, error) {
 		return nil, err
 	}
 	p.planEpilogue(t)
-	var err error
-	if t.Weights != nil && p.b.depth > 0 {
-		p.packed, err = d.packWeights(&p.b, t.Weights)
+	return p, d.packConstants(p, t)
+}
+
+// packConstants packs those of B, its scales and its zero points that the task has as weights.
+func (d *Device) packConstants(p *product, t *device.Task) (err error) {
+	if t.Weights == nil || p.b.depth == 0 {
+		return nil
 	}
-	return p, err
+	for i, operand := range t.Packable() {
+		b := p.b
+		if i > 0 {
+			b = b.beside(t.Operands[operand])
+		}
+		if *[...]**packedWeights{&p.packed, &p.scales, &p.zeros}[i], err = d.packWeights(&b, t.Weights[i]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *product) chooseKernels(rows int) {
 	k, g := p.b.kernels, p.b.kernels.Geometry()
-	tallest := func(width int) kernel.Multiply {
-		vectors := width * p.b.sumSize / g.VectorBytes
-		return kernel.Multiply{
-			Type: p.element, Rows: g.Rows[vectors-1], Vectors: vectors, Panels: 1, Depthwise: p.depthwise,
+	forWidth := func(width int) (made tallKernels) {
+		spec := p.kind
+		spec.Vectors, spec.Panels = width*p.sumSize/g.VectorBytes, 1
+		tallest := g.Rows[spec.Vectors-1]
+		// A tile decodes in its registers. For several, a panel is decoded once, into the first-level cache.
+		if spec.Coding != (kernel.Coding{}) && spec.Type != dtype.Int8 && rows > tallest {
+			made.decode, spec.Coding = k.multiply(spec), kernel.Coding{}
 		}
+		spec.Rows = tallest
+		made.byRows = k.multipliesUpTo(spec)
+		return made
 	}
-	p.tall = k.multipliesUpTo(tallest(p.b.width))
+	p.tall = forWidth(p.b.width)
 	p.lastTall = p.tall
 	if p.b.lastWidth != p.b.width {
-		p.lastTall = k.multipliesUpTo(tallest(p.b.lastWidth))
+		p.lastTall = forWidth(p.b.lastWidth)
 	}
 	if rows <= len(g.Panels) && p.b.panels > 1 && !p.depthwise {
-		widest := kernel.Multiply{Type: p.element, Rows: rows, Vectors: g.Vectors, Panels: g.Panels[rows-1]}
+		widest := p.kind
+		widest.Rows, widest.Vectors, widest.Panels = rows, g.Vectors, g.Panels[rows-1]
 		p.wide = k.multipliesUpTo(widest)
 	}
 }
@@ -103,15 +140,15 @@ func (p *product) chooseKernels(rows int) {
 // cutItems chooses the size of an item. That may follow the number of threads,
 // because no sum is ever shared between items.
 func (p *product) cutItems(rows, threads int) {
-	b, tile, outer := &p.b, len(p.tall), loopnest.Count(p.outer)
-	perRow := min(p.channels.Size, maxDepth*b.perStep) * b.size
+	b, tile, outer := &p.b, len(p.tall.byRows), loopnest.Count(p.outer)
+	perRow := min(p.channels.Size, maxDepth*b.perStep) * p.kind.Type.Size()
 	if p.depthwise {
-		perRow = min(p.cols.Size*b.sumSize, 256)
+		perRow = min(p.cols.Size*p.sumSize, 256)
 	}
 	for _, w := range p.space {
 		perRow *= w.Step
 	}
-	height := min(rows, max(4*tile, min(blockOfA/max(perRow, 1), blockOfC/(min(p.cols.Size, 64)*b.sumSize))))
+	height := min(rows, max(4*tile, min(blockOfA/max(perRow, 1), blockOfC/(min(p.cols.Size, 64)*p.sumSize))))
 	if threads == 0 {
 		threads = runtime.GOMAXPROCS(0)
 	}
@@ -121,14 +158,15 @@ func (p *product) cutItems(rows, threads int) {
 	}
 	// Sums that take several chunks are touched so seldom that they need not stay
 	// in cache, and a wider item reads its rows of A fewer times.
-	p.group = min(b.panels, max(1, min(b.chunks*b.chunks, 8)*blockOfC/(height*b.width*b.sumSize)))
+	p.group = min(b.panels, max(1, min(b.chunks*b.chunks, 8)*blockOfC/(height*b.width*p.sumSize)))
 	if len(p.wide) > 0 && b.chunks > 1 {
 		p.group = len(p.wide) // Each panel is then read from end to end, as prefetching needs.
 	}
 	// An item is whole tiles, unless that would leave threads without any.
 	span := max(1, min(len(p.wide), outer*b.panels/threads))
 	// With few rows, the time goes in fetching B.
-	perSum := float64(b.depth*b.sumSize/4)*(b.kernels.productTime+0.2/float64(height)) + 0.1
+	steps := b.depth * b.perLane / b.perStep
+	perSum := float64(steps*p.sumSize/4)*b.kernels.productTime + 0.05*float64(b.depth*b.lane)/float64(height) + 0.1
 	items := func() int { return outer * ceilDiv(rows, height) * ceilDiv(b.panels, p.group) }
 	for threads > 1 && items() < 12*threads && float64(height*p.group*b.width)*perSum > chunkTime/3 {
 		switch {
@@ -144,7 +182,7 @@ func (p *product) cutItems(rows, threads int) {
 	p.groups = ceilDiv(b.panels, p.group)
 	p.boxes = cutBoxes(p.space, height, tile)
 	widest := max(b.widthOf(0, p.group), b.widthOf((p.groups-1)*p.group, b.panels))
-	p.pitch = widest * b.sumSize
+	p.pitch = widest * p.sumSize
 	if p.pitch%128 == 0 && p.pitch > 128 {
 		p.pitch += 64 // An odd number of lines spreads a panel's rows over all sets of the cache.
 	}
@@ -159,17 +197,24 @@ func (p *product) locateA() {
 		p.boxes.inPlace()
 		return
 	}
-	adjacent := p.channels.Stride[operandA] == b.size || p.channels.Size == 1
+	staged := p.kind.Type
+	if p.depthwise {
+		staged = p.kind.Sum() // An integer then has a pair of int16 to itself, and B has 0 for the other.
+	}
+	adjacent := p.channels.Stride[operandA] == p.element.Size() || p.channels.Size == 1
 	padded := slices.ContainsFunc(p.space, func(w loopnest.Window) bool { return w.Padded() })
 	// Rows a multiple of a page apart crowd into a few sets of each cache.
 	crowded := b.chunks > 1 && p.space[len(p.space)-1].Stride%2048 == 0 && p.group >= 8
 	switch {
 	case p.depthwise:
 		p.stagedSize = p.boxes.staged(p.pitch)
-	case !adjacent || padded || crowded || p.channels.Size%b.perStep != 0:
-		p.stagedSize = p.boxes.staged(b.stepsOf(b.chunkWidth) * b.sumSize)
+	case !adjacent || padded || crowded || p.channels.Size%b.perLane != 0 || staged != p.element:
+		p.stagedSize = p.boxes.staged(p.stepsOf(b.chunkWidth) * p.sumSize)
 	default:
 		p.boxes.inPlace()
+	}
+	if staged != p.element {
+		p.planWidening(staged)
 	}
 	p.offsets = p.boxes.offsets()
 	taps := p.taps(func(i int) int { return p.boxes.strides[i] * p.space[i].Dilation })
@@ -180,9 +225,32 @@ func (p *product) locateA() {
 	}
 }
 
+// planWidening plans the loop that stages a line of positions of A as another type.
+func (p *product) planWidening(to dtype.Type) {
+	along, last := p.channels, len(p.space)-1
+	if p.depthwise {
+		along = p.cols
+	}
+	// Lines differ in both their sizes, so they are never flattened.
+	rows := axis{Size: 2, Stride: []int{p.boxes.strides[last], p.space[last].Stride}}
+	cols := axis{Size: along.Size, Stride: []int{to.Size(), along.Stride[operandA]}}
+	p.widening = new(loop)
+	p.widening.plan(p.b.kernels, kernel.Copy(p.element, to), kernel.NoFold, rows, cols)
+}
+
+// stepsOf returns the steps of depth for so many channels, in whole rows of a panel.
+func (p *product) stepsOf(channels int) int { return p.b.rowsOf(channels) * p.b.perLane / p.b.perStep }
+
 // callsOf cuts a chunk of so many channels into calls. The taps are offsets in A.
 func (p *product) callsOf(taps []int, channels int) (calls []call) {
-	steps, depth := p.b.stepsOf(channels), 0
+	steps, depth := p.stepsOf(channels), 0
+	if p.block < channels {
+		var c call
+		for first := 0; first < channels; first += p.block {
+			c.segments = append(c.segments, kernel.Segment{Steps: p.stepsOf(min(p.block, channels-first))})
+		}
+		return []call{c}
+	}
 	for group := range slices.Chunk(taps, evenBlock(len(taps), max(1, maxDepth/steps), 1)) {
 		c, end := call{depth: depth}, 0
 		for j, tap := range group {
@@ -191,9 +259,9 @@ func (p *product) callsOf(taps []int, channels int) (calls []call) {
 			} else {
 				c.segments = append(c.segments, kernel.Segment{Skip: tap - end, Steps: steps})
 			}
-			end = tap + steps*p.b.sumSize
+			end = tap + steps*p.sumSize
 		}
-		calls, depth = append(calls, c), depth+len(group)*steps
+		calls, depth = append(calls, c), depth+len(group)*p.b.rowsOf(channels)
 	}
 	return calls
 }
@@ -204,27 +272,27 @@ func (p *product) planEpilogue(t *device.Task) {
 	b, program := &p.b, t.Program
 	rows, cols := p.rows[len(p.rows)-1], p.cols
 	if program == nil {
-		program = kernel.Copy(p.element.Wide(), p.element.Wide())
-		fits := len(p.rows) == 1 && cols.Stride[operandC] == b.sumSize && b.widthOf(0, b.panels) == cols.Size
+		program = kernel.Copy(p.kind.Sum(), p.kind.Sum())
+		fits := len(p.rows) == 1 && cols.Stride[operandC] == p.sumSize && b.widthOf(0, b.panels) == cols.Size
 		p.direct = fits && b.chunks == 1
 	}
 	if len(p.rows) == 1 && len(p.wide) == 0 {
-		for j, operand := range t.Operands {
+		for j, operand := range t.Operands[:t.Plain()] {
 			large := rows.Stride[j] != 0 && cols.Stride[j] == operand.DType.Size() && !t.Positions().Has(j)
 			if large && len(p.touched) < len(kernel.Panel{}.Touch) {
 				p.touched = append(p.touched, j)
 			}
 		}
 	}
-	sums := p.boxes.block * p.boxes.inner * p.pitch / b.sumSize
+	sums := p.boxes.block * p.boxes.inner * p.pitch / p.sumSize
 	p.itemTime += float64(sums) * float64(program.Cost()) * b.kernels.instructionTime
 	if p.direct {
 		return
 	}
-	n := len(t.Operands) - 1
+	n := t.Plain() - 1
 	strides := slices.Concat(rows.Stride[1:], cols.Stride[1:])
 	strides[0], strides[1] = rows.Stride[operandC], p.pitch
-	strides[n], strides[n+1] = cols.Stride[operandC], b.sumSize
+	strides[n], strides[n+1] = cols.Stride[operandC], p.sumSize
 	rows.Stride, cols.Stride = strides[:n], strides[n:]
 	if p.groups > 1 {
 		rows.Size = min(rows.Size, 2) // Only whole rows can be flattened.

@@ -29,7 +29,7 @@ func (w weights) Derive(key any, derive func(array.Storage) (any, error)) (form 
 // expectProduct is expect, at times with constant weights and with an epilogue.
 func (r trial) expectProduct(task *device.Task, want []float64) {
 	if r.oneIn(2) {
-		task.Weights = weights{task.Operands[2].Storage, map[any]any{}}
+		task.Weights = []device.Constant{weights{task.Operands[2].Storage, map[any]any{}}}
 	}
 	if out := task.Operands[0]; r.oneIn(2) {
 		var b kernel.Builder
@@ -156,7 +156,7 @@ func TestPackedWeightsRestoreTheirElementsAndNothingElse(t *testing.T) {
 		b := task.Operands[2]
 		arraytest.Fill(r.Rand, b.DType, buffer(b).Bytes())
 		constant := weights{b.Storage, map[any]any{}}
-		task.Weights = constant
+		task.Weights = []device.Constant{constant}
 		for _, name := range []string{"cpu", "portable"} {
 			if _, err := r.open(name, 2).Prepare(task); err != nil {
 				r.Fatal(err)
@@ -202,7 +202,8 @@ func TestARowHasTheSameBitsAndWeightsInAnyBatch(t *testing.T) {
 		for _, rows := range []int{batch, 1, 2, 3, 4} {
 			out := array.Zeros(element, []int{rows, n})
 			operands := []array.Array{out, a.View(a.Narrow(0, 0, rows)), b}
-			if err := r.run(d, &device.Task{Kind: device.MatMul, Operands: operands, Weights: constant}); err != nil {
+			task := &device.Task{Kind: device.MatMul, Operands: operands, Weights: []device.Constant{constant}}
+			if err := r.run(d, task); err != nil {
 				r.Fatal(err)
 			}
 			if rows == batch {

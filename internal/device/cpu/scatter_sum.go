@@ -179,7 +179,7 @@ func (t *tally) add(totals []float64, from unsafe.Pointer, stride, n int) {
 		}
 	default:
 		for i := range totals[:n] {
-			totals[i] += float64(dtype.HalfToFloat32(t.element, *(*uint16)(unsafe.Add(from, i*stride))))
+			totals[i] += t.at(from, i*stride).Float(0)
 		}
 	}
 }
@@ -200,7 +200,12 @@ func (t *tally) store(totals []float64, to unsafe.Pointer, stride, n int) {
 		}
 	default:
 		for i, total := range totals[:n] {
-			*(*uint16)(unsafe.Add(to, i*stride)) = dtype.HalfFromFloat64(t.element, total)
+			t.at(to, i*stride).Set(0, total)
 		}
 	}
+}
+
+// at returns the element so many bytes from an address.
+func (t *tally) at(p unsafe.Pointer, bytes int) array.Array {
+	return array.Array{DType: t.element, Storage: array.Storage{Ptr: unsafe.Add(p, bytes)}}
 }

@@ -21,7 +21,7 @@ type worker struct {
 	perElement, perRow [kernel.MaxOperands]gridBuffer
 	// The operands' offsets in the step that is running, from the outside in.
 	outer, at, inner [kernel.MaxOperands]int
-	scratch          [4]buffer // For the step that is running.
+	scratch          [5]buffer // For the step that is running.
 	box              box       // Of the product that is running.
 }
 

@@ -72,7 +72,7 @@ func (d *Device) Prepare(t *device.Task) (device.Runner, error) {
 
 func (j *job) plan(t *device.Task) error {
 	operands := operandsOf(t)
-	if slices.ContainsFunc(operands, func(o operand) bool { return o.dtype == dtype.String }) {
+	if slices.ContainsFunc(operands, func(o operand) bool { return o.dtype == dtype.String || o.dtype.IsFloat8() }) {
 		return errNoKernel
 	}
 	switch t.Kind {

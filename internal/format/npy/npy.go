@@ -58,17 +58,17 @@ func Write(w io.Writer, tensors []format.Tensor) error {
 }
 
 func writeArray(w io.Writer, a array.Array) error {
-	switch a.DType {
-	case dtype.String:
+	switch t := a.DType; {
+	case t == dtype.String:
 		return writeStrings(w, a)
-	case dtype.BFloat16: // NumPy lacks it, and float32 holds each of its values.
+	case t == dtype.BFloat16 || t.IsFloat8(): // NumPy lacks it, and float32 holds each of its values.
 		wide, err := format.Alloc(dtype.Float32, a.Shape)
 		if err != nil {
 			return err
 		}
 		floats := array.Elements[float32](wide)
-		for i, bits := range array.Elements[uint16](a) {
-			floats[i] = dtype.HalfToFloat32(a.DType, bits)
+		for i := range floats {
+			floats[i] = float32(a.Float(a.Offset + i))
 		}
 		a = wide
 	}

@@ -1,8 +1,10 @@
 package jit
 
 import (
+	"slices"
 	"unsafe"
 
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/kernel"
 )
 
@@ -17,11 +19,17 @@ type multiplyGenerator struct {
 	ahead, steps, segment, scratch Reg
 	table, c                       Mem
 	touch                          [len(kernel.Panel{}.Touch)]Mem
+
+	laneSteps, rowBytes int // In one row of a panel.
+	decoding
+	scaling
 }
 
 // Multiply implements [kernel.Backend].
 func (b *Backend) Multiply(spec kernel.Multiply) (kernel.Kernel, error) {
 	g := &multiplyGenerator{generator: newGenerator(b.newMachine()), Multiply: spec}
+	laneBytes, laneSteps := spec.Lane()
+	g.laneSteps, g.rowBytes = laneSteps, spec.Vectors*g.lanes()*laneBytes
 	g.scratch, g.ahead, g.steps, g.segment = g.newReg(), g.newReg(), g.newReg(), g.newReg()
 	for range spec.Panels {
 		g.b = append(g.b, g.newReg())
@@ -34,12 +42,17 @@ func (b *Backend) Multiply(spec kernel.Multiply) (kernel.Kernel, error) {
 	for i := range g.touch {
 		g.touch[i] = g.copyOf(touchField(i, unsafe.Offsetof(kernel.Operand{}.Ptr)), g.scratch)
 	}
+	g.startDecoding()
+	g.startScaling()
 	g.LoadInt(g.ahead, panelField(unsafe.Offsetof(layout.Panel.Ahead)), wordSize)
 	g.countDown(g.copyOf(panelField(unsafe.Offsetof(layout.Panel.Tiles)), g.scratch), 1, g.scratch, g.tile)
 	g.Return()
 	c, _, err := g.finish()
 	return c, err
 }
+
+// lanes returns the columns in a vector.
+func (g *multiplyGenerator) lanes() int { return g.traits.VectorBytes / g.Sum().Size() }
 
 // across returns the vectors in a row of the tile.
 func (g *multiplyGenerator) across() int { return g.Panels * g.Vectors }
@@ -53,6 +66,21 @@ func (g *multiplyGenerator) eachSum(f func(row, vector int, sum Vec)) {
 			f(row, vector, g.sum(row, vector))
 		}
 	}
+}
+
+// blockAroundSums returns a block that keeps off the registers of the sums, and their values in it.
+func (g *multiplyGenerator) blockAroundSums() (*Block, []Value) {
+	b, sums := g.newBlock(), make([]Value, g.sum(g.Rows, 0))
+	for i := range sums {
+		sums[i] = b.pin(Vec(i))
+	}
+	return b, sums
+}
+
+// stripeField returns the addresses of the fields of a [kernel.Stripe] in the panel.
+func stripeField(offset uintptr) (ptr, stride Mem) {
+	return panelField(offset + unsafe.Offsetof(kernel.Stripe{}.Ptr)),
+		panelField(offset + unsafe.Offsetof(kernel.Stripe{}.Stride))
 }
 
 func touchField(i int, offset uintptr) Mem {
@@ -79,9 +107,10 @@ func (g *multiplyGenerator) prefetchRows() {
 }
 
 func (g *multiplyGenerator) tile() {
-	if g.Panels == 1 {
+	if g.Panels == 1 && g.Rows > 0 {
 		g.prefetchRows()
 	}
+	g.loadTotals()
 	g.LoadInt(g.scratch, g.table, wordSize)
 	g.LoadInt(g.b[0], panelField(unsafe.Offsetof(layout.Panel.A)), wordSize)
 	for i, a := range g.a {
@@ -90,11 +119,13 @@ func (g *multiplyGenerator) tile() {
 	}
 	g.add(g.scratch, g.Rows*wordSize)
 	g.StoreInt(g.table, g.scratch, wordSize)
-	g.eachSum(func(_, _ int, sum Vec) { g.Zero(sum) })
+	g.clearSums()
+	g.rewindParameters()
 
-	g.LoadInt(g.b[0], panelField(unsafe.Offsetof(layout.Panel.B)), wordSize)
+	first, stride := stripeField(unsafe.Offsetof(layout.Panel.B))
+	g.LoadInt(g.b[0], first, wordSize)
 	for i, b := range g.b[1:] {
-		g.LoadInt(b, panelField(unsafe.Offsetof(layout.Panel.BStride)), wordSize)
+		g.LoadInt(b, stride, wordSize)
 		g.AddInt(b, g.b[i])
 	}
 	g.LoadInt(g.segment, panelField(unsafe.Offsetof(layout.Panel.Segments)), wordSize)
@@ -104,13 +135,17 @@ func (g *multiplyGenerator) tile() {
 		g.whileAtLeast(g.steps, 1, func() {
 			g.enterSegment(g.Sum().Size())
 			g.step(0, -g.Sum().Size())
-			g.add(g.b[0], g.Vectors*g.traits.VectorBytes)
+			g.add(g.b[0], g.rowBytes)
 		})
 	} else {
 		g.countDown(g.copyOf(count, g.scratch), 1, g.scratch, g.runSegment)
 	}
-	g.storeSums()
+	if g.Rows > 0 {
+		g.storeSums()
+	}
 }
+
+func (g *multiplyGenerator) clearSums() { g.eachSum(func(_, _ int, sum Vec) { g.Zero(sum) }) }
 
 // enterSegment moves each row to the next segment, and extra bytes further.
 func (g *multiplyGenerator) enterSegment(extra int) {
@@ -123,40 +158,63 @@ func (g *multiplyGenerator) enterSegment(extra int) {
 }
 
 func (g *multiplyGenerator) runSegment() {
+	g.loadParameters()
 	g.LoadInt(g.steps, Mem{g.segment, int(unsafe.Offsetof(kernel.Segment{}.Steps))}, wordSize)
 	g.enterSegment(0)
-	g.LoadInt(g.scratch, panelField(unsafe.Offsetof(layout.Panel.AheadStep)), wordSize)
-	size, width := g.Sum().Size(), g.Vectors*g.traits.VectorBytes
-	for _, n := range []int{kernel.PrefetchDepth, 1} {
+	if g.Type == dtype.Int8 {
+		g.whileAtLeast(g.steps, g.Coding.Run, g.scaledRun)
+		return
+	}
+	if g.Rows > 0 {
+		g.LoadInt(g.scratch, panelField(unsafe.Offsetof(layout.Panel.AheadStep)), wordSize)
+	} else {
+		g.LoadInt(g.scratch, g.c, wordSize)
+	}
+	for _, n := range slices.Compact([]int{max(kernel.PrefetchDepth, g.laneSteps), g.laneSteps}) {
 		g.whileAtLeast(g.steps, n, func() {
-			if n > 1 {
-				g.prefetchB(n * width)
+			if n >= kernel.PrefetchDepth {
+				g.prefetchB(n)
 			}
-			for k := range n {
-				g.step(k*width, k*size)
+			if g.Coding == (kernel.Coding{}) {
+				for k := range n {
+					g.step(k*g.rowBytes, k*g.Sum().Size())
+				}
+			} else {
+				g.decodedSteps(n)
 			}
-			for _, a := range g.a {
-				g.add(a, n*size)
-			}
-			for _, b := range g.b {
-				g.add(b, n*width)
-			}
+			g.advance(n)
 		})
+	}
+	if g.Rows == 0 {
+		g.StoreInt(g.c, g.scratch, wordSize)
 	}
 }
 
-// A tile of several panels prefetches this far down each, which keeps as many lines on
+// advance moves A and B on by n steps.
+func (g *multiplyGenerator) advance(n int) {
+	for _, a := range g.a {
+		g.add(a, n*g.Sum().Size())
+	}
+	for _, b := range g.b {
+		g.add(b, n/g.laneSteps*g.rowBytes)
+	}
+}
+
+// A tile that reads B once prefetches this far down each, which keeps as many lines on
 // their way as a core can track. One request in each pair of lines is enough to lead the
 // processor's own prefetchers across the end of a page, where they stop.
 const prefetchLead, prefetchSpacing = 16 * cacheLine, 2 * cacheLine
 
-// prefetchB asks for more of B, during steps that read so many bytes of each panel.
-func (g *multiplyGenerator) prefetchB(bytes int) {
-	if g.Panels == 1 {
-		g.Prefetch(Mem{Base: g.ahead})
-		g.AddInt(g.ahead, g.scratch)
+// prefetchB asks for more of B, during n steps.
+func (g *multiplyGenerator) prefetchB(n int) {
+	if g.Panels == 1 && g.Rows > 0 && g.Type != dtype.Int8 {
+		for range n / kernel.PrefetchDepth {
+			g.Prefetch(Mem{Base: g.ahead})
+			g.AddInt(g.ahead, g.scratch)
+		}
 		return
 	}
+	bytes := n / g.laneSteps * g.rowBytes
 	for at := 0; at < bytes; at += prefetchSpacing {
 		for _, b := range g.b {
 			g.Prefetch(Mem{b, prefetchLead + at})
@@ -178,36 +236,65 @@ func (g *multiplyGenerator) step(inB, inA int) {
 				switch {
 				case g.Depthwise:
 					g.Load(x, Mem{a, inA + v*bytes})
-				case held != row || x == spare && g.Type != g.Sum():
+				case held != row || x == spare && g.spoilsSpare():
 					g.Broadcast(x, Mem{a, inA}, g.Sum().Size())
 					held = row
 				}
-				g.MultiplyAdd(g.Type, g.sum(row, panel*g.Vectors+v), x, first+Vec(v), spare)
+				g.multiplyAdd(g.sum(row, panel*g.Vectors+v), x, first+Vec(v), spare)
 			}
 		}
 	}
 }
 
-func (g *multiplyGenerator) storeSums() {
-	c, stride, old := g.b[0], g.steps, g.sum(g.Rows, 0)
-	g.LoadInt(stride, panelField(unsafe.Offsetof(layout.Panel.CStride)), wordSize)
-	down := func(each func(at Mem, sum Vec)) {
-		g.LoadInt(c, g.c, wordSize)
-		g.eachSum(func(_, v int, sum Vec) {
-			each(Mem{c, v * g.traits.VectorBytes}, sum)
-			if v == g.across()-1 {
-				g.AddInt(c, stride)
-			}
-		})
+// multiplyAdd adds the product of a step of A and one of B to a sum.
+func (g *multiplyGenerator) multiplyAdd(sum, a, b, spare Vec) {
+	switch g.Type {
+	case dtype.Uint8:
+		g.DotBytes(sum, a, b, spare)
+	case dtype.Int8:
+		g.DotBytes(sum, b, a, spare)
+	default:
+		g.MultiplyAdd(g.Type, sum, a, b, spare)
 	}
+}
+
+// spoilsSpare reports whether multiplyAdd overwrites its spare register.
+func (g *multiplyGenerator) spoilsSpare() bool { return g.Type.IsInteger() && !g.traits.ByteDot }
+
+// downC calls each with the address in C of each sum, and leaves b[0] below the tile.
+func (g *multiplyGenerator) downC(each func(at Mem, sum Vec)) {
+	c, stride := g.b[0], g.steps
+	g.LoadInt(stride, panelField(unsafe.Offsetof(layout.Panel.CStride)), wordSize)
+	g.LoadInt(c, g.c, wordSize)
+	g.eachSum(func(_, v int, sum Vec) {
+		each(Mem{c, v * g.traits.VectorBytes}, sum)
+		if v == g.across()-1 {
+			g.AddInt(c, stride)
+		}
+	})
+}
+
+// ifAccumulating generates code that runs if the sums are to be added to C.
+func (g *multiplyGenerator) ifAccumulating(body func()) {
 	fresh := g.NewLabel()
 	g.LoadInt(g.scratch, panelField(unsafe.Offsetof(layout.Panel.Accumulate)), wordSize)
 	g.Branch(g.scratch, Equal, 0, fresh)
-	down(func(at Mem, sum Vec) {
-		g.Load(old, at)
-		g.AddSums(g.Sum(), sum, old)
-	})
+	body()
 	g.Bind(fresh)
-	down(g.Store)
-	g.StoreInt(g.c, c, wordSize)
+}
+
+func (g *multiplyGenerator) storeSums() {
+	if g.Type == dtype.Int8 {
+		g.takeTotals()
+	} else {
+		old := g.sum(g.Rows, 0)
+		g.ifAccumulating(func() {
+			g.downC(func(at Mem, sum Vec) {
+				g.Load(old, at)
+				g.AddSums(g.Sum(), sum, old)
+			})
+		})
+	}
+	g.downC(g.Store)
+	g.StoreInt(g.c, g.b[0], wordSize)
 }

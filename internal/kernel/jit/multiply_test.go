@@ -110,7 +110,7 @@ func checkMultiply(t *testing.T, rng *rand.Rand, k kernel.Kernel, spec kernel.Mu
 	}
 	run(t, k, &kernel.Frame{Panel: kernel.Panel{
 		A: a.Ptr, Rows: &rows[0], Tiles: tiles, Segments: &segments[0], Count: len(segments),
-		B: b.Ptr, BStride: len(positions) * panel * size, Ahead: b.Ptr, AheadStep: 1 << 12,
+		B: kernel.Stripe{Ptr: b.Ptr, Stride: len(positions) * panel * size}, Ahead: b.Ptr, AheadStep: 1 << 12,
 		C: c.Ptr, CStride: stride * size, Accumulate: accumulate,
 	}})
 	if i := arraytest.Mismatch(c.DType, c.Bytes(), want.Bytes()); i >= 0 {

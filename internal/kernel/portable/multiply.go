@@ -26,7 +26,7 @@ const vectorBytes = 32
 
 // Geometry implements [kernel.Backend].
 func (Backend) Geometry() kernel.Geometry {
-	return kernel.Geometry{VectorBytes: vectorBytes, Rows: []int{2}, Vectors: 1}
+	return kernel.Geometry{VectorBytes: vectorBytes, Rows: []int{2}, Vectors: 1, ByteDot: true}
 }
 
 // Multiply implements [kernel.Backend].
@@ -38,6 +38,12 @@ func (Backend) Multiply(spec kernel.Multiply) (kernel.Kernel, error) {
 func Multiply(spec kernel.Multiply, vectorBytes int) kernel.Kernel {
 	rowBytes := spec.Vectors * vectorBytes
 	switch {
+	case spec.Coding != kernel.Coding{}:
+		return newCoded(spec, vectorBytes)
+	case spec.Type == dtype.Uint8:
+		return multiply[int32]{spec, rowBytes, 4, quads}
+	case spec.Type == dtype.Int16 && spec.Depthwise:
+		return multiply[int32]{spec, rowBytes, 4, lanewisePairs}
 	case spec.Type == dtype.Int16:
 		return multiply[int32]{spec, rowBytes, 4, pairs}
 	case spec.Type == dtype.Float32 && spec.Depthwise:
@@ -73,7 +79,7 @@ func (m multiply[T]) Run(f *kernel.Frame) error {
 		height := min(len(sums), len(rows)-row)
 		for col := 0; col < m.Panels*m.rowBytes; col += m.columns * size {
 			*sums = block[T]{}
-			b := unsafe.Add(p.B, col/m.rowBytes*p.BStride+col%m.rowBytes)
+			b := unsafe.Add(p.B.Ptr, col/m.rowBytes*p.B.Stride+col%m.rowBytes)
 			along, depth := 0, 0
 			if m.Depthwise {
 				along = col
@@ -134,6 +140,32 @@ func pairs(sums *block[int32], a0, a1, b unsafe.Pointer, steps, rowBytes int) {
 		for j, w := range (*[4][2]int16)(unsafe.Add(b, k*rowBytes)) {
 			sums[0][j] += int32(x[0])*int32(w[0]) + int32(x[1])*int32(w[1])
 			sums[1][j] += int32(y[0])*int32(w[0]) + int32(y[1])*int32(w[1])
+		}
+	}
+}
+
+func lanewisePairs(sums *block[int32], a0, a1, b unsafe.Pointer, _, _ int) {
+	for i, a := range [...]unsafe.Pointer{a0, a1} {
+		for j, w := range (*[4][2]int16)(b) {
+			x := (*[4][2]int16)(a)[j]
+			sums[i][j] += int32(x[0])*int32(w[0]) + int32(x[1])*int32(w[1])
+		}
+	}
+}
+
+func quads(sums *block[int32], a0, a1, b unsafe.Pointer, steps, rowBytes int) {
+	lower := unsafe.Slice((*[4]uint8)(a1), steps)
+	for k, x := range unsafe.Slice((*[4]uint8)(a0), steps) {
+		// One multiplication serves both rows: neither half of a short sum overflows into the other.
+		var both [4]int64
+		for i, y := range lower[k] {
+			both[i] = int64(y)<<32 + int64(x[i])
+		}
+		for j := range sums[0] {
+			w := (*[4]int8)(unsafe.Add(b, k*rowBytes+4*j))
+			sum := both[0]*int64(w[0]) + both[1]*int64(w[1]) + both[2]*int64(w[2]) + both[3]*int64(w[3])
+			sums[0][j] += int32(sum)
+			sums[1][j] += int32((sum + 1<<31) >> 32)
 		}
 	}
 }

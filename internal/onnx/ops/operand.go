@@ -102,9 +102,9 @@ func pick(x *value, axis, i int) *value {
 	return checked(op.Slice.Of(x, op.Along(axis, shape.Index{Kind: shape.Point, Start: i})))
 }
 
-// widened returns half floats as float32, and anything else as it is.
+// widened returns narrow floats as float32, and anything else as it is.
 func widened(x *value) *value {
-	if x.DType().IsHalf() {
+	if x.DType().IsNarrowFloat() {
 		return op.As(x, dtype.Float32)
 	}
 	return x

@@ -164,21 +164,20 @@ func integerProduct(a, aZero, b, bZero *value) *value {
 	return checked(sums)
 }
 
-// integerConvolution reads the attributes of Conv. The sums are exact, in the
-// narrowest float type that holds the greatest there can be.
+// integerConvolution reads the attributes of Conv. The sums are exact, in int32.
 func integerConvolution(n *Node) func(x, xZero, filters, filtersZero *value) *value {
-	convolve := convolution(n)
+	given, groups := readWindow(n), n.int("group", 1)
 	return func(x, xZero, filters, filtersZero *value) *value {
 		requireBytes(x, filters)
-		terms := shape.Size(ranked(filters, "the weight", 3, shape.MaxRank)[1:])
-		t := either(terms <= op.ExactTerms, dtype.Float32, dtype.Float64)
+		w := given.over(x, filters)
 		if xZero != nil {
 			xZero = scalar(xZero)
 		}
 		if filtersZero != nil {
 			filtersZero = along(filtersZero, 0, filters.Rank())
 		}
-		return checked(convolve(centred(x, xZero, t), centred(filters, filtersZero, t), nil))
+		return checked(op.Correlate.Of(centred(x, xZero, dtype.Int16), centred(filters, filtersZero, dtype.Int16),
+			w.strides, w.dilations, w.pads[:len(w.size)], w.pads[len(w.size):], groups))
 	}
 }
 

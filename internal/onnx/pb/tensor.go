@@ -112,6 +112,8 @@ func fromWide(typ dtype.Type, dims []int, list []int64) (array.Array, error) {
 	bits := a
 	if typ.IsHalf() {
 		bits.DType = dtype.Uint16
+	} else if typ.IsFloat8() {
+		bits.DType = dtype.Uint8
 	}
 	for i, n := range list {
 		bits.Set(i, n)

@@ -75,6 +75,9 @@ func (w *writer) run(g *graph.Graph, in []*value) ([]*value, error) {
 	}
 	for _, s := range g.Steps {
 		c := call{Op: s.Op, Attrs: s.Attrs, In: shape.Pick(slots, s.Args)}
+		if slices.ContainsFunc(slices.Concat(s.In, s.Out), func(v *value) bool { return v.DType().IsFloat8() }) {
+			return nil, s.Blame(fault.New(fault.Unsupported, "%s cannot be saved for float8", s.Op.Name))
+		}
 		out, err := w.apply(c, func(int) bool { return true })
 		if err != nil {
 			return nil, s.Blame(err)

@@ -112,7 +112,7 @@ func (w *writer) as(v *value, t dtype.Type) term {
 // carrier returns the type in which runtimes have kernels to compute on elements of type t.
 func carrier(t dtype.Type) dtype.Type {
 	switch {
-	case t.IsHalf():
+	case t.IsNarrowFloat():
 		return dtype.Float32
 	case t == dtype.Uint32:
 		return dtype.Int64

@@ -24,7 +24,7 @@ func Trials(n int) int {
 const stockBytes = 1 << 15
 
 // stocks holds values of each type, since drawing them costs more than most kernels.
-var stocks = sync.OnceValue(func() (stocks [dtype.String][]byte) {
+var stocks = sync.OnceValue(func() (stocks [dtype.Count][]byte) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for _, t := range dtype.Numeric.Types() {
 		for n := 0; n < stockBytes; n += t.Size() {

@@ -3,6 +3,7 @@ package spy
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/weft/weft"
@@ -97,8 +98,9 @@ func (h *host) Prepare(t *device.Task) (device.Runner, error) {
 		}
 	})
 	task := *t
-	if t.Weights != nil {
-		task.Weights = weights{t.Weights, h.program}
+	task.Weights = slices.Clone(t.Weights)
+	for i, w := range t.Weights {
+		task.Weights[i] = weights{w, h.program}
 	}
 	prepared, err := h.Host.Prepare(&task)
 	if err != nil {

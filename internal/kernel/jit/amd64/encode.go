@@ -10,10 +10,26 @@ import (
 const vectorBytes = 32
 
 // Machine assembles one kernel.
-type Machine struct{ jit.Assembly }
+type Machine struct {
+	jit.Assembly
+	vnni VNNI
+}
+
+// VNNI is the encoding in which a processor has the instructions that sum products of integers.
+type VNNI uint8
+
+// The encodings. Both work on 256 bits here.
+const (
+	NoVNNI   VNNI = iota
+	VexVNNI       // AVX-VNNI.
+	EvexVNNI      // AVX512-VNNI with AVX512-VL.
+)
 
 // New returns an empty machine.
-func New() jit.Machine { return new(Machine) }
+func New() jit.Machine { return NoVNNI.New() }
+
+// New returns an empty machine that uses the encoding.
+func (v VNNI) New() jit.Machine { return &Machine{vnni: v} }
 
 // The generator's registers leave out the stack and frame pointers, the
 // goroutine in R14, and DI, which holds the kernel's frame.
@@ -132,6 +148,19 @@ func (m *Machine) vex(op opcode, reg, source jit.Vec, o rm, immediate ...byte) {
 		m.Code = append(m.Code, 0xc4, r|0x40|(o.extension()^1)<<5|space, byte(op>>16&1)<<7|last, byte(op))
 	}
 	m.operands(byte(reg), o, immediate...)
+}
+
+// dot encodes an instruction of VNNI on three registers.
+func (m *Machine) dot(op opcode, sum, x, y jit.Vec) {
+	if m.vnni == VexVNNI {
+		m.vex(op, sum, x, inVec(y))
+		return
+	}
+	const evex, length256 = 0x62, 0x28
+	high := func(v jit.Vec) byte { return ^byte(v) >> 3 & 1 }
+	m.Code = append(m.Code, evex, high(sum)<<7|high(y)<<5|0x50|byte(op>>12&3), ^byte(x)&15<<3|4|byte(op>>8&3),
+		length256, byte(op))
+	m.operands(byte(sum), inVec(y))
 }
 
 // Constant implements [jit.Vector].

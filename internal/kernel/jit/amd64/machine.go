@@ -9,7 +9,13 @@ import (
 )
 
 // Traits implements [jit.Machine].
-func (*Machine) Traits() jit.Traits { return traits }
+func (m *Machine) Traits() jit.Traits {
+	t := traits
+	if m.vnni != NoVNNI {
+		t.Name, t.ByteDot = "avx2 with vnni", true
+	}
+	return t
+}
 
 var traits = jit.Traits{
 	Name: "avx2", Regs: len(registers), Vecs: 16,
@@ -126,13 +132,29 @@ func (m *Machine) StoreLane(dst jit.Mem, src jit.Vec, size int) {
 
 // MultiplyAdd implements [jit.Vector].
 func (m *Machine) MultiplyAdd(t dtype.Type, sum, a, b, spare jit.Vec) {
-	if t == dtype.Int16 {
+	switch {
+	case t != dtype.Int16:
+		m.vex(vfmadd231ps|widthBit(t), sum, a, inVec(b))
+	case m.vnni != NoVNNI:
+		m.dot(vpdpwssd, sum, a, b)
+	default:
 		m.vex(vpmaddwd, spare, a, inVec(b))
 		m.AddSums(dtype.Int32, sum, spare)
+	}
+}
+
+// DotBytes implements [jit.Vector].
+func (m *Machine) DotBytes(sum, unsigned, signed, spare jit.Vec) {
+	if m.vnni != NoVNNI {
+		m.dot(vpdpbusd, sum, unsigned, signed)
 		return
 	}
-	m.vex(vfmadd231ps|widthBit(t), sum, a, inVec(b))
+	m.vex(vpmaddubsw, spare, unsigned, inVec(signed))
+	m.vex(vpaddw, sum, sum, inVec(spare))
 }
+
+// JoinHalves implements [jit.Vector].
+func (m *Machine) JoinHalves(sum jit.Vec) { m.vex(vpmaddwd, sum, sum, inMem(m.Constant([]byte{1, 0}))) }
 
 // AddSums implements [jit.Vector].
 func (m *Machine) AddSums(t dtype.Type, sum, x jit.Vec) {

@@ -128,6 +128,17 @@ func (m *Machine) MultiplyAdd(t dtype.Type, sum, a, b, spare jit.Vec) {
 	m.AddSums(dtype.Int32, sum, spare)
 }
 
+// DotBytes implements [jit.Vector].
+func (m *Machine) DotBytes(sum, unsigned, signed, spare jit.Vec) {
+	m.vector(smull, scratchVector, unsigned, signed)
+	m.vector(smull|upperHalf, spare, unsigned, signed)
+	m.vector(addp|lanes(2), spare, scratchVector, spare)
+	m.vector(add|lanes(2), sum, sum, spare)
+}
+
+// JoinHalves implements [jit.Vector].
+func (m *Machine) JoinHalves(sum jit.Vec) { m.vector(saddlp|lanes(2), sum, sum, 0) }
+
 // AddSums implements [jit.Vector].
 func (m *Machine) AddSums(t dtype.Type, sum, x jit.Vec) {
 	op := add | lanes(4)

@@ -95,6 +95,7 @@ const (
 	fcvtl     opcode = 0x0e217800
 	upperHalf opcode = 1 << 30
 
+	saddlp opcode = 0x4e202800
 	uaddlp opcode = 0x6e202800
 	rev64  opcode = 0x4e200800
 	tbl    opcode = 0x4e000000

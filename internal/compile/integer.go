@@ -1,0 +1,158 @@
+package compile
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
+)
+
+// longestExact is the most products of differences of bytes whose sum is sure to fit an int32.
+const longestExact = math.MaxInt32 / (255 * 255)
+
+// factor is an operand of a product as bytes. Its zero point, an int32, and its scale, which
+// may be nil, have size 1 on the axes that are summed over.
+type factor struct {
+	bytes, zero, scale *graph.Value
+	summed             []int
+}
+
+func factorOf(v *graph.Value, summed ...int) (f factor, ok bool) {
+	q, ok := dissect(whole(v))
+	if !ok || !q.isBytes() {
+		return f, false
+	}
+	zero, zeroOK := q.zero.across(summed...)
+	scale, scaleOK := q.scale.across(summed...)
+	if !zeroOK || !scaleOK || zero != nil && (!zero.DType().IsInteger() || zero.DType().Size() > 1) {
+		return f, false
+	}
+	f = factor{q.stored(), integer(0), scale, summed}
+	if zero != nil {
+		f.zero = op.As(zero, dtype.Int32)
+	}
+	if n, known := knownInteger(zero); known {
+		f.zero = integer(n)
+	}
+	return f, true
+}
+
+func integer(n int) *graph.Value { return graph.Frozen(array.Scalar(dtype.Int32, int64(n))) }
+
+func isKnown(v *graph.Value, n int) bool {
+	if v.Rank() > 0 {
+		return false // One that is the same everywhere has been made a scalar.
+	}
+	value, known := knownInteger(v)
+	return known && value == n
+}
+
+// sums returns the sum of the bytes for each row or column.
+func (f factor) sums() *graph.Value { return op.Sum.Of(f.bytes, f.summed, true, dtype.Int32) }
+
+// integerProduct is a matrix product or a convolution of two factors.
+type integerProduct struct {
+	a, b factor
+	how  op.Coded
+}
+
+// inIntegers returns a product whose operands were made of bytes as a product of those bytes,
+// or nil. The zero points and the scales become elementwise work on the sums, and so an
+// epilogue, which then also rounds to the bytes of the next layer.
+func inIntegers(n *graph.Node) *graph.Value {
+	x, w, result := n.In[0], n.In[1], n.Out[0].Type()
+	p := integerProduct{how: op.Coded{Result: graph.Type{DType: dtype.Int32, Shape: result.Shape}}}
+	ofA, ofB := []int{x.Rank() - 1}, []int{w.Rank() - 2}
+	if n.Op == &op.Correlate {
+		ofA, ofB, p.how.Window = shape.Iota(x.Rank()), shape.Iota(w.Rank())[1:], *op.WindowOf(&n.Call)
+	}
+	// Integers wrap as they would have, but a float must not.
+	terms := shape.Size(shape.Pick(w.Shape(), ofB))
+	if x.DType() != dtype.Int16 && (x.DType() != dtype.Float32 || terms > longestExact) ||
+		result.DType != x.DType().Wide() {
+		return nil
+	}
+	var ok bool
+	if p.b, ok = factorOf(w, ofB...); !ok {
+		return nil
+	}
+	if p.a, ok = factorOf(x, ofA...); !ok {
+		return nil
+	}
+	y := op.As(p.sums(terms), result.DType)
+	scales := slices.DeleteFunc([]*graph.Value{p.a.scale, p.perColumn(p.b.scale)}, func(v *graph.Value) bool { return v == nil })
+	switch len(scales) {
+	case 1:
+		return op.Mul.Of(y, op.As(scales[0], result.DType))
+	case 2:
+		return op.Mul.Of(y, op.Mul.Of(op.As(scales[0], result.DType), op.As(scales[1], result.DType)))
+	}
+	return y
+}
+
+func (p *integerProduct) isConvolution() bool { return p.how.Window.Groups > 0 }
+
+// perColumn makes a parameter of B broadcast against the result, and passes nil on.
+func (p *integerProduct) perColumn(v *graph.Value) *graph.Value {
+	if v == nil || v.Rank() == 0 || !p.isConvolution() {
+		return v
+	}
+	return op.Squeeze.Of(v, 1)
+}
+
+// sums returns Σ(a - za)(b - zb), as Σab - za Σ(b - zb) - zb Σa, for unsigned a and signed b.
+func (p *integerProduct) sums(terms int) *graph.Value {
+	a, b := &p.a, &p.b
+	if a.bytes.DType() == dtype.Int8 {
+		a.bytes, a.zero = op.As(op.Add.Of(op.As(a.bytes, dtype.Int32), 128), dtype.Uint8), op.Add.Of(a.zero, 128)
+	}
+	centred := op.Sub.Of(b.sums(), op.Mul.Of(b.zero, terms))
+	if b.bytes.DType() == dtype.Uint8 {
+		p.how.Zero = 128
+	}
+	balanced := isKnown(b.zero, p.how.Zero)
+	// Depthwise filters have a kernel for int16, and other groups would each need their own Σa.
+	if p.isConvolution() && (b.bytes.Shape()[1] == 1 || !balanced && p.how.Window.Groups > 1) {
+		b.bytes, p.how.Zero, balanced = op.As(op.Sub.Of(op.As(b.bytes, dtype.Int32), b.zero), dtype.Int16), 0, true
+	}
+	if p.isConvolution() && !isKnown(a.zero, 0) {
+		p.pad()
+	}
+	y := op.CodedProduct.Of([]*graph.Value{a.bytes, b.bytes}, p.how)
+	if !isKnown(a.zero, 0) {
+		y = op.Sub.Of(y, op.Mul.Of(a.zero, p.perColumn(centred)))
+	}
+	if !balanced {
+		y = op.Sub.Of(y, op.Mul.Of(p.perColumn(op.Sub.Of(b.zero, p.how.Zero)), p.sumsOfA()))
+	}
+	return y
+}
+
+// pad gives A its padding, which is its zero point and not 0.
+func (p *integerProduct) pad() {
+	w, rank := &p.how.Window, p.a.bytes.Rank()
+	none := make([]int, rank-2)
+	if slices.Equal(w.Before, none) && slices.Equal(w.After, none) {
+		return
+	}
+	around := func(widths []int) []int { return slices.Concat([]int{0}, widths, []int{0}) }
+	fill, last := op.As(op.Reshape.Of(p.a.zero, []int{}), dtype.Uint8), channelsLast(rank)
+	padded := op.Border.Of(op.Transpose.Of(p.a.bytes, last), fill, around(w.Before), around(w.After))
+	p.a.bytes, w.Before, w.After = op.Transpose.Of(padded, op.Inverse(last)), none, none
+}
+
+// sumsOfA returns the sum of each row of A, or of each window.
+func (p *integerProduct) sumsOfA() *graph.Value {
+	if !p.isConvolution() {
+		return p.a.sums()
+	}
+	how, one := p.how, array.Scalar(dtype.Int8, int64(1))
+	how.Zero, how.Result.Shape = 0, slices.Clone(how.Result.Shape)
+	how.Result.Shape[1] = 1
+	ones := graph.Frozen(one.View(one.BroadcastTo(append([]int{1}, p.b.bytes.Shape()[1:]...))))
+	return op.CodedProduct.Of([]*graph.Value{p.a.bytes, ones}, how)
+}

@@ -1,0 +1,173 @@
+package compile
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
+)
+
+// fewestNarrow is the fewest weights that are worth keeping narrow. A product of fewer is
+// mostly overhead, and a loop can make one kernel of it.
+const fewestNarrow = 1 << 10
+
+// withNarrowWeights returns a product of float32 that reads its constant operand as it is
+// stored, or nil if that is no narrower.
+func withNarrowWeights(n *graph.Node) *graph.Value {
+	x, w, result := n.In[0], n.In[1], n.Out[0].Type()
+	switch {
+	case result.DType != dtype.Float32:
+		return nil
+	case n.Op == &op.Correlate:
+		return narrowCorrelation(n)
+	case !x.Static():
+		return narrowProduct(x, w, result.Shape)
+	}
+	last, dims := len(result.Shape)-1, slices.Clone(result.Shape)
+	dims[last-1], dims[last] = dims[last], dims[last-1]
+	if y := narrowProduct(op.MatrixTranspose.Of(w), op.MatrixTranspose.Of(x), dims); y != nil {
+		return op.MatrixTranspose.Of(y)
+	}
+	return nil
+}
+
+// narrowWeights finds the narrow constant behind some elements.
+func narrowWeights(s selection) (quantised, bool) {
+	if !s.of.Static() || shape.Size(s.of.Shape()) < fewestNarrow {
+		return quantised{}, false
+	}
+	q, ok := dissect(s)
+	return q, ok && q.codes.of.Static()
+}
+
+// isPlainFloat reports whether the codes are floats that stand for themselves.
+func (q *quantised) isPlainFloat() bool { return !q.isIntegers() && q.scale.absent() }
+
+// narrowCorrelation takes narrow floats. A depthwise filter is small, and has a kernel of its own.
+func narrowCorrelation(n *graph.Node) *graph.Value {
+	w, ok := narrowWeights(whole(n.In[1]))
+	if !ok || !w.isPlainFloat() || n.In[1].Shape()[1] == 1 {
+		return nil
+	}
+	how := op.Coded{Window: *op.WindowOf(&n.Call), Result: n.Out[0].Type()}
+	return op.CodedProduct.Of([]*graph.Value{n.In[0], w.stored()}, how)
+}
+
+// stored returns the operand of a coded product that has the codes.
+func (q *quantised) stored() *graph.Value {
+	if q.packing.Bits > 0 {
+		return q.codes.of
+	}
+	return op.Strided.Of(q.codes.of, q.codes.Layout)
+}
+
+func narrowProduct(x, weights *graph.Value, dims []int) *graph.Value {
+	how := op.Coded{Result: graph.Type{DType: dtype.Float32, Shape: dims}}
+	if w, ok := narrowWeights(whole(weights)); !ok {
+		return nil
+	} else if w.isPlainFloat() {
+		return op.CodedProduct.Of([]*graph.Value{x, w.stored()}, how)
+	}
+	matrix := shape.Dense(weights.Shape()[weights.Rank()-2:])
+	w, ok := narrowWeights(selection{weights, matrix})
+	if !ok || matrix.Size() < shape.Size(weights.Shape()) {
+		return nil
+	}
+	// A scale for each row of the weights can go to the other factor.
+	if perRow, ok := w.scale.across(1); ok && perRow != nil && perRow.Shape()[0] > 1 && w.round == dtype.Invalid {
+		x, w.scale = op.Mul.Of(x, op.As(op.Reshape.Of(perRow, -1), dtype.Float32)), parameter{}
+	}
+	parameters := w.blocks(&how)
+	if parameters == nil {
+		return nil
+	}
+	operands := append([]*graph.Value{x, w.stored()}, parameters...)
+	if codes, scales, sums := inRuns(x, &how, operands[1:]); codes != nil {
+		how.Result.Shape = []int{codes.Shape()[0], matrix.Shape[1]}
+		operands[0] = codes
+		return op.Reshape.Of(op.CodedProduct.Of(append(operands, scales, sums), how), dims)
+	}
+	return op.CodedProduct.Of(operands, how)
+}
+
+// blockUnit divides the size of a block, as [device.Coding] demands.
+const blockUnit = 16
+
+// blocks fills in the coding of a matrix, and returns its scales and any zero points. It
+// returns nil unless those are the same within blocks of rows.
+func (q *quantised) blocks(how *op.Coded) []*graph.Value {
+	rows, cols := q.codes.Shape[0], q.codes.Shape[1]
+	how.Packing, how.Codes, how.Round = q.packing, q.codes.Layout, q.round
+	if zero, ok := q.zero.across(0, 1); ok {
+		if n, known := knownInteger(zero); known && n >= math.MinInt8 && n <= math.MaxUint8 && !(n < 0 && q.codes.of.DType().IsUnsigned()) {
+			how.Zero, q.zero = n, parameter{}
+		}
+	}
+	how.Zeros = !q.zero.absent()
+	sizes := slices.DeleteFunc(slices.Concat(q.scale.blockSizes(), q.zero.blockSizes()), func(size int) bool {
+		return size >= rows || size%blockUnit != 0
+	})
+	for _, how.Block = range slices.Insert(sizes, 0, rows) {
+		parameters, fits := []*graph.Value{nil}, true
+		for i, p := range []parameter{q.scale, q.zero} {
+			if p.absent() {
+				continue
+			}
+			s, ok := p.inBlocks(how.Block)
+			if fits = fits && ok; fits {
+				parameters = append(parameters[:i], op.Strided.Of(s.of, s.Layout))
+			}
+		}
+		if fits && parameters[0] == nil {
+			one := array.Scalar(dtype.Float32, 1.0)
+			parameters[0] = graph.Frozen(one.View(one.BroadcastTo([]int{(rows + how.Block - 1) / how.Block, cols})))
+		}
+		if fits {
+			return parameters
+		}
+	}
+	return nil
+}
+
+// knownInteger returns the whole number that all elements of a constant are. Nil counts as 0.
+func knownInteger(v *graph.Value) (int, bool) {
+	if v == nil {
+		return 0, true
+	}
+	if !v.Constant() || v.Foreseen() {
+		return 0, false
+	}
+	numbers, err := v.Floats()
+	if err != nil || slices.Min(numbers) != slices.Max(numbers) || math.Abs(numbers[0]) > math.MaxInt16 {
+		return 0, false
+	}
+	return int(numbers[0]), float64(int(numbers[0])) == numbers[0]
+}
+
+// inRuns returns x as a matrix of int8 with the scale and the sum of each run, if it was made
+// of such, and if the weights, which are given with their parameters, are integers too.
+func inRuns(x *graph.Value, how *op.Coded, weights []*graph.Value) (codes, scales, sums *graph.Value) {
+	depth := x.Shape()[x.Rank()-1]
+	rows := shape.Size(x.Shape()) / depth
+	a, ok := dissect(selection{x, shape.Dense([]int{rows, depth}).Permute([]int{1, 0})})
+	integers := weights[0].DType().IsInteger() && how.Levels == nil && how.Round == dtype.Invalid &&
+		(!how.Zeros || weights[2].DType().IsInteger() && weights[2].DType().Size() == 1)
+	if !ok || !integers || !a.isBytes() || a.codes.of.DType() != dtype.Int8 || a.scale.absent() || !a.zero.absent() {
+		return nil, nil, nil
+	}
+	for _, run := range []int{2 * blockUnit, blockUnit} {
+		if depth%run != 0 || how.Block%run != 0 {
+			continue
+		}
+		if s, ok := a.scale.inBlocks(run); ok {
+			codes = op.Strided.Of(a.codes.of, a.codes.Permute([]int{1, 0}))
+			scales = op.As(op.Strided.Of(s.of, s.Permute([]int{1, 0})), dtype.Float32)
+			return codes, scales, op.Sum.Of(op.Reshape.Of(codes, []int{rows, depth / run, run}), 2, false, dtype.Int32)
+		}
+	}
+	return nil, nil, nil
+}
