@@ -33,6 +33,13 @@ func (t *Tensor) String() string {
 // describe returns t's type followed by the text for its elements, if it has any.
 func (t *Tensor) describe(elements func(array.Array) string) string {
 	v, heading := t.value(), t.Type().String()
+	if items, is := t.Sequence(); is {
+		lines := []string{fmt.Sprintf("sequence of %d", len(items))}
+		for _, item := range items {
+			lines = append(lines, item.describe(elements))
+		}
+		return strings.Join(lines, "\n")
+	}
 	a, err := v.Array()
 	switch {
 	case v.Err() == nil && graph.NeedsData(err):

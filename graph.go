@@ -83,6 +83,10 @@ func (g *Graph) ports(list []graph.Port) []Port {
 	ports := make([]Port, len(list))
 	for i, port := range list {
 		ports[i] = Port{port.Name, publicType(port.Value.Type(), g.engine().Symbols), tensor(port.Default)}
+		if c := port.Container; c != nil {
+			ports[i].Type = publicType(c.Element, g.engine().Symbols)
+			ports[i].Type.sequence, ports[i].Type.optional = c.Sequence, c.Optional
+		}
 	}
 	return ports
 }
@@ -225,7 +229,7 @@ func (g *Graph) retype(trace *graph.Trace, types []graph.Type, sizes map[int]int
 		return nil, g.locate(err)
 	}
 	for i, port := range e.Inputs {
-		bound.Inputs[i].Default = port.Default
+		bound.Inputs[i].Default, bound.Inputs[i].Container = port.Default, port.Container
 	}
 	bound.Loose, bound.Name, bound.Metadata, bound.Source = e.Loose, e.Name, e.Metadata, e.Source
 	return publish(bound), nil
@@ -258,9 +262,5 @@ func (g *Graph) Call(ctx context.Context, in Values) (Values, error) {
 	if err != nil {
 		return nil, g.locate(err)
 	}
-	named := make(Values, len(out))
-	for i, port := range e.Outputs {
-		named[port.Name] = tensor(out[i])
-	}
-	return named, nil
+	return resultsOf(e, out), nil
 }

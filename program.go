@@ -86,11 +86,7 @@ func (p *Program) Run(ctx context.Context, in Values, opts ...RunOption) (Values
 	if err != nil {
 		return nil, err
 	}
-	named := make(Values, len(out))
-	for i, port := range p.engine.Graph().Outputs {
-		named[port.Name] = tensor(out[i])
-	}
-	return named, nil
+	return resultsOf(p.engine.Graph(), out), nil
 }
 
 // RunInto is [Program.Run] that writes each output that dst names into the

@@ -18,6 +18,8 @@ type Type struct {
 	dims    []int    // A negative size is unknown, or a symbol.
 	symbols []string // The names of the symbols.
 	err     error
+
+	sequence, optional bool
 }
 
 // Types holds types by name.
@@ -61,6 +63,9 @@ func (t *Tensor) Type() Type {
 	if err := t.Err(); err != nil {
 		return Type{err: err}
 	}
+	if _, sequence := t.Sequence(); sequence {
+		return Type{sequence: true}
+	}
 	return publicType(t.value().Type(), t.value().Symbols())
 }
 
@@ -70,6 +75,9 @@ func publicType(t graph.Type, symbols []string) Type {
 
 // engine returns the type with each name replaced by the size that symbol gives it.
 func (t Type) engine(symbol func(name string) int) graph.Type {
+	if t.sequence || t.optional {
+		return graph.Unknown // The engine has types only for tensors.
+	}
 	dims := t.Shape()
 	for axis, size := range t.Sizes() {
 		if name, ok := size.(string); ok {
@@ -111,6 +119,14 @@ func (t Type) Sizes() []any {
 	return sizes
 }
 
+// IsSequence reports whether the type is that of a [Sequence]. The other methods then describe
+// each tensor in it.
+func (t Type) IsSequence() bool { return t.sequence }
+
+// IsOptional reports whether the type is that of a model's input that may be nil or left
+// out, or of an output that may be missing from the results.
+func (t Type) IsOptional() bool { return t.optional }
+
 // String prints the type as in "float32[batch ? 3]", or "float32[...]" without a rank.
 func (t Type) String() string {
 	if t.err != nil {
@@ -118,5 +134,6 @@ func (t Type) String() string {
 	}
 	var names graph.Graph
 	names.Symbols = t.symbols
-	return names.Format(graph.Type{DType: t.dtype, Shape: t.dims, Unranked: !t.ranked})
+	container := graph.Container{Sequence: t.sequence, Optional: t.optional}
+	return container.Format(names.Format(graph.Type{DType: t.dtype, Shape: t.dims, Unranked: !t.ranked}))
 }

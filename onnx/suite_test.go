@@ -147,22 +147,17 @@ func TestModelsGiveTheirExpectedOutputs(t *testing.T) {
 	}
 }
 
-// TestFaultCasesPassOrAreRefused runs models that an earlier release got wrong or refused.
-func TestFaultCasesPassOrAreRefused(t *testing.T) {
-	refusals := map[string]error{"dft-long-prime-length": weft.ErrLimit}
-	for _, name := range []string{
-		"contrib-cdist", "contrib-inverse", "contrib-rotary-embedding", "dequantize-int4-blocks",
-		"dynamic-quantised-lstm", "embedding-4bit-table", "experimental-crop", "grouped-query-attention",
-		"hashed-features", "image-scaler", "matmul-4bit-weights", "sequence-as-output", "static-quantised-operators",
-	} {
-		refusals[name] = weft.ErrUnsupported
-	}
-	fsys := os.DirFS(caseFolder(t, "faults/onnx"))
-	for _, folder := range must(cases.Find(fsys, ".")) {
-		t.Run(folder, func(t *testing.T) {
-			if err := verify(t, fsys, folder, true); !errors.Is(err, refusals[folder]) {
-				t.Errorf("the error is %v, want %v", err, refusals[folder])
-			}
-		})
+// TestFaultCasesAndPublishedFormsPass runs models that an earlier release got wrong or refused,
+// and small ones in the forms that hubs and converters publish.
+func TestFaultCasesAndPublishedFormsPass(t *testing.T) {
+	fsys := os.DirFS(caseFolder(t, "."))
+	for _, root := range []string{"faults/onnx", "published"} {
+		folders := must(cases.Find(fsys, root))
+		if len(folders) == 0 {
+			t.Errorf("there is no model in %s", root)
+		}
+		for _, folder := range folders {
+			t.Run(folder, func(t *testing.T) { check(t, verify(t, fsys, folder, true)) })
+		}
 	}
 }

@@ -26,7 +26,8 @@ func Save(path string, values weft.Values, opts ...WriteOption) error {
 // Write writes values to w. [NPY] and [TensorProto] hold one tensor, and NPY
 // drops its name. [CSV] and [TSV] hold tensors of rank 2 or less side by side,
 // under a header if they have names. [NPZ] and [Safetensors] call an [Unnamed]
-// tensor "arr_0", as NumPy does.
+// tensor "arr_0", as NumPy does. A sequence named "y" is written as tensors
+// named "y.0", "y.1" and so on.
 func Write(w io.Writer, f Format, values weft.Values, opts ...WriteOption) error {
 	c, err := f.codec()
 	switch {
@@ -45,11 +46,24 @@ func Write(w io.Writer, f Format, values weft.Values, opts ...WriteOption) error
 	}
 	var tensors []format.Tensor
 	for _, name := range ordered(values, how.order) {
-		a, err := graph.Operand(bridge.Value(values[name])).Dense()
-		if err != nil {
-			return format.In(name, err)
+		items, isSequence := values[name].Sequence()
+		if !isSequence {
+			items = []*weft.Tensor{values[name]}
 		}
-		tensors = append(tensors, format.Tensor{Name: name, Array: a})
+		for i, item := range items {
+			own := name
+			if isSequence {
+				own = format.ItemName(name, i)
+			}
+			if isSequence && values[own] != nil {
+				return fault.New(fault.Argument, "%q names both a tensor and an item of the sequence %q", own, name)
+			}
+			a, err := graph.Operand(bridge.Value(item)).Dense()
+			if err != nil {
+				return format.In(own, err)
+			}
+			tensors = append(tensors, format.Tensor{Name: own, Array: a})
+		}
 	}
 	return c.write(w, tensors)
 }

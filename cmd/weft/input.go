@@ -29,6 +29,7 @@ type need struct {
 	name     string
 	dtype    dtype.Type // Invalid if any will do.
 	optional bool
+	port     weft.Type // Of a model, which may take a sequence or an optional.
 }
 
 // needs reads INPUT arguments.
@@ -59,12 +60,15 @@ func (ns needs) read(args []string) (named, found weft.Values, err error) {
 }
 
 func (ns needs) has(name string) bool {
-	return slices.ContainsFunc(ns, func(n need) bool { return n.name == name })
+	return slices.ContainsFunc(ns, func(n need) bool { return n.name == name || n.isItem(name) })
 }
 
 func (ns needs) find(name string) need {
 	if i := slices.IndexFunc(ns, func(n need) bool { return n.name == name }); i >= 0 {
 		return ns[i]
+	}
+	if i := slices.IndexFunc(ns, func(n need) bool { return n.isItem(name) }); i >= 0 {
+		return need{name: name, dtype: ns[i].dtype}
 	}
 	return need{name: name}
 }
@@ -129,6 +133,10 @@ func (ns needs) readFile(arg string) (weft.Values, error) {
 		return nil, fmt.Errorf("%s is neither a file nor name=VALUE", format.Quote(arg))
 	}
 	required := slices.DeleteFunc(slices.Clone(ns), func(n need) bool { return n.optional })
+	if len(required) == 1 && required[0].isContainerIn(path) {
+		t, err := required[0].readContainer(path)
+		return weft.Values{required[0].name: t}, err
+	}
 	opts, err := keyOptions(path, key)
 	if err != nil {
 		return nil, err
@@ -162,6 +170,9 @@ func (n need) parseAs(names ...string) tensorio.ReadOption {
 
 // read returns the tensor for what follows "name=".
 func (n need) read(source string) (*weft.Tensor, error) {
+	if n.port.IsSequence() || n.isContainerIn(source) {
+		return n.readContainer(source)
+	}
 	if tensorjson.Valid([]byte(source)) {
 		values, err := tensorio.Read(strings.NewReader(source), tensorio.JSON, n.parseAs())
 		if err == nil && values[tensorio.Unnamed] == nil {
@@ -223,16 +234,23 @@ func modelInputs(ns needs, args []string) (weft.Values, error) {
 		return nil, err
 	}
 	for _, n := range ns {
-		t := cmp.Or(in[n.name], found[n.name])
-		if t == nil {
-			continue
+		take := func(name string) *weft.Tensor {
+			t := cmp.Or(in[name], found[name])
+			delete(in, name)
+			// NumPy and pandas make float64 unless they are told otherwise.
+			if t != nil && t.DType() == weft.Float64 && n.dtype.IsFloat() && n.dtype != dtype.Float64 {
+				fmt.Fprintf(os.Stderr, "weft: input %q is narrowed from float64 to the model's %s\n", name, n.dtype)
+				t = t.Cast(weft.DType(n.dtype))
+			}
+			return t
 		}
-		// NumPy and pandas make float64 unless they are told otherwise.
-		if t.DType() == weft.Float64 && n.dtype.IsFloat() && n.dtype != dtype.Float64 {
-			fmt.Fprintf(os.Stderr, "weft: input %q is narrowed from float64 to the model's %s\n", n.name, n.dtype)
-			t = t.Cast(weft.DType(n.dtype))
+		t := take(n.name)
+		if t == nil && n.port.IsSequence() {
+			t = n.gatherItems(take)
 		}
-		in[n.name] = t
+		if t != nil {
+			in[n.name] = t
+		}
 	}
 	return in, nil
 }

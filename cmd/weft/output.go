@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"unicode"
@@ -26,8 +27,9 @@ func (s *shared) checkTensorOutput() (err error) {
 
 // writeTensors saves or prints tensors, in the order of names.
 func (s *shared) writeTensors(values weft.Values, names []string) error {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return values[name] == nil }) // Empty optionals.
 	if s.output != "" {
-		if err := tensorio.Save(s.output, values, tensorio.InOrder(names...)); err != nil || !s.json {
+		if err := saveTensors(s.output, values, names); err != nil || !s.json {
 			return err
 		}
 	}

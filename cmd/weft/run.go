@@ -25,7 +25,7 @@ Literals, CSV and plain JSON take the type of the model's input. A float64 file 
 narrowed to a smaller float, with a note; a file of any other type must match.
 "weft inspect MODEL" lists the inputs.
 
-` + inputHelp,
+` + inputHelp + "\n\n" + sequenceHelp,
 		Example: `  weft run model.onnx features.csv
   weft run model.onnx input_ids=[[101,2023,102]] attention_mask=[[1,1,1]] --json
   weft run model.onnx inputs.npz -o outputs.npz --profile`,
@@ -82,13 +82,13 @@ func loadModel(path string, args []string) (*weft.Graph, weft.Values, error) {
 	}
 	ns, required := needs{}, portNames(g.Inputs())
 	for _, port := range g.Inputs() {
-		ns = append(ns, need{name: port.Name, dtype: dtype.Type(port.Type.DType())})
+		ns = append(ns, need{name: port.Name, dtype: dtype.Type(port.Type.DType()), port: port.Type})
 	}
 	var defaulted []string
 	for _, info := range bridge.Graph(g).Source.(*pb.Model).Graph.Inputs {
 		if !slices.Contains(required, info.Name) && info.Type != nil && info.Type.Tensor != nil {
 			t, _ := info.Type.Tensor.Element.DType() // An unknown type leaves the data as it is.
-			ns, defaulted = append(ns, need{info.Name, t, true}), append(defaulted, info.Name)
+			ns, defaulted = append(ns, need{name: info.Name, dtype: t, optional: true}), append(defaulted, info.Name)
 		}
 	}
 	in, err := modelInputs(ns, args)

@@ -6,6 +6,7 @@ package format
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/weft/weft/internal/base/array"
@@ -144,3 +145,6 @@ func List(names []string) string {
 	}
 	return strings.Join(words, ", ")
 }
+
+// ItemName returns the name that a file gives to a tensor of a sequence.
+func ItemName(sequence string, i int) string { return sequence + "." + strconv.Itoa(i) }

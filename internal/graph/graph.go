@@ -52,6 +52,8 @@ type Port struct {
 	Name    string
 	Value   *Value
 	Default *Value // For an input that may be left out.
+	// Container is set if the port is a sequence or an optional. Its value then has no type.
+	Container *Container
 }
 
 // Step is a node with the slots of its values.
@@ -297,13 +299,18 @@ func (g *Graph) Collect(slots []*Value) []*Value {
 }
 
 // Arrange returns named values in the order of the inputs, with the defaults of
-// those that are left out.
-func Arrange[T any](g *Graph, named map[string]T, value func(T) *Value) ([]*Value, error) {
+// those that are left out. An optional is empty if it is left out or nil.
+func Arrange[T comparable](g *Graph, named map[string]T, value func(T) *Value) ([]*Value, error) {
 	in := make([]*Value, len(g.Inputs))
 	count := len(named)
 	for i, port := range g.Inputs {
 		v, ok := named[port.Name]
 		switch {
+		case port.Container != nil && port.Container.Optional && v == *new(T):
+			in[i] = None
+			if ok {
+				count--
+			}
 		case ok:
 			in[i] = Operand(value(v))
 			count--
@@ -311,7 +318,7 @@ func Arrange[T any](g *Graph, named map[string]T, value func(T) *Value) ([]*Valu
 			in[i] = port.Default
 		default:
 			return nil, fault.New(fault.Argument, "input %q is missing: it must be %s",
-				port.Name, g.Format(port.Value.Type()))
+				port.Name, g.FormatPort(port))
 		}
 	}
 	if count > 0 {
@@ -332,6 +339,12 @@ func (g *Graph) Check(in []*Value) error {
 	type binding struct{ size, input int }
 	bound := map[int]binding{}
 	for i, port := range g.Inputs {
+		if _, isList := in[i].Items(); isList || port.Container != nil {
+			if err := g.checkContainer(port, in[i]); err != nil {
+				return err
+			}
+			continue
+		}
 		want, got := port.Value.Type(), in[i].Type()
 		mismatch := func(kind error, detail string) error {
 			return fault.New(kind, "input %q must be %s, not %s%s",

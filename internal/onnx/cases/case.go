@@ -7,6 +7,7 @@
 package cases
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,6 +20,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/bridge"
+	"github.com/weft/weft/internal/format/tensorproto"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/onnx/pb"
 )
@@ -78,7 +80,7 @@ func Open(fsys fs.FS, folder string) (*Case, error) {
 // model with them as inputs lets the data override initializers.
 func (c *Case) InputNames() (names []string) {
 	for _, set := range c.Sets {
-		tensors, _ := c.read(set, "input") // Check reports a bad file.
+		tensors, _ := c.read(nil, set, "input") // Check reports a bad file.
 		for _, t := range tensors {
 			names = append(names, t.name)
 		}
@@ -122,14 +124,17 @@ func (c *Case) checkSet(g *graph.Graph, run Runner, set string) error {
 	}
 	in := weft.Values{}
 	for _, t := range inputs {
-		in[t.name] = bridge.Tensor(t.value)
+		if !t.value.IsNone() {
+			in[t.name] = bridge.Tensor(t.value)
+		}
 	}
 	out, err := run(in)
 	if err != nil {
 		return err
 	}
 	for _, want := range wanted {
-		if err := c.Tolerance.Compare(want.name, graph.Operand(bridge.Value(out[want.name])), want.value); err != nil {
+		got := cmp.Or(bridge.Value(out[want.name]), graph.None)
+		if err := c.Tolerance.Compare(want.name, got, want.value); err != nil {
 			return err
 		}
 	}
@@ -141,8 +146,9 @@ type tensor struct {
 	value *graph.Value
 }
 
-// read returns the tensors in the files kind_0.pb, kind_1.pb and so on.
-func (c *Case) read(set, kind string) (tensors []tensor, err error) {
+// read returns the tensors in the files kind_0.pb, kind_1.pb and so on. The port at a
+// file's position, if there is one, tells whether it holds a sequence or an optional.
+func (c *Case) read(ports []graph.Port, set, kind string) (tensors []tensor, err error) {
 	for {
 		name := fmt.Sprintf("%s_%d.pb", kind, len(tensors))
 		file, err := fs.ReadFile(c.fsys, path.Join(set, name))
@@ -151,7 +157,11 @@ func (c *Case) read(set, kind string) (tensors []tensor, err error) {
 		} else if err != nil {
 			return nil, err
 		}
-		t, err := decode(file)
+		var container *graph.Container
+		if len(tensors) < len(ports) {
+			container = ports[len(tensors)].Container
+		}
+		t, err := decode(file, container)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
@@ -159,7 +169,11 @@ func (c *Case) read(set, kind string) (tensors []tensor, err error) {
 	}
 }
 
-func decode(file []byte) (tensor, error) {
+func decode(file []byte, c *graph.Container) (tensor, error) {
+	if c != nil {
+		name, v, err := tensorproto.DecodeContainer(file, c.Sequence, c.Optional)
+		return tensor{name, v}, err
+	}
 	proto, err := pb.DecodeTensor(file)
 	if err != nil {
 		return tensor{}, err
@@ -171,7 +185,7 @@ func decode(file []byte) (tensor, error) {
 // readFor is read with the names of ports: the tensors' own if each names a
 // different port, and otherwise those at their positions.
 func (c *Case) readFor(ports []graph.Port, set, kind string) ([]tensor, error) {
-	tensors, err := c.read(set, kind)
+	tensors, err := c.read(ports, set, kind)
 	if err != nil {
 		return nil, err
 	}

@@ -3,10 +3,12 @@ package cases
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/format"
 	"github.com/weft/weft/internal/graph"
 )
 
@@ -23,6 +25,21 @@ type Tolerance struct {
 // Compare returns an error unless an output has the type, the shape and the
 // elements that are wanted. NaN matches NaN, and all but floats match exactly.
 func (t Tolerance) Compare(name string, got, want *graph.Value) error {
+	if describe(got) != describe(want) {
+		return fault.New(ErrWrong, "output %q is %s, want %s", name, describe(got), describe(want))
+	}
+	if absolute, ok := t.ByOutput[name]; ok {
+		t.Absolute = absolute
+	}
+	if items, is := got.Items(); is {
+		wanted, _ := want.Items()
+		for i := range items {
+			if err := t.Compare(format.ItemName(name, i), items[i], wanted[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 	a, gotErr := got.Dense()
 	b, wantErr := want.Dense()
 	if err := cmp.Or(gotErr, wantErr); err != nil {
@@ -30,9 +47,6 @@ func (t Tolerance) Compare(name string, got, want *graph.Value) error {
 	}
 	if a.DType != b.DType || !slices.Equal(a.Shape, b.Shape) {
 		return fault.New(ErrWrong, "output %q is %s%v, want %s%v", name, a.DType, a.Shape, b.DType, b.Shape)
-	}
-	if absolute, ok := t.ByOutput[name]; ok {
-		t.Absolute = absolute
 	}
 	first, count := 0, 0
 	for i := a.Size() - 1; i >= 0; i-- {
@@ -47,6 +61,18 @@ func (t Tolerance) Compare(name string, got, want *graph.Value) error {
 	}
 	return fault.New(ErrWrong, "output %q differs in %d of %d elements: element %d is %v, want %v",
 		name, count, a.Size(), first, a.Get(a.Offset+first), b.Get(b.Offset+first))
+}
+
+// describe tells what kind of value v is.
+func describe(v *graph.Value) string {
+	switch items, is := v.Items(); {
+	case v.IsNone():
+		return "absent"
+	case is:
+		return fmt.Sprintf("a sequence of %d", len(items))
+	default:
+		return "a tensor"
+	}
 }
 
 func (t Tolerance) admits(got, want float64) bool {

@@ -9,6 +9,7 @@ import (
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/onnx/pb"
+	"github.com/weft/weft/internal/op"
 )
 
 // Tensor implements [ops.Host].
@@ -17,23 +18,33 @@ func (l *loader) Tensor(t *pb.Tensor) (*graph.Value, error) {
 		return nil, err
 	}
 	a, err := t.Array()
-	if err == nil && t.Held == nil {
-		*t = *pb.FromArray(t.Name, a) // The model shares the array, and drops any wider form that the file had.
-	}
 	return graph.Frozen(a), err
 }
 
-// hold returns the data of a tensor as a weight of the graph, if it is large. The
-// model then lets go of it, so that it can be kept in whatever form a device needs.
-func (l *loader) hold(t *pb.Tensor, data *graph.Value) *graph.Value {
-	if l.held[t] == nil {
-		l.held[t] = graph.Hold(data)
+// Weight implements [ops.Host]. The model lets go of a large tensor's data, so that it can
+// be kept in whatever form a device needs.
+func (l *loader) Weight(t *pb.Tensor) (*graph.Value, error) {
+	if v := l.held[t]; v != nil {
+		return v, nil
 	}
-	v := l.held[t]
+	if err := l.fetch(t); err != nil {
+		return nil, err
+	}
+	a, err := t.Stored()
+	if err != nil {
+		return nil, err
+	}
+	*t = *t.With(a) // The model shares the array, and drops any wider form that the file had.
+	v := graph.Hold(graph.Frozen(a))
 	if v.Static() {
 		t.Raw, t.Held = nil, v.Array
 	}
-	return v
+	if p := t.Type.Packing(); p.Bits > 0 {
+		typ, dims, _ := t.Header()
+		v = op.Unpack(v, p, typ, dims)
+	}
+	l.held[t] = v
+	return v, v.Err()
 }
 
 // Sparse implements [ops.Host].
@@ -50,7 +61,7 @@ func (l *loader) fetch(t *pb.Tensor) error {
 	if t == nil || t.Location != pb.ExternalLocation {
 		return nil
 	}
-	typ, dims, err := t.Header()
+	typ, dims, err := t.StoredHeader()
 	if err != nil {
 		return err
 	}

@@ -84,7 +84,8 @@ func (s *scope) build(proto *pb.Graph) (*graph.Graph, error) {
 	if err := s.addInitializers(proto); err != nil {
 		return nil, err
 	}
-	defaults, err := s.addInputs(proto.Inputs)
+	initial := maps.Clone(s.values)
+	inputs, err := s.addInputs(proto.Inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -106,28 +107,29 @@ func (s *scope) build(proto *pb.Graph) (*graph.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, v := range defaults {
-		if v != nil {
+	for i, info := range inputs {
+		if v := initial[info.Name].Value; v != nil {
 			g.Inputs[i].Default = v.Evaluate()
 		}
+	}
+	if s.parent == nil {
+		s.describeContainers(g.Inputs, inputs)
+		s.describeContainers(g.Outputs, proto.Outputs)
 	}
 	return g, nil
 }
 
 func (s *scope) addInitializers(proto *pb.Graph) error {
-	add := func(name string, v *graph.Value, err error) error {
+	add := func(t *pb.Tensor, v *graph.Value, err error) error {
 		if err != nil {
 			v = s.frame.trace.Placeholder(graph.Unknown)
 		}
-		s.values[name] = ops.Operand{Value: v, Static: true}
-		return s.tolerate(named("initializer", name), err)
+		s.values[t.Name] = ops.Operand{Value: v, Static: true, Packing: t.Type.Packing()}
+		return s.tolerate(named("initializer", t.Name), err)
 	}
 	for _, t := range proto.Initializers {
-		v, err := s.Tensor(t)
-		if err == nil {
-			v = s.hold(t, v)
-		}
-		if err := add(t.Name, v, err); err != nil {
+		v, err := s.Weight(t)
+		if err := add(t, v, err); err != nil {
 			return err
 		}
 	}
@@ -136,19 +138,19 @@ func (s *scope) addInitializers(proto *pb.Graph) error {
 			return fault.New(fault.Format, "a sparse initializer has no values")
 		}
 		v, err := s.Sparse(t)
-		if err := add(t.Values.Name, v, err); err != nil {
+		if err := add(t.Values, v, err); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// addInputs returns the default of each input that it adds. One that has an
+// addInputs returns the inputs that it adds. One that has an
 // initializer is a constant unless the caller asks for it, since only constants
 // are folded and packed ahead of a run.
-func (s *scope) addInputs(inputs []*pb.ValueInfo) (defaults []*graph.Value, err error) {
+func (s *scope) addInputs(listed []*pb.ValueInfo) (inputs []*pb.ValueInfo, err error) {
 	root := s.parent == nil
-	for _, info := range inputs {
+	for _, info := range listed {
 		initial, initialized := s.values[info.Name]
 		if initial.Static && (!root || !slices.Contains(s.Inputs, info.Name)) {
 			continue
@@ -163,20 +165,20 @@ func (s *scope) addInputs(inputs []*pb.ValueInfo) (defaults []*graph.Value, err 
 		if !root {
 			typ = graph.Type{DType: typ.DType, Unranked: true} // What a loop carries may change its shape.
 		}
-		s.values[info.Name] = ops.Operand{Value: s.frame.input(info.Name, typ)}
-		defaults = append(defaults, initial.Value)
+		s.values[info.Name] = ops.Operand{Value: s.frame.input(info.Name, typ), Packing: packingOf(info.Type)}
+		inputs = append(inputs, info)
 		if root && s.varying.Value == nil {
 			s.varying = s.values[info.Name]
 		}
 	}
-	return defaults, nil
+	return inputs, nil
 }
 
 // declare notes the types that the model states for values.
 func (s *scope) declare(kind string, infos []*pb.ValueInfo) error {
 	for _, info := range infos {
 		typ, err := s.typeOf(info.Type, s.parent == nil && kind == "output")
-		s.declared[info.Name] = typ
+		s.declared[info.Name] = declaration{typ, packingOf(info.Type)}
 		if err != nil {
 			if err := s.tolerate(named(kind, info.Name), err); err != nil {
 				return err

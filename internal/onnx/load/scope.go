@@ -9,6 +9,7 @@ import (
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/onnx/ops"
 	"github.com/weft/weft/internal/onnx/pb"
@@ -46,7 +47,7 @@ func (f *frame) reach(owner *frame, name string, v ops.Operand) ops.Operand {
 		f.inner[v.Value] = f.input(name, graph.Type{DType: v.Value.DType(), Unranked: true})
 		f.captured = append(f.captured, v)
 	}
-	return ops.Operand{Value: f.inner[v.Value]}
+	return ops.Operand{Value: f.inner[v.Value], Packing: v.Packing}
 }
 
 // tripNumber is [ops.Host.Trip]. A subgraph takes it as an input, even if the outer one is a constant.
@@ -69,16 +70,22 @@ type scope struct {
 	parent   *scope // Whose names a subgraph sees.
 	opsets   map[string]int
 	values   map[string]ops.Operand
-	declared map[string]graph.Type
+	declared map[string]declaration
 	// arguments are the attributes of the call that is being inlined, and prefix its name.
 	arguments []*pb.Attribute
 	prefix    string
 }
 
+// declaration is what a model states of a value.
+type declaration struct {
+	graph.Type
+	packing device.Packing
+}
+
 func (l *loader) newScope(f *frame, parent *scope, opsets map[string]int) *scope {
 	return &scope{
 		loader: l, frame: f, parent: parent, opsets: opsets,
-		values: map[string]ops.Operand{}, declared: map[string]graph.Type{},
+		values: map[string]ops.Operand{}, declared: map[string]declaration{},
 	}
 }
 
@@ -196,13 +203,7 @@ func (s *scope) unknown(int) ops.Operand {
 // record adds a bound node to the graph, and returns its outputs by position.
 func (s *scope) record(n *ops.Node, label string) func(i int) ops.Operand {
 	if n.Constant != nil {
-		v := n.Constant
-		for _, a := range n.Proto.Attributes {
-			if a.Tensor != nil {
-				v = s.hold(a.Tensor, v)
-			}
-		}
-		return func(int) ops.Operand { return ops.Operand{Value: v, Static: true} }
+		return func(int) ops.Operand { return ops.Operand{Value: n.Constant, Static: true, Packing: n.Packings[0]} }
 	}
 	var types []graph.Type
 	result := make([]int, len(n.Proto.Outputs))
@@ -210,7 +211,9 @@ func (s *scope) record(n *ops.Node, label string) func(i int) ops.Operand {
 		if name == "" {
 			continue
 		}
-		typ, ok := s.declared[name]
+		declared, ok := s.declared[name]
+		typ := declared.Type
+		n.Packings[i] = cmp.Or(n.Packings[i], declared.packing)
 		typ.DType, typ.Unranked = cmp.Or(n.Types[i], typ.DType), typ.Unranked || !ok
 		result[i], types = len(types), append(types, typ)
 	}
@@ -219,7 +222,9 @@ func (s *scope) record(n *ops.Node, label string) func(i int) ops.Operand {
 		c.In, static = append(c.In, in.Value), static && in.Static
 	}
 	out := s.frame.trace.Add(c, label)
-	return func(i int) ops.Operand { return ops.Operand{Value: out[result[i]], Static: static} }
+	return func(i int) ops.Operand {
+		return ops.Operand{Value: out[result[i]], Static: static, Packing: n.Packings[i], Producer: n}
+	}
 }
 
 // name binds the names of a node's outputs.

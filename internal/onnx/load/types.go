@@ -1,15 +1,18 @@
 package load
 
 import (
+	"cmp"
+
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/onnx/pb"
 )
 
 // typeOf converts a declared type. A port, which is an input or an output of the
-// whole model, must be a tensor, and may introduce the names of sizes.
+// whole model, may introduce the names of sizes.
 func (s *scope) typeOf(t *pb.Type, port bool) (graph.Type, error) {
 	refuse := func(what string) (graph.Type, error) {
 		return graph.Unknown, fault.New(fault.Unsupported, "%s is not supported", what)
@@ -22,21 +25,47 @@ func (s *scope) typeOf(t *pb.Type, port bool) (graph.Type, error) {
 	case isMaps(t):
 		// ZipMap gives the matrix whose rows would be the maps.
 		return graph.Type{DType: dtype.Float32, Shape: []int{shape.Unknown, shape.Unknown}}, nil
-	case t.Sequence != nil && port:
-		return refuse("a sequence as an input or output of the model")
-	case t.Optional != nil && port:
-		return refuse("an optional as an input or output of the model")
-	case t.Sequence != nil:
-		_, err := s.typeOf(t.Sequence.Element, false)
-		return graph.Unknown, err
-	case t.Optional != nil:
-		_, err := s.typeOf(t.Optional.Element, false)
+	case port && t.Sequence != nil && isContainer(t.Sequence.Element):
+		return refuse("a sequence of sequences or of optionals as an input or output of the model")
+	case port && t.Optional != nil && t.Optional.Element != nil && t.Optional.Element.Optional != nil:
+		return refuse("an optional of an optional")
+	case isContainer(t):
+		_, err := s.typeOf(cmp.Or(t.Sequence, t.Optional).Element, port)
 		return graph.Unknown, err
 	case t.Map != nil:
 		return refuse("a map")
 	default:
 		return refuse("a sparse or opaque type")
 	}
+}
+
+func isContainer(t *pb.Type) bool { return t != nil && (t.Sequence != nil || t.Optional != nil) }
+
+// describeContainers notes which of the model's ports, whose types have been accepted, are sequences or optionals.
+func (s *scope) describeContainers(ports []graph.Port, infos []*pb.ValueInfo) {
+	for i, info := range infos {
+		t := info.Type
+		if !isContainer(t) || isMaps(t) {
+			continue
+		}
+		c := &graph.Container{Optional: t.Optional != nil}
+		if c.Optional {
+			t = t.Optional.Element
+		}
+		if c.Sequence = t != nil && t.Sequence != nil; c.Sequence {
+			t = t.Sequence.Element
+		}
+		c.Element, _ = s.typeOf(t, true)
+		ports[i].Container = c
+	}
+}
+
+// packingOf returns how the elements of a declared tensor share bytes.
+func packingOf(t *pb.Type) device.Packing {
+	if t == nil || t.Tensor == nil {
+		return device.Packing{}
+	}
+	return t.Tensor.Element.Packing()
 }
 
 // inputType is [scope.typeOf] for an input.

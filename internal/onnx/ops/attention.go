@@ -19,14 +19,7 @@ func init() {
 		return func(c *call) *value {
 			x := splitHeads(c.in[0], heads)
 			half := cmp.Or(width, x.Shape()[3]) / 2
-			angles := mapped(c.in[1:3], func(table *value) *value {
-				if c.in[3] != nil {
-					table = lookUp(table, c.in[3])
-				}
-				require(ranked(table, "a cache by position", 3, 3)[2] >= half,
-					fault.Shape, "a cache %v is too narrow to rotate %d features", table.Shape(), 2*half)
-				return op.ExpandDims.Of(op.Narrow(table, 2, 0, half), 1)
-			})
+			angles := anglesAt(c.in[1:3], c.in[3], half)
 			return headsLike(rotated(x, angles[0], angles[1], half, interleaved), c.in[0])
 		}
 	})
@@ -176,6 +169,19 @@ func sharedHeads(x, q *value) *value {
 	require(groups > 0 && heads%groups == 0,
 		fault.Shape, "%d heads of queries do not divide among %d of keys or values", heads, groups)
 	return repeated(x, []int{1, heads / groups, 1, 1})
+}
+
+// anglesAt returns the first columns of some tables as [batch, 1, positions, pairs]. With positions,
+// which may be nil, each table has a row for any position. Without, it has those of the batch.
+func anglesAt(tables []*value, positions *value, pairs int) []*value {
+	return mapped(tables, func(table *value) *value {
+		if positions != nil {
+			table = lookUp(table, positions)
+		}
+		require(ranked(table, "a cache by position", 3, 3)[2] >= pairs,
+			fault.Shape, "a cache %v is too narrow to rotate %d features", table.Shape(), 2*pairs)
+		return checked(op.ExpandDims.Of(op.Narrow(table, 2, 0, pairs), 1))
+	})
 }
 
 // rotated turns the first pairs of features of x [batch, heads, positions, features].

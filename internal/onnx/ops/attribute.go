@@ -147,9 +147,14 @@ func (n *Node) dtype(name string, otherwise dtype.Type) dtype.Type {
 	if a == nil || a.Int == 0 {
 		return otherwise
 	}
-	t, err := pb.DataType(min(max(a.Int, -1), 1<<30)).DType()
+	t, err := n.code(name).DType()
 	check(n.tolerate(err))
 	return t
+}
+
+// code returns such an attribute as the file has it.
+func (n *Node) code(name string) pb.DataType {
+	return pb.DataType(min(max(n.int64(name, 0), -1), 1<<30))
 }
 
 // attributes reads every attribute that has a plain value, in the Go type of the file.

@@ -10,22 +10,26 @@ import (
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )
 
 func init() {
-	float8Only := []string{"saturate", "round_mode"}
 	define("Cast", 6, "_ -> _", func(n *Node) kernel {
-		n.ignore(float8Only...)
 		to := target(n)
-		return func(c *call) *value { return cast(c.in[0], to) }
+		n.Packings[0] = n.code("to").Packing()
+		narrow := narrowing(n)
+		return func(c *call) *value { return narrow(c.in[0], to) }
 	})
 	define("CastLike", 15, "_, T -> T", func(n *Node) kernel {
-		n.ignore(float8Only...)
-		return func(c *call) *value { return cast(c.in[0], c.in[1].DType()) }
+		narrow := narrowing(n)
+		return func(c *call) *value { return narrow(c.in[0], c.in[1].DType()) }
 	})
 	define("BitCast", 26, "_ -> _", func(n *Node) kernel {
 		to := target(n)
+		if n.Packings[0] = n.code("to").Packing(); n.Packings[0].Bits+n.packing(0).Bits > 0 {
+			n.refuse("elements of less than a byte are not supported")
+		}
 		return func(c *call) *value { return bitCast(c.in[0], to) }
 	})
 }
@@ -36,6 +40,60 @@ func target(n *Node) dtype.Type {
 	to := n.dtype("to", dtype.Invalid)
 	n.gives(0, to)
 	return to
+}
+
+// narrowing reads the attributes that say how a cast rounds to a float8. It returns the cast
+// to the type of the node's output, which is given as the one that carries it.
+func narrowing(n *Node) func(x *value, to dtype.Type) *value {
+	saturate, mode := n.flag("saturate", true), n.choice("round_mode", "up", "down", "nearest")
+	return func(x *value, to dtype.Type) *value {
+		p := n.Packings[0]
+		switch {
+		case p.Bits > 0 && p.Levels == nil:
+			unused := 8 - p.Bits // Integers wrap.
+			return op.ShiftRight.Of(op.ShiftLeft.Of(op.As(cast(x, dtype.Int32), to), unused), unused)
+		case !to.IsFloat8() || x.DType() == to && p == n.packing(0):
+			return cast(x, to)
+		}
+		x = cast(x, either(x.DType().Size() < 8, dtype.Float32, dtype.Float64))
+		switch greatest := to.Minifloat().Greatest; {
+		case p.Levels != nil:
+			x = nearestFloat4(x)
+		case to == dtype.Float8E8M0:
+			x = powerOfTwo(x, mode, saturate)
+		case saturate && to.Minifloat().OneZero && n.Opset < 24:
+			x = op.Where.Of(op.IsInf.Of(x), x, op.Clip.Of(x, -greatest, greatest))
+		case saturate:
+			x = op.Clip.Of(x, -greatest, greatest)
+		}
+		return op.As(x, to)
+	}
+}
+
+// nearestFloat4 rounds to float4e2m1, ties to even. That type saturates, and has -0 for NaN.
+func nearestFloat4(x *value) *value {
+	size := op.Minimum.Of(op.Abs.Of(x), 6)
+	spacing := op.Where.Of(op.Less.Of(size, 2), op.As(graph.Operand(0.5), x.DType()),
+		op.Where.Of(op.Less.Of(size, 4), op.As(graph.Operand(1), x.DType()), 2))
+	nearest := op.CopySign.Of(op.Mul.Of(op.Round.Of(op.Div.Of(size, spacing)), spacing), x)
+	return op.Where.Of(op.IsNaN.Of(x), math.Copysign(0, -1), nearest)
+}
+
+// powerOfTwo rounds to float8e8m0 in one of Cast's modes. Without saturation, what is out of range is NaN.
+func powerOfTwo(x *value, mode string, saturate bool) *value {
+	const least, greatest = 0x1p-127, 0x1p127
+	inside := op.Clip.Of(x, least, greatest)
+	y := op.As(op.As(inside, dtype.Float8E8M0), x.DType())
+	switch mode {
+	case "up":
+		y = op.Where.Of(op.Less.Of(y, inside), op.Mul.Of(y, 2), y)
+	case "down":
+		y = op.Where.Of(op.Greater.Of(y, inside), op.Mul.Of(y, 0.5), y)
+	}
+	if saturate {
+		return y
+	}
+	return op.Where.Of(op.Equal.Of(x, inside), y, math.NaN())
 }
 
 func cast(x *value, to dtype.Type) *value {

@@ -80,7 +80,10 @@ func constantOf(n *Node, name string) *value {
 	one := func(t dtype.Type, v any) *value { return graph.Frozen(array.Scalar(t, v)) }
 	switch name {
 	case "value":
-		return n.tensor(name)
+		t := n.attribute(name, pb.KindTensor).Tensor
+		require(t != nil, fault.Format, "attribute %q has no tensor", name)
+		n.Packings[0] = t.Type.Packing()
+		return must(n.host.Weight(t))
 	case "sparse_value":
 		sparse := n.attribute(name, pb.KindSparse).Sparse
 		require(sparse != nil, fault.Format, "attribute %q has no tensor", name)

@@ -1,7 +1,7 @@
 package ops
 
 import (
-	"slices"
+	"cmp"
 	"strings"
 
 	"github.com/weft/weft/internal/base/dtype"
@@ -25,7 +25,6 @@ func init() {
 	activation(microsoft+"QuickGelu", 1, swish, floatAttribute{"alpha", 1.702})
 	defineFusedProducts()
 	defineFusedNorms()
-	defineFusedAttention()
 }
 
 // plus adds a term that may be nil, and may not make x larger.
@@ -120,141 +119,25 @@ func defineFusedNorms() {
 	}
 	define(microsoft+"SkipLayerNormalization", 1, "F, F, F, F?, F? -> F, _?, _?, F?", skipping(&op.LayerNorm, 4))
 	define(microsoft+"SkipSimplifiedLayerNormalization", 1, "F, F, F, F? -> F, _?, _?, F?", skipping(&op.RMSNorm, 3))
-	define(microsoft+"EmbedLayerNormalization", 1, "int, int?, F, F, F?, F, F, int?, int? -> F, int32?, F?",
-		func(n *Node) kernels {
-			n.ignore("mask_index_type") // It says whether the second output is used.
-			epsilon := n.float("epsilon", 1e-12)
-			require(n.has(1) == n.has(4), fault.Format, "segment_ids and segment_embedding must be given together")
-			return func(c *call) []*value {
-				dims := ranked(c.in[0], "input_ids", 2, 2)
-				positions := either(n.has(8), c.in[8], graph.Iota(c.in[0], dims[1]))
-				lengths := zeros(dtype.Int32, dims[0])
-				sum := plus(lookUp(c.in[2], c.in[0]), lookUp(c.in[3], positions))
-				if n.has(1) {
-					sum = plus(sum, lookUp(c.in[4], c.in[1]))
-				}
-				if n.has(7) {
-					lengths = op.Sum.Of(op.Equal.Of(sizedOr(c.in[7], "the mask", dtype.Int32, dims...), 1), 1)
-				}
-				return []*value{op.LayerNorm.Of(sum, c.in[5], c.in[6], -1, epsilon), lengths, sum}
-			}
-		})
+	define(microsoft+"EmbedLayerNormalization", 1, "int, int?, F, F, F?, F, F, int?, int? -> F, int32?, F?", embedding)
 }
 
-// fusedAttention is the attributes that ONNX Runtime's attention operators share.
-type fusedAttention struct {
-	heads          int
-	causal         bool
-	scale, penalty float64
-}
-
-func readFusedAttention(n *Node) fusedAttention {
-	n.need("num_heads")
-	for _, name := range []string{"do_rotary", "past_present_share_buffer"} {
-		if n.flag(name, false) {
-			n.refuse("%s is not supported", name)
+// embedding sums the rows for words, positions and segments, and normalises that.
+func embedding(n *Node) kernels {
+	n.ignore("mask_index_type") // It says whether the second output is used.
+	epsilon := n.float("epsilon", 1e-12)
+	require(n.has(1) == n.has(4), fault.Format, "segment_ids and segment_embedding must be given together")
+	return func(c *call) []*value {
+		dims := ranked(c.in[0], "input_ids", 2, 2)
+		positions := cmp.Or(c.in[8], graph.Iota(c.in[0], dims[1]))
+		lengths := zeros(dtype.Int32, dims[0])
+		sum := plus(lookUp(c.in[2], c.in[0]), lookUp(c.in[3], positions))
+		if n.has(1) {
+			sum = plus(sum, lookUp(c.in[4], c.in[1]))
 		}
-	}
-	n.ignore("rotary_embedding_dim")
-	return fusedAttention{
-		n.int("num_heads", 0), n.flag("unidirectional", false),
-		n.float("scale", 0), n.float("mask_filter_value", -10000),
-	}
-}
-
-// attend takes operands with their heads apart, of which the keys include past ones.
-func (a fusedAttention) attend(c *call, q, k, v, mask, added *value, past int) *value {
-	batch, queries, keys := q.Shape()[0], q.Shape()[2], k.Shape()[2]
-	if mask != nil {
-		penalties := op.Where.Of(visibleKeys(mask, batch, keys), zeros(q.DType()), a.penalty)
-		if added == nil {
-			added = penalties
-		} else {
-			added = op.Add.Of(added, penalties)
+		if n.has(7) {
+			lengths = op.Sum.Of(op.Equal.Of(sizedOr(c.in[7], "the mask", dtype.Int32, dims...), 1), 1)
 		}
+		return []*value{op.LayerNorm.Of(sum, c.in[5], c.in[6], -1, epsilon), lengths, sum}
 	}
-	scale, offset := either[any](a.scale != 0, a.scale, nil), causalOffset(a.causal && queries > 1, keys, keys-past)
-	return joinHeads(c.within(&op.Attention, q, k, v, optional(added), scale, nil, offset)[0])
-}
-
-// visibleKeys reads a mask, which has a flag for each key or for each query and
-// key, or else where each sequence ends and perhaps then where each starts.
-func visibleKeys(mask *value, batch, keys int) *value {
-	dims := ranked(mask, "the mask", 1, 3)
-	if len(dims) > 1 {
-		return op.ExpandDims.Of(op.Greater.Of(mask, 0), either(len(dims) == 2, []int{1, 2}, []int{1}))
-	}
-	require(dims[0] == batch || dims[0] == 2*batch,
-		fault.Shape, "a mask of lengths must have %d or %d entries, not %d", batch, 2*batch, dims[0])
-	bound := func(i int) *value { return along(op.Narrow(mask, 0, i*batch, (i+1)*batch), 0, 4) }
-	visible := op.Less.Of(graph.Iota(mask, keys), bound(0))
-	if dims[0] == batch {
-		return visible
-	}
-	return op.And.Of(visible, op.GreaterEqual.Of(graph.Iota(mask, keys), bound(1)))
-}
-
-// thirds cuts the last axis into queries, keys and values, of the given widths or else of equal ones.
-func thirds(x *value, widths []int) (parts [3]*value) {
-	last, start := checked(x).Rank()-1, 0
-	if len(widths) == 0 {
-		widths = slices.Repeat([]int{x.Shape()[last] / 3}, 3)
-	}
-	require(len(widths) == 3 && slices.Min(widths) >= 0 && widths[0]+widths[1]+widths[2] == x.Shape()[last],
-		fault.Shape, "the last axis of %v does not divide into queries, keys and values of %v", x.Shape(), widths)
-	for i, width := range widths {
-		parts[i], start = op.Narrow(x, last, start, start+width), start+width
-	}
-	return parts
-}
-
-// packed attends within projected inputs. The caches hold the keys and then the values.
-func (a fusedAttention) packed(n *Node, c *call, projected *value, widths []int, mask, past, added *value) []*value {
-	ranked(projected, "the input", 3, 3)
-	parts := thirds(projected, widths)
-	q, k, v := splitHeads(parts[0], a.heads), splitHeads(parts[1], a.heads), splitHeads(parts[2], a.heads)
-	if past != nil {
-		k, v = continued(pick(past, 0, 0), k), continued(pick(past, 0, 1), v)
-	}
-	out := []*value{a.attend(c, q, k, v, mask, added, k.Shape()[2]-q.Shape()[2])}
-	if n.wants(1) {
-		out = append(out, stacked([]*value{k, v}, 0))
-	}
-	return out
-}
-
-func defineFusedAttention() {
-	define(microsoft+"Attention", 1, "F, F, F?, int?, F?, F?, int? -> F, F?", func(n *Node) kernels {
-		a, widths := readFusedAttention(n), n.ints("qkv_hidden_sizes")
-		return func(c *call) []*value {
-			return a.packed(n, c, plus(op.MatMul.Of(c.in[0], c.in[1]), c.in[2]), widths, c.in[3], c.in[4], c.in[5])
-		}
-	})
-	define(microsoft+"QAttention", 1, "I, J, F, F, F, int?, I?, J?, F? -> F, F?", func(n *Node) kernels {
-		a := readFusedAttention(n)
-		return func(c *call) []*value {
-			projected := plus(scaledProduct(c.in[0], c.in[3], c.in[6], c.in[1], c.in[4], c.in[7]), c.in[2])
-			return a.packed(n, c, projected, nil, c.in[5], c.in[8], nil)
-		}
-	})
-	define(microsoft+"MultiHeadAttention", 1, "F, F?, F?, F?, int?, F?, F?, F?, int?, int? -> F, F?, F?, _?",
-		func(n *Node) kernels {
-			a := readFusedAttention(n)
-			if !n.has(1) || !n.has(2) || n.has(8) || n.has(9) || n.wants(3) {
-				n.refuse("packed operands, shared caches and the output of scores are not supported")
-			}
-			return func(c *call) []*value {
-				ranked(c.in[0], "the query", 3, 3)
-				qkv := slices.Clone(c.in[:3])
-				for i, x := range qkv {
-					// Keys and values that come with their heads apart have their biases already.
-					if width := c.in[0].Shape()[2]; n.has(3) && x.Rank() == 3 {
-						x = plus(x, op.Narrow(c.in[3], 0, i*width, i*width+x.Shape()[2]))
-					}
-					qkv[i] = splitHeads(x, a.heads)
-				}
-				k, v := continued(c.in[6], qkv[1]), continued(c.in[7], qkv[2])
-				return []*value{a.attend(c, qkv[0], k, v, c.in[4], c.in[5], k.Shape()[2]-qkv[1].Shape()[2]), k, v}
-			}
-		})
 }

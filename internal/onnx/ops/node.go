@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/onnx/pb"
 	"github.com/weft/weft/internal/op"
@@ -21,13 +22,15 @@ type Node struct {
 
 	// The rest is set by [Operator.Bind].
 
-	Captured []Operand    // What the node uses besides its inputs, in its subgraphs for one.
-	Types    []dtype.Type // The element type of each output, or Invalid if it is not known.
-	Constant *graph.Value // The output, if the node only holds a tensor.
-	Refusals []error      // What is not supported.
+	Captured []Operand        // What the node uses besides its inputs, in its subgraphs for one.
+	Types    []dtype.Type     // The element type of each output, or Invalid if it is not known.
+	Packings []device.Packing // That of each output, as in [Operand].
+	Constant *graph.Value     // The output, if the node only holds a tensor.
+	Refusals []error          // What is not supported.
 
 	host      Host
 	read      []string
+	operator  *Operator
 	signature signature
 	run       kernels
 	holds     contents
@@ -38,12 +41,18 @@ type Operand struct {
 	Value  *graph.Value
 	Static bool // It does not depend on the model's inputs.
 	Trip   bool // It is from [Host.Trip], and a loop changes it for each run of its body.
+	// Packing is that of the value's type in the model, if its elements share bytes there.
+	// The value itself has a byte for each, which holds a number of that type.
+	Packing  device.Packing
+	Producer *Node // The node of the same graph that gives it, or nil.
 }
 
 // Host is the loader, as a node sees it.
 type Host interface {
 	// Tensor returns a tensor's data, wherever it is kept.
 	Tensor(t *pb.Tensor) (*graph.Value, error)
+	// Weight is Tensor for what becomes a constant of the graph, which may be static.
+	Weight(t *pb.Tensor) (*graph.Value, error)
 	// Sparse returns a sparse tensor as dense data.
 	Sparse(t *pb.SparseTensor) (*graph.Value, error)
 	// Subgraph loads a graph. After its own inputs, it takes the returned outer values.
@@ -59,7 +68,8 @@ type Host interface {
 // Bind runs the operator's first stage on a node. The error is for a node that
 // is malformed; what is merely not supported goes into its Refusals.
 func (o *Operator) Bind(n *Node, host Host) error {
-	n.host, n.signature, n.Types = host, o.signature, make([]dtype.Type, len(n.Proto.Outputs))
+	n.host, n.operator, n.signature, n.Types = host, o, o.signature, make([]dtype.Type, len(n.Proto.Outputs))
+	n.Packings = make([]device.Packing, len(n.Types))
 	err := n.bind(o)
 	n.host = nil
 	return n.tolerate(err)
@@ -76,7 +86,13 @@ func (n *Node) bind(o *Operator) (err error) {
 		}
 	}
 	for i := range n.Types {
-		n.Types[i] = types.of(o.signature.out.at(i))
+		out := o.signature.out.at(i)
+		n.Types[i] = types.of(out)
+		for j, in := range n.Inputs {
+			if in.Value != nil && o.signature.in.at(j).name == out.name && (out.variable() || out.name == "any") {
+				n.Packings[i] = cmp.Or(n.Packings[i], in.Packing)
+			}
+		}
 	}
 	n.run = o.build(n)
 	n.ignore("consumed_inputs") // Before opset 6, a hint on reusing memory.
@@ -109,6 +125,14 @@ func (n *Node) inputType(i int) dtype.Type {
 		return dtype.Invalid
 	}
 	return n.Inputs[i].Value.DType()
+}
+
+// packing returns that of input i, which is zero if it is left out.
+func (n *Node) packing(i int) device.Packing {
+	if !n.has(i) {
+		return device.Packing{}
+	}
+	return n.Inputs[i].Packing
 }
 
 // wants reports whether output i has a name.

@@ -16,6 +16,11 @@ import (
 func init() {
 	define("MaxPool", 1, "N -> N, int64?", func(n *Node) kernels {
 		given, columnMajor := readPool(n), n.flag("storage_order", false)
+		if inBytes := throughBytes(n); inBytes != nil && !n.wants(1) {
+			return func(c *call) []*value {
+				return inBytes(c, func(x *value) *value { return checked(op.MaxPool.Of(given.over(x).arguments(x)...)) })
+			}
+		}
 		return func(c *call) []*value {
 			p := given.over(c.in[0])
 			y := checked(op.MaxPool.Of(p.arguments(c.in[0])...))
@@ -61,6 +66,32 @@ func init() {
 			}, c.in[0], op.As(c.in[1], dtype.Float32))
 		}
 	})
+}
+
+// throughBytes is for a node whose input is dequantised from bytes by one positive scale, which
+// keeps their order. It returns what applies a function that picks elements to those bytes, and
+// dequantises its result. For any other node it returns nil.
+func throughBytes(n *Node) func(c *call, f func(*value) *value) []*value {
+	from := n.Inputs[0].Producer
+	if from == nil || from.operator != must(Lookup(Name{Type: "DequantizeLinear"}, newest[""])) || from.inputType(0).IsFloat() {
+		return nil
+	}
+	for _, p := range from.Inputs[1:] {
+		if p.Value != nil && (!p.Value.Constant() || shape.Size(p.Value.Shape()) != 1) {
+			return nil
+		}
+	}
+	if scale := floatOr(from.Inputs[1].Value, 0); !(scale > 0) {
+		return nil
+	}
+	bytes := n.capture(from.Inputs[0])
+	return func(c *call, f func(*value) *value) []*value {
+		in := []*value{f(bytes(c)[0]), from.Inputs[1].Value, nil}
+		if from.has(2) {
+			in[2] = from.Inputs[2].Value
+		}
+		return from.run(c.on(in...))
+	}
 }
 
 type pool struct {

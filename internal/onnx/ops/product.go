@@ -1,14 +1,8 @@
 package ops
 
 import (
-	"math"
-	"slices"
-
-	"github.com/weft/weft/internal/base/array"
-	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
-	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/op"
 )
 
@@ -40,45 +34,14 @@ func init() {
 		equation := n.text("equation", "")
 		return func(c *call) *value { return op.Einsum.Of(equation, c.in) }
 	})
-	define("Det", 11, "F -> F", plain(func(c *call) *value {
-		dims := ranked(c.in[0], "the input", 2, shape.MaxRank)
-		batch, size := dims[:len(dims)-2], dims[len(dims)-1]
-		require(dims[len(batch)] == size, fault.Shape, "the matrices of %v are not square", dims)
-		return routine(dtype.Float64, batch, func(x device.Executor, out array.Array, in []array.Array) error {
-			matrices, results := array.Elements[float64](in[0]), array.Elements[float64](out)
-			matrix, err := device.Scratch[float64](x, size*size)
-			pace := device.NewPace(x.Context())
-			for i := 0; i < len(results) && err == nil; i++ {
-				copy(matrix, matrices[i*size*size:])
-				results[i], err = determinant(pace, matrix, size)
-			}
-			return err
-		}, op.As(c.in[0], dtype.Float64))
-	}))
-}
-
-// determinant eliminates with partial pivoting, in place.
-func determinant(pace *device.Pace, matrix []float64, size int) (float64, error) {
-	rows, product := slices.Collect(slices.Chunk(matrix, max(size, 1))), 1.0
-	for k := range rows {
-		for i := k + 1; i < size; i++ {
-			if math.Abs(rows[i][k]) > math.Abs(rows[k][k]) {
-				rows[i], rows[k], product = rows[k], rows[i], -product
-			}
+	define(microsoft+"CDist", 1, "F, F -> F", func(n *Node) kernel {
+		root := n.choice("metric", "sqeuclidean", "euclidean") == "euclidean"
+		return func(c *call) *value {
+			a, b := ranked(c.in[0], "A", 2, 2), ranked(c.in[1], "B", 2, 2)
+			require(a[1] == b[1], fault.Shape, "the rows of %v and %v differ in length", a, b)
+			// The form with a product would be faster, and would cancel for points that are close.
+			y := op.Sum.Of(op.Square.Of(op.Sub.Of(op.ExpandDims.Of(c.in[0], 1), c.in[1])), 2)
+			return either(root, op.Sqrt.Of(y), y)
 		}
-		if rows[k][k] == 0 {
-			return 0, nil
-		}
-		product *= rows[k][k]
-		if err := pace.Step((size - k) * (size - k)); err != nil {
-			return 0, err
-		}
-		for _, row := range rows[k+1:] {
-			factor := row[k] / rows[k][k]
-			for j := k + 1; j < size; j++ {
-				row[j] -= factor * rows[k][j]
-			}
-		}
-	}
-	return product, nil
+	})
 }

@@ -12,8 +12,8 @@ import (
 
 func init() {
 	for domain, since := range map[string]int{"": 10, microsoft: 1} {
-		define(domain+"QuantizeLinear", since, "N, M, I? -> I", quantizeLinear)
-		define(domain+"DequantizeLinear", since, "I, M, I? -> _", dequantizeLinear)
+		define(domain+"QuantizeLinear", since, "N, M, T? -> T", quantizeLinear)
+		define(domain+"DequantizeLinear", since, "N, M, N? -> _", dequantizeLinear)
 	}
 	define("DynamicQuantizeLinear", 11, "F -> uint8, float32, uint8", plain(func(c *call) []*value {
 		return quantizeToRange(c.in[0])
@@ -55,31 +55,53 @@ func granularity(n *Node) func(parameter, x *value) *value {
 			return scalar(p)
 		}
 		axis := axisOf(x, given)
-		length, dims := x.Shape()[axis], slices.Clone(x.Shape())
 		if block == 0 {
-			return along(sizedOr(p, "a scale or zero point", p.DType(), length), axis, x.Rank())
+			return along(sizedOr(p, "a scale or zero point", p.DType(), x.Shape()[axis]), axis, x.Rank())
 		}
-		times := slices.Repeat([]int{1}, x.Rank())
-		times[axis] = max(min(block, length), 1)
-		dims[axis] = (length + times[axis] - 1) / times[axis]
-		return op.Narrow(repeated(sizedOr(p, "a scale or zero point", p.DType(), dims...), times), axis, 0, length)
+		return overBlocks(p, x.Shape(), axis, block)
 	}
 }
 
+// overBlocks repeats a parameter that has an entry for each block along an axis of dims.
+func overBlocks(p *value, dims []int, axis, block int) *value {
+	length, blocks, times := dims[axis], slices.Clone(dims), slices.Repeat([]int{1}, len(dims))
+	times[axis] = max(min(block, length), 1)
+	blocks[axis] = ceilDiv(length, times[axis])
+	return op.Narrow(repeated(sizedOr(p, "a scale or zero point", p.DType(), blocks...), times), axis, 0, length)
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
 func quantizeLinear(n *Node) kernel {
-	n.ignore("saturate") // It is for float8, and integers always saturate.
 	spread, to, precision := granularity(n), n.dtype("output_dtype", dtype.Invalid), n.dtype("precision", dtype.Invalid)
 	if !n.has(2) {
-		to = cmp.Or(to, dtype.Uint8)
+		to, n.Packings[0] = cmp.Or(to, dtype.Uint8), n.code("output_dtype").Packing()
 		n.gives(0, to)
 	}
-	require(to == dtype.Invalid || to.IsInteger(), fault.DType, "output_dtype is %s, and must be an integer type", to)
+	narrow, bits := narrowing(n), n.Packings[0].Bits
 	return func(c *call) *value {
-		x, t := c.in[0], cmp.Or(precision, c.in[1].DType()).Partner()
-		if zero := c.in[2]; zero != nil && to != dtype.Invalid {
-			require(zero.DType() == to, fault.DType, "the zero point is %s, and output_dtype is %s", zero.DType(), to)
+		x, zero, t := c.in[0], c.in[2], cmp.Or(precision, c.in[1].DType()).Partner()
+		to := to
+		if zero != nil {
+			require(cmp.Or(to, zero.DType()) == zero.DType(),
+				fault.DType, "the zero point is %s, and output_dtype is %s", zero.DType(), to)
+			to = zero.DType()
 		}
-		return stepsFrom(spread(c.in[2], x), widened(op.Div.Of(op.As(x, t), spread(op.As(c.in[1], t), x))))
+		require(to.IsInteger() || to.IsFloat8(), fault.DType, "cannot quantise to %s", to)
+		t = either(t.IsFloat8(), dtype.Float32, t)
+		steps := widened(op.Div.Of(op.As(x, t), spread(op.As(c.in[1], t), x)))
+		if to.IsFloat() {
+			if zero != nil {
+				steps = op.Add.Of(steps, spread(widened(zero), x))
+			}
+			return narrow(steps, to)
+		}
+		steps = stepsFrom(spread(zero, x), steps)
+		if bits == 0 {
+			return steps
+		}
+		least := either(to.IsSigned(), -1<<(bits-1), 0)
+		return op.Clip.Of(steps, least, least+1<<bits-1)
 	}
 }
 
@@ -94,13 +116,20 @@ func stepsFrom(zero, x *value) *value {
 
 func dequantizeLinear(n *Node) kernel {
 	spread, to := granularity(n), n.dtype("output_dtype", dtype.Invalid)
-	n.gives(0, cmp.Or(to, n.inputType(1)))
+	// No model computes in float8, which a scale can be.
+	usual := func(scale dtype.Type) dtype.Type { return cmp.Or(to, either(scale.IsFloat8(), dtype.Float32, scale)) }
+	n.gives(0, usual(n.inputType(1)))
 	return func(c *call) *value {
 		x, scale := c.in[0], c.in[1]
 		require(scale.DType().IsFloat(), fault.DType, "the scale is %s, and must be a float", scale.DType())
-		steps := centred(x, spread(c.in[2], x), scale.DType().Wide())
-		return op.As(op.Mul.Of(steps, spread(widened(scale), x)), cmp.Or(to, scale.DType()))
+		require(x.DType().IsInteger() || x.DType().IsFloat8(), fault.DType, "cannot dequantise %s", x.DType())
+		return op.As(dequantized(x, spread(widened(scale), x), spread(c.in[2], x)), usual(scale.DType()))
 	}
+}
+
+// dequantized returns (x - zero) × scale, in the scale's type. The zero point may be nil.
+func dequantized(x, scale, zero *value) *value {
+	return checked(op.Mul.Of(centred(x, zero, scale.DType()), scale))
 }
 
 // centred returns x in type t, less a zero point that may be nil.

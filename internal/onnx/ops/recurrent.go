@@ -29,6 +29,29 @@ func init() {
 			return lstm(d, coupled)
 		})
 	})
+	define(microsoft+"DynamicQuantizeLSTM", 1, "F, I, I, F?, int?, F?, F?, F?, F, I, F, I -> F?, F?, F?", quantizedLSTM)
+}
+
+// quantizedLSTM has weights in bytes, with their gates on the last axis. It rounds what it multiplies
+// them by to bytes as well: the whole input at once, and the state in each step.
+func quantizedLSTM(n *Node) kernels {
+	const scales = 8 // The position of W's scale, which its zero point, R's scale and R's zero point follow.
+	coupled := n.flag("input_forget", false)
+	run := recurrent(n, 4, 2, []string{"Sigmoid", "Tanh", "Tanh"}, func(d direction) cell {
+		times := func(weights *value, at int) func(*value) *value {
+			scale, zero := pick(d.call.in[at], 0, d.way), pick(d.call.in[at+1], 0, d.way)
+			return func(x *value) *value {
+				a := quantizeToRange(x)
+				return scaledProduct(a[0], a[1], a[2], transpose(weights, 1, 0), scale, zero)
+			}
+		}
+		return lstmBy(d, coupled, op.Add.Of(times(d.weights, scales)(d.x), d.bias(4)), times(d.recurrence, scales+2))
+	})
+	return func(c *call) []*value {
+		in := slices.Clone(c.in)
+		in[1], in[2] = checked(op.MatrixTranspose.Of(in[1])), checked(op.MatrixTranspose.Of(in[2]))
+		return run(c.on(in...))
+	}
 }
 
 // cell is a recurrence.
@@ -43,7 +66,8 @@ type cell struct {
 type direction struct {
 	x                                      *value // [steps, batch, features]
 	weights, recurrence, biases, peepholes *value
-	hidden                                 int
+	call                                   *call
+	way, hidden                            int
 	clip                                   float64
 	functions                              []func(*value) *value
 }
@@ -73,8 +97,13 @@ func (d direction) gate(i int, x *value) *value {
 
 func lstm(d direction, coupled bool) cell {
 	back := transpose(d.recurrence, 1, 0)
-	return cell{d.project(d.bias(4)), func(x *value, state []*value) []*value {
-		sums := op.Add.Of(op.MatMul.Of(state[0], back), x)
+	return lstmBy(d, coupled, d.project(d.bias(4)), func(h *value) *value { return op.MatMul.Of(h, back) })
+}
+
+// lstmBy returns a cell, given what the inputs add to the gates, and what the state does.
+func lstmBy(d direction, coupled bool, inputs *value, recur func(h *value) *value) cell {
+	return cell{inputs, func(x *value, state []*value) []*value {
+		sums := op.Add.Of(recur(state[0]), x)
 		opening := func(i int, memory *value) *value {
 			sum := d.blocks(sums, i, 1)
 			if d.peepholes != nil {
@@ -154,7 +183,7 @@ func recurrent(n *Node, gates, states int, defaults []string, newCell func(direc
 		for w := range ways {
 			d := direction{
 				x: swapped(c.in[0]), weights: pick(weights, 0, w), recurrence: pick(recurrence, 0, w),
-				biases: pick(biases, 0, w),
+				biases: pick(biases, 0, w), call: c, way: w,
 				hidden: hidden, clip: clip, functions: functions[w*len(defaults):],
 			}
 			if n.has(7) {

@@ -42,14 +42,12 @@ func init() {
 	})
 	define("SplitToSequence", 11, "_, int? -> seq", splitToSequence)
 
-	// An optional is its content, or else a sequence of an empty sequence, which
-	// no operator can make otherwise.
 	define("Optional", 15, "any? -> any", func(n *Node) kernel {
 		n.attribute("type", pb.KindType) // Nothing can be read from an empty optional, whatever its type.
 		if n.has(0) {
 			return passOn(n)
 		}
-		return func(*call) *value { return graph.Sequence([]*value{graph.Sequence(nil)}) }
+		return func(*call) *value { return graph.None }
 	})
 	define("OptionalHasElement", 15, "any? -> bool", plain(func(c *call) *value {
 		return graph.From(present(c.in[0]))
@@ -60,13 +58,7 @@ func init() {
 	}))
 }
 
-func present(v *value) bool {
-	if v == nil {
-		return false
-	}
-	list, _ := v.Items()
-	return !slices.ContainsFunc(list, isSequence)
-}
+func present(v *value) bool { return v != nil && !v.IsNone() }
 
 func isSequence(v *value) bool {
 	_, is := v.Items()

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/weft/weft/internal/base/dtype"
@@ -89,11 +90,12 @@ func fourierOperator(n *Node, axis int) kernel {
 	}
 }
 
-// longestTable is the length up to which a transform is one product with a table.
-const longestTable = 128
+// longestTable is the length up to which a transform is one product with a table. A prime
+// length would otherwise take two transforms of four times its own, so it keeps a table for longer.
+const longestTable, longestPrimeTable = 128, 512
 
 // fourier returns the first bins of the transform of float64 [..., n, 1 or 2 parts].
-// A long one is split, as Cooley and Tukey do, into two shorter ones.
+// A long one is split, as Cooley and Tukey do, into two shorter ones, unless its length is prime.
 func fourier(x *value, bins int, sign float64) *value {
 	dims := checked(x).Shape()
 	outer, n, parts := dims[:len(dims)-2], dims[len(dims)-2], dims[len(dims)-1]
@@ -102,6 +104,9 @@ func fourier(x *value, bins int, sign float64) *value {
 	a := int(math.Sqrt(float64(n)))
 	for n%a != 0 {
 		a--
+	}
+	if a == 1 && n > longestPrimeTable {
+		return reshape(chirpTransform(reshape(x, rows, n, parts), bins, sign), result...)
 	}
 	if n <= longestTable || a == 1 {
 		table := op.Narrow(transpose(rotations(n, bins, n, sign), 0, 2, 1, 3), 1, 0, parts)
@@ -112,6 +117,37 @@ func fourier(x *value, bins int, sign float64) *value {
 	x = fourier(swapped(reshape(x, rows, a, b, parts)), a, sign)
 	x = op.Sum.Of(op.Mul.Of(op.ExpandDims.Of(x, 4), rotations(b, a, n, sign)), 3)
 	return reshape(op.Narrow(reshape(swapped(fourier(swapped(x), b, sign)), rows, n, 2), 1, 0, bins), result...)
+}
+
+// chirpTransform is [fourier] of [rows, n, parts] as Bluestein has it. Since 2jk = j² + k² - (k-j)²,
+// the transform is a convolution with a chirp, which can be padded to a power of two.
+func chirpTransform(x *value, bins int, sign float64) *value {
+	n := x.Shape()[1]
+	length := 1 << bits.Len(uint(2*n-2))
+	check(graph.Admit(dtype.Float64, []int{length + n, 2}))
+	chirp, filter := make([]float64, 0, 2*n), make([]float64, 2*length)
+	for j := range n {
+		sin, cos := math.Sincos(sign * math.Pi * float64(int64(j)*int64(j)%int64(2*n)) / float64(n))
+		chirp = append(chirp, cos, sin)
+		for _, at := range []int{j, (length - j) % length} {
+			filter[2*at], filter[2*at+1] = cos/float64(length), -sin/float64(length)
+		}
+	}
+	turns := constant(chirp, n, 2)
+	padded := checked(pad(complexProduct(x, turns), []int{0, length - n}, []int{1}, "constant", nil))
+	spectrum := complexProduct(fourier(padded, length, -1), fourier(constant(filter, length, 2), length, -1))
+	return complexProduct(fourier(spectrum, bins, 1), op.Narrow(turns, 0, 0, bins))
+}
+
+// complexProduct multiplies numbers whose last axis has their parts. Those of x may be real.
+func complexProduct(x, y *value) *value {
+	last := checked(x).Rank() - 1
+	product := op.Mul.Of(op.Narrow(x, last, 0, 1), y)
+	if x.Shape()[last] == 1 {
+		return checked(product)
+	}
+	timesI := op.Mul.Of(op.Flip.Of(y, -1), constant([]float64{-1, 1}))
+	return checked(op.Add.Of(product, op.Mul.Of(op.Narrow(x, last, 1, 2), timesI)))
 }
 
 // rotations returns [rows, columns, 2, 2]: for each j and k, the matrix that turns

@@ -13,7 +13,7 @@ import (
 //	T U V   a tensor, of the same type wherever the letter occurs
 //	N M     the same, of integers or floats
 //	I J     the same, of integers
-//	F G     the same, of floats; the kernel gets half floats as float32
+//	F G     the same, of floats; the kernel gets narrow floats as float32
 //	int     a tensor of any integer type
 //	int64   a tensor of that type, and likewise for the other types
 //	_       any tensor; for an output, [Node.gives] may say of which type

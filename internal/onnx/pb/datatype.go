@@ -1,11 +1,14 @@
 package pb
 
 import (
+	"math"
 	"slices"
 	"strconv"
 
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/kernel"
 )
 
 // DataType is a TensorProto.DataType.
@@ -28,8 +31,27 @@ func (d DataType) String() string {
 	return dataTypes[d]
 }
 
-// DType returns the element type, or an error if weft lacks it.
+// packed has the types whose elements share bytes, with the type of one byte that holds each element.
+var packed = map[string]struct {
+	device.Packing
+	carrier dtype.Type
+}{
+	"uint4": {device.Packing{Bits: 4}, dtype.Uint8}, "int4": {device.Packing{Bits: 4}, dtype.Int8},
+	"uint2": {device.Packing{Bits: 2}, dtype.Uint8}, "int2": {device.Packing{Bits: 2}, dtype.Int8},
+	"float4e2m1": {device.Packing{Bits: 4, Levels: &float4Levels}, dtype.Float8E4M3FN},
+}
+
+var float4Levels = kernel.Levels{0, 0.5, 1, 1.5, 2, 3, 4, 6, float32(math.Copysign(0, -1)), -0.5, -1, -1.5, -2, -3, -4, -6}
+
+// Packing returns how elements share bytes, which is zero if they do not.
+func (d DataType) Packing() device.Packing { return packed[d.String()].Packing }
+
+// DType returns the element type, or an error if weft lacks it. For elements that share
+// bytes it is the type of one byte that holds each.
 func (d DataType) DType() (dtype.Type, error) {
+	if p, ok := packed[d.String()]; ok {
+		return p.carrier, nil
+	}
 	t, ok := dtype.Parse(d.String())
 	if !ok {
 		return t, fault.New(fault.Unsupported, "element type %s is not supported", d)

@@ -47,6 +47,11 @@ func ReadModel(r io.Reader, size int) (*Model, error) {
 // ReadTensor reads a tensor file of size bytes.
 func ReadTensor(r io.Reader, size int) (*Tensor, error) { return readFile[Tensor](r, size, "tensor") }
 
+// DecodeContainer reads a file that holds a sequence or an optional.
+func DecodeContainer(file []byte) (*Container, error) {
+	return readFile[Container](bytes.NewReader(file), len(file), "sequence or optional")
+}
+
 // DecodeModel is [ReadModel] for a file in memory, which it does not share.
 func DecodeModel(file []byte) (*Model, error) { return ReadModel(bytes.NewReader(file), len(file)) }
 

@@ -21,6 +21,9 @@ func (m *Model) Encode() []byte { return encodeFile(m) }
 // Encode returns a tensor that is not held as a file.
 func (t *Tensor) Encode() []byte { return encodeFile(t) }
 
+// Encode returns a container without held tensors as a file.
+func (c *Container) Encode() []byte { return encodeFile(c) }
+
 func encodeFile(message any) []byte {
 	var e encoder
 	e.message(reflect.ValueOf(message).Elem())
@@ -45,7 +48,7 @@ func (e *encoder) message(m reflect.Value) {
 			e.err = err
 			return
 		}
-		m = reflect.ValueOf(FromArray(t.Name, a)).Elem()
+		m = reflect.ValueOf(t.With(a)).Elem()
 	}
 	attribute, _ := m.Addr().Interface().(*Attribute)
 	for i, number := range numbering(m.Type()) {

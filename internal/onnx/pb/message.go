@@ -189,7 +189,7 @@ type Tensor struct {
 	External []*Entry  `pb:"13"`
 	Location int32     `pb:"14"` // It is ExternalLocation if the data is in another file.
 
-	// Held, if set, returns the elements, which someone else keeps in place of Raw.
+	// Held, if set, returns the stored data, which someone else keeps in place of Raw.
 	Held func() (array.Array, error)
 }
 
@@ -202,3 +202,14 @@ type SparseTensor struct {
 	Indices *Tensor `pb:"2"`
 	Dims    []int64 `pb:"3"`
 }
+
+// Container is a SequenceProto or an OptionalProto, whose fields have the same numbers.
+type Container struct {
+	Name      string       `pb:"1"`
+	Kind      int32        `pb:"2"` // Of what it holds, such as TensorKind.
+	Tensors   []*Tensor    `pb:"3"`
+	Sequences []*Container `pb:"5"`
+}
+
+// TensorKind is the kind of a [Container] that holds tensors.
+const TensorKind = 1

@@ -9,6 +9,8 @@ import (
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
 )
 
 var bigEndian = binary.NativeEndian.Uint16([]byte{0, 1}) == 1
@@ -19,6 +21,12 @@ func FromArray(name string, a array.Array) *Tensor {
 	for _, n := range a.Shape {
 		t.Dims = append(t.Dims, int64(n))
 	}
+	return t.With(a)
+}
+
+// With returns a tensor with t's name, type and shape that shares what [Tensor.Stored] would give.
+func (t *Tensor) With(a array.Array) *Tensor {
+	t = &Tensor{Name: t.Name, Type: t.Type, Dims: t.Dims}
 	switch {
 	case a.DType == dtype.String:
 		t.Strings = array.Elements[string](a)
@@ -31,10 +39,22 @@ func FromArray(name string, a array.Array) *Tensor {
 	return t
 }
 
-// Array returns the tensor's data, which it shares where it can. Whoever reads
-// external data puts it in Raw and clears Location first.
+// Array returns the tensor's elements, which it shares where it can. Those that share
+// bytes get a byte each.
 func (t *Tensor) Array() (array.Array, error) {
-	typ, dims, err := t.Header()
+	stored, err := t.Stored()
+	p := t.Type.Packing()
+	if err != nil || p.Bits == 0 {
+		return stored, err
+	}
+	typ, dims, _ := t.Header()
+	return op.Unpack(graph.FromArray(stored), p, typ, dims).Dense()
+}
+
+// Stored returns the tensor's data as the file has it: elements that share bytes are a vector
+// of those bytes. Whoever reads external data puts it in Raw and clears Location first.
+func (t *Tensor) Stored() (array.Array, error) {
+	typ, dims, err := t.StoredHeader()
 	switch {
 	case err != nil:
 		return array.Array{}, err
@@ -71,6 +91,19 @@ func (t *Tensor) Header() (dtype.Type, []int, error) {
 	}
 	dims, err := sizes(t.Dims)
 	return typ, dims, err
+}
+
+// StoredHeader returns the type and the shape of what [Tensor.Stored] gives.
+func (t *Tensor) StoredHeader() (dtype.Type, []int, error) {
+	typ, dims, err := t.Header()
+	p := t.Type.Packing()
+	if err != nil || p.Bits == 0 {
+		return typ, dims, err
+	}
+	if typ.IsFloat() {
+		typ = dtype.Uint8
+	}
+	return typ, []int{(shape.Size(dims) + p.PerByte() - 1) / p.PerByte()}, nil
 }
 
 // Int converts a number of the file. One that int cannot hold is clamped, which

@@ -94,9 +94,14 @@ func reissue(source *pb.Model, g *graph.Graph) (*pb.Model, error) {
 	m.Graph, body.Name, body.Inputs = &body, cmp.Or(body.Name, "graph"), slices.Clone(body.Inputs)
 	for _, port := range g.Inputs {
 		i := slices.IndexFunc(body.Inputs, func(info *pb.ValueInfo) bool { return info.Name == port.Name })
-		// A map is a matrix only in weft.
-		if declared := body.Inputs[i].Type; declared == nil || declared.Map == nil {
-			body.Inputs[i] = describe(g, port.Name, port.Value.Type())
+		// A map is a matrix only in weft, and only there do the narrowest numbers have a byte each.
+		declared := cmp.Or(body.Inputs[i].Type, new(pb.Type))
+		if declared.Map != nil || port.Container != nil {
+			continue
+		}
+		body.Inputs[i] = describe(g, port.Name, port.Value.Type())
+		if t := declared.Tensor; t != nil && t.Element.Packing().Bits > 0 {
+			body.Inputs[i].Type.Tensor.Element = t.Element
 		}
 	}
 	var err error
