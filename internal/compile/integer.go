@@ -28,17 +28,50 @@ func factorOf(v *graph.Value, summed ...int) (f factor, ok bool) {
 	}
 	zero, zeroOK := q.zero.across(summed...)
 	scale, scaleOK := q.scale.across(summed...)
-	if !zeroOK || !scaleOK || zero != nil && (!zero.DType().IsInteger() || zero.DType().Size() > 1) {
+	if !zeroOK || !scaleOK || zero != nil && !holdsBytes(zero) {
 		return f, false
 	}
 	f = factor{q.stored(), integer(0), scale, summed}
 	if zero != nil {
 		f.zero = op.As(zero, dtype.Int32)
 	}
-	if n, known := knownInteger(zero); known {
+	if n, known := knownByte(zero); known {
 		f.zero = integer(n)
 	}
 	return f, true
+}
+
+// holdsBytes reports whether the elements of v are all values of int8 or of uint8. A short
+// constant may have been cast already.
+func holdsBytes(v *graph.Value) bool {
+	if t := v.DType(); t.IsInteger() && t.Size() == 1 {
+		return true
+	}
+	numbers := knownNumbers(v)
+	return numbers != nil && !slices.ContainsFunc(numbers, func(x float64) bool { return !isByte(x) })
+}
+
+func isByte(x float64) bool { return x == math.Trunc(x) && x >= math.MinInt8 && x <= math.MaxUint8 }
+
+// knownNumbers returns the elements of a constant, and nil for any other value.
+func knownNumbers(v *graph.Value) []float64 {
+	if !v.Constant() || v.Foreseen() {
+		return nil
+	}
+	numbers, _ := v.Floats() // What cannot be computed is not known.
+	return numbers
+}
+
+// knownByte returns the one value that all elements of a constant have, if that is a byte's. Nil counts as 0.
+func knownByte(v *graph.Value) (int, bool) {
+	if v == nil {
+		return 0, true
+	}
+	numbers := knownNumbers(v)
+	if numbers == nil || slices.Min(numbers) != slices.Max(numbers) || !isByte(numbers[0]) {
+		return 0, false
+	}
+	return int(numbers[0]), true
 }
 
 func integer(n int) *graph.Value { return graph.Frozen(array.Scalar(dtype.Int32, int64(n))) }
@@ -47,7 +80,7 @@ func isKnown(v *graph.Value, n int) bool {
 	if v.Rank() > 0 {
 		return false // One that is the same everywhere has been made a scalar.
 	}
-	value, known := knownInteger(v)
+	value, known := knownByte(v)
 	return known && value == n
 }
 

@@ -1,7 +1,6 @@
 package compile
 
 import (
-	"math"
 	"slices"
 
 	"github.com/weft/weft/internal/base/array"
@@ -103,7 +102,7 @@ func (q *quantised) blocks(how *op.Coded) []*graph.Value {
 	rows, cols := q.codes.Shape[0], q.codes.Shape[1]
 	how.Packing, how.Codes, how.Round = q.packing, q.codes.Layout, q.round
 	if zero, ok := q.zero.across(0, 1); ok {
-		if n, known := knownInteger(zero); known && n >= math.MinInt8 && n <= math.MaxUint8 && !(n < 0 && q.codes.of.DType().IsUnsigned()) {
+		if n, known := knownByte(zero); known && n >= 0 {
 			how.Zero, q.zero = n, parameter{}
 		}
 	}
@@ -133,21 +132,6 @@ func (q *quantised) blocks(how *op.Coded) []*graph.Value {
 	return nil
 }
 
-// knownInteger returns the whole number that all elements of a constant are. Nil counts as 0.
-func knownInteger(v *graph.Value) (int, bool) {
-	if v == nil {
-		return 0, true
-	}
-	if !v.Constant() || v.Foreseen() {
-		return 0, false
-	}
-	numbers, err := v.Floats()
-	if err != nil || slices.Min(numbers) != slices.Max(numbers) || math.Abs(numbers[0]) > math.MaxInt16 {
-		return 0, false
-	}
-	return int(numbers[0]), float64(int(numbers[0])) == numbers[0]
-}
-
 // inRuns returns x as a matrix of int8 with the scale and the sum of each run, if it was made
 // of such, and if the weights, which are given with their parameters, are integers too.
 func inRuns(x *graph.Value, how *op.Coded, weights []*graph.Value) (codes, scales, sums *graph.Value) {
@@ -155,7 +139,7 @@ func inRuns(x *graph.Value, how *op.Coded, weights []*graph.Value) (codes, scale
 	rows := shape.Size(x.Shape()) / depth
 	a, ok := dissect(selection{x, shape.Dense([]int{rows, depth}).Permute([]int{1, 0})})
 	integers := weights[0].DType().IsInteger() && how.Levels == nil && how.Round == dtype.Invalid &&
-		(!how.Zeros || weights[2].DType().IsInteger() && weights[2].DType().Size() == 1)
+		(!how.Zeros || weights[2].DType() == dtype.Uint8 || weights[2].DType() == dtype.Int8)
 	if !ok || !integers || !a.isBytes() || a.codes.of.DType() != dtype.Int8 || a.scale.absent() || !a.zero.absent() {
 		return nil, nil, nil
 	}

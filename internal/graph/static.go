@@ -69,7 +69,7 @@ func (p *planner) Put(v, result *Value) {
 // EvaluateWith is [Value.Evaluate] with a memo, which may be nil. It lets go of
 // each intermediate result after its last use.
 func (v *Value) EvaluateWith(memo Memo) *Value {
-	if y := v.atHand(); y != nil {
+	if y := v.atHand(memo != nil); y != nil {
 		return y
 	}
 	done := map[*Value]*Value{}
@@ -90,7 +90,7 @@ func (v *Value) EvaluateWith(memo Memo) *Value {
 	for _, n := range nodes {
 		c := Call{Op: n.Op, Attrs: n.Attrs, In: make([]*Value, len(n.In))}
 		for i, x := range n.In {
-			c.In[i] = cmp.Or(done[x], x.atHand())
+			c.In[i] = cmp.Or(done[x], x.atHand(memo != nil))
 			uses[x]--
 			if uses[x] == 0 {
 				delete(done, x)
@@ -111,10 +111,11 @@ func (v *Value) EvaluateWith(memo Memo) *Value {
 	return done[v]
 }
 
-// atHand returns a constant as plain data if that takes no op, and otherwise nil.
-func (v *Value) atHand() *Value {
+// atHand returns a constant as plain data if that takes no op, and otherwise nil. Planning
+// wants a weight just once, and eager code wants it again in each call.
+func (v *Value) atHand(once bool) *Value {
 	if w := v.Weight(); w != nil {
-		return w.value()
+		return w.value(once)
 	}
 	if v.flags&hasData != 0 {
 		return v.Detach()

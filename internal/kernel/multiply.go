@@ -13,7 +13,7 @@ type Multiply struct {
 	//
 	//	float32, float64  One element.
 	//	int16             Two, with int32 sums.
-	//	uint8             Four, with int32 sums. B is int8, and the geometry must have ByteDot.
+	//	uint8             Four, with int32 sums. B is int8, within the geometry's ByteLimit.
 	//	int8              Four, with float32 sums. B is integer codes in blocks: see [Panel.Runs].
 	Type dtype.Type
 	// Coding is how B is stored, if not in A's type. A kernel with a coding and no rows
@@ -117,5 +117,10 @@ type Geometry struct {
 	Rows        []int // The most rows for 1, 2, ... vectors.
 	Vectors     int   // The best width.
 	Panels      []int // The most panels of that width for 1, 2, ... rows. More rows take one.
-	ByteDot     bool  // The processor sums products of four bytes at once, without saturating.
+	// ByteLimit is the greatest magnitude in B for which a tile of uint8 is exact, or 0 if there
+	// is no such tile. Some processors add each two products in 16 bits, and saturate.
+	ByteLimit int
 }
+
+// AnyByte is the [Geometry.ByteLimit] of a processor that sums products of four bytes in 32 bits.
+const AnyByte = 128

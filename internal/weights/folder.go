@@ -57,6 +57,10 @@ func (f *Folder) Storage(c *Constant, d device.Device) (array.Storage, error) {
 	var place any // All host devices share one buffer.
 	if _, remote := d.(device.Remote); remote {
 		place = d
+	} else if w := c.value.Weight(); w != nil {
+		if storage, ok := w.Pin(); ok {
+			return storage, nil
+		}
 	}
 	form, err := c.derive(f, place, func(a array.Array) (any, error) {
 		a, err := graph.FromArray(a).ArrayOn(d)
@@ -84,19 +88,25 @@ func (f *Folder) InOrder(ctx context.Context, constants []*Constant, d device.De
 // Packable returns a constant for a task that reads it in a layout, which counts so
 // many numbers for each of the constant's elements.
 func (f *Folder) Packable(c *Constant, l shape.Layout, perElement int) device.Constant {
-	l = l.Compact()
-	return packable{f, c, l.Size() == perElement*shape.Size(c.value.Shape()) && !l.MayRepeat()}
+	p := packable{folder: f, constant: c}
+	if l = l.Compact(); l.Size() > 0 && !l.MayRepeat() {
+		low, high := l.Extent()
+		if high+1-low == l.Size() && low%perElement == 0 && l.Size()%perElement == 0 {
+			p.read = graph.Range{First: low / perElement, End: (high + 1) / perElement}
+		}
+	}
+	return p
 }
 
 type packable struct {
 	folder   *Folder
 	constant *Constant
-	whole    bool // The task reads every element.
+	read     graph.Range // Empty unless the task reads a range without gaps.
 }
 
 func (p packable) Derive(key any, derive func(array.Storage) (any, error)) (any, error) {
 	if w := p.constant.value.Weight(); w != nil {
-		return w.Derive(key, p.whole, derive)
+		return w.Derive(key, p.read, derive)
 	}
 	return p.constant.derive(p.folder, key, func(a array.Array) (any, error) { return derive(a.Storage) })
 }

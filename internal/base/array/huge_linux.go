@@ -47,3 +47,8 @@ func mostlyResident(start uintptr) bool {
 	count := hugePage / os.Getpagesize()
 	return errno == 0 && bytes.Count(pages[:count], []byte{0}) <= count/4
 }
+
+// preferHugePages is useHugePages for a mapping that is weft's own, where advice may last.
+func preferHugePages(pages []byte) {
+	_ = unix.Madvise(pages, unix.MADV_HUGEPAGE) // Without them the pages are only slower.
+}

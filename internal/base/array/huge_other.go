@@ -5,3 +5,5 @@ package array
 import "unsafe"
 
 func useHugePages(unsafe.Pointer, int) {}
+
+func preferHugePages([]byte) {}

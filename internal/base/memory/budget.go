@@ -2,7 +2,6 @@ package memory
 
 import (
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -73,7 +72,7 @@ func (b *Budget) Allocate(bytes int64, allocate func() unsafe.Pointer) bool {
 	defer b.mu.Unlock()
 	fits := b.hasRoom(bytes)
 	if !fits {
-		runtime.GC()
+		Collect()
 		fits = b.hasRoom(bytes)
 	}
 	b.full.Store(!fits && bytes < large)

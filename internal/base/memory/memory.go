@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"sync"
+	"sync/atomic"
+	"time"
 )
 
 const (
@@ -30,7 +32,15 @@ var (
 // the process allow, whichever is least. It is worked out once.
 func Available() int64 { return available() }
 
-// heap is the address space that the Go runtime has mapped, and the part of it
+var outside atomic.Int64
+
+// CountOutside notes bytes that weft has mapped for itself, or with a negative number, given back.
+func CountOutside(bytes int) { outside.Add(int64(bytes)) }
+
+// Outside returns the bytes that weft holds outside Go's heap.
+func Outside() int64 { return outside.Load() }
+
+// heap is the address space that the Go runtime and weft have mapped, and the part of it
 // that is free for reuse.
 type heap struct{ mapped, idle int64 }
 
@@ -41,7 +51,24 @@ func readHeap() heap {
 		{Name: "/memory/classes/heap/released:bytes"},
 	}
 	metrics.Read(samples)
-	return heap{int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64() + samples[2].Value.Uint64())}
+	idle := samples[1].Value.Uint64() + samples[2].Value.Uint64()
+	return heap{int64(samples[0].Value.Uint64()) + Outside(), int64(idle)}
+}
+
+// Collect frees all garbage. The collector only queues the cleanups that give back what is
+// outside its heap, so this waits a while for one that it queues after them.
+func Collect() {
+	runtime.GC()
+	if Outside() == 0 {
+		return
+	}
+	done := make(chan struct{})
+	runtime.AddCleanup(new(*byte), func(done chan struct{}) { close(done) }, done)
+	runtime.GC()
+	select {
+	case <-done:
+	case <-time.After(time.Second): // A cleanup of the host program's may block them all.
+	}
 }
 
 // fits minds that Go never unmaps its heap: a request that the idle part cannot

@@ -69,18 +69,23 @@ func (d *Device) Admit(t dtype.Type, n int) error {
 
 // Alloc implements [device.Device].
 func (d *Device) Alloc(t dtype.Type, n int) (storage array.Storage, err error) {
-	if err := d.Admit(t, n); err != nil {
-		return storage, err
-	}
-	allocate := func() unsafe.Pointer {
+	err = d.allocate(t, n, func() unsafe.Pointer {
 		storage = array.Alloc(t, n)
 		return storage.Ptr
+	})
+	return storage, err
+}
+
+// allocate calls get if there is room for n elements, which count for as long as its result lives.
+func (d *Device) allocate(t dtype.Type, n int, get func() unsafe.Pointer) error {
+	if err := d.Admit(t, n); err != nil {
+		return err
 	}
-	if bytes := int64(n) * int64(t.Size()); !d.budget.Allocate(bytes, allocate) {
-		err = fault.New(fault.Limit, "%d elements of %s need %s, which is more than is left of the memory limit of %s",
+	if bytes := int64(n) * int64(t.Size()); !d.budget.Allocate(bytes, get) {
+		return fault.New(fault.Limit, "%d elements of %s need %s, which is more than is left of the memory limit of %s",
 			n, t, memory.Format(bytes), memory.Format(d.budget.Limit()))
 	}
-	return storage, err
+	return nil
 }
 
 // Afford implements [device.Host].

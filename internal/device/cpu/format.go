@@ -2,8 +2,10 @@ package cpu
 
 import (
 	"encoding/binary"
+	"slices"
 	"unsafe"
 
+	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/kernel"
@@ -27,13 +29,14 @@ func formatOf(t dtype.Type) format {
 }
 
 // kernelFor returns the kind of kernel that runs a product, without its tile, and the format of its B.
-func kernelFor(t *device.Task, g kernel.Geometry) (kernel.Multiply, format) {
+// quads says that the tiles of uint8 are exact for it.
+func kernelFor(t *device.Task, quads bool) (kernel.Multiply, format) {
 	a, b := t.Operands[operandA].DType, t.Operands[operandB].DType
 	m, f := kernel.Multiply{Type: a}, format{bits: b.Bits()}
 	switch {
 	case a == dtype.Uint8 && b == dtype.Int16:
 		m.Type = b
-	case a == dtype.Uint8 && !g.ByteDot:
+	case a == dtype.Uint8 && !quads:
 		m.Type, m.Coding = dtype.Int16, kernel.Coding{Bits: 8, Offset: 128}
 	case a != dtype.Uint8 && t.Coding != nil:
 		m.Coding = codingOf(t)
@@ -48,6 +51,28 @@ func kernelFor(t *device.Task, g kernel.Geometry) (kernel.Multiply, format) {
 	lane, steps := m.Lane()
 	f.lane, f.perLane, f.perStep = lane, steps*m.PerStep(), m.PerStep()
 	return m, f
+}
+
+// byteRange is a key for whether the bytes of a constant in a range are within a limit.
+type byteRange struct{ low, high, limit int }
+
+// withinLimit reports whether a product has bytes in B, none of which is beyond a geometry's limit.
+// Many quantisers keep to 7 bits for the sake of processors with such a limit.
+func withinLimit(t *device.Task, limit int) (bool, error) {
+	b := t.Operands[operandB]
+	if t.Operands[operandA].DType != dtype.Uint8 || b.DType.Size() > 1 || limit == kernel.AnyByte {
+		return true, nil
+	}
+	if t.Weights == nil || limit == 0 || b.Size() == 0 {
+		return false, nil
+	}
+	low, high := b.Extent()
+	within, err := t.Weights[0].Derive(byteRange{low, high, limit}, func(plain array.Storage) (any, error) {
+		least := uint8(t.Coding.Zero - limit)
+		beyond := func(code uint8) bool { return int(code-least) > 2*limit }
+		return !slices.ContainsFunc(bytesAt(unsafe.Add(plain.Ptr, low), high+1-low), beyond), nil
+	})
+	return within == true, err
 }
 
 // codingOf returns the coding of a task's B as a kernel sees it, with its codes unsigned.

@@ -3,6 +3,7 @@ package cpu
 import (
 	"context"
 	"encoding/binary"
+	"runtime"
 	"unsafe"
 
 	"github.com/weft/weft/internal/base/array"
@@ -213,23 +214,29 @@ func (b *packing) key() packingKey {
 // packedWeights is a constant B in packed form.
 type packedWeights struct {
 	packing
-	data unsafe.Pointer
+	data  unsafe.Pointer
+	block *array.Block // It owns the data.
 }
 
 // Restore implements [device.Reversible]. It takes one thread, since elements of B
 // may share their memory.
 func (w *packedWeights) Restore(data array.Storage) {
 	w.transferPanels(unpack, w.data, data, 0, loopnest.Count(w.outer)*w.panels)
+	runtime.KeepAlive(w)
 }
 
 // packWeights packs a constant B, once for all plans that agree on how.
 func (d *Device) packWeights(b *packing, weights device.Constant) (*packedWeights, error) {
 	derived, err := weights.Derive(b.key(), func(plain array.Storage) (any, error) {
-		packed, err := d.Alloc(dtype.Uint8, loopnest.Count(b.outer)*b.bytes)
+		w, size := &packedWeights{packing: *b}, loopnest.Count(b.outer)*b.bytes
+		err := d.allocate(dtype.Uint8, size, func() unsafe.Pointer {
+			w.block = array.NewBlock(size)
+			w.data = w.block.Storage().Ptr
+			return unsafe.Pointer(w.block)
+		})
 		if err != nil {
 			return nil, err
 		}
-		w := &packedWeights{*b, packed.Ptr}
 		return w, w.packAll(d.executor(context.Background()), w.data, plain)
 	})
 	if err != nil {

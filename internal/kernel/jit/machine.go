@@ -111,13 +111,13 @@ type Vector interface {
 	// Constant returns the address of a vector with these bytes, repeated to fill it.
 	Constant(pattern []byte) Mem
 
-	// MultiplyAdd adds a*b to sum, for float32, float64, or pairs of int16 with
-	// int32 sums. For int16 it may overwrite spare, which may be a itself.
+	// MultiplyAdd adds a*b to sum, for float32 or float64. With int32 sums it takes pairs of
+	// int16, or within the ByteLimit, fours of uint8 in a and of int8 in b. For integers it may
+	// overwrite spare, which may be a itself.
 	MultiplyAdd(t dtype.Type, sum, a, b, spare Vec)
-	// DotBytes adds the products of unsigned and signed bytes to sum. With ByteDot, each four
-	// go to an int32. Without, each two go to an int16, where they must fit, and the unsigned
-	// bytes must be below 128. It may then overwrite spare.
-	DotBytes(sum, unsigned, signed, spare Vec)
+	// AddBytePairs adds each two products of bytes to an int16 of sum, where they must fit. The
+	// unsigned bytes are below 128. It may overwrite spare.
+	AddBytePairs(sum, unsigned, signed, spare Vec)
 	// JoinHalves replaces each two int16 with their sum as an int32.
 	JoinHalves(sum Vec)
 	// AddSums adds x to sum, for float32, float64 or int32.

@@ -248,18 +248,21 @@ func (g *multiplyGenerator) step(inB, inA int) {
 
 // multiplyAdd adds the product of a step of A and one of B to a sum.
 func (g *multiplyGenerator) multiplyAdd(sum, a, b, spare Vec) {
-	switch g.Type {
-	case dtype.Uint8:
-		g.DotBytes(sum, a, b, spare)
-	case dtype.Int8:
-		g.DotBytes(sum, b, a, spare)
-	default:
+	switch {
+	case g.Type != dtype.Int8:
 		g.MultiplyAdd(g.Type, sum, a, b, spare)
+	case g.sumsQuads():
+		g.MultiplyAdd(dtype.Uint8, sum, b, a, spare)
+	default:
+		g.AddBytePairs(sum, b, a, spare)
 	}
 }
 
+// sumsQuads reports whether the machine has one instruction for an exact step of integers.
+func (g *multiplyGenerator) sumsQuads() bool { return g.traits.ByteLimit == kernel.AnyByte }
+
 // spoilsSpare reports whether multiplyAdd overwrites its spare register.
-func (g *multiplyGenerator) spoilsSpare() bool { return g.Type.IsInteger() && !g.traits.ByteDot }
+func (g *multiplyGenerator) spoilsSpare() bool { return g.Type.IsInteger() && !g.sumsQuads() }
 
 // downC calls each with the address in C of each sum, and leaves b[0] below the tile.
 func (g *multiplyGenerator) downC(each func(at Mem, sum Vec)) {

@@ -56,7 +56,7 @@ func (g *multiplyGenerator) takeTotals() {
 func (g *multiplyGenerator) scaledRun() {
 	c := g.Coding
 	digit := c.Bits
-	if !g.traits.ByteDot {
+	if !g.sumsQuads() {
 		digit = min(digit, 4)
 	}
 	g.prefetchB(c.Run)
@@ -112,7 +112,7 @@ func (g *multiplyGenerator) eachRowOfRun(which int, last bool, body func(b *Bloc
 // completeSums makes int32 of the sums of a digit that starts at bit low. With the last
 // digit, it takes off each zero point times the sum of A.
 func (g *multiplyGenerator) completeSums(low int, last bool) {
-	if !g.traits.ByteDot {
+	if !g.sumsQuads() {
 		g.eachSum(func(_, _ int, sum Vec) { g.JoinHalves(sum) })
 	}
 	if !last {

@@ -21,8 +21,7 @@ func (l *loader) Tensor(t *pb.Tensor) (*graph.Value, error) {
 	return graph.Frozen(a), err
 }
 
-// Weight implements [ops.Host]. The model lets go of a large tensor's data, so that it can
-// be kept in whatever form a device needs.
+// Weight implements [ops.Host].
 func (l *loader) Weight(t *pb.Tensor) (*graph.Value, error) {
 	if v := l.held[t]; v != nil {
 		return v, nil
@@ -30,14 +29,9 @@ func (l *loader) Weight(t *pb.Tensor) (*graph.Value, error) {
 	if err := l.fetch(t); err != nil {
 		return nil, err
 	}
-	a, err := t.Stored()
+	v, err := t.Weight()
 	if err != nil {
 		return nil, err
-	}
-	*t = *t.With(a) // The model shares the array, and drops any wider form that the file had.
-	v := graph.Hold(graph.Frozen(a))
-	if v.Static() {
-		t.Raw, t.Held = nil, v.Array
 	}
 	if p := t.Type.Packing(); p.Bits > 0 {
 		typ, dims, _ := t.Header()
@@ -91,7 +85,7 @@ func (l *loader) fetch(t *pb.Tensor) error {
 			"external data %q is truncated: it has %d bytes, and the tensor takes %d from offset %d",
 			location, file.Size(), length, offset)
 	}
-	t.Raw, err = l.external.read(file, int64(offset), int(length))
+	t.Block, err = l.external.read(file, int64(offset), int(length))
 	if err != nil {
 		return fmt.Errorf("external data %q: %w", location, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/graph"
@@ -20,8 +21,8 @@ const maxOpenFiles = 32
 // externalData reads ranges of the files beside a model.
 type externalData struct {
 	folder Folder
-	files  map[string]*dataFile // Those that are open.
-	ranges map[dataRange][]byte // Tensors that name the same bytes, as tied weights do, share them.
+	files  map[string]*dataFile       // Those that are open.
+	ranges map[dataRange]*array.Block // Tensors that name the same bytes, as tied weights do, share them.
 }
 
 type dataFile struct {
@@ -37,7 +38,7 @@ type dataRange struct {
 }
 
 func newExternalData(folder Folder) *externalData {
-	return &externalData{folder, map[string]*dataFile{}, map[dataRange][]byte{}}
+	return &externalData{folder, map[string]*dataFile{}, map[dataRange]*array.Block{}}
 }
 
 // open returns the file at a location. It may close those that it returned before.
@@ -83,17 +84,27 @@ func randomAccess(f fs.File) (*io.SectionReader, error) {
 	return io.NewSectionReader(bytes.NewReader(contents), 0, info.Size()), err
 }
 
-// read returns a range of a file, in an allocation of its own.
-func (e *externalData) read(f *dataFile, offset int64, length int) ([]byte, error) {
+// read returns a range of a file, in a block that has one more user.
+func (e *externalData) read(f *dataFile, offset int64, length int) (*array.Block, error) {
 	key := dataRange{f.name, offset, length}
-	if data, known := e.ranges[key]; known {
-		return data, nil
+	if e.ranges[key] == nil {
+		block, err := pb.ReadBlock(io.NewSectionReader(f, offset, int64(length)), length)
+		if err != nil {
+			return nil, err
+		}
+		e.ranges[key] = block
 	}
-	data, err := readBytes(io.NewSectionReader(f, offset, int64(length)), length)
-	if err == nil {
-		e.ranges[key] = data
+	e.ranges[key].Retain()
+	return e.ranges[key], nil
+}
+
+// finish ends a load.
+func (e *externalData) finish() {
+	e.close()
+	for _, block := range e.ranges {
+		block.Release()
 	}
-	return data, err
+	clear(e.ranges)
 }
 
 func readBytes(r io.Reader, length int) ([]byte, error) {

@@ -53,7 +53,7 @@ func Load(model *pb.Model, config Config) (*graph.Graph, []Refusal, error) {
 		refused:    map[Refusal]bool{},
 		held:       map[*pb.Tensor]*graph.Value{},
 	}
-	defer l.external.close()
+	defer l.external.finish()
 	for _, f := range model.Functions {
 		l.functions[functionName{ops.NameOf(f.Domain, f.Name), f.Overload}] = f
 	}

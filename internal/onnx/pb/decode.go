@@ -69,7 +69,7 @@ func readFile[M any](r io.Reader, size int, what string) (*M, error) {
 	if size == 0 {
 		return nil, fault.New(fault.Format, "not an ONNX %s: the file is empty", what)
 	}
-	d, m := decoder{bufio.NewReaderSize(r, min(max(size, len(lfsPointer)), window))}, new(M)
+	d, m := decoder{bufio.NewReaderSize(r, min(max(size, len(lfsPointer)), window)), what == "model"}, new(M)
 	start, err := d.Peek(min(size, len(lfsPointer)))
 	if string(start) == lfsPointer {
 		return nil, fault.New(fault.Format,
@@ -123,7 +123,10 @@ func wireType(t reflect.Type) protowire.Type {
 
 // decoder reads a file once, from start to end. Each of its methods consumes the
 // size bytes that it is given, and they are known to lie within the file.
-type decoder struct{ *bufio.Reader }
+type decoder struct {
+	*bufio.Reader
+	blocks bool // Large raw data goes into blocks.
+}
 
 func (d decoder) message(size int, m reflect.Value, depth int) error {
 	if depth > MaxDepth {
@@ -141,10 +144,15 @@ func (d decoder) message(size int, m reflect.Value, depth int) error {
 		}
 		_, _ = d.Discard(f.header) // Those bytes are in the buffer.
 		size -= f.header + f.size
-		if i := slices.Index(numbers, f.number); i >= 0 {
-			err = d.value(f.size, f.wire, m.Field(i), depth)
-		} else {
+		i := slices.Index(numbers, f.number)
+		t, isTensor := m.Addr().Interface().(*Tensor)
+		switch {
+		case i < 0:
 			_, err = d.Discard(f.size)
+		case isTensor && d.blocks && f.size >= array.LeastOutside && m.Field(i).Addr().Interface() == &t.Raw:
+			t.Block, err = ReadBlock(d.Reader, f.size)
+		default:
+			err = d.value(f.size, f.wire, m.Field(i), depth)
 		}
 		if err != nil {
 			return err
@@ -258,6 +266,17 @@ func (d decoder) bytes(size int, allocate func(n int) []byte) ([]byte, error) {
 	data := allocate(size)[:size]
 	_, err := io.ReadFull(d.Reader, data)
 	return data, err
+}
+
+// ReadBlock reads so many bytes into a new block.
+func ReadBlock(r io.Reader, size int) (*array.Block, error) {
+	if err := afford(size, 1); err != nil {
+		return nil, err
+	}
+	block := array.NewBlock(size)
+	block.Pace()
+	_, err := io.ReadFull(r, block.Bytes())
+	return block, err
 }
 
 // appendNumbers appends a packed list, or one number, which reads the same. count is

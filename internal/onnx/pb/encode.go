@@ -42,8 +42,8 @@ func (e *encoder) add(piece []byte) {
 }
 
 func (e *encoder) message(m reflect.Value) {
-	if t, ok := m.Addr().Interface().(*Tensor); ok && t.Held != nil {
-		a, err := t.Held()
+	if t, ok := m.Addr().Interface().(*Tensor); ok && (t.Held != nil || t.Block != nil) {
+		a, err := t.Stored()
 		if err != nil {
 			e.err = err
 			return

@@ -189,6 +189,8 @@ type Tensor struct {
 	External []*Entry  `pb:"13"`
 	Location int32     `pb:"14"` // It is ExternalLocation if the data is in another file.
 
+	// Block, if set, has a large Raw of a model, so that it can become a weight where it lies.
+	Block *array.Block
 	// Held, if set, returns the stored data, which someone else keeps in place of Raw.
 	Held func() (array.Array, error)
 }

@@ -52,7 +52,7 @@ func (t *Tensor) Array() (array.Array, error) {
 }
 
 // Stored returns the tensor's data as the file has it: elements that share bytes are a vector
-// of those bytes. Whoever reads external data puts it in Raw and clears Location first.
+// of those bytes. Whoever reads external data puts it in Block and clears Location first.
 func (t *Tensor) Stored() (array.Array, error) {
 	typ, dims, err := t.StoredHeader()
 	switch {
@@ -64,6 +64,11 @@ func (t *Tensor) Stored() (array.Array, error) {
 		return array.Array{}, fault.New(fault.Unsupported, "a tensor in segments is not supported")
 	case t.Location == ExternalLocation:
 		return array.Array{}, fault.New(fault.Unsupported, "the tensor's data is in another file")
+	case t.Block != nil && typ != dtype.String:
+		size := len(t.Block.Bytes())
+		raw := array.Buffer(size)[:size]
+		t.Block.CopyTo(array.WrapAs(dtype.Uint8, raw, []int{size}).Storage)
+		return fromRaw(typ, dims, raw)
 	case len(t.Raw) > 0 && typ != dtype.String:
 		return fromRaw(typ, dims, t.Raw)
 	}
@@ -81,6 +86,31 @@ func (t *Tensor) Stored() (array.Array, error) {
 	default:
 		return fromWide(typ, dims, t.Int32s)
 	}
+}
+
+// Weight returns what [Tensor.Stored] would, as a weight if it is large. The tensor lets go of
+// that, so that it can be kept in whatever form a device needs.
+func (t *Tensor) Weight() (*graph.Value, error) {
+	typ, dims, err := t.StoredHeader()
+	if err != nil {
+		return nil, err
+	}
+	var v *graph.Value
+	if b := t.Block; b != nil && len(b.Bytes()) >= array.LeastOutside && t.Segment == nil &&
+		len(b.Bytes()) == shape.Size(dims)*typ.Size() &&
+		dtype.Numbers.Has(typ) && !bigEndian {
+		v = graph.HoldBlock(graph.Type{DType: typ, Shape: dims}, b)
+	} else {
+		a, err := t.Stored()
+		if err != nil {
+			return nil, err
+		}
+		*t, v = *t.With(a), graph.Hold(graph.Frozen(a)) // This drops any wider form that the file had.
+	}
+	if v.Static() {
+		*t = Tensor{Name: t.Name, Type: t.Type, Dims: t.Dims, Held: v.Array}
+	}
+	return v, nil
 }
 
 // Header returns the tensor's type and shape.

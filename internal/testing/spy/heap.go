@@ -4,16 +4,17 @@ import (
 	"runtime"
 
 	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/memory"
 )
 
-// LiveBytes returns the size of the live heap, with the given values kept alive.
+// LiveBytes returns the size of the live heap and of the weights outside it, with the given values kept alive.
 func LiveBytes(kept ...any) int {
 	defer runtime.KeepAlive(kept)
 	var stats runtime.MemStats
 	runtime.GC()
-	runtime.GC() // Pools keep their contents through one collection.
+	memory.Collect() // Pools keep their contents through one collection.
 	runtime.ReadMemStats(&stats)
-	return int(stats.HeapAlloc)
+	return int(stats.HeapAlloc) + int(memory.Outside())
 }
 
 // AllocatedBytes returns how much f allocates, apart from headroom for the collector.

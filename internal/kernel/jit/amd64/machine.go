@@ -1,6 +1,7 @@
 package amd64
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/weft/weft/internal/base/dtype"
@@ -12,14 +13,17 @@ import (
 func (m *Machine) Traits() jit.Traits {
 	t := traits
 	if m.vnni != NoVNNI {
-		t.Name, t.ByteDot = "avx2 with vnni", true
+		t.Name, t.ByteLimit = "avx2 with vnni", kernel.AnyByte
 	}
 	return t
 }
 
 var traits = jit.Traits{
 	Name: "avx2", Regs: len(registers), Vecs: 16,
-	Geometry: kernel.Geometry{VectorBytes: vectorBytes, Rows: []int{7, 6, 4}, Vectors: 2, Panels: []int{4, 2, 2}},
+	Geometry: kernel.Geometry{
+		VectorBytes: vectorBytes, Rows: []int{7, 6, 4}, Vectors: 2, Panels: []int{4, 2, 2},
+		ByteLimit: math.MaxInt16 / (2 * math.MaxUint8),
+	},
 }
 
 var nops = [...][]byte{
@@ -133,22 +137,24 @@ func (m *Machine) StoreLane(dst jit.Mem, src jit.Vec, size int) {
 // MultiplyAdd implements [jit.Vector].
 func (m *Machine) MultiplyAdd(t dtype.Type, sum, a, b, spare jit.Vec) {
 	switch {
-	case t != dtype.Int16:
+	case t.IsFloat():
 		m.vex(vfmadd231ps|widthBit(t), sum, a, inVec(b))
+	case m.vnni != NoVNNI && t == dtype.Uint8:
+		m.dot(vpdpbusd, sum, a, b)
 	case m.vnni != NoVNNI:
 		m.dot(vpdpwssd, sum, a, b)
+	case t == dtype.Uint8:
+		m.vex(vpmaddubsw, spare, a, inVec(b))
+		m.JoinHalves(spare)
+		m.AddSums(dtype.Int32, sum, spare)
 	default:
 		m.vex(vpmaddwd, spare, a, inVec(b))
 		m.AddSums(dtype.Int32, sum, spare)
 	}
 }
 
-// DotBytes implements [jit.Vector].
-func (m *Machine) DotBytes(sum, unsigned, signed, spare jit.Vec) {
-	if m.vnni != NoVNNI {
-		m.dot(vpdpbusd, sum, unsigned, signed)
-		return
-	}
+// AddBytePairs implements [jit.Vector].
+func (m *Machine) AddBytePairs(sum, unsigned, signed, spare jit.Vec) {
 	m.vex(vpmaddubsw, spare, unsigned, inVec(signed))
 	m.vex(vpaddw, sum, sum, inVec(spare))
 }

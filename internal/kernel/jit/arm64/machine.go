@@ -128,8 +128,8 @@ func (m *Machine) MultiplyAdd(t dtype.Type, sum, a, b, spare jit.Vec) {
 	m.AddSums(dtype.Int32, sum, spare)
 }
 
-// DotBytes implements [jit.Vector].
-func (m *Machine) DotBytes(sum, unsigned, signed, spare jit.Vec) {
+// AddBytePairs implements [jit.Vector].
+func (m *Machine) AddBytePairs(sum, unsigned, signed, spare jit.Vec) {
 	m.vector(smull, scratchVector, unsigned, signed)
 	m.vector(smull|upperHalf, spare, unsigned, signed)
 	m.vector(addp|lanes(2), spare, scratchVector, spare)
