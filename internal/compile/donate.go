@@ -112,7 +112,8 @@ func grown(size int) int {
 }
 
 // writeInPlace drops each copy of a whole donated input that nothing reads afterwards,
-// and has the later steps work in the input's memory.
+// and has the later steps work in the input's memory. It drops such a copy of a temporary too,
+// and has the earlier steps work in the memory that it would have gone to.
 func writeInPlace(steps []*step) []*step {
 	firstUse, lastUse := map[*buffer]int{}, map[*buffer]int{}
 	for i, s := range slices.Backward(steps) {
@@ -120,13 +121,17 @@ func writeInPlace(steps []*step) []*step {
 			firstUse[buf], lastUse[buf] = i, max(lastUse[buf], i)
 		}
 	}
-	kept := steps[:0]
+	kept, moved := steps[:0], map[*buffer]*buffer{}
 	for i, s := range steps {
 		if s.copiesWhole() {
 			to, from := s.buffers[0], s.buffers[1]
 			home := from.home()
-			free := home.donated && from.role != output && lastUse[from] == i && firstUse[to] == i
-			if free && (to.role != output || home.heir == anyOutput || home.heir == to.index) {
+			free := from.role != output && lastUse[from] == i && firstUse[to] == i
+			if free && home.role == temporary {
+				moved[from] = to
+				continue
+			}
+			if free && home.donated && (to.role != output || home.heir == anyOutput || home.heir == to.index) {
 				to.within = home
 				continue
 			}
@@ -135,6 +140,17 @@ func writeInPlace(steps []*step) []*step {
 			s.buffers[j] = buf.home()
 		}
 		kept = append(kept, s)
+	}
+	// Going backwards, the end of each chain of moves is known by the time that it is needed.
+	for _, s := range slices.Backward(kept) {
+		for j, buf := range s.buffers {
+			for moved[s.buffers[j]] != nil {
+				s.buffers[j] = moved[s.buffers[j]]
+			}
+			if s.buffers[j] != buf {
+				moved[buf] = s.buffers[j]
+			}
+		}
 	}
 	return kept
 }

@@ -3,8 +3,9 @@ package compile
 import (
 	"cmp"
 	"context"
+	"math/bits"
 	"slices"
-	"sort"
+	"sync"
 	"sync/atomic"
 
 	"github.com/weft/weft/internal/base/shape"
@@ -22,16 +23,16 @@ type span struct {
 	outputs [][]curve
 	guards  []guard
 
-	// short serves up to shortEnd. So far, nothing late is large enough for a chain, and
-	// binding changes neither the steps nor the place of a buffer.
-	short    *plan
+	// Up to shortEnd, nothing late is large enough for a chain. That is the first stage,
+	// and each of the others goes twice as far as the one before. They are made when first needed.
 	shortEnd int
-	// What binding changes in it: the runners of steps, and entries of the table.
-	lateSteps    []lateStep
-	lateLiterals []lateLiteral
+	stages   [bits.UintSize + 1]struct {
+		sync.Mutex
+		*stage
+	}
 
-	lo    int
-	bound []atomic.Uint32 // A bit for each distance that has been bound.
+	lo, hi int
+	bound  []atomic.Uint32 // A bit for each distance that has been bound.
 }
 
 type lateTask struct {
@@ -39,19 +40,12 @@ type lateTask struct {
 	curves []curve
 }
 
-type lateStep struct{ step, task int }
-
-type lateLiteral struct {
-	entry int
-	numbers
-}
-
 // newSpan returns a segment that holds the span for a fit.
 func (p *Program) newSpan(ctx context.Context, f *fit, l *line) (*segment, error) {
 	d := f.replayed.draft
 	s := &span{
 		draft: d, taskOf: map[*step]int{}, buffers: map[*buffer][]curve{}, guards: f.guards(),
-		lo: l.lo, bound: make([]atomic.Uint32, (l.hi-l.lo)/32+1),
+		lo: l.lo, hi: l.hi, bound: make([]atomic.Uint32, (l.hi-l.lo)/32+1),
 	}
 	distinct := map[string]int{}
 	for i, step := range d.steps {
@@ -94,41 +88,9 @@ func (p *Program) newSpan(ctx context.Context, f *fit, l *line) (*segment, error
 	}
 	whole := f.replayed.segment
 	whole.plan, whole.span = a.plan, s
-	return whole, s.assembleShort(p.assembler(ctx, f.folder), l)
-}
-
-// assembleShort makes the plan for the short lengths, with memory for the longest of them.
-func (s *span) assembleShort(a *assembler, l *line) error {
-	s.shortEnd = l.lo - 1 + sort.Search(l.hi-l.lo+1, func(i int) bool {
-		for buf, curves := range s.buffers {
-			size := curves[0].at(l.lo + i)
-			if buf.role != fixed &&
-				(size*buf.dtype.Size() >= worthChaining || size < curves[0].at(l.lo) || size > curves[0].at(l.hi)) {
-				return true
-			}
-		}
-		return false
-	})
-	if s.shortEnd <= l.lo {
-		s.shortEnd = l.lo - 1
-		return nil
-	}
-	d, buffers := s.at(s.shortEnd)
-	if err := a.assemble(d); err != nil {
-		return err
-	}
-	s.short = a.plan
-	for i, step := range s.draft.steps {
-		if step.late {
-			s.lateSteps = append(s.lateSteps, lateStep{i, s.taskOf[step]})
-		}
-	}
-	for buf, curves := range s.buffers {
-		if buf.role == fixed {
-			s.lateLiterals = append(s.lateLiterals, lateLiteral{a.entries[buffers[buf]], numbers{buf.literal, curves}})
-		}
-	}
-	return nil
+	s.shortEnd = s.lastShort()
+	_, err := s.stageFor(ctx, p, 0)
+	return whole, err
 }
 
 // admits reports whether the guards hold at a distance.
@@ -144,12 +106,16 @@ func (s *span) seen(d int) bool {
 
 // bind returns the plan for a distance.
 func (s *span) bind(ctx context.Context, p *Program, d int) (*plan, error) {
-	if d > s.shortEnd {
+	st, err := s.stageFor(ctx, p, d)
+	if err != nil {
+		return nil, err
+	}
+	if st.plan == nil {
 		at, _ := s.at(d)
-		at.steps = formChains(at.steps, func(s *step) bool { return s.late })
+		at.chainLateSteps()
 		return p.assemble(ctx, at, p.constants.Folder())
 	}
-	bound := *s.short
+	bound := *st.plan
 	bound.overhead = planOverhead + len(s.tasks)*stepOverhead
 	bound.runners, bound.outputs = slices.Clone(bound.runners), slices.Clone(bound.outputs)
 	a := assembler{Program: p, ctx: ctx, plan: &bound}
@@ -167,10 +133,10 @@ func (s *span) bind(ctx context.Context, p *Program, d int) (*plan, error) {
 		}
 		runners = append(runners, runner)
 	}
-	for _, late := range s.lateSteps {
+	for _, late := range st.steps {
 		bound.runners[late.step] = runners[late.task]
 	}
-	for _, late := range s.lateLiterals {
+	for _, late := range st.literals {
 		bound.literals = append(bound.literals, literal{late.entry, address(late.at(d))})
 	}
 	for i, out := range s.draft.outputs {
