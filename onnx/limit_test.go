@@ -39,7 +39,7 @@ func TestOneLongOperatorStopsWhenItsRunIsCancelled(t *testing.T) {
 		{nodeOf("y = Unique a"), in{long}, "device.Sort"},
 		{nodeOf("y z = TopK a b"), in{long, i64(100_000)}, "sortByByte"},
 		{nodeOf("y = NonMaxSuppression a b c"), in{tiles(1000), counting(1, 1, 1000), i64(1000)}, "Pace"},
-		{nodeOf("y = Det a"), in{counting(100, 100).Pow(2).Sin()}, "determinant"},
+		{nodeOf("y = Det a"), in{counting(100, 100).Pow(2).Sin()}, "eliminate"},
 		{nodeOf("y = RegexFullMatch a", "pattern", "a*"), in{words}, "eachElement"},
 		{nodeOf("y = StringSplit a"), in{words}, "eachElement"},
 		{nodeOf("y = Cast a", "to", stringCode), in{long}, "eachElement"},

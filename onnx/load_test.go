@@ -18,16 +18,16 @@ func TestAllThatIsUnsupportedIsListed(t *testing.T) {
 	first := nodeOf("a = Pad x pads", "mode", "mirror", "colour", 1)
 	first.Name = "frame"
 	branch := graphOf("-> v", nodeOf("v = example:Magic a"))
-	g := graphOf("x pads odd -> y", first, nodeOf("b = Cast a", "to", float8Code), nodeOf("c = Gelu b"),
+	g := graphOf("x pads odd -> y", first, nodeOf("b = Cast a", "to", complexCode), nodeOf("c = Gelu b"),
 		nodeOf("y = If c", "then_branch", branch, "else_branch", graphOf("-> x")))
-	g.Inputs[2].Type = typeOf(float8Code, 1)
+	g.Inputs[2].Type = typeOf(complexCode, 1)
 	err := loadError(modelOf(18, g))
 	fails(t, err, weft.ErrUnsupported)
 	const want = `model: 6 things are not supported:
-  input "odd": element type float8e4m3fn is not supported
+  input "odd": element type complex64 is not supported
   node "frame" (Pad, opset 18): mode "mirror" is not supported
   node "frame" (Pad, opset 18): attribute "colour" is not supported
-  node for "b" (Cast, opset 18): element type float8e4m3fn is not supported
+  node for "b" (Cast, opset 18): element type complex64 is not supported
   node for "c" (Gelu, opset 18): the operator is supported only from opset 20
   node for "v" (Magic, example opset 0): the operator is not supported`
 	if err.Error() != want {

@@ -140,7 +140,7 @@ const (
 	float32Code = 1
 	int64Code   = 7
 	stringCode  = 8
-	float8Code  = 17
+	complexCode = 14
 )
 
 func modelOf(opset int64, g *pb.Graph) *pb.Model {

@@ -117,8 +117,8 @@ func TestBinaryRefusals(t *testing.T) {
 		{tensorio.Safetensors,
 			safetensorsFile("{"+entry("a", "U8", "1", "0,1")+","+entry("b", "U8", "1", "0,1")+"}", "1"),
 			weft.ErrFormat, "offsets"},
-		{tensorio.Safetensors, safetensorsFile("{"+entry("a", "F8_E4M3", "1", "0,1")+"}", "1"),
-			weft.ErrUnsupported, "F8_E4M3"},
+		{tensorio.Safetensors, safetensorsFile("{"+entry("a", "F6_E2M3", "1", "0,1")+"}", "1"),
+			weft.ErrUnsupported, "F6_E2M3"},
 	} {
 		checkRefusal(t, c.format, c.file, c.kind, c.words)
 	}

@@ -207,20 +207,20 @@ func randomStep(seed uint64, carried int, constant tensor) graph.Body {
 
 func TestFusedScansGiveTheEagerBits(t *testing.T) {
 	s, trials := spyOnLoops(t), arraytest.Trials(300)
-	s.tryRandomScans(t, trials)
+	s.tryRandomScans(t, trials, dtype.Numeric&^dtype.Float8s)
 	if s.fused < trials*9/10 {
 		t.Errorf("only %d of %d loops became kernels", s.fused, trials)
 	}
 }
 
 func TestScansOfTasksGiveTheEagerBits(t *testing.T) {
-	(&loopSpy{Device: cpu.Default(), declines: true}).tryRandomScans(t, arraytest.Trials(100))
+	(&loopSpy{Device: cpu.Default(), declines: true}).tryRandomScans(t, arraytest.Trials(100), dtype.Numeric)
 }
 
-func (s *loopSpy) tryRandomScans(t *testing.T, trials int) {
+func (s *loopSpy) tryRandomScans(t *testing.T, trials int, of dtype.Set) {
 	for seed := range uint64(trials) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			rng, types := rand.New(rand.NewPCG(seed, 1)), dtype.Numeric.Types()
+			rng, types := rand.New(rand.NewPCG(seed, 1)), of.Types()
 			carried, n, steps, reverse := 1+rng.IntN(4), 1+rng.IntN(3), 2+rng.IntN(6), rng.IntN(2) == 0
 			random := func(dims ...int) tensor { return guarded(t, rng, types[rng.IntN(len(types))], dims...) }
 			in := []tensor{random(steps, n), random(n, steps), random(n)}

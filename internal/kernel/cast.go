@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"math"
 	"sync/atomic"
 
 	"github.com/weft/weft/internal/base/dtype"
@@ -57,6 +58,8 @@ func (v Value) Cast(from, to dtype.Type) Value {
 		return v
 	case to == dtype.Bool:
 		return v.Ne(0)
+	case from == dtype.Bool && to == dtype.Float8E8M0: // It has no 0.
+		return v.Select(v.b.Const(wide, 1), math.NaN())
 	case from == dtype.Bool:
 		return v.Select(v.b.Const(wide, 1), 0)
 	case from.IsFloat() && to.IsInteger():

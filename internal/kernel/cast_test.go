@@ -24,6 +24,8 @@ func decode(t dtype.Type, bits uint64) *big.Float {
 		return new(big.Float).SetUint64(bits << unused >> unused)
 	case t.IsHalf():
 		f = float64(dtype.HalfToFloat32(t, uint16(bits)))
+	case t.IsFloat8():
+		f = float64(dtype.Float8ToFloat32(t, uint8(bits)))
 	case t == dtype.Float32:
 		f = float64(math.Float32frombits(uint32(bits)))
 	default:
@@ -40,6 +42,8 @@ func cast(v *big.Float, from, to dtype.Type) uint64 {
 	switch {
 	case to == dtype.Bool && (v == nil || v.Sign() != 0):
 		return 1
+	case v == nil && to.IsFloat8():
+		return uint64(dtype.Float8FromFloat64(to, math.NaN()))
 	case v == nil && to.IsFloat():
 		return math.MaxUint64
 	case v == nil || to == dtype.Bool:
@@ -62,6 +66,10 @@ func cast(v *big.Float, from, to dtype.Type) uint64 {
 		return math.Float64bits(double)
 	case to == dtype.Float32:
 		return uint64(math.Float32bits(single))
+	case to.IsFloat8() && from.IsFloat():
+		return uint64(dtype.Float8FromFloat64(to, double))
+	case to.IsFloat8():
+		return uint64(dtype.Float8FromFloat64(to, float64(single)))
 	case from.IsFloat():
 		return uint64(dtype.HalfFromFloat64(to, double))
 	default:
@@ -75,13 +83,16 @@ func samples(t dtype.Type) []uint64 {
 	if t == dtype.Bool {
 		return []uint64{0, 1}
 	}
-	values := []float64{0, 0.5, 1.5, 65520, math.Inf(1)}
-	for _, e := range []int{-150, -134, -126, -25, -14, 0, 7, 8, 15, 16, 24, 31, 32, 53, 62, 63, 64, 127, 128} {
+	var all []uint64
+	for bits := uint64(0); t.Size() == 1 && bits < 256; bits++ {
+		all = append(all, bits)
+	}
+	values := []float64{0, 0.5, 1.0625, 1.125, 1.1875, 1.375, 1.5, 248, 464, 61440, 65520, math.Inf(1)}
+	for _, e := range []int{-150, -134, -126, -25, -18, -17, -14, -11, -10, 0, 7, 8, 15, 16, 24, 31, 32, 53, 62, 63, 64, 127, 128} {
 		for _, m := range []float64{1, 1 + 0x1p-8, 1 + 0x3p-8, 1 + 0x1p-11, 1 + 0x3p-11, 1 + 0x1p-24, 1 + 0x3p-24} {
 			values = append(values, math.Ldexp(m, e))
 		}
 	}
-	var all []uint64
 	r := rand.New(rand.NewPCG(1, 2))
 	for _, v := range values {
 		for _, signed := range []float64{v, -v} {

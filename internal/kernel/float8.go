@@ -16,7 +16,7 @@ const (
 )
 
 // InBytes returns a program that loads and stores bytes where p has float8, and
-// converts them itself. Backends take only such programs.
+// converts them itself.
 func InBytes(p *Program) *Program {
 	if !p.Output.IsFloat8() && !slices.ContainsFunc(p.Inputs, dtype.Type.IsFloat8) {
 		return p

@@ -67,6 +67,16 @@ func (b *Block) CopyTo(s Storage) {
 	runtime.KeepAlive(b)
 }
 
+// OnHeap returns bytes that a tensor may keep: the memory, or a copy if that lies outside the heap.
+func (b *Block) OnHeap() []byte {
+	if !b.outside {
+		return b.bytes
+	}
+	bytes := Buffer(len(b.bytes))[:len(b.bytes)]
+	b.CopyTo(Storage{Ptr: unsafe.Pointer(&bytes[0])})
+	return bytes
+}
+
 // Retain adds a user.
 func (b *Block) Retain() { b.users.Add(1) }
 

@@ -40,7 +40,7 @@ func parseRow(row string) []Type {
 }
 
 func TestPromotionIsJAXs(t *testing.T) {
-	table, types := parseRow(promotions), Numeric.Types()
+	table, types := parseRow(promotions), (Numeric &^ Float8s).Types()
 	for i, a := range types {
 		for j, b := range types {
 			if got, err := Promote(a, b); got != table[i*len(types)+j] || err != nil {
@@ -65,6 +65,17 @@ func TestPromotionIgnoresOrder(t *testing.T) {
 	}
 	if got, _ := Promote(Uint64, Int8, Float16); got != Float16 {
 		t.Errorf("integers that join in float64 did not yield to float16: got %s", got)
+	}
+}
+
+func TestAFloat8YieldsToAnyFloatThatHoldsIt(t *testing.T) {
+	for _, c := range [][3]Type{
+		{Float8E4M3FN, Int64, Float8E4M3FN}, {Float8E5M2, Float16, Float16}, {Float8E4M3FN, BFloat16, BFloat16},
+		{Float8E8M0, Float16, Float32}, {Float8E4M3FN, Float8E4M3FNUZ, Float32}, {Float8E5M2, Float64, Float64},
+	} {
+		if got, _ := Promote(c[0], c[1]); got != c[2] {
+			t.Errorf("%s with %s: got %s, want %s", c[0], c[1], got, c[2])
+		}
 	}
 }
 
@@ -96,7 +107,7 @@ func TestDerivedTypes(t *testing.T) {
 		{"Total", Type.Total, "i64 i64 i64 i64 i64 u64 u64 u64 u64 f16 bf f32 f64"},
 		{"Wide", Type.Wide, "b i32 i32 i32 i64 u32 u32 u32 u64 f32 f32 f32 f64"},
 	} {
-		for i, from := range Numeric.Types() {
+		for i, from := range (Numeric &^ Float8s).Types() {
 			if got, want := c.f(from), parseRow(c.want)[i]; got != want {
 				t.Errorf("%s, %s: got %s, want %s", from, c.name, got, want)
 			}

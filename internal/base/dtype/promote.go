@@ -9,12 +9,14 @@ import (
 // Promote returns the least type that all the given types convert to, in JAX's
 // lattice. The result does not depend on their order.
 func Promote(types ...Type) (Type, error) {
-	var integer, floating Type
+	var integer, floating, float8 Type
 	hasString := false
 	for _, t := range types {
 		switch {
 		case t == String:
 			hasString = true
+		case t.IsFloat8():
+			float8 = Join(float8, t)
 		case t.IsFloat():
 			floating = Join(floating, t)
 		default:
@@ -22,7 +24,7 @@ func Promote(types ...Type) (Type, error) {
 		}
 	}
 	// Integers yield to any float, even where they would join in float64.
-	number := cmp.Or(floating, integer)
+	number := cmp.Or(Join(floating, float8), integer)
 	if !hasString {
 		return number, nil
 	}
@@ -40,6 +42,8 @@ func Join(a, b Type) Type {
 		return a
 	case b.holds(a):
 		return b
+	case a.IsFloat8() && b.IsFloat8():
+		return Float32 // Neither half float is the lesser.
 	}
 	least := Float64 // No integer holds both a uint64 and a negative number.
 	for t := range Type(Count) {

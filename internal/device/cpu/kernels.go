@@ -87,7 +87,6 @@ func (k *kernels) loop(spec *kernel.Loop) kernel.Kernel {
 	key := loopKey{spec.Program.Key, spec.Fold, spec.Access, spec.Bypass}
 	made, _ := k.loops.GetOrMake(key, func() (kernel.Kernel, error) {
 		own := *spec // Only a miss moves the spec to the heap.
-		own.Program = kernel.InBytes(own.Program)
 		if made, err := k.Loop(&own); err == nil {
 			return made, nil
 		}

@@ -51,7 +51,7 @@ func (r trial) weightedSum(task *device.Task, dims []int, span int, result dtype
 	var b kernel.Builder
 	sum, sums := b.Const(dtype.Int32, 0), make([]float64, shape.Size(dims))
 	for i := range 1 + r.IntN(pick(r, 1, 3, kernel.MaxStreams-1)) {
-		x, values := r.load(task, &b, pick(r, dtype.Numeric.Types()...), dims, span)
+		x, values := r.load(task, &b, pick(r, counting(dtype.Numeric)...), dims, span)
 		sum = sum.Add(x.Mul(i + 1))
 		for j, v := range values {
 			sums[j] += v * float64(i+1)
@@ -64,7 +64,7 @@ func (r trial) weightedSum(task *device.Task, dims []int, span int, result dtype
 func TestMapMatchesANaiveLoop(t *testing.T) {
 	trials(t, 300, func(r trial) {
 		dims := r.dims(r.IntN(6), pick(r, 2000, 60_000))
-		out := r.operand(pick(r, dtype.Numbers.Types()...), dims, 100)
+		out := r.operand(pick(r, counting(dtype.Numbers)...), dims, 100)
 		task := &device.Task{Kind: device.Map, Operands: []array.Array{out}}
 		r.expect(task, out, r.weightedSum(task, dims, 4, out.DType))
 	})
@@ -72,7 +72,7 @@ func TestMapMatchesANaiveLoop(t *testing.T) {
 
 func TestMapMayWriteOverItsInput(t *testing.T) {
 	trials(t, 100, func(r trial) {
-		x := r.operand(pick(r, dtype.Numbers.Types()...), r.dims(r.IntN(4), 30_000), 50)
+		x := r.operand(pick(r, counting(dtype.Numbers)...), r.dims(r.IntN(4), 30_000), 50)
 		y := r.input(x.DType, x.Shape, 50)
 		want := numbers(x)
 		for i, v := range numbers(y) {
@@ -172,7 +172,7 @@ func (r trial) indexing(kind device.Kind, t dtype.Type) (task *device.Task, tabl
 
 func TestGatherMatchesANaiveLoop(t *testing.T) {
 	trials(t, 150, func(r trial) {
-		task, table, positions := r.indexing(device.Gather, pick(r, dtype.Numeric.Types()...))
+		task, table, positions := r.indexing(device.Gather, pick(r, counting(dtype.Numeric)...))
 		elements, want := numbers(table), make([]float64, len(positions))
 		for i, at := range positions {
 			want[i] = elements[at]
@@ -191,7 +191,7 @@ func TestScatterWritesInRowMajorOrder(t *testing.T) {
 		if types == 0 {
 			types = dtype.Numeric
 		}
-		task, table, positions := r.indexing(device.Scatter, pick(r, types.Types()...))
+		task, table, positions := r.indexing(device.Scatter, pick(r, counting(types)...))
 		want := numbers(table)
 		for i, v := range numbers(task.Operands[1]) {
 			want[positions[i]] = folds[fold](want[positions[i]], v)

@@ -298,6 +298,9 @@ func (p *product) planEpilogue(t *device.Task) {
 	strides[0], strides[1] = rows.Stride[operandC], p.pitch
 	strides[n], strides[n+1] = cols.Stride[operandC], p.sumSize
 	rows.Stride, cols.Stride = strides[:n], strides[n:]
+	if cols.Size == 1 {
+		clear(cols.Stride[2:]) // Even a scalar may have a stride there, and would count as a stream.
+	}
 	if p.groups > 1 {
 		rows.Size = min(rows.Size, 2) // Only whole rows can be flattened.
 	}

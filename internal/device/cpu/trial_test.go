@@ -92,6 +92,9 @@ func (r trial) input(t dtype.Type, dims []int, span int) array.Array {
 	return a.View(a.BroadcastTo(dims))
 }
 
+// counting returns the types of a set that hold every small integer.
+func counting(types dtype.Set) []dtype.Type { return (types &^ dtype.Float8s).Types() }
+
 // numbers returns an array's elements in row-major order.
 func numbers(a array.Array) []float64 {
 	values := make([]float64, 0, a.Size())

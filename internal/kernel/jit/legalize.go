@@ -8,7 +8,7 @@ import (
 // legalize returns the loop's program with the conversions that the machine lacks
 // spelled out, and with cheaper forms of the same results.
 func legalize(m Selector, spec *kernel.Loop) *kernel.Program {
-	p := spec.Program
+	p := kernel.InBytes(spec.Program)
 	var b kernel.Builder
 	return b.Finish(b.Inline(p, inputsOf(&b, p), func(in kernel.Instr, args []kernel.Value) (kernel.Value, bool) {
 		if in.Op == kernel.Div && in.Type == dtype.Float32 && isInteger(p, in.Args[0]) && isFixed(spec, in.Args[1]) {

@@ -48,7 +48,7 @@ type loop struct {
 
 // Compile returns the kernel for a loop.
 func Compile(spec *kernel.Loop) kernel.Kernel {
-	p := spec.Program
+	p := kernel.InBytes(spec.Program)
 	if spec.Fold != kernel.NoFold && spec.Access[0].Streams() {
 		p = accumulating(p, spec.Fold)
 	}

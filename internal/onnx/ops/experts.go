@@ -86,11 +86,12 @@ func mixture(n *Node, routing int, inputs [3]layerInputs, multiply layerOf) kern
 		require(chosen > 0 && chosen <= count, fault.Shape, "k is %d, and there are %d experts", chosen, count)
 		withData(logits)
 		routes := checked(op.Narrow(op.ArgSort.Of(logits, 1, true), 1, 0, chosen))
-		shares := op.Softmax.Of(logits, 1)
+		// QMoE normalises the shares that it computes itself, whatever the attribute says.
+		shares, toOne := op.Softmax.Of(logits, 1), normalize || routing >= 0
 		if routing >= 0 && c.in[routing] != nil {
-			shares = sizedOr(c.in[routing], "router_weights", x.DType(), logits.Shape()...)
+			shares, toOne = sizedOr(c.in[routing], "router_weights", x.DType(), logits.Shape()...), normalize
 		}
-		if shares = op.TakeAlongAxis.Of(shares, routes, 1); normalize {
+		if shares = op.TakeAlongAxis.Of(shares, routes, 1); toOne {
 			shares = op.Div.Of(shares, op.Sum.Of(shares, 1, true))
 		}
 		results := reshape(e.run(c, x, ints(routes), count), x.Shape()[0], chosen, x.Shape()[1])

@@ -65,10 +65,7 @@ func (t *Tensor) Stored() (array.Array, error) {
 	case t.Location == ExternalLocation:
 		return array.Array{}, fault.New(fault.Unsupported, "the tensor's data is in another file")
 	case t.Block != nil && typ != dtype.String:
-		size := len(t.Block.Bytes())
-		raw := array.Buffer(size)[:size]
-		t.Block.CopyTo(array.WrapAs(dtype.Uint8, raw, []int{size}).Storage)
-		return fromRaw(typ, dims, raw)
+		return fromRaw(typ, dims, t.Block.OnHeap())
 	case len(t.Raw) > 0 && typ != dtype.String:
 		return fromRaw(typ, dims, t.Raw)
 	}
@@ -96,10 +93,9 @@ func (t *Tensor) Weight() (*graph.Value, error) {
 		return nil, err
 	}
 	var v *graph.Value
-	if b := t.Block; b != nil && len(b.Bytes()) >= array.LeastOutside && t.Segment == nil &&
-		len(b.Bytes()) == shape.Size(dims)*typ.Size() &&
-		dtype.Numbers.Has(typ) && !bigEndian {
-		v = graph.HoldBlock(graph.Type{DType: typ, Shape: dims}, b)
+	size, asItLies := shape.Size(dims)*typ.Size(), t.Segment == nil && dtype.Numbers.Has(typ) && !bigEndian
+	if t.Block != nil && len(t.Block.Bytes()) == size && size >= array.LeastOutside && asItLies {
+		v = graph.HoldBlock(graph.Type{DType: typ, Shape: dims}, t.Block)
 	} else {
 		a, err := t.Stored()
 		if err != nil {

@@ -17,15 +17,23 @@ var (
 const batch = 500
 
 func TestRandomGraphsAgreeWithONNXRuntime(t *testing.T) {
-	python := interpreter(t, "WEFT_PYTHON")
+	checkGraphs(t, interpreter(t, "WEFT_PYTHON"), "RandomGraphs")
+}
+
+// Those operators have many attributes each, and are too rare in other graphs to cover them.
+func TestRandomNodesOfItsOwnOperatorsAgreeWithONNXRuntime(t *testing.T) {
+	checkGraphs(t, interpreter(t, "WEFT_RECENT_PYTHON"), "RandomNodes", "--ops", "microsoft|dequantized")
+}
+
+func checkGraphs(t *testing.T, python, name string, options ...string) {
+	if *every {
+		options = append(options, "--every")
+	}
 	for first, end := *firstSeed, *firstSeed+*graphs; first < end; first += batch {
 		t.Run(fmt.Sprint("from ", first), func(t *testing.T) {
-			args := []string{strconv.Itoa(first), strconv.Itoa(min(first+batch, end))}
-			if *every {
-				args = append(args, "--every")
-			}
+			args := append([]string{strconv.Itoa(first), strconv.Itoa(min(first+batch, end))}, options...)
 			verify(t, generate(t, python, "make_graphs.py", args...), func(seed string) string {
-				return "-run RandomGraphs -seed " + seed + " -graphs 1 -every -keep FOLDER"
+				return "-run " + name + " -seed " + seed + " -graphs 1 -every -keep FOLDER"
 			})
 		})
 	}

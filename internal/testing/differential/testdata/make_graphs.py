@@ -2,18 +2,20 @@
 
 import argparse
 import faulthandler
+import re
 from pathlib import Path
 
 import numpy as np
 import onnx
 from graphs.builder import Graph
+from graphs.recipe import RECIPES
 from graphs.runtime import model_of
 from layout import write_case
 
 
-def write_graph(folder: Path, seed: int, every: bool) -> None:
+def write_graph(folder: Path, seed: int, every: bool, ops: list[str]) -> None:
     g = Graph(seed)
-    g.grow(g.pick(1, 2, 3, 5, 8, 12, 20, 30))
+    g.grow(g.between(1, 2) if ops else g.pick(1, 2, 3, 5, 8, 12, 20, 30), ops)
     used = {name for node in g.nodes for name in node.input}
     outputs = [v for v in g.results if v.name not in used or g.chance(0.1) or every]
     model = model_of(g.proto(g.inputs, outputs), g.opset)
@@ -29,12 +31,14 @@ def main() -> None:
     parser.add_argument("first", type=int)
     parser.add_argument("end", type=int)
     parser.add_argument("--every", action="store_true", help="make every value an output")
+    parser.add_argument("--ops", help="a regular expression for the recipes of small graphs; default: all, in any size")
     args = parser.parse_args()
+    ops = [op for op in RECIPES if args.ops and re.search(args.ops, op)]
     faulthandler.enable()  # It shows the recipe for which ONNX Runtime crashes.
     np.seterr(all="ignore")
     for seed in range(args.first, args.end):
         try:
-            write_graph(args.folder / str(seed), seed, args.every)
+            write_graph(args.folder / str(seed), seed, args.every, ops)
         except Exception as error:
             error.add_note(f"The seed is {seed}.")
             raise

@@ -134,3 +134,18 @@ def packed_attention(g: Graph, op: str) -> None:
     weights, bias = g.weights(x.dtype, [x.shape[2], columns], depth), g.fresh(x.dtype, [columns])
     lengths = g.maybe(g.fresh(np.dtype("int32"), x.shape[:1], (1, x.least[1])))
     g.add(op, x, weights, bias, lengths, num_heads=heads, unidirectional=g.maybe(0, 1), terms=depth * max(x.shape[1]))
+
+
+@recipe("com.microsoft:CDist", ROUNDS | FILLED | FINITE | MODEST, 0.2)
+def distances(g: Graph, op: str) -> None:
+    """The points are far apart, since ONNX Runtime's form cancels for close ones."""
+    features = g.between(1, 20)
+    a, b = g.fresh(FLOAT32, [g.any_size(), features], (1, 2)), g.fresh(FLOAT32, [g.between(1, 9), features], (-2, -1))
+    g.add(op, a, b, terms=256, metric=g.pick("sqeuclidean", "euclidean"))
+
+
+@recipe("com.microsoft:Inverse", ROUNDS | FILLED | FINITE | MODEST, 0.2)
+def inverse(g: Graph, op: str) -> None:
+    size = g.between(1, 6)
+    matrices = g.rng.uniform(-1, 1, [*[2] * g.between(0, 1), size, size]) + 2 * size * g.rng.permutation(np.eye(size))
+    g.add(op, g.given(matrices, FLOAT32), terms=256)

@@ -11,6 +11,7 @@ import numpy as np
 from .builder import FLOAT32, Graph
 from .product import width
 from .recipe import FILLED, FINITE, MODEST, ROUNDS, STEPS, recipe
+from .runtime import RECENT
 from .value import DType, Shape, Value, fixed, require
 from .window import filters, window
 
@@ -96,3 +97,65 @@ def quantized_conv(g: Graph, op: str) -> None:
         g.maybe(g.fresh(np.dtype("int32"), shape[:1], (-500, 500))),
     )
     g.add(op, x, scale(g, []), zero_x, w, scale(g, g.pick([], shape[:1])), zero_w, *result, **options)
+
+
+def quantized(g: Graph, shape: Shape | list[int], dtype: DType) -> list[Value]:
+    """Bytes with their scale and zero point."""
+    return [g.fresh(dtype, shape, (0, 100), 0.2), scale(g, [], -4, -2), zero_point(g, dtype, [])]
+
+
+@recipe("com.microsoft:QLinearAdd com.microsoft:QLinearMul com.microsoft:QLinearWhere", FILLED, 0.4)
+@recipe("com.microsoft:QLinearConcat", FILLED, 0.2)
+def joined_bytes(g: Graph, op: str) -> None:
+    shape, dtype = g.shape(g.between(1, 3)), g.pick(*BYTES)
+    # ONNX Runtime adds the zero point before it rounds, which moves a tie unless that is even.
+    result = [scale(g, [], -4, -1), g.given(2 * g.between(0, 20), dtype)]
+    other = quantized(g, shape if "Concat" in op else g.narrowed(shape), dtype)
+    if "Concat" in op:
+        g.add(op, *result, *quantized(g, shape, dtype), *other, axis=g.between(-len(shape), len(shape) - 1))
+    else:
+        conditions = [g.fresh(np.dtype("bool"), shape)] * ("Where" in op)
+        g.add(op, *conditions, *quantized(g, shape, dtype), *other, *result)
+
+
+@recipe("com.microsoft:QLinearLeakyRelu com.microsoft:QLinearSigmoid com.microsoft:QLinearSoftmax", FILLED, 0.2)
+@recipe("com.microsoft:QLinearAveragePool com.microsoft:QLinearGlobalAveragePool", FILLED, 0.2)
+def mapped_bytes(g: Graph, op: str) -> None:
+    """A result that is not exact has so few elements that none is likely to lie by a tie."""
+    dtype = g.pick(*BYTES)
+    x = quantized(g, [g.between(1, 2), 3, 3, 3], dtype)
+    result = [scale(g, [], -5, -3), g.given(2 * g.between(0, 20), dtype)]
+    options: dict[str, object] = {"channels_last": g.maybe(0, 1)} if "Pool" in op else {}
+    if "LeakyRelu" in op:
+        options = {"alpha": 0.25}
+    elif "Softmax" in op:
+        require(RECENT or dtype.kind == "u")
+        options = {"opset": g.pick(11, 13), "axis": g.between(1, 3)}
+        result = [g.given(1 / 256, FLOAT32), g.given(np.iinfo(dtype).min, dtype)]
+    elif op.endswith("rAveragePool"):
+        options |= {"kernel_shape": [3, g.pick(1, 3)], "pads": g.maybe([1, 0, 1, 0]), "count_include_pad": 1}
+    g.add(op, *x, *result, **options)
+
+
+@recipe("com.microsoft:QGemm", ROUNDS | FILLED, 0.5)
+def quantized_gemm(g: Graph, op: str) -> None:
+    rows, depth, columns = g.any_size(), g.pick(1, 7, 64, 130), g.pick(1, 5, 40)
+    options = {"transA": g.maybe(0, 1), "transB": g.maybe(0, 1), "alpha": g.maybe(0.5)}
+    a = quantized(g, [g.size(depth), rows] if options["transA"] else [rows, g.size(depth)], g.pick(*BYTES))
+    b, each = factors(g, [columns, depth] if options["transB"] else [depth, columns]), g.pick([], [columns])
+    bias = g.maybe(g.fresh(np.dtype("int32"), [columns], (-500, 500)))
+    result = [scale(g, [], -2, 2), zero_point(g, a[0].dtype, [])] * g.between(0, 1)
+    g.add(op, *a, b, scale(g, each), zero_point(g, b.dtype, each), bias, *result, **options)
+
+
+@recipe("com.microsoft:DynamicQuantizeLSTM", ROUNDS | FILLED | FINITE | MODEST, 0.3)
+def quantized_lstm(g: Graph, op: str) -> None:
+    """It is small, so that no state is likely to lie by a tie when it is rounded."""
+    direction, hidden, features, dtype = g.maybe("reverse", "bidirectional"), g.between(1, 3), 5, g.pick(*BYTES)
+    ways, gates = 1 + (direction == "bidirectional"), 4 * hidden
+    x, each = g.fresh(FLOAT32, [g.between(1, 3), 1, features], (-2, 2), 0), g.pick([ways], [ways, gates])
+    weights = [g.fresh(dtype, [ways, n, gates], (0, 63), 0.9) for n in (features, hidden)]
+    zero = g.given(np.full(each, 0 if dtype.kind == "i" else 30), dtype)
+    rest = [g.bias(FLOAT32, [ways, 2 * gates]), None, g.bias(FLOAT32, [ways, 1, hidden]), None, None]
+    parameters = scale(g, each, -7, -5), zero, scale(g, each, -7, -5), zero
+    g.add_all(op, x, *weights, *rest, *parameters, outputs=3, terms=256, direction=direction, hidden_size=hidden)

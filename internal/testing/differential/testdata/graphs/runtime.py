@@ -20,6 +20,9 @@ TYPES |= {"tensor(float)": np.dtype("f4"), "tensor(double)": np.dtype("f8"), "te
 # ONNX Runtime computes these in float32, or with constants of that type, even for float64.
 SINGLE_PRECISION = {"Attention", "GroupNormalization", "HardSwish", "Shrink", "com.microsoft:FastGelu"}
 
+# Older releases are wrong in some forms of their own operators.
+RECENT = tuple(map(int, onnxruntime.__version__.split(".")[:2])) >= (1, 32)
+
 onnxruntime.set_default_logger_severity(4)
 OPTIONS = onnxruntime.SessionOptions()
 OPTIONS.intra_op_num_threads = 1

@@ -34,3 +34,8 @@ def count_grams(g: Graph, op: str) -> None:
     }
     lengths = {"min_gram_length": shortest, "max_gram_length": g.between(shortest, 2)}
     g.add_all(op, x, outputs=1, mode=g.pick("TF", "IDF", "TFIDF"), max_skip_count=g.between(0, 2), **options, **lengths)
+
+
+@recipe("com.microsoft:MurmurHash3", weight=0.3)
+def murmur(g: Graph, op: str) -> None:
+    g.add(op, g.operand(op), seed=g.maybe(7, -1), positive=g.maybe(0, 1))
