@@ -5,9 +5,11 @@
 package onnx_test
 
 import (
+	"maps"
 	"math"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/weft/weft"
@@ -90,4 +92,32 @@ func TestLongCausalAttentionOnAPastHasTheGradientsOfItsScores(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", name, got[name], want[name])
 		}
 	}
+}
+
+// ONNX Runtime has the forms in this test only on a GPU, so each is compared with the plain form.
+func TestMultiHeadAttentionTakesPackedOperandsAndBeams(t *testing.T) {
+	const batch, length, heads, width = 2, 3, 2, 4
+	attend := func(text string, in weft.Values) spy.Outcome {
+		g := graphOf(strings.Join(slices.Collect(maps.Keys(in)), " ")+" -> y",
+			nodeOf("y = com.microsoft:MultiHeadAttention "+text, "num_heads", heads))
+		return spy.OutcomeOf(must(must(onnx.LoadBytes(modelOf(17, g).Encode())).Compile(t.Context())).Run(t.Context(), in))
+	}
+	all := weft.RandomNormal(1, weft.Float32, batch, length, heads, 3, width)
+	part := func(i int) *weft.Tensor {
+		return all.Slice(weft.Ellipsis(), weft.At(i), weft.All()).Reshape(batch, length, heads*width)
+	}
+	in := weft.Values{"q": part(0), "k": part(1), "v": part(2)}
+	want := attend("q k v", in)
+	check(t, want.Err)
+	check(t, attend("qkv", weft.Values{"qkv": all}).Match(want, 1e-6))
+	keysAndValues := all.Slice(weft.Ellipsis(), weft.Range(1, 3), weft.All())
+	check(t, attend("q kv", weft.Values{"q": part(0), "kv": keysAndValues}).Match(want, 1e-6))
+
+	// Both beams come from the second, whose cache has two positions and room for more.
+	cache := weft.RandomNormal(2, weft.Float32, batch, heads, 6, width)
+	in["past"] = cache.Slice(weft.Range(1, 2), weft.All(), weft.Range(0, 2)).BroadcastTo(batch, heads, 2, width)
+	want = attend("q k v _ _ _ past past", in)
+	check(t, want.Err)
+	in["past"], in["length"], in["origins"] = cache, weft.Full(2, weft.Int32, 1), weft.Ones(weft.Int32, 1, batch, 6)
+	check(t, attend("q k v _ _ _ past past length origins", in).Match(want, 1e-6))
 }

@@ -128,6 +128,11 @@ func examples() []example {
 			f32(1, 5).Reshape(1, 2), f32(2), f32(1), f32(-1, 3).Reshape(1, 2)),
 		row(13, nodeOf("y = SoftmaxCrossEntropyLoss x labels", "ignore_index", -100),
 			f32(1, 1, 0, 9).Reshape(2, 2), i64(1, -100), one(ln2)),
+		row(8, nodeOf("y = Affine x", "alpha", 2.0, "beta", 1.0), f32(-1, 3), f32(-1, 7)),
+		row(8, nodeOf("y = Scale x", "scale", 2.0), f32(-1, 3), f32(-2, 6)),
+		row(8, nodeOf("y = ScaledTanh x", "alpha", 5.0, "beta", 0.5), f32(2*ln2), f32(3)),
+		row(8, nodeOf("y = ParametricSoftplus x", "alpha", 2.0, "beta", 3.0), f32(0), f32(2*ln2)),
+		row(8, nodeOf("y = DynamicSlice x starts ends"), counting(5), i64(1), i64(-1), f32(1, 2, 3)),
 		// NumPy's RandomState(0) starts with 0.549, 0.715, 0.603, 0.545 and 0.424.
 		row(13, nodeOf("y = Dropout x ratio training", "seed", 0),
 			f32(1, 1, 1, 1, 1), one(0.6), weft.From(true), f32(0, 2.5, 2.5, 0, 0)),

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"math"
 	"runtime"
 	"strings"
 	"testing"
@@ -70,6 +71,33 @@ func TestBoolsAreNormalised(t *testing.T) {
 		got := encode(tensorio.NPY, must(tensorio.Read(strings.NewReader(file), f)))
 		if !strings.HasSuffix(got, "\x00\x01\x01") {
 			t.Errorf("%s: got %q", f, got)
+		}
+	}
+}
+
+// The bytes are 1, the greatest number and NaN, from each format's definition.
+func TestFloat8InSafetensors(t *testing.T) {
+	for code, c := range map[string]struct {
+		bytes    string
+		greatest float32
+	}{
+		"F8_E4M3": {"\x38\x7e\x7f", 448}, "F8_E4M3FNUZ": {"\x40\x7f\x80", 240},
+		"F8_E5M2": {"\x3c\x7b\x7e", 57344}, "F8_E5M2FNUZ": {"\x40\x7f\x80", 57344},
+		"F8_E8M0": {"\x7f\xfe\xff", 0x1p127},
+	} {
+		file := safetensorsFile(`{"x":{"dtype":"`+code+`","shape":[3],"data_offsets":[0,3]}}`, c.bytes)
+		values, err := tensorio.Read(strings.NewReader(file), tensorio.Safetensors)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, _ := weft.ToSlice[float32](values["x"].Cast(weft.Float32))
+		if len(got) != 3 || got[0] != 1 || got[1] != c.greatest || !math.IsNaN(float64(got[2])) {
+			t.Errorf("%s is read as %v", code, got)
+		}
+		var saved strings.Builder
+		if err := tensorio.Write(&saved, tensorio.Safetensors, values); err != nil ||
+			!strings.Contains(saved.String(), `"`+code+`"`) || !strings.HasSuffix(saved.String(), c.bytes) {
+			t.Errorf("%s is written as %q, %v", code, saved.String(), err)
 		}
 	}
 }

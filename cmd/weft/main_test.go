@@ -26,6 +26,7 @@ func TestScripts(t *testing.T) {
 			odder := linearModel("Frobnicate")
 			odder.Graph.Nodes[1].OpType = "Frobnicate"
 			return errors.Join(
+				os.WriteFile(filepath.Join(env.WorkDir, "append.onnx"), appendingModel().Encode(), 0o600),
 				os.WriteFile(filepath.Join(env.WorkDir, "odder.onnx"), odder.Encode(), 0o600),
 				os.WriteFile(filepath.Join(env.WorkDir, "linear.onnx"), linearModel("Add").Encode(), 0o600),
 				os.WriteFile(filepath.Join(env.WorkDir, "odd.onnx"), linearModel("Frobnicate").Encode(), 0o600))
@@ -70,5 +71,16 @@ func linearModel(last string) *pb.Model {
 			{Name: "<last>", OpType: last, Inputs: []string{"h", "bias"}, Outputs: []string{"y"}},
 			{Name: "product", OpType: "MatMul", Inputs: []string{"x", "w"}, Outputs: []string{"h"}},
 		},
+	}}
+}
+
+// appendingModel returns longer, which is the sequence list with x at its end.
+func appendingModel() *pb.Model {
+	item := &pb.Type{Tensor: &pb.TensorType{Element: pb.DataTypeOf(dtype.Float32)}}
+	list := &pb.Type{Sequence: &pb.ContainerType{Element: item}}
+	return &pb.Model{IRVersion: 8, Opsets: []*pb.Opset{{Version: 17}}, Graph: &pb.Graph{
+		Inputs:  []*pb.ValueInfo{{Name: "list", Type: list}, {Name: "x", Type: item}},
+		Outputs: []*pb.ValueInfo{{Name: "longer", Type: list}},
+		Nodes:   []*pb.Node{{OpType: "SequenceInsert", Inputs: []string{"list", "x"}, Outputs: []string{"longer"}}},
 	}}
 }

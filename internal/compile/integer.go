@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -117,21 +118,21 @@ func inIntegers(n *graph.Node) *graph.Value {
 		return nil
 	}
 	y := op.As(p.sums(terms), result.DType)
-	scales := slices.DeleteFunc([]*graph.Value{p.a.scale, p.perColumn(p.b.scale)}, func(v *graph.Value) bool { return v == nil })
-	switch len(scales) {
-	case 1:
-		return op.Mul.Of(y, op.As(scales[0], result.DType))
-	case 2:
-		return op.Mul.Of(y, op.Mul.Of(op.As(scales[0], result.DType), op.As(scales[1], result.DType)))
+	switch a, b := p.a.scale, perColumn(p.b.scale, p.how); {
+	case a != nil && b != nil:
+		return op.Mul.Of(y, op.Mul.Of(op.As(a, result.DType), op.As(b, result.DType)))
+	case a != nil || b != nil:
+		return op.Mul.Of(y, op.As(cmp.Or(a, b), result.DType))
+	default:
+		return y
 	}
-	return y
 }
 
 func (p *integerProduct) isConvolution() bool { return p.how.Window.Groups > 0 }
 
 // perColumn makes a parameter of B broadcast against the result, and passes nil on.
-func (p *integerProduct) perColumn(v *graph.Value) *graph.Value {
-	if v == nil || v.Rank() == 0 || !p.isConvolution() {
+func perColumn(v *graph.Value, how op.Coded) *graph.Value {
+	if v == nil || v.Rank() == 0 || how.Window.Groups == 0 {
 		return v
 	}
 	return op.Squeeze.Of(v, 1)
@@ -157,10 +158,10 @@ func (p *integerProduct) sums(terms int) *graph.Value {
 	}
 	y := op.CodedProduct.Of([]*graph.Value{a.bytes, b.bytes}, p.how)
 	if !isKnown(a.zero, 0) {
-		y = op.Sub.Of(y, op.Mul.Of(a.zero, p.perColumn(centred)))
+		y = op.Sub.Of(y, op.Mul.Of(a.zero, perColumn(centred, p.how)))
 	}
 	if !balanced {
-		y = op.Sub.Of(y, op.Mul.Of(p.perColumn(op.Sub.Of(b.zero, p.how.Zero)), p.sumsOfA()))
+		y = op.Sub.Of(y, op.Mul.Of(perColumn(op.Sub.Of(b.zero, p.how.Zero), p.how), p.sumsOfA()))
 	}
 	return y
 }

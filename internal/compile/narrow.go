@@ -43,17 +43,39 @@ func narrowWeights(s selection) (quantised, bool) {
 	return q, ok && q.codes.of.Static()
 }
 
-// isPlainFloat reports whether the codes are floats that stand for themselves.
-func (q *quantised) isPlainFloat() bool { return !q.isIntegers() && q.scale.absent() }
-
-// narrowCorrelation takes narrow floats. A depthwise filter is small, and has a kernel of its own.
+// narrowCorrelation leaves out a depthwise filter, which is small and has a kernel of its own.
 func narrowCorrelation(n *graph.Node) *graph.Value {
 	w, ok := narrowWeights(whole(n.In[1]))
-	if !ok || !w.isPlainFloat() || n.In[1].Shape()[1] == 1 {
+	if !ok || n.In[1].Shape()[1] == 1 {
 		return nil
 	}
 	how := op.Coded{Window: *op.WindowOf(&n.Call), Result: n.Out[0].Type()}
-	return op.CodedProduct.Of([]*graph.Value{n.In[0], w.stored()}, how)
+	return w.scaledAfter(n.In[0], how, shape.Iota(n.In[1].Rank())[1:]...)
+}
+
+// scaledAfter returns the product of x with the codes, times their scale. It returns nil unless
+// the scale is the same along the axes that are summed over, and there is at most one zero point.
+func (q *quantised) scaledAfter(x *graph.Value, how op.Coded, summed ...int) *graph.Value {
+	scale, ok := q.scale.across(summed...)
+	if how = q.coded(how); !ok || how.Zeros || q.round != dtype.Invalid {
+		return nil
+	}
+	y := op.CodedProduct.Of([]*graph.Value{x, q.stored()}, how)
+	if scale == nil {
+		return y
+	}
+	return op.Mul.Of(y, op.As(perColumn(scale, how), dtype.Float32))
+}
+
+// coded returns how with the coding of the weights filled in, but for its blocks.
+func (q *quantised) coded(how op.Coded) op.Coded {
+	how.Packing, how.Codes, how.Round, how.Zeros = q.packing, q.codes.Layout, q.round, !q.zero.absent()
+	if zero, ok := q.zero.across(shape.Iota(len(q.codes.Shape))...); ok {
+		if n, known := knownByte(zero); known && n >= 0 {
+			how.Zero, how.Zeros = n, false
+		}
+	}
+	return how
 }
 
 // stored returns the operand of a coded product that has the codes.
@@ -66,20 +88,22 @@ func (q *quantised) stored() *graph.Value {
 
 func narrowProduct(x, weights *graph.Value, dims []int) *graph.Value {
 	how := op.Coded{Result: graph.Type{DType: dtype.Float32, Shape: dims}}
-	if w, ok := narrowWeights(whole(weights)); !ok {
+	w, ok := narrowWeights(whole(weights))
+	if !ok {
 		return nil
-	} else if w.isPlainFloat() {
-		return op.CodedProduct.Of([]*graph.Value{x, w.stored()}, how)
 	}
 	matrix := shape.Dense(weights.Shape()[weights.Rank()-2:])
-	w, ok := narrowWeights(selection{weights, matrix})
-	if !ok || matrix.Size() < shape.Size(weights.Shape()) {
+	if matrix.Size() < shape.Size(weights.Shape()) || !w.isIntegers() && w.scale.absent() {
+		return w.scaledAfter(x, how, weights.Rank()-2)
+	}
+	if w, ok = narrowWeights(selection{weights, matrix}); !ok {
 		return nil
 	}
 	// A scale for each row of the weights can go to the other factor.
 	if perRow, ok := w.scale.across(1); ok && perRow != nil && perRow.Shape()[0] > 1 && w.round == dtype.Invalid {
 		x, w.scale = op.Mul.Of(x, op.As(op.Reshape.Of(perRow, -1), dtype.Float32)), parameter{}
 	}
+	how = w.coded(how)
 	parameters := w.blocks(&how)
 	if parameters == nil {
 		return nil
@@ -96,17 +120,13 @@ func narrowProduct(x, weights *graph.Value, dims []int) *graph.Value {
 // blockUnit divides the size of a block, as [device.Coding] demands.
 const blockUnit = 16
 
-// blocks fills in the coding of a matrix, and returns its scales and any zero points. It
+// blocks fills in the block of a matrix, and returns its scales and any zero points. It
 // returns nil unless those are the same within blocks of rows.
 func (q *quantised) blocks(how *op.Coded) []*graph.Value {
 	rows, cols := q.codes.Shape[0], q.codes.Shape[1]
-	how.Packing, how.Codes, how.Round = q.packing, q.codes.Layout, q.round
-	if zero, ok := q.zero.across(0, 1); ok {
-		if n, known := knownByte(zero); known && n >= 0 {
-			how.Zero, q.zero = n, parameter{}
-		}
+	if !how.Zeros {
+		q.zero = parameter{}
 	}
-	how.Zeros = !q.zero.absent()
 	sizes := slices.DeleteFunc(slices.Concat(q.scale.blockSizes(), q.zero.blockSizes()), func(size int) bool {
 		return size >= rows || size%blockUnit != 0
 	})

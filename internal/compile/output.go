@@ -55,6 +55,10 @@ func (p *plan) bindOutputs(owner *Program, w *workspace,
 		if err := host.Afford(min(freshBytes+w.shortfall(arenaSize), math.MaxInt/2)); err != nil {
 			return nil, nil, p.blameLargest(len(in), err)
 		}
+		// Some pages are then mapped anew, which would show in a plan that does little but write them.
+		if freshBytes >= array.HugeResults && len(p.held) > 0 {
+			owner.hugeResults.Store(int64(freshBytes))
+		}
 	}
 	for _, i := range fresh {
 		if w.table[len(in)+i], err = owner.device.Alloc(p.outputs[i].DType, p.outputs[i].size); err != nil {

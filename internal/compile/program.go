@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/cache"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/device"
@@ -60,8 +61,9 @@ type Program struct {
 	graph  *graph.Graph
 	slots  []*graph.Value // The start of every replay, without the inputs.
 
-	spareSlots atomic.Pointer[[]*graph.Value] // A copy of slots that no replay is using.
-	starts     *starts
+	spareSlots  atomic.Pointer[[]*graph.Value] // A copy of slots that no replay is using.
+	starts      *starts
+	hugeResults atomic.Int64 // The bytes of the last results, if they were huge.
 }
 
 // starts is the steps at which segments of a program and of its subgraphs have
@@ -159,6 +161,9 @@ func (p *Program) Warm(ctx context.Context, in []*graph.Value) error {
 
 // Run returns the outputs for plain data, one value for each input.
 func (p *Program) Run(ctx context.Context, in []*graph.Value, opts Options) ([]*graph.Value, error) {
+	if p.hugeResults.Load() > 0 {
+		array.Outlive(int(p.hugeResults.Swap(0)))
+	}
 	out, err := p.run(ctx, in, opts)
 	return out, p.Locate(err)
 }

@@ -76,3 +76,16 @@ func TestResultTooLargeForTheCachesIsWrittenWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestRepeatedHeadsAreReadInPlace(t *testing.T) {
+	const groups, repeats, length, features = 2, 3, 64, width / 2
+	s := spyOn(t, func(x tensor) tensor {
+		keys := x.Reshape(groups, 1, length, features)
+		repeated := keys.BroadcastTo(groups, repeats, length, features).Reshape(groups*repeats, length, features)
+		queries := x.Reshape(-1, 1, features).Slice(weft.Range(0, groups*repeats))
+		return queries.MatMul(repeated.MatrixTranspose())
+	})
+	if written := s.record(matrix(1, length, width)).Written; written > 2*groups*repeats*length {
+		t.Errorf("%d elements are written for %d scores", written, groups*repeats*length)
+	}
+}

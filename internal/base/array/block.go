@@ -49,9 +49,8 @@ func freePages(pages []byte) {
 // Pace has the block count toward the next collection, as memory on the heap would. Without
 // that, a program could load and drop one model after another and never collect.
 func (b *Block) Pace() {
-	const piece = 16 << 20
-	for left := len(b.bytes); b.outside && left > 0; left -= piece {
-		uncleared(min(left, piece)) // Its pages are never touched.
+	if b.outside {
+		spend(len(b.bytes))
 	}
 }
 

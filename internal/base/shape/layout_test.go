@@ -85,3 +85,25 @@ func TestQueriesAgreeWithTheOffsets(t *testing.T) {
 		}
 	}
 }
+
+func TestAComposedLayoutHasTheElementsOfBoth(t *testing.T) {
+	r, composed := rand.New(rand.NewPCG(5, 6)), 0
+	for range 20_000 {
+		outer, inner := randomLayout(r), randomLayout(r)
+		want, all := offsets(outer), offsets(inner)
+		if slices.Min(want) < 0 || slices.Max(want) >= len(all) {
+			continue
+		}
+		for i, at := range want {
+			want[i] = all[at]
+		}
+		if l, ok := outer.Compose(inner); ok {
+			if composed++; !slices.Equal(offsets(l), want) {
+				t.Fatalf("%v of %v is %v, want the offsets %v", outer, inner, l, want)
+			}
+		}
+	}
+	if composed < 1000 {
+		t.Errorf("only %d layouts compose", composed)
+	}
+}

@@ -123,7 +123,11 @@ func dequantizeLinear(n *Node) kernel {
 		x, scale := c.in[0], c.in[1]
 		require(scale.DType().IsFloat(), fault.DType, "the scale is %s, and must be a float", scale.DType())
 		require(x.DType().IsInteger() || x.DType().IsFloat8(), fault.DType, "cannot dequantise %s", x.DType())
-		return op.As(dequantized(x, spread(widened(scale), x), spread(c.in[2], x)), usual(scale.DType()))
+		steps, zero := widened(scale), c.in[2]
+		if zero != nil {
+			zero = op.As(zero, steps.DType()) // A short constant is cast at once, and would lose its repeats.
+		}
+		return op.As(dequantized(x, spread(steps, x), spread(zero, x)), usual(scale.DType()))
 	}
 }
 

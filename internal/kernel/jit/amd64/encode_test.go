@@ -1,6 +1,7 @@
 package amd64
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -100,6 +101,22 @@ func TestConstantsAreAddressedFromTheEndOfTheInstruction(t *testing.T) {
 	})
 }
 
+// The disassembler lacks AVX-VNNI, so these are what GNU as gives.
+func TestVNNIHasBothEncodings(t *testing.T) {
+	for vnni, want := range map[VNNI]string{
+		VexVNNI:  "c4 e2 6d 50 cb c4 42 3d 52 fc c4 62 05 50 c3",
+		EvexVNNI: "62 f2 6d 28 50 cb 62 52 3d 28 52 fc 62 72 05 28 50 c3",
+	} {
+		m := vnni.New().(*Machine)
+		m.MultiplyAdd(dtype.Uint8, 1, 2, 3, 0)
+		m.MultiplyAdd(dtype.Int16, 15, 8, 12, 0)
+		m.MultiplyAdd(dtype.Uint8, 8, 15, 3, 0)
+		if got := fmt.Sprintf("% x", m.Code); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
 func here(m *Machine) jit.Label {
 	l := m.NewLabel()
 	m.Bind(l)
@@ -112,7 +129,7 @@ func TestOpcodesDecode(t *testing.T) {
 		"vsubps": vsubps, "vminps": vminps, "vdivps": vdivps, "vmaxps": vmaxps,
 		"vfmadd213ps": vfmadd213ps, "vfmadd213pd": vfmadd213ps | w1, "vfmadd231ps": vfmadd231ps,
 		"vpaddd": vpaddd, "vpaddq": vpaddq, "vpsubd": vpsubd, "vpsubq": vpsubq,
-		"vpmulld": vpmulld, "vpmuludq": vpmuludq, "vpmaddwd": vpmaddwd,
+		"vpmulld": vpmulld, "vpmuludq": vpmuludq, "vpmaddwd": vpmaddwd, "vpmaddubsw": vpmaddubsw, "vpaddw": vpaddw,
 		"vpminsd": vpminsd, "vpminud": vpminud, "vpmaxsd": vpmaxsd, "vpmaxud": vpmaxud,
 		"vpcmpeqd": vpcmpeqd, "vpcmpeqq": vpcmpeqq, "vpcmpgtd": vpcmpgtd, "vpcmpgtq": vpcmpgtq,
 		"vpsrlvd": vpsrlvd, "vpsrlvq": vpsrlvd | w1, "vpsravd": vpsravd, "vpsllvd": vpsllvd, "vpsllvq": vpsllvd | w1,

@@ -105,7 +105,7 @@ func TestOpcodesDecode(t *testing.T) {
 		"sxtl 8h 8b":    extension(dtype.Int8, 1), "uxtl2 2d 4s": extension(dtype.Uint32, 4) | upperHalf,
 		"shll 4s 4h #16":  shll | lanes(2),
 		"smull2 4s 8h 8h": smull | lanes(2) | upperHalf, "umlal 2d 2s 2s": umlal | lanes(4),
-		"xtn 2s 2d": xtn | lanes(4),
+		"xtn 2s 2d": xtn | lanes(4), "saddlp 4s 8h": saddlp | lanes(2),
 
 		"fadd 4s 4s 4s": fadd, "fsub 2d 2d 2d": fsub | double, "fmul 4s 4s 4s": fmul, "fdiv 2d 2d 2d": fdiv | double,
 		"fmla 4s 4s 4s": fmla, "fsqrt 2d 2d": fsqrt | double,
