@@ -100,7 +100,8 @@ func TestMultiHeadAttentionTakesPackedOperandsAndBeams(t *testing.T) {
 	attend := func(text string, in weft.Values) spy.Outcome {
 		g := graphOf(strings.Join(slices.Collect(maps.Keys(in)), " ")+" -> y",
 			nodeOf("y = com.microsoft:MultiHeadAttention "+text, "num_heads", heads))
-		return spy.OutcomeOf(must(must(onnx.LoadBytes(modelOf(17, g).Encode())).Compile(t.Context())).Run(t.Context(), in))
+		p := must(must(onnx.LoadBytes(modelOf(17, g).Encode())).Compile(t.Context()))
+		return spy.OutcomeOf(p.Run(t.Context(), in))
 	}
 	all := weft.RandomNormal(1, weft.Float32, batch, length, heads, 3, width)
 	part := func(i int) *weft.Tensor {

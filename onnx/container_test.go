@@ -13,7 +13,8 @@ func appending() *weft.Graph {
 	g := graphOf("list x maybe -> longer given same", nodeOf("longer = SequenceInsert list x"),
 		nodeOf("given = OptionalHasElement maybe"), nodeOf("same = Identity maybe"))
 	vector := typeOf(float32Code, "n")
-	list, maybe := &pb.Type{Sequence: &pb.ContainerType{Element: vector}}, &pb.Type{Optional: &pb.ContainerType{Element: vector}}
+	list := &pb.Type{Sequence: &pb.ContainerType{Element: vector}}
+	maybe := &pb.Type{Optional: &pb.ContainerType{Element: vector}}
 	g.Inputs[0].Type, g.Inputs[2].Type, g.Outputs[0].Type, g.Outputs[2].Type = list, maybe, list, maybe
 	return must(onnx.LoadBytes(modelOf(18, g).Encode()))
 }

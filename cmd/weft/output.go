@@ -27,7 +27,8 @@ func (s *shared) checkTensorOutput() (err error) {
 
 // writeTensors saves or prints tensors, in the order of names.
 func (s *shared) writeTensors(values weft.Values, names []string) error {
-	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return values[name] == nil }) // Empty optionals.
+	// An optional that is empty has no value.
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return values[name] == nil })
 	if s.output != "" {
 		if err := saveTensors(s.output, values, names); err != nil || !s.json {
 			return err

@@ -37,8 +37,8 @@ func withSharedHeads(n *graph.Node) *graph.Value {
 		}
 		if s := from.with(from.Split(axis, per)).source(); s.Repeats(axis + 1) {
 			grouped := op.Reshape.Of(x, shape.Dense(x.Shape()).Split(axis, per).Shape)
-			distinct := op.Strided.Of(s.of, s.Narrow(axis+1, 0, 1))
-			return op.Reshape.Of(op.BatchProduct.Of(grouped, op.As(distinct, x.DType()), n.Out[0].DType()), n.Out[0].Shape())
+			distinct := op.As(op.Strided.Of(s.of, s.Narrow(axis+1, 0, 1)), x.DType())
+			return op.Reshape.Of(op.BatchProduct.Of(grouped, distinct, n.Out[0].DType()), n.Out[0].Shape())
 		}
 	}
 	return nil

@@ -62,7 +62,8 @@ func (l *lookup) take(v *graph.Value, depth int) *graph.Value {
 		y = op.Strided.Of(l.take(n.In[0], depth+1), view)
 	}
 	if y == nil {
-		y, l.bytes = op.Reshape.Of(op.Take.Of(op.Reshape.Of(v, []int{l.rows, -1}), l.indices, 0), dims), l.bytes+v.Bytes()
+		y = op.Reshape.Of(op.Take.Of(op.Reshape.Of(v, []int{l.rows, -1}), l.indices, 0), dims)
+		l.bytes += v.Bytes()
 	}
 	l.taken[v] = y
 	return y

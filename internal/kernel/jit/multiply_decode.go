@@ -107,7 +107,8 @@ func (g *multiplyGenerator) decodedSteps(n int) {
 	for first := 0; first < n; first += g.laneSteps {
 		for panel, at := range g.b {
 			stored := l.load(decoders[0].Inputs[0], Mem{at, first / g.laneSteps * g.rowBytes})
-			scale, zero := g.currentOf(b, &g.scales, panel, 1), g.currentOf(b, &g.zeros, panel, float32(g.Coding.Offset))
+			scale := g.currentOf(b, &g.scales, panel, 1)
+			zero := g.currentOf(b, &g.zeros, panel, float32(g.Coding.Offset))
 			for step, decoder := range decoders {
 				y := l.program(decoder, stored, scale, zero)
 				if g.Rows == 0 {
@@ -132,7 +133,8 @@ func (g *multiplyGenerator) addProducts(b *Block, panel, step int, vectors []Val
 			if g.spoilsSpare() {
 				spare = b.Add(0, func(Vec, []Operand) {})
 			}
-			b.Add(Void, func(_ Vec, src []Operand) { g.multiplyAdd(sum, src[0].Reg, src[1].Reg, src[2].Reg) }, x, y, spare)
+			emit := func(_ Vec, src []Operand) { g.multiplyAdd(sum, src[0].Reg, src[1].Reg, src[2].Reg) }
+			b.Add(Void, emit, x, y, spare)
 		}
 	}
 }

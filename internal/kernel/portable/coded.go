@@ -127,8 +127,8 @@ func (m *coded) decode(p *kernel.Panel, panel int, plain []float32) {
 				for step := range m.laneSteps {
 					to := &plain[(row*m.laneSteps+step)*m.columns+col]
 					if m.Type == dtype.Int16 {
-						offset := int16(c.Offset)
-						*(*[2]int16)(unsafe.Pointer(to)) = [2]int16{int16(lane&mask) - offset, int16(lane>>16&mask) - offset}
+						pair, offset := (*[2]int16)(unsafe.Pointer(to)), int16(c.Offset)
+						pair[0], pair[1] = int16(lane&mask)-offset, int16(lane>>16&mask)-offset
 					} else {
 						*to = (m.levels[lane&mask] - zero) * scale
 					}

@@ -51,7 +51,8 @@ func codesOf(bytes *value, what string, bits, rows, count int) *value {
 	if bits == 8 {
 		return reshape(bytes, rows, count)
 	}
-	return op.Narrow(checked(op.Unpack(bytes, device.Packing{Bits: bits}, dtype.Uint8, []int{rows, width * per})), 1, 0, count)
+	codes := checked(op.Unpack(bytes, device.Packing{Bits: bits}, dtype.Uint8, []int{rows, width * per}))
+	return op.Narrow(codes, 1, 0, count)
 }
 
 // blockMatrix is weights [rows, blocks × block], whose rows are cut into blocks of codes.
@@ -109,7 +110,8 @@ func rounds(n *Node) bool {
 }
 
 func matMulNBits(n *Node) kernel {
-	depth, m := n.positive("K"), blockMatrix{bits: n.bits("bits"), rows: n.positive("N"), block: n.positive("block_size")}
+	depth := n.positive("K")
+	m := blockMatrix{bits: n.bits("bits"), rows: n.positive("N"), block: n.positive("block_size")}
 	require(m.block%(8/m.bits) == 0, fault.Format, "a block of %d codes is not whole bytes", m.block)
 	m.blocks, m.int8 = ceilDiv(depth, m.block), rounds(n) && !n.has(4) && !n.inputType(3).IsFloat()
 	if n.flag("weight_prepacked", false) {
@@ -130,7 +132,8 @@ func matMulNBits(n *Node) kernel {
 			zero = checked(byChannel(zero))
 		}
 		codes := op.Narrow(codesOf(c.in[1], "the weights", m.bits, m.rows, m.blocks*m.block), 1, 0, depth)
-		return plus(op.MatMul.Of(x, op.MatrixTranspose.Of(dequantized(codes, checked(byChannel(scale)), zero))), c.in[5])
+		weights := dequantized(codes, checked(byChannel(scale)), zero)
+		return plus(op.MatMul.Of(x, op.MatrixTranspose.Of(weights)), c.in[5])
 	}
 }
 

@@ -23,7 +23,8 @@ func eliminated(x *value, invert bool) *value {
 	batch, size := dims[:len(dims)-2], dims[len(dims)-1]
 	require(dims[len(batch)] == size, fault.Shape, "the matrices of %v are not square", dims)
 	width := either(invert, 2*size, size) // The identity goes beside a matrix, and becomes its inverse.
-	return routine(dtype.Float64, either(invert, dims, batch), func(x device.Executor, out array.Array, in []array.Array) error {
+	result := either(invert, dims, batch)
+	return routine(dtype.Float64, result, func(x device.Executor, out array.Array, in []array.Array) error {
 		matrices, results := array.Elements[float64](in[0]), array.Elements[float64](out)
 		room, err := device.Scratch[float64](x, size*width)
 		pace := device.NewPace(x.Context())

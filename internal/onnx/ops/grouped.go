@@ -81,7 +81,8 @@ func groupQueryAttention(n *Node) kernels {
 	require(n.has(1) == n.has(2) && n.has(pastKeys) == n.has(pastValues),
 		fault.Format, "keys and values must be given together")
 	require(!g.rotary || n.has(cosines) && n.has(sines), fault.Format, "do_rotary needs cos_cache and sin_cache")
-	require(n.wants(3) == (stage == 1 || stage == 2), fault.Format, "qk_output must be 1 or 2 if there is such an output")
+	require(n.wants(3) == (stage == 1 || stage == 2),
+		fault.Format, "qk_output must be 1 or 2 if there is such an output")
 	return func(c *call) []*value {
 		q, fresh := g.operands(c)
 		batch, length, total := q.Shape()[0], q.Shape()[2], intOr(c.in[longestLength], 0)
@@ -149,11 +150,11 @@ func cached(past, fresh, starts, positions *value, total int) *value {
 	past = sizedOr(past, "a cache", past.DType(), dims[0], dims[1], held, dims[3])
 	require(past.DType().IsFloat(), fault.DType, "a cache is %s, and must be of floats", past.DType())
 	fresh = op.As(fresh, past.DType())
-	switch {
-	case length == 0:
+	switch length {
+	case 0:
 		require(held >= total, fault.Shape, "there are no new keys, and the cache has %d of %d", held, total)
 		return past
-	case length == total:
+	case total:
 		return checked(pad(fresh, []int{0, max(held-total, 0)}, []int{2}, "constant", nil))
 	}
 	require(held >= total-length, fault.Shape, "the cache has %d positions, and %d come before the new ones",

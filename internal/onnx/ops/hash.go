@@ -16,7 +16,8 @@ func init() {
 		n.gives(0, t)
 		return func(c *call) *value {
 			size := c.in[0].DType().Size()
-			require(size >= 4, fault.DType, "only strings and numbers of 32 or 64 bits are hashed, not %s", c.in[0].DType())
+			require(size >= 4, fault.DType,
+				"only strings and numbers of 32 or 64 bits are hashed, not %s", c.in[0].DType())
 			return routine(t, c.in[0].Shape(), func(x device.Executor, out array.Array, in []array.Array) error {
 				keys, hashes := in[0], array.Elements[uint32](out)
 				return eachElement(x, len(hashes), func(i int) error {

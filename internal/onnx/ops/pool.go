@@ -72,8 +72,8 @@ func init() {
 // keeps their order. It returns what applies a function that picks elements to those bytes, and
 // dequantises its result. For any other node it returns nil.
 func throughBytes(n *Node) func(c *call, f func(*value) *value) []*value {
-	from := n.Inputs[0].Producer
-	if from == nil || from.operator != must(Lookup(Name{Type: "DequantizeLinear"}, newest[""])) || from.inputType(0).IsFloat() {
+	from, dequantize := n.Inputs[0].Producer, must(Lookup(Name{Type: "DequantizeLinear"}, newest[""]))
+	if from == nil || from.operator != dequantize || from.inputType(0).IsFloat() {
 		return nil
 	}
 	for _, p := range from.Inputs[1:] {

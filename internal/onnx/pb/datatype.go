@@ -41,7 +41,10 @@ var packed = map[string]struct {
 	"float4e2m1": {device.Packing{Bits: 4, Levels: &float4Levels}, dtype.Float8E4M3FN},
 }
 
-var float4Levels = kernel.Levels{0, 0.5, 1, 1.5, 2, 3, 4, 6, float32(math.Copysign(0, -1)), -0.5, -1, -1.5, -2, -3, -4, -6}
+var float4Levels = kernel.Levels{
+	0, 0.5, 1, 1.5, 2, 3, 4, 6,
+	float32(math.Copysign(0, -1)), -0.5, -1, -1.5, -2, -3, -4, -6,
+}
 
 // Packing returns how elements share bytes, which is zero if they do not.
 func (d DataType) Packing() device.Packing { return packed[d.String()].Packing }

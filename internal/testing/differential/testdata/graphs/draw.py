@@ -64,6 +64,10 @@ class Draw:
     def dtype(self, allowed: Sequence[DType]) -> DType:
         return self.random.choices(allowed, [TYPE_WEIGHTS.get(t.name, 1) for t in allowed])[0]
 
+    def length_or(self, *sizes: int) -> Size:
+        """The size that changes between runs, or one of some fixed ones."""
+        return self.pick(self.length, *map(self.size, sizes))
+
     def size(self, n: int | Size) -> Size:
         return (n,) * len(self.length) if isinstance(n, int) else n
 

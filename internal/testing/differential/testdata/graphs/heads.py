@@ -29,11 +29,12 @@ def angles(g: Graph, pairs: int) -> list[Value]:
 
 @recipe("com.microsoft:RotaryEmbedding", TRAITS, 0.5)
 def rotary(g: Graph, op: str) -> None:
-    batch, heads, width, length = g.between(1, 3), g.between(1, 3), g.pick(4, 8, 16), g.pick(g.length, 1, 4)
+    batch, heads, width, length = g.between(1, 3), g.between(1, 3), g.pick(4, 8, 16), g.length_or(1, 4)
     x = fresh(g, batch, heads, length, width) if g.chance(0.4) else fresh(g, batch, length, heads * width)
     rotated = g.pick(None, width, width // 2)
-    positions = g.fresh(INT64, g.pick([1], [batch, length]), (0, 50))
-    options = {"interleaved": g.maybe(0, 1), "rotary_embedding_dim": rotated, "num_heads": heads if rotated else None}
+    positions = g.fresh(INT64, g.pick([g.size(1)], [g.size(batch), length]), (0, 50))
+    options: dict[str, Any] = {"interleaved": g.maybe(0, 1), "rotary_embedding_dim": rotated}
+    options["num_heads"] = heads if rotated else None
     g.add(op, x, positions, *angles(g, (rotated or width) // 2), **options)
 
 
@@ -42,17 +43,18 @@ def grouped(g: Graph, op: str) -> None:
     groups, width, kind = g.between(1, 3), g.pick(16, 32), g.pick("prompt", "token", "token", "more")
     heads, batch = groups * g.between(1, 3), 1 if kind == "more" else g.between(1, 3)
     varying = tuple(max(n, 1) for n in g.length)
-    new, past = {"prompt": (varying, 0), "token": (1, varying), "more": (g.between(2, 5), varying)}[kind]
-    totals = [a + b for a, b in zip(g.size(new), g.size(past), strict=True)]
+    few = g.size(1 if kind == "token" else g.between(2, 5))
+    new, past = (varying, g.size(0)) if kind == "prompt" else (few, varying)
+    totals = [a + b for a, b in zip(new, past, strict=True)]
     window = g.pick(None, None, -1, 1, 3)
     # The first sequence is the longest. What padding gives is open once no key is in its window.
     padded = kind == "token" or (RECENT and window is None)
     ends = [[n, *(g.between(1, n) if padded else n for _ in range(batch - 1))] for n in totals]
-    room = g.pick(past, past, max(totals) + g.between(0, 3))
+    room = g.pick(past, past, g.size(max(totals) + g.between(0, 3)))
     parts = [heads + 2 * groups] if g.chance(0.3) else [heads, groups, groups]
     operands: list[Value | None] = [fresh(g, batch, new, n * width) for n in parts]
     operands += [None] * (3 - len(parts))
-    operands += [None] * 2 if room == 0 and g.chance(0.5) else [fresh(g, batch, groups, room, width) for _ in "kv"]
+    operands += [None] * 2 if not any(room) and g.chance(0.5) else [fresh(g, batch, groups, room, width) for _ in "kv"]
     operands.append(each_set(g, [[n - 1 for n in row] for row in ends]))
     operands.append(g.source([np.array(n, INT32) for n in totals], len(set(totals)) == 1, parameter=True))
     options: dict[str, Any] = {"num_heads": heads, "kv_num_heads": groups, "scale": g.maybe(0.3)}

@@ -10,10 +10,11 @@ from .builder import FLOAT32, INT64, Graph
 from .quantize import BYTES
 from .recipe import FILLED, FINITE, MODEST, ROUNDS, recipe
 from .runtime import RECENT
-from .value import Value, require
+from .value import DType, Value, require
 
-UINT8, FLOAT16 = BYTES[0], np.dtype("float16")
-PACKED = {TensorProto.INT4: (-8, 7), TensorProto.UINT4: (0, 15)}
+UINT8 = BYTES[0]
+FLOAT16: DType = np.dtype("float16")
+PACKED: dict[int, tuple[int, int]] = {TensorProto.INT4: (-8, 7), TensorProto.UINT4: (0, 15)}
 TRAITS = ROUNDS | FILLED | FINITE | MODEST
 
 
@@ -26,12 +27,12 @@ def scales(g: Graph, shape: list[int], bits: int, dtype: Any = FLOAT32) -> Value
 
 
 def rows(g: Graph, depth: int, dtype: Any = FLOAT32) -> Value:
-    return g.fresh(dtype, [*[g.between(1, 2)] * g.between(0, 1), g.pick(g.length, 1, 2, 3, 7, 20), depth], constant=0)
+    return g.fresh(dtype, [*[g.between(1, 2)] * g.between(0, 1), g.length_or(1, 2, 3, 7, 20), depth], constant=0)
 
 
 def whole_steps(g: Graph, depth: int, block: int) -> Value:
     """Rows that lose nothing when each block is rounded to 8 bits."""
-    sets = [g.rng.integers(-127, 128, (n, depth)).astype(FLOAT32) / 64 for n in g.size(g.pick(g.length, 1, 3, 9))]
+    sets = [g.rng.integers(-127, 128, (n, depth)).astype(FLOAT32) / 64 for n in g.length_or(1, 3, 9)]
     for x in sets:
         x[:, ::block] = 127 / 64
     return g.source(sets, constant=False)
@@ -41,7 +42,7 @@ def whole_steps(g: Graph, depth: int, block: int) -> Value:
 def matmul_nbits(g: Graph, op: str) -> None:
     bits, block, level = g.pick(2, 4, 4, 8), g.pick(16, 32, 32, 64, 128), g.pick(None, 0, 1, 4, 4)
     depth, columns = g.pick(block, 3 * block, 512, g.between(1, 200)), g.pick(1, 5, 16, 24, 40, 100)
-    blocks, dtype = math.ceil(depth / block), FLOAT32 if level == 4 else g.pick(FLOAT32, FLOAT32, FLOAT16)
+    blocks, dtype = math.ceil(depth / block), FLOAT16 if level != 4 and g.chance(0.3) else FLOAT32
     x = whole_steps(g, depth, block) if level == 4 else rows(g, depth, dtype)
     zeros = g.maybe(codes(g, [columns, math.ceil(blocks * bits / 8)]))
     groups = None
@@ -76,8 +77,8 @@ def gather_blocks(g: Graph, op: str) -> None:
     if four_bit_type := g.opset >= 21 and g.chance(0.5):
         gathered, axis = g.between(0, last), g.between(0, last)
     blocks = [math.ceil(n / block) if i == axis else n for i, n in enumerate(shape)]
-    operands = [g.positions(INT64, [g.length, 2][: g.between(1, 2)], shape[gathered]), scales(g, blocks, 2)]
-    options = {"block_size": block, "gather_axis": gathered, "quantize_axis": axis}
+    operands = [g.positions(INT64, [g.length, g.size(2)][: g.between(1, 2)], shape[gathered]), scales(g, blocks, 2)]
+    options: dict[str, Any] = {"block_size": block, "gather_axis": gathered, "quantize_axis": axis}
     if not four_bit_type:
         bits = g.pick(2, 4, 8)
         zeros = g.maybe(codes(g, [*blocks[:-1], math.ceil(blocks[-1] * bits / 8)]))
@@ -121,7 +122,7 @@ def dequantized_product(g: Graph, _: str) -> None:
 
 @recipe("com.microsoft:MoE com.microsoft:QMoE", TRAITS, 0.4)
 def mixture(g: Graph, op: str) -> None:
-    experts, hidden, inner, tokens = g.pick(2, 4), g.pick(16, 32), g.pick(16, 32), g.pick(g.length, 1, 5)
+    experts, hidden, inner, tokens = g.pick(2, 4), g.pick(16, 32), g.pick(16, 32), g.length_or(1, 5)
     options: dict[str, Any] = {"k": g.between(1, 2), "normalize_routing_weights": g.maybe(0, 1)}
     options["activation_type"] = g.pick("relu", "gelu", "silu", "identity", "swiglu", "swiglu")
     if fused := options["activation_type"] == "swiglu":

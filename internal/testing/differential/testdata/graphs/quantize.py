@@ -5,6 +5,7 @@ Factors have seven bits, since ONNX Runtime's products of bytes saturate on some
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -125,7 +126,7 @@ def mapped_bytes(g: Graph, op: str) -> None:
     dtype = g.pick(*BYTES)
     x = quantized(g, [g.between(1, 2), 3, 3, 3], dtype)
     result = [scale(g, [], -5, -3), g.given(2 * g.between(0, 20), dtype)]
-    options: dict[str, object] = {"channels_last": g.maybe(0, 1)} if "Pool" in op else {}
+    options: dict[str, Any] = {"channels_last": g.maybe(0, 1)} if "Pool" in op else {}
     if "LeakyRelu" in op:
         options = {"alpha": 0.25}
     elif "Softmax" in op:
@@ -140,7 +141,7 @@ def mapped_bytes(g: Graph, op: str) -> None:
 @recipe("com.microsoft:QGemm", ROUNDS | FILLED, 0.5)
 def quantized_gemm(g: Graph, op: str) -> None:
     rows, depth, columns = g.any_size(), g.pick(1, 7, 64, 130), g.pick(1, 5, 40)
-    options = {"transA": g.maybe(0, 1), "transB": g.maybe(0, 1), "alpha": g.maybe(0.5)}
+    options: dict[str, Any] = {"transA": g.maybe(0, 1), "transB": g.maybe(0, 1), "alpha": g.maybe(0.5)}
     a = quantized(g, [g.size(depth), rows] if options["transA"] else [rows, g.size(depth)], g.pick(*BYTES))
     b, each = factors(g, [columns, depth] if options["transB"] else [depth, columns]), g.pick([], [columns])
     bias = g.maybe(g.fresh(np.dtype("int32"), [columns], (-500, 500)))
