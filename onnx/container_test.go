@@ -55,3 +55,8 @@ func TestASequenceIsNoTensor(t *testing.T) {
 	}
 	fails(t, weft.Sequence(f32(1)).Add(1).Err(), weft.ErrDType, "sequence")
 }
+
+func TestASequenceCannotBeAssigned(t *testing.T) {
+	fails(t, f32(1).Assign(weft.Sequence(f32(1))), weft.ErrDType, "sequence")
+	fails(t, weft.Sequence(f32(1)).Assign(1), weft.ErrDType, "sequence")
+}

@@ -257,3 +257,17 @@ func TestANarrowTableIsHeldAndReadInItsOwnWidth(t *testing.T) {
 		}
 	}
 }
+
+func TestAZeroPointOfFourBitsKeepsItsRangeWhateverMakesIt(t *testing.T) {
+	zero := pb.Attribute{Kind: pb.KindTensor, Tensor: &pb.Tensor{Type: integerCodes[2], Raw: []byte{0}}}
+	branch := graphOf("-> z", nodeOf("z = Constant", "value", zero))
+	branch.Outputs[0].Type = typeOf(integerCodes[2])
+	for _, maker := range []*pb.Node{
+		nodeOf("zero = If yes", "then_branch", branch, "else_branch", branch),
+		nodeOf("zero = ConstantOfShape dims", "value", zero),
+	} {
+		g := withConstants(graphOf("x -> y", maker, nodeOf("y = QuantizeLinear x one zero")),
+			weft.Values{"yes": weft.From(true), "dims": i64(1), "one": f32(1)})
+		gives(t, modelOf(21, g), weft.Values{"x": f32(100, -100, 3)}, weft.Values{"y": weft.From([]int8{7, -8, 3})})
+	}
+}

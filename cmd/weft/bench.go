@@ -137,18 +137,33 @@ func (b *bench) prepare(ctx context.Context, j *job, r *benchReport) (step func(
 		}
 		err = step()
 	} else {
-		var p *weft.Program
-		if p, err = j.compile(ctx, b.shared); err != nil {
-			return nil, err
-		}
-		r.Compile = time.Since(start)
-		var out weft.Values
-		out, err = p.Run(ctx, j.in)
-		step = func() error { return p.RunInto(ctx, out, j.in) }
+		step, err = b.compiled(ctx, j, r)
 	}
 	err = cmp.Or(err, b.device.Wait())
 	r.FirstRun = time.Since(start) - r.Compile
 	return step, err
+}
+
+// compiled is prepare for compiled code. It runs into the same outputs, if those are plain tensors.
+func (b *bench) compiled(ctx context.Context, j *job, r *benchReport) (step func() error, err error) {
+	start := time.Now()
+	g, err := j.graph()
+	if err != nil {
+		return nil, err
+	}
+	p, err := g.Compile(ctx, b.compileOptions()...)
+	if err != nil {
+		return nil, err
+	}
+	r.Compile = time.Since(start)
+	out, err := p.Run(ctx, j.in)
+	if !slices.ContainsFunc(g.Outputs(), func(p weft.Port) bool { return p.Type.IsSequence() || p.Type.IsOptional() }) {
+		return func() error { return p.RunInto(ctx, out, j.in) }, err
+	}
+	return func() error {
+		_, err := p.Run(ctx, j.in)
+		return err
+	}, err
 }
 
 // sample times batches of steps, and returns the nanoseconds per step of each, sorted.

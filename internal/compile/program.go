@@ -234,7 +234,7 @@ func isRemote(v *graph.Value) bool {
 // finish runs the last segment.
 func (p *Program) finish(ctx context.Context, s *segment, in []*graph.Value, opts Options) ([]*graph.Value, error) {
 	if opts.Into != nil && s.nested {
-		return nil, fault.New(fault.Unsupported, "an output that is a sequence cannot be written into a tensor")
+		return nil, fault.New(fault.Unsupported, "with a sequence or an empty optional among the outputs, use Run")
 	}
 	out, err := s.plan.run(ctx, p, leavesOf(in), opts)
 	if err != nil || !s.nested {

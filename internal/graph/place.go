@@ -135,6 +135,8 @@ func (v *Value) Writable() error {
 	switch {
 	case v.err != nil:
 		return v.err
+	case v.items != nil:
+		return errSequence
 	case v.trace != nil:
 		return fault.New(fault.Trace, "a traced tensor cannot be written; With is the pure form")
 	case v.arr.Stretched():
@@ -160,6 +162,9 @@ func (v *Value) ReadOnly() *Value {
 func (v *Value) Assign(ctx context.Context, src *Value) error {
 	if err := v.Writable(); err != nil {
 		return err
+	}
+	if src.items != nil {
+		return errSequence
 	}
 	src = src.As(v.DType())
 	if src.err != nil {

@@ -245,6 +245,15 @@ func (v *Value) Fits(t dtype.Type) bool {
 	return uint64(n) <= greatest
 }
 
+// Overflows reports whether v is a bare number that is beyond the range of a float8.
+func (v *Value) Overflows(t dtype.Type) bool {
+	if !v.Bare() || v.DType() == dtype.String {
+		return false
+	}
+	narrowed := array.Scalar(t, v.arr.Get(v.arr.Offset)).Float(0)
+	return math.IsNaN(narrowed) || math.IsInf(narrowed, 0)
+}
+
 // As turns a bare number into a tensor of type t where that needs no cast, and
 // otherwise into one of its own type. It leaves other values alone.
 func (v *Value) As(t dtype.Type) *Value {

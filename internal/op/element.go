@@ -1,6 +1,8 @@
 package op
 
 import (
+	"slices"
+
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/kernel"
@@ -35,6 +37,10 @@ func (p promotion) signature(c *call) (graph.Signature, error) {
 		err = c.Op.Allow(common)
 	}
 	t, result := p(common)
+	// A float8 makes NaN of what it cannot hold, which would spoil even a comparison.
+	if t.IsFloat8() && slices.ContainsFunc(c.In, func(x *value) bool { return x.Overflows(t) }) {
+		t = dtype.Float32
+	}
 	return graph.Signature{Operands: [3]dtype.Type{t, t, t}, Result: result}, err
 }
 

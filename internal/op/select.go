@@ -99,9 +99,13 @@ func clip(c *call) *value {
 }
 
 // Limits returns the least and the greatest value of a numeric type, as numbers
-// that an op takes as bare operands. Those of a float are infinite.
+// that an op takes as bare operands. Those of a float are infinite, if it has infinities.
 func Limits(t dtype.Type) (least, greatest any) {
 	switch {
+	case t == dtype.Float8E8M0:
+		return 0x1p-127, 0x1p127
+	case t.IsFloat8() && !t.Minifloat().Infinite:
+		return -t.Minifloat().Greatest, t.Minifloat().Greatest
 	case t.IsFloat():
 		return math.Inf(-1), math.Inf(1)
 	case t == dtype.Bool:

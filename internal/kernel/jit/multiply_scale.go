@@ -23,8 +23,8 @@ func (g *multiplyGenerator) startScaling() {
 		return
 	}
 	g.eachSum(func(int, int, Vec) { g.totals = append(g.totals, g.work.vector()) })
-	runs := &layout.Panel.Runs
-	for i, field := range []uintptr{unsafe.Offsetof(runs.Scales), unsafe.Offsetof(runs.Sums)} {
+	fields := []uintptr{unsafe.Offsetof(layout.Panel.Runs.Scales), unsafe.Offsetof(layout.Panel.Runs.Sums)}
+	for i, field := range fields {
 		g.tileRuns[i], g.nextRuns[i] = g.copyOf(runsField(field), g.scratch), g.work.word()
 	}
 }

@@ -165,7 +165,7 @@ func (s *scope) addInputs(listed []*pb.ValueInfo) (inputs []*pb.ValueInfo, err e
 		if !root {
 			typ = graph.Type{DType: typ.DType, Unranked: true} // What a loop carries may change its shape.
 		}
-		s.values[info.Name] = ops.Operand{Value: s.frame.input(info.Name, typ), Packing: packingOf(info.Type)}
+		s.values[info.Name] = ops.Operand{Value: s.frame.input(info.Name, typ), Packing: info.Type.Packing()}
 		inputs = append(inputs, info)
 		if root && s.varying.Value == nil {
 			s.varying = s.values[info.Name]
@@ -178,7 +178,7 @@ func (s *scope) addInputs(listed []*pb.ValueInfo) (inputs []*pb.ValueInfo, err e
 func (s *scope) declare(kind string, infos []*pb.ValueInfo) error {
 	for _, info := range infos {
 		typ, err := s.typeOf(info.Type, s.parent == nil && kind == "output")
-		s.declared[info.Name] = declaration{typ, packingOf(info.Type)}
+		s.declared[info.Name] = declaration{typ, info.Type.Packing()}
 		if err != nil {
 			if err := s.tolerate(named(kind, info.Name), err); err != nil {
 				return err

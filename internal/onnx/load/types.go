@@ -6,7 +6,6 @@ import (
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
-	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/onnx/pb"
 )
@@ -58,14 +57,6 @@ func (s *scope) describeContainers(ports []graph.Port, infos []*pb.ValueInfo) {
 		c.Element, _ = s.typeOf(t, true)
 		ports[i].Container = c
 	}
-}
-
-// packingOf returns how the elements of a declared tensor share bytes.
-func packingOf(t *pb.Type) device.Packing {
-	if t == nil || t.Tensor == nil {
-		return device.Packing{}
-	}
-	return t.Tensor.Element.Packing()
 }
 
 // inputType is [scope.typeOf] for an input.

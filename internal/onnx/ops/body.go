@@ -6,6 +6,7 @@ import (
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/parallel"
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/onnx/pb"
 	"github.com/weft/weft/internal/op"
@@ -65,6 +66,8 @@ func (n *Node) body(name string, inputs, outputs int) body {
 }
 
 func (b body) outputType(i int) graph.Type { return b.graph.Outputs[i].Value.Type() }
+
+func (b body) outputPacking(i int) device.Packing { return b.proto.Outputs[i].Type.Packing() }
 
 func (b body) run(c *call, in []*value) []*value {
 	parallel.Yield()

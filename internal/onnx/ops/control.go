@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -49,6 +50,7 @@ func branch(n *Node) kernels {
 		if t := then.outputType(i).DType; t == otherwise.outputType(i).DType {
 			n.gives(i, t)
 		}
+		n.Packings[i] = cmp.Or(then.outputPacking(i), otherwise.outputPacking(i))
 	}
 	return func(c *call) []*value {
 		holds, both := scalar(c.in[0]), n.holds
@@ -83,6 +85,9 @@ func loop(n *Node) kernels {
 		n.gives(i, n.inputType(2+i))
 	}
 	l := looper{n.body("body", 2+carried, 1+count), carried, count - carried}
+	for i := range count {
+		n.Packings[i] = cmp.Or(n.packing(2+i), l.outputPacking(1+i))
+	}
 	return func(c *call) []*value {
 		if l.fitsNode(c) {
 			for _, asNode := range []func(*call) ([]*value, error){l.asScan, l.asWhile} {

@@ -24,6 +24,9 @@ func init() {
 	define("ConstantOfShape", 9, "int -> _", func(n *Node) kernel {
 		fill := scalar(cmp.Or(n.tensor("value"), zeros(dtype.Float32)))
 		n.gives(0, fill.DType())
+		if a := n.attribute("value", pb.KindTensor); a != nil {
+			n.Packings[0] = a.Tensor.Type.Packing()
+		}
 		return func(c *call) *value { return op.BroadcastTo.Of(fill, ints(c.in[0])) }
 	})
 	// ONNX withdrew this before it had the one above. PyTorch writes it for the state of a recurrent layer.

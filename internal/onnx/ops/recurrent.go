@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )
@@ -243,7 +244,7 @@ func sequenceLengths(lengths *value, steps, batch int) *value {
 
 // lookUp returns rows of a table, by indices that may not count from the end.
 func lookUp(table, rows *value) *value {
-	return checked(op.Take.Of(table, fromStart(rows, table.Shape()[0]), 0))
+	return checked(op.Take.Of(table, fromStart(rows, ranked(table, "a table", 1, shape.MaxRank)[0]), 0))
 }
 
 // fromStart puts negative indices out of the range of an axis of size n.

@@ -61,3 +61,11 @@ func (d DataType) DType() (dtype.Type, error) {
 	}
 	return t, nil
 }
+
+// Packing returns how the elements of a declared tensor share bytes. The type may be nil.
+func (t *Type) Packing() device.Packing {
+	if t == nil || t.Tensor == nil {
+		return device.Packing{}
+	}
+	return t.Tensor.Element.Packing()
+}

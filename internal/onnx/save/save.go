@@ -39,6 +39,9 @@ func Model(g *graph.Graph) (*pb.Model, error) {
 	defer trace.Close()
 	w := newWriter(g, trace)
 	for _, port := range slices.Concat(g.Inputs, g.Outputs) {
+		if t := port.Value.DType(); t == dtype.Float8E8M0 {
+			return nil, fault.New(fault.Unsupported, "%q is %s, which opset %d lacks", port.Name, t, opset)
+		}
 		w.taken[port.Name] = true
 	}
 	in := make([]*value, len(g.Inputs))
