@@ -124,6 +124,21 @@ var layers = map[string]func(*draft){
 		l.widen([]int{3, l.row[2], 20}, oneOf(l, 0, 2), true)
 		l.add("y = MatMul x w")
 	},
+	"repeated codes": func(l *draft) {
+		l.row = []int{128}
+		l.set("times", i64(2, 1))
+		l.add("stored = Tile " + l.codes("half", integerCodes[0], 64, 40) + " times")
+		l.add("w = Cast stored", "to", float32Code)
+		l.add("y = MatMul x w")
+	},
+	"repeated scales": func(l *draft) {
+		l.row = []int{32}
+		withConstants(l.graph, weft.Values{"few": l.normal(64, 1), "pairs": i64(64, 2), "flat": i64(128)})
+		l.add("twice = Expand few pairs")
+		l.add("scale = Reshape twice flat")
+		l.add("w = DequantizeLinear " + l.codes("stored", integerCodes[0], 32, 128) + " scale")
+		l.add("y = MatMul x w")
+	},
 	"MatMulNBits": func(l *draft) {
 		l.matrix()
 		bits, block, columns := oneOf(l, 2, 4, 8), oneOf(l, 16, 32, 128), oneOf(l, 72, 100)
@@ -269,5 +284,45 @@ func TestAZeroPointOfFourBitsKeepsItsRangeWhateverMakesIt(t *testing.T) {
 		g := withConstants(graphOf("x -> y", maker, nodeOf("y = QuantizeLinear x one zero")),
 			weft.Values{"yes": weft.From(true), "dims": i64(1), "one": f32(1)})
 		gives(t, modelOf(21, g), weft.Values{"x": f32(100, -100, 3)}, weft.Values{"y": weft.From([]int8{7, -8, 3})})
+	}
+}
+
+func TestWhatOnlyLooksQuantisedKeepsItsMeaning(t *testing.T) {
+	const int16Code, bfloat16Code = 5, 16
+	// factor casts bytes to a type, takes a number off them or multiplies them by it, and gives float32.
+	factor := func(l *draft, name, bytes string, via int, operator string, number *weft.Tensor) {
+		l.set(name+"0", number)
+		l.add(name+"1 = Cast "+bytes, "to", via)
+		l.add(fmt.Sprintf("%s2 = %s %[1]s1 %[1]s0", name, operator))
+		l.add(name+" = Cast "+name+"2", "to", float32Code)
+	}
+	row, matrix, long := counting(1, 64), counting(64, 40).Remainder(99), weft.Full(-128, weft.Int8, 2, 20_000)
+	for name, c := range map[string]struct {
+		via      int
+		operator string
+		number   *weft.Tensor
+		x, w     *weft.Tensor
+	}{
+		"padding that is no code": {float32Code, "Sub", f32(128), counting(1, 1, 2), counting(1, 1, 3)},
+		"sums that pass int32":    {float32Code, "Sub", f32(255), long, long.Transpose()},
+		"rounded factors":         {bfloat16Code, "Mul", f32(0.013).Cast(weft.BFloat16), row, matrix},
+		"differences that wrap":   {int16Code, "Sub", i64(32767).Cast(weft.Int16), row, matrix.Neg()},
+		"differences that round":  {bfloat16Code, "Sub", f32(1000).Cast(weft.BFloat16), row, matrix},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := &draft{graph: graphOf("x -> y")}
+			l.set("w", c.w.Cast(weft.Int8))
+			factor(l, "a", "x", c.via, c.operator, c.number)
+			factor(l, "b", "w", c.via, c.operator, c.number)
+			if c.w.Rank() == 3 {
+				l.add("y = Conv a b", "pads", []int64{1, 1})
+			} else {
+				l.add("y = MatMul a b")
+			}
+			g, in := must(onnx.LoadBytes(modelOf(21, l.graph).Encode())), weft.Values{"x": c.x.Cast(weft.Int8)}
+			want := spy.OutcomeOf(g.Call(t.Context(), in))
+			check(t, want.Err)
+			check(t, spy.OutcomeOf(must(g.Compile(t.Context())).Run(t.Context(), in)).Match(want, 1e-5))
+		})
 	}
 }

@@ -24,12 +24,12 @@ type factor struct {
 
 func factorOf(v *graph.Value, summed ...int) (f factor, ok bool) {
 	q, ok := dissect(whole(v))
-	if !ok || !q.isBytes() {
+	if !ok || !q.isBytes() || q.round != dtype.Invalid {
 		return f, false
 	}
 	zero, zeroOK := q.zero.across(summed...)
 	scale, scaleOK := q.scale.across(summed...)
-	if !zeroOK || !scaleOK || zero != nil && !holdsBytes(zero) {
+	if !zeroOK || !scaleOK || !q.zeroIsCode() {
 		return f, false
 	}
 	f = factor{q.stored(), integer(0), scale, summed}
@@ -42,17 +42,11 @@ func factorOf(v *graph.Value, summed ...int) (f factor, ok bool) {
 	return f, true
 }
 
-// holdsBytes reports whether the elements of v are all values of int8 or of uint8. A short
-// constant may have been cast already.
-func holdsBytes(v *graph.Value) bool {
-	if t := v.DType(); t.IsInteger() && t.Size() == 1 {
-		return true
-	}
-	numbers := knownNumbers(v)
-	return numbers != nil && !slices.ContainsFunc(numbers, func(x float64) bool { return !isByte(x) })
+// isValueOf reports whether a number is a value of an integer type.
+func isValueOf(t dtype.Type, x float64) bool {
+	least, greatest := t.Range()
+	return x == math.Trunc(x) && x >= float64(least) && x <= float64(greatest)
 }
-
-func isByte(x float64) bool { return x == math.Trunc(x) && x >= math.MinInt8 && x <= math.MaxUint8 }
 
 // knownNumbers returns the elements of a constant, and nil for any other value.
 func knownNumbers(v *graph.Value) []float64 {
@@ -69,7 +63,8 @@ func knownByte(v *graph.Value) (int, bool) {
 		return 0, true
 	}
 	numbers := knownNumbers(v)
-	if numbers == nil || slices.Min(numbers) != slices.Max(numbers) || !isByte(numbers[0]) {
+	if numbers == nil || slices.Min(numbers) != slices.Max(numbers) ||
+		!isValueOf(dtype.Int8, numbers[0]) && !isValueOf(dtype.Uint8, numbers[0]) {
 		return 0, false
 	}
 	return int(numbers[0]), true

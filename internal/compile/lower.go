@@ -222,11 +222,14 @@ func (b *builder) lowerTasks(v *value) {
 	o, dims := v.node.Op, v.traced.Shape()
 	in, sources := make([]array.Array, len(v.in)), make([]*buffer, 1+len(v.in))
 	for i, x := range v.in {
-		inMemory := b.store
-		if o.Routine != nil || o == &op.CodedProduct && isOfRuns(v, i) {
-			inMemory = b.dense
+		inMemory, coded := b.store, o == &op.CodedProduct && i > 0
+		if o.Routine != nil || coded && isOfRuns(v, i) {
+			inMemory, coded = b.dense, false
 		}
 		f := inMemory(x)
+		if coded && x.traced.Static() && f.buffer.role == temporary {
+			f = b.constant(x.traced).form // Weights are packed, even those that only repeat others.
+		}
 		in[i], sources[1+i] = operand(f), f.buffer
 	}
 	order := shape.Iota(len(dims))

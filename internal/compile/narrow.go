@@ -130,26 +130,34 @@ func (q *quantised) blocks(how *op.Coded) []*graph.Value {
 	sizes := slices.DeleteFunc(slices.Concat(q.scale.blockSizes(), q.zero.blockSizes()), func(size int) bool {
 		return size >= rows || size%blockUnit != 0
 	})
-	for _, how.Block = range slices.Insert(sizes, 0, rows) {
-		parameters, fits := []*graph.Value{nil}, true
-		for i, p := range []parameter{q.scale, q.zero} {
-			if p.absent() {
-				continue
-			}
-			s, ok := p.inBlocks(how.Block)
-			if fits = fits && ok; fits {
-				parameters = append(parameters[:i], op.Strided.Of(s.of, s.Layout))
-			}
+	for _, block := range slices.Insert(sizes, 0, rows) {
+		scales, scalesFit := q.scale.perBlock(block)
+		zeros, zerosFit := q.zero.perBlock(block)
+		if !scalesFit || !zerosFit {
+			continue
 		}
-		if fits && parameters[0] == nil {
+		if how.Block = block; scales == nil {
 			one := array.Scalar(dtype.Float32, 1.0)
-			parameters[0] = graph.Frozen(one.View(one.BroadcastTo([]int{(rows + how.Block - 1) / how.Block, cols})))
+			scales = graph.Frozen(one.View(one.BroadcastTo([]int{(rows + block - 1) / block, cols})))
 		}
-		if fits {
-			return parameters
+		if zeros == nil {
+			return []*graph.Value{scales}
 		}
+		return []*graph.Value{scales, zeros}
 	}
 	return nil
+}
+
+// perBlock is inBlocks as an operand, which is nil if the parameter is absent.
+func (p parameter) perBlock(block int) (*graph.Value, bool) {
+	if p.absent() {
+		return nil, true
+	}
+	s, ok := p.inBlocks(block)
+	if !ok {
+		return nil, false
+	}
+	return op.Strided.Of(s.of, s.Layout), true
 }
 
 // inRuns returns x as a matrix of int8 with the scale and the sum of each run, if it was made
@@ -160,7 +168,8 @@ func inRuns(x *graph.Value, how *op.Coded, weights []*graph.Value) (codes, scale
 	a, ok := dissect(selection{x, shape.Dense([]int{rows, depth}).Permute([]int{1, 0})})
 	integers := weights[0].DType().IsInteger() && how.Levels == nil && how.Round == dtype.Invalid &&
 		(!how.Zeros || weights[2].DType() == dtype.Uint8 || weights[2].DType() == dtype.Int8)
-	if !ok || !integers || !a.isBytes() || a.codes.of.DType() != dtype.Int8 || a.scale.absent() || !a.zero.absent() {
+	if !ok || !integers || !a.isBytes() || a.codes.of.DType() != dtype.Int8 || a.scale.absent() || !a.zero.absent() ||
+		a.round != dtype.Invalid {
 		return nil, nil, nil
 	}
 	for _, run := range []int{2 * blockUnit, blockUnit} {

@@ -158,6 +158,21 @@ func (q *quantised) isIntegers() bool {
 
 func (q *quantised) isBytes() bool { return q.isIntegers() && q.packing.Bits == 0 }
 
+// zeroIsCode reports whether any zero points are values of the codes' type, so that a difference is at
+// most 255. A short constant may have been cast already.
+func (q *quantised) zeroIsCode() bool {
+	if q.zero.absent() {
+		return true
+	}
+	t := q.codes.of.DType()
+	s, ok := q.zero.at(q.zero.Layout)
+	if !ok || s.of.DType() == t {
+		return ok
+	}
+	numbers := knownNumbers(s.value())
+	return numbers != nil && !slices.ContainsFunc(numbers, func(x float64) bool { return !isValueOf(t, x) })
+}
+
 // dissect finds the codes behind some elements, and reports whether they are narrow.
 func dissect(s selection) (q quantised, ok bool) {
 	s = s.source()
@@ -180,8 +195,10 @@ func dissect(s selection) (q quantised, ok bool) {
 	}
 	if t := s.of.DType(); s.madeBy(&op.Sub) && t.Size() >= 2 && !t.IsUnsigned() {
 		if q, ok = dissectOperand(s, 0); ok && q.isIntegers() && q.scale.absent() && q.zero.absent() {
-			q.zero = parameter{s, 1}
-			return q, true
+			// Any other type may wrap or round where a kernel, which has float32, does not.
+			if q.zero = (parameter{s, 1}); t == dtype.Float32 || q.zeroIsCode() {
+				return q, true
+			}
 		}
 	}
 	q = quantised{codes: s}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/device/loopnest"
 	"github.com/weft/weft/internal/kernel"
@@ -100,19 +101,25 @@ func (d *Device) planProduct(t *device.Task) (step, error) {
 
 // packConstants packs those of B, its scales and its zero points that the task has as weights.
 func (d *Device) packConstants(p *product, t *device.Task) (err error) {
-	if t.Weights == nil || p.b.depth == 0 {
+	operands := t.Packable()
+	switch {
+	case t.Weights == nil && len(operands) > 1:
+		return fault.New(fault.Unsupported, "a product with scales needs constant weights")
+	case t.Weights == nil || p.b.depth == 0:
 		return nil
 	}
-	for i, operand := range t.Packable() {
-		b := p.b
-		if i > 0 {
-			b = b.beside(t.Operands[operand])
-		}
-		if *[...]**packedWeights{&p.packed, &p.scales, &p.zeros}[i], err = d.packWeights(&b, t.Weights[i]); err != nil {
-			return err
-		}
+	p.packed, err = d.packWeights(&p.b, t.Weights[0])
+	beside := func(i int) (*packedWeights, error) {
+		b := p.b.beside(t.Operands[operands[i]])
+		return d.packWeights(&b, t.Weights[i])
 	}
-	return nil
+	if err == nil && len(operands) > 1 {
+		p.scales, err = beside(1)
+	}
+	if err == nil && len(operands) > 2 {
+		p.zeros, err = beside(2)
+	}
+	return err
 }
 
 func (p *product) chooseKernels(rows int) {
