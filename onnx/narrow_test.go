@@ -303,7 +303,7 @@ func TestWhatOnlyLooksQuantisedKeepsItsMeaning(t *testing.T) {
 		number   *weft.Tensor
 		x, w     *weft.Tensor
 	}{
-		"padding that is no code": {float32Code, "Sub", f32(128), counting(1, 1, 2), counting(1, 1, 3)},
+		"padding that is no code": {float32Code, "Sub", f32(128), counting(1, 1, 2), counting(40, 1, 3)},
 		"sums that pass int32":    {float32Code, "Sub", f32(255), long, long.Transpose()},
 		"rounded factors":         {bfloat16Code, "Mul", f32(0.013).Cast(weft.BFloat16), row, matrix},
 		"differences that wrap":   {int16Code, "Sub", i64(32767).Cast(weft.Int16), row, matrix.Neg()},
