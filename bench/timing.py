@@ -119,6 +119,8 @@ def geometric_mean(ratios: Iterable[float]) -> float:
 
 def duration(ns: float) -> str:
     """Format a time with three digits."""
+    if ns >= 999_500_000:
+        return f"{ns / 1e9:.3g} s"
     return f"{ns / 1e6:.3g} ms" if ns >= 999_500 else f"{ns / 1e3:.3g} µs"
 
 
