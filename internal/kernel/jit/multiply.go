@@ -200,10 +200,9 @@ func (g *multiplyGenerator) advance(n int) {
 	}
 }
 
-// A tile that reads B once prefetches this far down each, which keeps as many lines on
-// their way as a core can track. One request in each pair of lines is enough to lead the
-// processor's own prefetchers across the end of a page, where they stop.
-const prefetchLead, prefetchSpacing = 16 * cacheLine, 2 * cacheLine
+// A tile that reads B once prefetches this far down each panel, which keeps as many lines on their
+// way as a core can track. It asks for every line: with gaps, the first Zen reads a third slower.
+const prefetchLead = 8 * cacheLine
 
 // prefetchB asks for more of B, during n steps.
 func (g *multiplyGenerator) prefetchB(n int) {
@@ -215,7 +214,7 @@ func (g *multiplyGenerator) prefetchB(n int) {
 		return
 	}
 	bytes := n / g.laneSteps * g.rowBytes
-	for at := 0; at < bytes; at += prefetchSpacing {
+	for at := 0; at < bytes; at += cacheLine {
 		for _, b := range g.b {
 			g.Prefetch(Mem{b, prefetchLead + at})
 		}
