@@ -13,7 +13,7 @@ type Multiply struct {
 	//
 	//	float32, float64  One element.
 	//	int16             Two, with int32 sums.
-	//	uint8             Four, with int32 sums. B is int8, within the geometry's ByteLimit.
+	//	uint8             Four, with int32 sums. B is int8.
 	//	int8              Four, with float32 sums. B is integer codes in blocks: see [Panel.Runs].
 	Type dtype.Type
 	// Coding is how B is stored, if not in A's type. A kernel with a coding and no rows
@@ -77,6 +77,8 @@ type Panel struct {
 	B Stripe
 	// Scales and Zeros, if the coding has them, have a row of a panel for each segment.
 	Scales, Zeros Stripe
+	// Marks is for uint8 in A, if the processor sums [InPairs]. It has a [Mark] for each row of B.
+	Marks Stripe
 	// Runs is for int8 in A. It has a float32 scale and the int32 sum of the elements for
 	// each run of the coding's length in each row of A. A segment is whole runs.
 	Runs struct {
@@ -117,10 +119,5 @@ type Geometry struct {
 	Rows        []int // The most rows for 1, 2, ... vectors.
 	Vectors     int   // The best width.
 	Panels      []int // The most panels of that width for 1, 2, ... rows. More rows take one.
-	// ByteLimit is the greatest magnitude in B for which a tile of uint8 is exact, or 0 if there
-	// is no such tile. Some processors add each two products in 16 bits, and saturate.
-	ByteLimit int
+	Bytes       ByteSums
 }
-
-// AnyByte is the [Geometry.ByteLimit] of a processor that sums products of four bytes in 32 bits.
-const AnyByte = 128

@@ -2,10 +2,8 @@ package cpu
 
 import (
 	"encoding/binary"
-	"slices"
 	"unsafe"
 
-	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/kernel"
@@ -14,9 +12,10 @@ import (
 // format is how the elements of one column fill a lane, which is that column's part of a
 // row of a panel: see [kernel.Multiply.Lane].
 type format struct {
-	lane             int // In bytes.
-	perLane, perStep int // In channels.
-	bits             int // Of an element.
+	lane             int  // In bytes.
+	perLane, perStep int  // In channels.
+	bits             int  // Of an element.
+	unsignedA        bool // The kernels are those for uint8 in A.
 
 	// For integers of a byte or less:
 	highFirst bool   // The first of those in a byte of B is at its high end.
@@ -29,14 +28,14 @@ func formatOf(t dtype.Type) format {
 }
 
 // kernelFor returns the kind of kernel that runs a product, without its tile, and the format of its B.
-// quads says that the tiles of uint8 are exact for it.
-func kernelFor(t *device.Task, quads bool) (kernel.Multiply, format) {
+// bytes says that it takes the tiles of uint8.
+func kernelFor(t *device.Task, bytes bool) (kernel.Multiply, format) {
 	a, b := t.Operands[operandA].DType, t.Operands[operandB].DType
 	m, f := kernel.Multiply{Type: a}, format{bits: b.Bits()}
 	switch {
 	case a == dtype.Uint8 && b == dtype.Int16:
 		m.Type = b
-	case a == dtype.Uint8 && !quads:
+	case a == dtype.Uint8 && !bytes:
 		m.Type, m.Coding = dtype.Int16, kernel.Coding{Bits: 8, Offset: 128}
 	case a != dtype.Uint8 && t.Coding != nil:
 		m.Coding = codingOf(t)
@@ -45,34 +44,13 @@ func kernelFor(t *device.Task, quads bool) (kernel.Multiply, format) {
 		f.bits, f.highFirst = t.Coding.Bits, t.Coding.HighFirst
 	}
 	// Kernels take unsigned codes, except that the other operand of unsigned bytes is signed.
-	if b.IsInteger() && f.bits <= 8 && b.IsSigned() != (m.Type == dtype.Uint8) {
+	f.unsignedA = m.Type == dtype.Uint8
+	if b.IsInteger() && f.bits <= 8 && b.IsSigned() != f.unsignedA {
 		f.flip = uint32(kernel.FieldMask(1, f.bits)) << (f.bits - 1)
 	}
 	lane, steps := m.Lane()
 	f.lane, f.perLane, f.perStep = lane, steps*m.PerStep(), m.PerStep()
 	return m, f
-}
-
-// byteRange is a key for whether the bytes of a constant in a range are within a limit.
-type byteRange struct{ low, high, limit int }
-
-// withinLimit reports whether a product has bytes in B, none of which is beyond a geometry's limit.
-// Many quantisers keep to 7 bits for the sake of processors with such a limit.
-func withinLimit(t *device.Task, limit int) (bool, error) {
-	b := t.Operands[operandB]
-	if t.Operands[operandA].DType != dtype.Uint8 || b.DType.Size() > 1 || limit == kernel.AnyByte {
-		return true, nil
-	}
-	if t.Weights == nil || limit == 0 || b.Size() == 0 {
-		return false, nil
-	}
-	low, high := b.Extent()
-	within, err := t.Weights[0].Derive(byteRange{low, high, limit}, func(plain array.Storage) (any, error) {
-		least := uint8(t.Coding.Zero - limit)
-		beyond := func(code uint8) bool { return int(code-least) > 2*limit }
-		return !slices.ContainsFunc(bytesAt(unsafe.Add(plain.Ptr, low), high+1-low), beyond), nil
-	})
-	return within == true, err
 }
 
 // codingOf returns the coding of a task's B as a kernel sees it, with its codes unsigned.

@@ -26,7 +26,7 @@ func (p *product) run(x executor, data []array.Storage) error {
 	lender := takeWorker()
 	defer lender.release(0)
 	packed := lender.scratch[3].reserve(size)
-	if err := p.b.packAll(x, packed, data[operandB]); err != nil {
+	if err := p.b.eachPanel(x, func(i int) { p.b.transferPanel(pack, packed, data[operandB], i) }); err != nil {
 		return err
 	}
 	return p.runAll(x, data, packed)
@@ -62,6 +62,7 @@ type item struct {
 	runs       []array.Storage // The scales and the sums of an int8 A.
 	corner     []int           // Each operand's offset, at the item's point on the outer axes.
 	weights    unsafe.Pointer  // The packed B for that point, or nil.
+	point      int             // The number of that point.
 	first, end int             // The panels.
 	sums       kernel.Operand
 }
@@ -70,12 +71,12 @@ func (it *item) run(x executor, packed unsafe.Pointer, i int) error {
 	p, box := it.product, &it.w.box
 	i, group := divide(i, p.groups)
 	it.first, it.end = group*p.group, min((group+1)*p.group, p.b.panels)
-	outer, i := divide(i, p.boxes.count)
+	it.point, i = divide(i, p.boxes.count)
 	p.boxes.locate(i, box)
 	copy(it.corner, p.origins)
-	loopnest.Seek(p.outer, it.corner, outer)
+	loopnest.Seek(p.outer, it.corner, it.point)
 	if packed != nil {
-		it.weights = unsafe.Add(packed, outer*p.b.bytes)
+		it.weights = unsafe.Add(packed, it.point*p.b.bytes)
 	}
 	if p.direct {
 		stride := p.rows[0].Stride[operandC]
@@ -176,6 +177,7 @@ func (it *item) multiply(index int) {
 		for j := range calls {
 			f.Segments, f.Count, f.Accumulate = &calls[j].segments[0], len(calls[j].segments), index+j
 			f.B.Ptr = it.rowOfB(b, i, calls[j].depth)
+			f.Marks = p.packed.marksFrom(it.point*p.b.panels+i, c.depth+calls[j].depth)
 			if panels > 1 {
 				it.locateTiles(c, 0, 1, across)
 				_ = p.wide[panels-1].Run(it.w.frame) // A product cannot fail.

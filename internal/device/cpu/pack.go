@@ -162,26 +162,24 @@ func (b *packing) transfer(f *kernel.Frame, way direction, packed, plain unsafe.
 	}
 }
 
-// transferPanels is transfer for whole panels, which are numbered through the outer axes.
-func (b *packing) transferPanels(way direction, packed unsafe.Pointer, plain array.Storage, lo, hi int) {
+// transferPanel is transfer for a whole panel, which is numbered through the outer axes.
+func (b *packing) transferPanel(way direction, packed unsafe.Pointer, plain array.Storage, i int) {
 	w := takeWorker()
 	defer w.release(0)
-	for i := lo; i < hi; i++ {
-		outer, pn := i/b.panels, b.panel(i%b.panels)
-		at := []int{b.origin}
-		loopnest.Seek(b.outer, at, outer)
-		for j := range b.chunks {
-			c := b.chunk(j)
-			part := unsafe.Add(packed, outer*b.bytes+b.offsetOf(c, pn))
-			b.transfer(w.frame, way, part, plain.Ptr, at[0], c, pn)
-		}
+	outer, pn, at := i/b.panels, b.panel(i%b.panels), []int{b.origin}
+	loopnest.Seek(b.outer, at, outer)
+	for j := range b.chunks {
+		c := b.chunk(j)
+		b.transfer(w.frame, way, unsafe.Add(packed, outer*b.bytes+b.offsetOf(c, pn)), plain.Ptr, at[0], c, pn)
 	}
 }
 
-// packAll packs all of B.
-func (b *packing) packAll(x executor, packed unsafe.Pointer, plain array.Storage) error {
+// eachPanel shares the panels, which are numbered through the outer axes, among threads.
+func (b *packing) eachPanel(x executor, do func(i int)) error {
 	return x.For(loopnest.Count(b.outer)*b.panels, b.depth*b.width*b.perLane/2, func(lo, hi int) error {
-		b.transferPanels(pack, packed, plain, lo, hi)
+		for i := lo; i < hi; i++ {
+			do(i)
+		}
 		return nil
 	})
 }
@@ -215,29 +213,44 @@ func (b *packing) key() packingKey {
 type packedWeights struct {
 	packing
 	data  unsafe.Pointer
-	block *array.Block // It owns the data.
+	marks []kernel.Mark // If the packing is marked.
+	block *array.Block  // It owns both.
 }
 
 // Restore implements [device.Reversible]. It takes one thread, since elements of B
 // may share their memory.
 func (w *packedWeights) Restore(data array.Storage) {
-	w.transferPanels(unpack, w.data, data, 0, loopnest.Count(w.outer)*w.panels)
+	for i := range loopnest.Count(w.outer) * w.panels {
+		w.transferPanel(unpack, w.data, data, i)
+	}
 	runtime.KeepAlive(w)
 }
 
 // packWeights packs a constant B, once for all plans that agree on how.
 func (d *Device) packWeights(b *packing, weights device.Constant) (*packedWeights, error) {
 	derived, err := weights.Derive(b.key(), func(plain array.Storage) (any, error) {
-		w, size := &packedWeights{packing: *b}, loopnest.Count(b.outer)*b.bytes
-		err := d.allocate(dtype.Uint8, size, func() unsafe.Pointer {
-			w.block = array.NewBlock(size)
+		outer, marks := loopnest.Count(b.outer), 0
+		if b.isMarked() {
+			marks = outer * b.panels * b.depth
+		}
+		w, size := &packedWeights{packing: *b}, outer*b.bytes
+		err := d.allocate(dtype.Uint8, size+marks, func() unsafe.Pointer {
+			w.block = array.NewBlock(size + marks)
 			w.data = w.block.Storage().Ptr
 			return unsafe.Pointer(w.block)
 		})
 		if err != nil {
 			return nil, err
 		}
-		return w, w.packAll(d.executor(context.Background()), w.data, plain)
+		if marks > 0 {
+			w.marks = unsafe.Slice((*kernel.Mark)(unsafe.Add(w.data, size)), marks)
+		}
+		return w, w.eachPanel(d.executor(context.Background()), func(i int) {
+			w.transferPanel(pack, w.data, plain, i)
+			if marks > 0 {
+				w.markPanel(i)
+			}
+		})
 	})
 	if err != nil {
 		return nil, err

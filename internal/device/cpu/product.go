@@ -77,12 +77,12 @@ func (d *Device) planProduct(t *device.Task) (step, error) {
 	if err := d.Admit(dtype.Int64, terms); err != nil {
 		return nil, err
 	}
-	quads, err := withinLimit(t, d.kernels.Geometry().ByteLimit)
+	bytes, err := takesBytes(t, d.kernels.Geometry().Bytes)
 	if err != nil {
 		return nil, err
 	}
 	var f format
-	p.kind, f = kernelFor(t, quads)
+	p.kind, f = kernelFor(t, bytes)
 	p.kind.Depthwise, p.sumSize, p.block = p.depthwise, p.kind.Sum().Size(), max(p.channels.Size, 1)
 	unit := max(16, 4*p.kind.Coding.Run)
 	if c := t.Coding; c != nil && c.Block > 0 && c.Block < p.block {

@@ -112,15 +112,13 @@ type Vector interface {
 	Constant(pattern []byte) Mem
 
 	// MultiplyAdd adds a*b to sum, for float32 or float64. With int32 sums it takes pairs of
-	// int16, or within the ByteLimit, fours of uint8 in a and of int8 in b. For integers it may
-	// overwrite spare, which may be a itself.
+	// int16, or if the machine sums in quads, fours of uint8 in a and of int8 in b. For integers
+	// it may overwrite spare, which may be a itself.
 	MultiplyAdd(t dtype.Type, sum, a, b, spare Vec)
-	// AddBytePairs adds each two products of bytes to an int16 of sum, where they must fit. The
-	// unsigned bytes are below 128. It may overwrite spare.
-	AddBytePairs(sum, unsigned, signed, spare Vec)
-	// JoinHalves replaces each two int16 with their sum as an int32.
-	JoinHalves(sum Vec)
-	// AddSums adds x to sum, for float32, float64 or int32.
+	// BytePairs makes an int16 of each two products of bytes, which must fit. Unless the
+	// machine sums in pairs, the unsigned bytes are below 128.
+	BytePairs(dst, unsigned, signed Vec)
+	// AddSums adds x to sum, for float32, float64, int16 or int32.
 	AddSums(t dtype.Type, sum, x Vec)
 }
 
@@ -133,6 +131,8 @@ type Selector interface {
 	Select(b *Block, op kernel.Op, t dtype.Type, args ...Value) Value
 	// Shift is [kernel.Shl] or [kernel.Shr] by a constant less than the width.
 	Shift(b *Block, op kernel.Op, t dtype.Type, x Value, count int) Value
+	// JoinHalves returns the sum of each two int16 as an int32.
+	JoinHalves(b *Block, x Value) Value
 
 	// Converts reports whether the machine has this [kernel.Convert]. It must have
 	// those between integers, and those among int32, float32 and float64.

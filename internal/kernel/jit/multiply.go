@@ -21,8 +21,11 @@ type multiplyGenerator struct {
 	touch                          [len(kernel.Panel{}.Touch)]Mem
 
 	laneSteps, rowBytes int // In one row of a panel.
+	// totals is for a tile whose registers hold sums of a few steps only. It has a vector of the work area for each.
+	totals []Mem
 	decoding
 	scaling
+	marks []Mem // For each panel, the address of its next [kernel.Mark].
 }
 
 // Multiply implements [kernel.Backend].
@@ -42,8 +45,12 @@ func (b *Backend) Multiply(spec kernel.Multiply) (kernel.Kernel, error) {
 	for i := range g.touch {
 		g.touch[i] = g.copyOf(touchField(i, unsafe.Offsetof(kernel.Operand{}.Ptr)), g.scratch)
 	}
+	if g.Type == dtype.Int8 || g.followsMarks() {
+		g.eachSum(func(int, int, Vec) { g.totals = append(g.totals, g.work.vector()) })
+	}
 	g.startDecoding()
 	g.startScaling()
+	g.startMarks()
 	g.LoadInt(g.ahead, panelField(unsafe.Offsetof(layout.Panel.Ahead)), wordSize)
 	g.countDown(g.copyOf(panelField(unsafe.Offsetof(layout.Panel.Tiles)), g.scratch), 1, g.scratch, g.tile)
 	g.Return()
@@ -111,6 +118,8 @@ func (g *multiplyGenerator) tile() {
 		g.prefetchRows()
 	}
 	g.loadTotals()
+	g.locateRuns()
+	g.rewindMarks()
 	g.LoadInt(g.scratch, g.table, wordSize)
 	g.LoadInt(g.b[0], panelField(unsafe.Offsetof(layout.Panel.A)), wordSize)
 	for i, a := range g.a {
@@ -145,6 +154,16 @@ func (g *multiplyGenerator) tile() {
 	}
 }
 
+// loadTotals starts them from C, so that a sum is one chain however it is cut into calls.
+func (g *multiplyGenerator) loadTotals() {
+	if g.totals == nil {
+		return
+	}
+	g.clearSums()
+	g.ifAccumulating(func() { g.downC(func(at Mem, sum Vec) { g.Load(sum, at) }) })
+	g.eachSum(func(_, _ int, sum Vec) { g.Store(g.totals[sum], sum) })
+}
+
 func (g *multiplyGenerator) clearSums() { g.eachSum(func(_, _ int, sum Vec) { g.Zero(sum) }) }
 
 // enterSegment moves each row to the next segment, and extra bytes further.
@@ -165,9 +184,7 @@ func (g *multiplyGenerator) runSegment() {
 		g.whileAtLeast(g.steps, g.Coding.Run, g.scaledRun)
 		return
 	}
-	if g.Rows > 0 {
-		g.LoadInt(g.scratch, panelField(unsafe.Offsetof(layout.Panel.AheadStep)), wordSize)
-	} else {
+	if g.Rows == 0 {
 		g.LoadInt(g.scratch, g.c, wordSize)
 	}
 	for _, n := range slices.Compact([]int{max(kernel.PrefetchDepth, g.laneSteps), g.laneSteps}) {
@@ -175,12 +192,15 @@ func (g *multiplyGenerator) runSegment() {
 			if n >= kernel.PrefetchDepth {
 				g.prefetchB(n)
 			}
-			if g.Coding == (kernel.Coding{}) {
+			switch {
+			case g.followsMarks():
+				g.markedSteps(n)
+			case g.Coding != kernel.Coding{}:
+				g.decodedSteps(n)
+			default:
 				for k := range n {
 					g.step(k*g.rowBytes, k*g.Sum().Size())
 				}
-			} else {
-				g.decodedSteps(n)
 			}
 			g.advance(n)
 		})
@@ -207,6 +227,7 @@ const prefetchLead = 8 * cacheLine
 // prefetchB asks for more of B, during n steps.
 func (g *multiplyGenerator) prefetchB(n int) {
 	if g.Panels == 1 && g.Rows > 0 && g.Type != dtype.Int8 {
+		g.LoadInt(g.scratch, panelField(unsafe.Offsetof(layout.Panel.AheadStep)), wordSize)
 		for range n / kernel.PrefetchDepth {
 			g.Prefetch(Mem{Base: g.ahead})
 			g.AddInt(g.ahead, g.scratch)
@@ -247,18 +268,22 @@ func (g *multiplyGenerator) step(inB, inA int) {
 
 // multiplyAdd adds the product of a step of A and one of B to a sum.
 func (g *multiplyGenerator) multiplyAdd(sum, a, b, spare Vec) {
+	if g.Type == dtype.Int8 {
+		a, b = b, a // The codes of B are the unsigned bytes.
+	}
 	switch {
-	case g.Type != dtype.Int8:
+	case g.Type.Size() > 1:
 		g.MultiplyAdd(g.Type, sum, a, b, spare)
 	case g.sumsQuads():
-		g.MultiplyAdd(dtype.Uint8, sum, b, a, spare)
+		g.MultiplyAdd(dtype.Uint8, sum, a, b, spare)
 	default:
-		g.AddBytePairs(sum, b, a, spare)
+		g.BytePairs(spare, a, b)
+		g.AddSums(dtype.Int16, sum, spare)
 	}
 }
 
 // sumsQuads reports whether the machine has one instruction for an exact step of integers.
-func (g *multiplyGenerator) sumsQuads() bool { return g.traits.ByteLimit == kernel.AnyByte }
+func (g *multiplyGenerator) sumsQuads() bool { return g.traits.Bytes == kernel.InQuads }
 
 // spoilsSpare reports whether multiplyAdd overwrites its spare register.
 func (g *multiplyGenerator) spoilsSpare() bool { return g.Type.IsInteger() && !g.sumsQuads() }
@@ -286,8 +311,11 @@ func (g *multiplyGenerator) ifAccumulating(body func()) {
 }
 
 func (g *multiplyGenerator) storeSums() {
-	if g.Type == dtype.Int8 {
-		g.takeTotals()
+	if g.followsMarks() {
+		g.flush()
+	}
+	if g.totals != nil {
+		g.eachSum(func(_, _ int, sum Vec) { g.Load(sum, g.totals[sum]) })
 	} else {
 		old := g.sum(g.Rows, 0)
 		g.ifAccumulating(func() {

@@ -9,9 +9,8 @@ import (
 )
 
 // scaling is the part of a [multiplyGenerator] for int8 in A. The registers hold the integer
-// sums of one run. Those are then scaled and added to float totals in the work area.
+// sums of one run. Those are then scaled and added to the totals, which are floats.
 type scaling struct {
-	totals []Mem
 	// The addresses of the scale and the sum of A's first row, for the tile and for the next run.
 	tileRuns, nextRuns [2]Mem
 }
@@ -22,21 +21,17 @@ func (g *multiplyGenerator) startScaling() {
 	if g.Type != dtype.Int8 {
 		return
 	}
-	g.eachSum(func(int, int, Vec) { g.totals = append(g.totals, g.work.vector()) })
 	fields := []uintptr{unsafe.Offsetof(layout.Panel.Runs.Scales), unsafe.Offsetof(layout.Panel.Runs.Sums)}
 	for i, field := range fields {
 		g.tileRuns[i], g.nextRuns[i] = g.copyOf(runsField(field), g.scratch), g.work.word()
 	}
 }
 
-// loadTotals starts a tile. Its totals go on from C, so that a sum is one chain however it is cut into calls.
-func (g *multiplyGenerator) loadTotals() {
-	if g.totals == nil {
+// locateRuns goes to the first run of a tile's rows.
+func (g *multiplyGenerator) locateRuns() {
+	if g.Type != dtype.Int8 {
 		return
 	}
-	g.clearSums()
-	g.ifAccumulating(func() { g.downC(func(at Mem, sum Vec) { g.Load(sum, at) }) })
-	g.eachSum(func(_, _ int, sum Vec) { g.Store(g.totals[sum], sum) })
 	g.LoadInt(g.ahead, runsField(unsafe.Offsetof(layout.Panel.Runs.Stride)), wordSize)
 	for i, tile := range g.tileRuns {
 		g.LoadInt(g.scratch, tile, wordSize)
@@ -46,10 +41,6 @@ func (g *multiplyGenerator) loadTotals() {
 		}
 		g.StoreInt(tile, g.scratch, wordSize)
 	}
-}
-
-func (g *multiplyGenerator) takeTotals() {
-	g.eachSum(func(_, _ int, sum Vec) { g.Load(sum, g.totals[sum]) })
 }
 
 // scaledRun generates one run. Products with 8 bits could overflow an int16, so a processor
@@ -114,7 +105,11 @@ func (g *multiplyGenerator) eachRowOfRun(which int, last bool, body func(b *Bloc
 // digit, it takes off each zero point times the sum of A.
 func (g *multiplyGenerator) completeSums(low int, last bool) {
 	if !g.sumsQuads() {
-		g.eachSum(func(_, _ int, sum Vec) { g.JoinHalves(sum) })
+		b, sums := g.blockAroundSums()
+		for r, sum := range sums {
+			b.leave(Vec(r), g.JoinHalves(b, sum))
+		}
+		b.emit()
 	}
 	if !last {
 		return

@@ -26,7 +26,7 @@ const vectorBytes = 32
 
 // Geometry implements [kernel.Backend].
 func (Backend) Geometry() kernel.Geometry {
-	return kernel.Geometry{VectorBytes: vectorBytes, Rows: []int{2}, Vectors: 1, ByteLimit: kernel.AnyByte}
+	return kernel.Geometry{VectorBytes: vectorBytes, Rows: []int{2}, Vectors: 1, Bytes: kernel.InQuads}
 }
 
 // Multiply implements [kernel.Backend].

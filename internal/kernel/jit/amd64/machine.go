@@ -1,7 +1,6 @@
 package amd64
 
 import (
-	"math"
 	"math/bits"
 
 	"github.com/weft/weft/internal/base/dtype"
@@ -13,7 +12,7 @@ import (
 func (m *Machine) Traits() jit.Traits {
 	t := traits
 	if m.vnni != NoVNNI {
-		t.Name, t.ByteLimit = "avx2 with vnni", kernel.AnyByte
+		t.Name, t.Bytes = "avx2 with vnni", kernel.InQuads
 	}
 	return t
 }
@@ -22,7 +21,7 @@ var traits = jit.Traits{
 	Name: "avx2", Regs: len(registers), Vecs: 16,
 	Geometry: kernel.Geometry{
 		VectorBytes: vectorBytes, Rows: []int{7, 6, 4}, Vectors: 2, Panels: []int{4, 2, 2},
-		ByteLimit: math.MaxInt16 / (2 * math.MaxUint8),
+		Bytes: kernel.InPairs,
 	},
 }
 
@@ -139,34 +138,29 @@ func (m *Machine) MultiplyAdd(t dtype.Type, sum, a, b, spare jit.Vec) {
 	switch {
 	case t.IsFloat():
 		m.vex(vfmadd231ps|widthBit(t), sum, a, inVec(b))
-	case m.vnni != NoVNNI && t == dtype.Uint8:
+	case t == dtype.Uint8:
 		m.dot(vpdpbusd, sum, a, b)
 	case m.vnni != NoVNNI:
 		m.dot(vpdpwssd, sum, a, b)
-	case t == dtype.Uint8:
-		m.vex(vpmaddubsw, spare, a, inVec(b))
-		m.JoinHalves(spare)
-		m.AddSums(dtype.Int32, sum, spare)
 	default:
 		m.vex(vpmaddwd, spare, a, inVec(b))
 		m.AddSums(dtype.Int32, sum, spare)
 	}
 }
 
-// AddBytePairs implements [jit.Vector].
-func (m *Machine) AddBytePairs(sum, unsigned, signed, spare jit.Vec) {
-	m.vex(vpmaddubsw, spare, unsigned, inVec(signed))
-	m.vex(vpaddw, sum, sum, inVec(spare))
+// BytePairs implements [jit.Vector].
+func (m *Machine) BytePairs(dst, unsigned, signed jit.Vec) {
+	m.vex(vpmaddubsw, dst, unsigned, inVec(signed))
 }
-
-// JoinHalves implements [jit.Vector].
-func (m *Machine) JoinHalves(sum jit.Vec) { m.vex(vpmaddwd, sum, sum, inMem(m.Constant([]byte{1, 0}))) }
 
 // AddSums implements [jit.Vector].
 func (m *Machine) AddSums(t dtype.Type, sum, x jit.Vec) {
 	op := vpaddd
-	if t.IsFloat() {
+	switch {
+	case t.IsFloat():
 		op = vaddps | precision(t)
+	case t == dtype.Int16:
+		op = vpaddw
 	}
 	m.vex(op, sum, sum, inVec(x))
 }

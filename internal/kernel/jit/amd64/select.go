@@ -178,3 +178,8 @@ func (m *Machine) Shift(b *jit.Block, op kernel.Op, t dtype.Type, x jit.Value, c
 		m.vex(bySize(t, vpshiftd, vpshiftq), kind, dst, inVec(src[0].Reg), byte(count))
 	}, x)
 }
+
+// JoinHalves implements [jit.Selector].
+func (m *Machine) JoinHalves(b *jit.Block, x jit.Value) jit.Value {
+	return selector{m, b}.binary(vpmaddwd, x, b.Splat(2, 1))
+}

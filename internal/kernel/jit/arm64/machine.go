@@ -128,20 +128,16 @@ func (m *Machine) MultiplyAdd(t dtype.Type, sum, a, b, spare jit.Vec) {
 	m.AddSums(dtype.Int32, sum, spare)
 }
 
-// AddBytePairs implements [jit.Vector].
-func (m *Machine) AddBytePairs(sum, unsigned, signed, spare jit.Vec) {
+// BytePairs implements [jit.Vector].
+func (m *Machine) BytePairs(dst, unsigned, signed jit.Vec) {
 	m.vector(smull, scratchVector, unsigned, signed)
-	m.vector(smull|upperHalf, spare, unsigned, signed)
-	m.vector(addp|lanes(2), spare, scratchVector, spare)
-	m.vector(add|lanes(2), sum, sum, spare)
+	m.vector(smull|upperHalf, dst, unsigned, signed)
+	m.vector(addp|lanes(2), dst, scratchVector, dst)
 }
-
-// JoinHalves implements [jit.Vector].
-func (m *Machine) JoinHalves(sum jit.Vec) { m.vector(saddlp|lanes(2), sum, sum, 0) }
 
 // AddSums implements [jit.Vector].
 func (m *Machine) AddSums(t dtype.Type, sum, x jit.Vec) {
-	op := add | lanes(4)
+	op := add | lanes(t.Size())
 	if t.IsFloat() {
 		op = fadd | precision(t)
 	}

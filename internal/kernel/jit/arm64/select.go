@@ -105,3 +105,8 @@ func (m *Machine) Shift(b *jit.Block, op kernel.Op, t dtype.Type, x jit.Value, c
 	}
 	return s.compute(sshr|signedness(t)|opcode(2*t.Bits()-count)<<16, x)
 }
+
+// JoinHalves implements [jit.Selector].
+func (m *Machine) JoinHalves(b *jit.Block, x jit.Value) jit.Value {
+	return selector{m, b}.compute(saddlp|lanes(2), x)
+}
