@@ -168,7 +168,7 @@ var layers = map[string]func(*draft){
 	},
 	"convolution of bytes": func(l *draft) {
 		groups := oneOf(l, 1, 2, 5)
-		dims, convolve := l.filters(groups, []int{3, 16, 1}[min(groups-1, 2)])
+		dims, convolve := l.filters(groups, []int{1 + l.IntN(5), 16, 1}[min(groups-1, 2)])
 		dims[0] -= dims[0] % groups
 		l.inBytes()
 		l.dequantize(oneOf(l, integerCodes[:2]...), dims, dims[:1], l.IntN(2) == 0, "axis", 0)
@@ -250,6 +250,21 @@ func TestTheGreatestBytesDoNotSaturate(t *testing.T) {
 			weft.Values{"w": weft.Full(weight, weft.Int8, depth, 40).Clone()})
 		gives(t, modelOf(13, g), weft.Values{"x": weft.Full(255, weft.Uint8, 9, depth)},
 			weft.Values{"y": weft.Full(255*weight*depth, weft.Int32, 9, 40)})
+	}
+}
+
+// Most weights are small, as with one scale for all, so sums stay in 16 bits for several steps.
+func TestFewGreatBytesAmongSmallOnesDoNotSaturate(t *testing.T) {
+	for seed := range arraytest.Trials(30) {
+		l := &draft{Rand: rand.New(rand.NewPCG(uint64(seed), 15))}
+		batch, rows, depth, columns := oneOf(l, 1, 3), oneOf(l, 1, 2, 3, 13), oneOf(l, 70, 3201), oneOf(l, 24, 100)
+		small := l.normal(batch, depth, columns).Mul(oneOf(l, 3, 12, 20)).Add(oneOf(l, -5, 0, 5))
+		great := l.normal(batch, 1, columns).Add(l.normal(depth, 1)).Greater(3.2)
+		w := weft.Where(great, oneOf(l, -128, 127), small).Cast(weft.Int8)
+		x := l.normal(batch, rows, depth).Add(1).Mul(1000).Cast(weft.Uint8)
+		g := withConstants(graphOf("x -> y", nodeOf("y = MatMulInteger x w")), weft.Values{"w": w})
+		want := x.Cast(weft.Float64).MatMul(w.Cast(weft.Float64)).Cast(weft.Int32)
+		gives(t, modelOf(13, g), weft.Values{"x": x}, weft.Values{"y": want})
 	}
 }
 

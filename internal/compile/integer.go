@@ -145,13 +145,13 @@ func (p *integerProduct) sums(terms int) *graph.Value {
 	}
 	balanced := isKnown(b.zero, p.how.Zero)
 	// Depthwise filters have a kernel for int16, and other groups would each need their own Σa.
-	if p.isConvolution() && (b.bytes.Shape()[1] == 1 || !balanced && p.how.Window.Groups > 1) {
+	if p.how.Window.Groups > 1 && (b.bytes.Shape()[1] == 1 || !balanced) {
 		b.bytes, p.how.Zero, balanced = op.As(op.Sub.Of(op.As(b.bytes, dtype.Int32), b.zero), dtype.Int16), 0, true
 	}
-	if p.isConvolution() && !isKnown(a.zero, 0) {
+	if p.isConvolution() && (!isKnown(a.zero, 0) || p.joinsTaps()) {
 		p.pad()
 	}
-	y := op.CodedProduct.Of([]*graph.Value{a.bytes, b.bytes}, p.how)
+	y := p.times(b.bytes, p.how)
 	if !isKnown(a.zero, 0) {
 		y = op.Sub.Of(y, op.Mul.Of(a.zero, perColumn(centred, p.how)))
 	}
@@ -165,6 +165,11 @@ func (p *integerProduct) sums(terms int) *graph.Value {
 func (p *integerProduct) pad() {
 	w, rank := &p.how.Window, p.a.bytes.Rank()
 	none := make([]int, rank-2)
+	if p.joinsTaps() {
+		// Joined taps are read in whole steps, and so a little beyond the last window.
+		w.After = slices.Clone(w.After)
+		w.After[rank-3] += channelsInStep - 1
+	}
 	if slices.Equal(w.Before, none) && slices.Equal(w.After, none) {
 		return
 	}
@@ -183,5 +188,34 @@ func (p *integerProduct) sumsOfA() *graph.Value {
 	how.Zero, how.Result.Shape = 0, slices.Clone(how.Result.Shape)
 	how.Result.Shape[1] = 1
 	ones := graph.Frozen(one.View(one.BroadcastTo(append([]int{1}, p.b.bytes.Shape()[1:]...))))
-	return op.CodedProduct.Of([]*graph.Value{p.a.bytes, ones}, how)
+	return p.times(ones, how)
+}
+
+// channelsInStep is how many channels of bytes a kernel takes at once.
+const channelsInStep = 4
+
+// joinsTaps reports whether a convolution has so few channels, as that of an image does, that each
+// tap would end in a part of a step. The taps of its last axis then count as channels.
+func (p *integerProduct) joinsTaps() bool {
+	w, dims := &p.how.Window, p.b.bytes.Shape()
+	return w.Groups == 1 && dims[1] < channelsInStep && dims[len(dims)-1] > 1 && w.Dilations[len(dims)-3] == 1
+}
+
+// times returns the product of A with bytes that have the shape of B's.
+func (p *integerProduct) times(b *graph.Value, how op.Coded) *graph.Value {
+	if !p.joinsTaps() {
+		return op.CodedProduct.Of([]*graph.Value{p.a.bytes, b}, how)
+	}
+	order, width := channelsLast(b.Rank()), b.Rank()-2 // The position of the last axis once the channels are last.
+	a, b := op.Transpose.Of(p.a.bytes, order), op.ExpandDims.Of(merge(op.Transpose.Of(b, order), width), width)
+	none, filling := make([]int, len(order)), make([]int, len(order))
+	filling[width+1] = -b.Shape()[width+1] & (channelsInStep - 1)
+	b = op.Border.Of(b, how.Zero, none, filling)
+
+	windows := shape.Dense(slices.Clone(a.Shape()))
+	windows.Shape[width], windows.Shape[width+1] = how.Result.Shape[width+1], b.Shape()[width+1]
+	windows.Strides[width] *= how.Window.Strides[width-1]
+	how.Window.Strides = append(slices.Clone(how.Window.Strides[:width-1]), 1)
+	back := op.Inverse(order)
+	return op.CodedProduct.Of([]*graph.Value{op.Strided.Of(a, windows.Permute(back)), op.Transpose.Of(b, back)}, how)
 }

@@ -17,7 +17,11 @@ import (
 
 // multiplies lists every kernel that a geometry allows.
 func multiplies(g kernel.Geometry) (specs []kernel.Multiply) {
-	for _, t := range []dtype.Type{dtype.Float32, dtype.Float64, dtype.Int16} {
+	types := []dtype.Type{dtype.Float32, dtype.Float64, dtype.Int16}
+	if g.Bytes != kernel.NoBytes {
+		types = append(types, dtype.Uint8)
+	}
+	for _, t := range types {
 		for v, most := range g.Rows {
 			for rows := 1; rows <= most; rows++ {
 				spec := kernel.Multiply{Type: t, Rows: rows, Vectors: v + 1, Panels: 1}
@@ -62,10 +66,16 @@ func TestMultiplyKernelsMatchNaiveLoops(t *testing.T) {
 // integers fills memory with whole numbers whose sums of products are exact, or wrap.
 func integers(rng *rand.Rand, t dtype.Type, memory []byte) array.Array {
 	a := array.WrapAs(t, memory, []int{len(memory) / t.Size()})
+	spread := float64(int(4) << rng.IntN(5)) // Of signed bytes, whose sums then need anything from no flush to a split.
 	for i := range a.Size() {
 		n := rng.Int64N(61) - 30
-		if t == dtype.Int16 {
+		switch t {
+		case dtype.Int16:
 			n = min(max(n*1500, math.MinInt16), math.MaxInt16)
+		case dtype.Uint8:
+			n = min(max(n*30+400, 0), math.MaxUint8)
+		case dtype.Int8:
+			n = min(max(int64(rng.NormFloat64()*spread), math.MinInt8), math.MaxInt8)
 		}
 		a.Set(i, n)
 	}
@@ -92,7 +102,14 @@ func checkMultiply(t *testing.T, rng *rand.Rand, k kernel.Kernel, spec kernel.Mu
 	length, stride := slices.Max(positions)+1+across*(width-1), width+rng.IntN(3)
 	panel := width / spec.Panels
 	rows := rng.Perm(tiles * spec.Rows)
-	a, b := operand(0, spec.Type, len(rows)*length*parts), operand(1, spec.Type, len(positions)*width*parts)
+	ofB, marks := spec.Type, make([]kernel.Mark, spec.Panels*len(positions))
+	if ofB == dtype.Uint8 {
+		ofB = dtype.Int8
+	}
+	a, b := operand(0, spec.Type, len(rows)*length*parts), operand(1, ofB, len(positions)*width*parts)
+	for i, n := 0, b.Size()/spec.Panels; ofB == dtype.Int8 && i < spec.Panels; i++ {
+		kernel.MarkRows(marks[i*len(positions):][:len(positions)], unsafe.Slice((*int8)(b.At(i*n)), n))
+	}
 	c := operand(2, spec.Sum(), (len(rows)-1)*stride+width)
 	want := array.WrapAs(c.DType, slices.Clone(c.Bytes()), c.Shape)
 	for i, row := range rows {
@@ -111,7 +128,8 @@ func checkMultiply(t *testing.T, rng *rand.Rand, k kernel.Kernel, spec kernel.Mu
 	run(t, k, &kernel.Frame{Panel: kernel.Panel{
 		A: a.Ptr, Rows: &rows[0], Tiles: tiles, Segments: &segments[0], Count: len(segments),
 		B: kernel.Stripe{Ptr: b.Ptr, Stride: len(positions) * panel * size}, Ahead: b.Ptr, AheadStep: 1 << 12,
-		C: c.Ptr, CStride: stride * size, Accumulate: accumulate,
+		Marks: kernel.Stripe{Ptr: unsafe.Pointer(&marks[0]), Stride: len(positions)},
+		C:     c.Ptr, CStride: stride * size, Accumulate: accumulate,
 	}})
 	if i := arraytest.Mismatch(c.DType, c.Bytes(), want.Bytes()); i >= 0 {
 		t.Fatalf("%d tiles over %v: sum %d is %v, want %v", tiles, segments, i, c.Get(i), want.Get(i))
