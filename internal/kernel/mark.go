@@ -1,6 +1,9 @@
 package kernel
 
-import "math"
+import (
+	"encoding/binary"
+	"math"
+)
 
 // ByteSums is how a processor adds up the products of a tile of uint8.
 type ByteSums uint8
@@ -29,35 +32,46 @@ const (
 // PairLimit is the most that the weights of either sign may add up to in one 16-bit sum.
 const PairLimit = math.MaxInt16 / math.MaxUint8
 
-// MarkRows fills in the mark of each row of a panel.
-func MarkRows(marks []Mark, panel []int8) {
-	width := len(panel) / len(marks)
-	sums := make([]reach, width/2)
+// MarkRows fills in the mark of each row of a panel of int8. A row is a multiple of 8 bytes.
+func MarkRows(marks []Mark, panel []byte) {
+	words := len(panel) / len(marks) / 8
+	sums, row := make([]reach, words), make([]reach, words)
 	for i := range marks {
-		row := panel[i*width:][:width]
-		if extend(sums, row) {
+		var together, alone uint64 // The excess with earlier rows, and without.
+		for j := range row {
+			row[j] = reachOf(binary.LittleEndian.Uint64(panel[8*(i*words+j):]))
+			sums[j] = reach{sums[j].up + row[j].up, sums[j].down + row[j].down}
+			together, alone = together|sums[j].excess(), alone|row[j].excess()
+		}
+		switch {
+		case alone != 0:
+			marks[i] = Split // The sums stay beyond the limit, so the next row starts afresh.
+		case together != 0:
+			marks[i] = Flush
+		default:
 			marks[i] = Continue
 			continue
 		}
-		clear(sums)
-		marks[i] = Flush
-		if !extend(sums, row) {
-			marks[i] = Split // The sums stay beyond the limit, so the next row starts afresh.
-		}
+		sums, row = row, sums
 	}
 }
 
-// reach is the sum of the positive weights in a 16-bit sum, and that of the magnitudes of the others.
-type reach struct{ up, down int32 }
+// reach has, for four 16-bit sums, the sum of the positive weights and that of the magnitudes of the others.
+type reach struct{ up, down uint64 }
 
-// extend adds each pair of a row to its sum, and reports whether all are still within the limit.
-func extend(sums []reach, row []int8) bool {
-	var room int32 // Its sign is that of any room that is negative.
-	for j := range sums {
-		s, x, y := &sums[j], int32(row[2*j]), int32(row[2*j+1])
-		s.up += max(x, 0) + max(y, 0)
-		s.down -= min(x, 0) + min(y, 0)
-		room |= (PairLimit - s.up) | (PairLimit - s.down)
-	}
-	return room >= 0
+const eachByte, eachPair = 0x0101010101010101, 0x0001000100010001
+
+// reachOf returns that of four pairs of weights.
+func reachOf(weights uint64) reach {
+	signs := weights >> 7 & eachByte
+	negative := signs * 0xff
+	inPairs := func(x uint64) uint64 { return x&(0xff*eachPair) + x>>8&(0xff*eachPair) }
+	return reach{inPairs(weights &^ negative), inPairs(^weights&negative + signs)}
+}
+
+// excess has a bit set for each sum that is beyond the limit.
+func (r reach) excess() uint64 {
+	const top = 1 << 15
+	const lift = (top - 1 - PairLimit) * eachPair
+	return ((r.up + lift) | (r.down + lift)) & (top * eachPair)
 }

@@ -25,10 +25,13 @@ func TestSumsAreFlushedOnlyWhenTheyCouldOverflow(t *testing.T) {
 		{[4]int8{-128, -1, 0, 0}, split},
 		{[4]int8{-128, 127, 0, 0}, flush},
 	}
-	var panel []int8
+	var panel []byte
 	var want []kernel.Mark
 	for _, row := range rows {
-		panel, want = append(panel, row.pairs[:]...), append(want, row.want)
+		panel, want = append(panel, make([]byte, 12)...), append(want, row.want)
+		for _, weight := range row.pairs {
+			panel = append(panel, byte(weight))
+		}
 	}
 	got := make([]kernel.Mark, len(rows))
 	if kernel.MarkRows(got, panel); !slices.Equal(got, want) {

@@ -48,7 +48,7 @@ func (b *packing) isMarked() bool {
 func (w *packedWeights) markPanel(i int) {
 	pn := w.panel(i % w.panels)
 	start := unsafe.Add(w.data, i/w.panels*w.bytes+w.offsetOf(chunk{}, pn))
-	kernel.MarkRows(w.marks[i*w.depth:][:w.depth], unsafe.Slice((*int8)(start), w.depth*pn.width*w.lane))
+	kernel.MarkRows(w.marks[i*w.depth:][:w.depth], bytesAt(start, w.depth*pn.width*w.lane))
 }
 
 // marksFrom returns the marks of panel i from a row on, if there are any.

@@ -108,7 +108,7 @@ func checkMultiply(t *testing.T, rng *rand.Rand, k kernel.Kernel, spec kernel.Mu
 	}
 	a, b := operand(0, spec.Type, len(rows)*length*parts), operand(1, ofB, len(positions)*width*parts)
 	for i, n := 0, b.Size()/spec.Panels; ofB == dtype.Int8 && i < spec.Panels; i++ {
-		kernel.MarkRows(marks[i*len(positions):][:len(positions)], unsafe.Slice((*int8)(b.At(i*n)), n))
+		kernel.MarkRows(marks[i*len(positions):][:len(positions)], b.Bytes()[i*n:][:n])
 	}
 	c := operand(2, spec.Sum(), (len(rows)-1)*stride+width)
 	want := array.WrapAs(c.DType, slices.Clone(c.Bytes()), c.Shape)
