@@ -37,14 +37,12 @@ func (g *multiplyGenerator) markedSteps(n int) {
 		whole, adding, done := g.NewLabel(), g.NewLabel(), g.NewLabel()
 		mark := g.loadMark(step)
 		g.Branch(mark, Equal, int(kernel.Continue), adding)
-		g.flush()
 		g.Branch(mark, Less, int(kernel.Split), whole)
-		g.startSums(step, 0x00ff)
-		g.flush()
-		g.startSums(step, 0xff00)
+		g.restartSums(step, 0x00ff)
+		g.restartSums(step, 0xff00)
 		g.Jump(done)
 		g.Bind(whole)
-		g.startSums(step, wholePairs)
+		g.restartSums(step, wholePairs)
 		g.Jump(done)
 		g.Bind(adding)
 		g.step(step*g.rowBytes, step*g.Sum().Size())
@@ -74,17 +72,20 @@ func (g *multiplyGenerator) loadMark(step int) Reg {
 // flush adds the sums to the totals.
 func (g *multiplyGenerator) flush() {
 	b, sums := g.blockAroundSums()
-	for r, sum := range sums {
-		b.store(g.totals[r], g.Select(b, kernel.Add, dtype.Int32, g.JoinHalves(b, sum), b.At(g.totals[r])))
-	}
+	g.eachSum(func(_, _ int, sum Vec) { g.addToTotal(b, sum, sums[sum]) })
 	b.emit()
+}
+
+func (g *multiplyGenerator) addToTotal(b *Block, sum Vec, pairs Value) {
+	b.store(g.totals[sum], g.Select(b, kernel.Add, dtype.Int32, g.JoinHalves(b, pairs), b.At(g.totals[sum])))
 }
 
 const wholePairs = 0xffff
 
-// startSums replaces the sums with the products of a step, for the bytes of each pair of B that a mask keeps.
-func (g *multiplyGenerator) startSums(step int, mask uint64) {
-	b, _ := g.blockAroundSums()
+// restartSums flushes the sums and replaces them with the products of a step, for the bytes of
+// each pair of B that a mask keeps. Going row by row spreads the stores among the products.
+func (g *multiplyGenerator) restartSums(step int, mask uint64) {
+	b, sums := g.blockAroundSums()
 	for panel, at := range g.b {
 		vectors := make([]Value, g.Vectors)
 		for v := range vectors {
@@ -94,6 +95,10 @@ func (g *multiplyGenerator) startSums(step int, mask uint64) {
 			}
 		}
 		for row, a := range g.a {
+			for v := range vectors {
+				sum := g.sum(row, panel*g.Vectors+v)
+				g.addToTotal(b, sum, sums[sum])
+			}
 			x := b.broadcast(Mem{a, step * g.Sum().Size()}, g.Sum().Size())
 			for v, y := range vectors {
 				sum := g.sum(row, panel*g.Vectors+v)
