@@ -12,9 +12,11 @@ from timing import Settings
 
 SUITES = {
     "expressions": "broadcasting workloads, beside NumPy, PyTorch, torch.compile and jax.jit",
-    "growth": "the same at ten times the size, weft alone",
+    "everyday": "layouts, narrow types, sorting, gathers and odd products, beside NumPy, PyTorch and jax.jit",
+    "growth": "the broadcasting workloads at ten times the size, weft alone",
     "matmul": "a 1024 × 1024 product, beside NumPy",
     "models": "ONNX models, beside ONNX Runtime and OpenVINO; with WEFT_CASES set, its pretrained ones too",
+    "varied": "trees, detectors' operators, a segmenter, recurrent and 8-bit models, beside the same",
     "decoding": "a decoder in float32, int8 and 4 bits, beside ONNX Runtime and OpenVINO",
     "sequences": "binding a new length; a long LSTM, beside ONNX Runtime, and a simulation, beside jax.jit",
     "gpu": "the workloads at 16 times the size, beside PyTorch and torch.compile (needs WEFT_PEERS with CUDA)",
@@ -42,14 +44,18 @@ def main() -> None:
         os.environ.pop(name, None)
     device = args.gpu if args.suite == "gpu" else "cpu"
     settings = Settings(args.work, args.threads, args.seconds, args.rounds, device)
-    workloads = expressions.load(args.only)
+    workloads = expressions.load("expressions", args.only)
     if args.suite in (None, "expressions"):
         expressions.compare(settings, workloads, ["NumPy", "PyTorch", "torch.compile", "jax.jit"], 1, args.chart)
+    if args.suite == "everyday":
+        expressions.compare(settings, expressions.load("everyday", args.only), ["NumPy", "PyTorch", "jax.jit"], 1, None)
     if args.suite in (None, "matmul"):
         expressions.compare(settings, [expressions.PRODUCT], ["NumPy"], 1, None)
     cases = Path(os.environ["WEFT_CASES"]) if os.environ.get("WEFT_CASES") else None
     if args.suite in (None, "models"):
         models.compare(settings, cases, args.only)
+    if args.suite == "varied":
+        models.print_group(settings, "varied", models.chosen(models.varied(settings), args.only))
     if args.suite == "decoding":
         decoding.compare(settings, args.only)
     if args.suite == "sequences":

@@ -20,7 +20,9 @@ Names = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 Prepared = tuple[Callable[[], Any], Callable[[Any], np.ndarray]]
 
-COMMON = ["abs", "asin", "cos", "matmul", "mean", "sin", "sqrt", "square", "sum", "tanh", "where"]
+# The functions that NumPy and PyTorch name alike.
+COMMON = """abs any argmax argmin argsort asin clip concat cos cumsum exp log matmul mean pow roll searchsorted sin sqrt
+square sum tanh where""".split()
 
 
 def add_n(*terms: Any) -> Any:
@@ -34,12 +36,17 @@ def array_api(xp: Any) -> Names:
         e = xp.exp(x - x.max(axis=axis, keepdims=True))
         return e / e.sum(axis=axis, keepdims=True)
 
-    return {name: getattr(xp, name) for name in [*COMMON, "var", "matrix_transpose"]} | {
+    def top_k(x: Any, k: int) -> Any:
+        return [xp.flip(xp.sort(xp.partition(x, -k)[..., -k:]), -1)]
+
+    own = ["flip", "matrix_transpose", "median", "permute_dims", "sort", "std", "take_along_axis", "var"]
+    return {name: getattr(xp, name) for name in COMMON + own} | {
         "add_n": add_n,
         "astype": lambda x, dtype: x.astype(dtype),
         "assign": lambda z, x: xp.broadcast_to(x, z.shape).astype(z.dtype, copy=True),
         "relu": lambda x: xp.maximum(x, 0),
         "softmax": softmax,
+        "top_k": top_k,
     }
 
 
@@ -56,7 +63,7 @@ def with_jax(expr: str, inputs: Arrays, _device: str) -> Prepared:
     import jax
 
     jax.config.update("jax_enable_x64", True)
-    names = array_api(jax.numpy) | {"softmax": jax.nn.softmax}
+    names = array_api(jax.numpy) | {"softmax": jax.nn.softmax, "top_k": jax.lax.top_k}
     function = jax.jit(function_of(expr, inputs, names))
     args = [jax.device_put(x) for x in inputs.values()]
     return lambda: function(*args).block_until_ready(), np.asarray
@@ -72,8 +79,15 @@ def with_torch(expr: str, inputs: Arrays, device: str, compiled: bool) -> Prepar
         "add_n": add_n,
         "astype": lambda x, dtype: x.to(getattr(torch, dtype)),
         "assign": lambda z, x: torch.empty_like(z).copy_(x),
+        "flip": lambda x, axis: torch.flip(x, axis),
         "matrix_transpose": lambda x: x.mT,
+        "median": lambda x, axis: torch.median(x, axis).values,
+        "permute_dims": torch.permute,
         "softmax": lambda x, axis: torch.softmax(x, axis),
+        "sort": lambda x, axis=-1: torch.sort(x, axis).values,
+        "std": lambda x, axis: torch.std(x, axis, correction=0),
+        "take_along_axis": lambda x, at, axis: torch.gather(x, axis, at),
+        "top_k": torch.topk,
         "var": lambda x, axis, keepdims: torch.var(x, axis, correction=0, keepdim=keepdims),
     }
     function = function_of(expr, inputs, names)

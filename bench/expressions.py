@@ -21,7 +21,6 @@ PRODUCT: Workload = {
     "name": "matmul-1024",
     "expr": "matmul(a, b)",
     "inputs": {"a": ["float32", 1024, 1024], "b": ["float32", 1024, 1024]},
-    "grow": {},
 }
 
 COPY: Workload = {
@@ -32,16 +31,18 @@ COPY: Workload = {
 }
 
 
-def load(only: Sequence[str]) -> list[Workload]:
-    """Return the workloads with the given names, or all."""
-    workloads = json.loads(Path(__file__).with_name("expressions.json").read_text())
+def load(suite: str, only: Sequence[str]) -> list[Workload]:
+    """Return the workloads of a suite that have the given names, or all."""
+    workloads = json.loads(Path(__file__).with_name(f"{suite}.json").read_text())
     return [w for w in workloads if not only or w["name"] in only]
 
 
 def random_input(rng: np.random.Generator, dtype: str, sizes: list[int]) -> np.ndarray:
+    """Return an array of a type, which may end in a bound for integers, as in int64<30."""
     if dtype == "bool":
         return np.asarray(rng.random(sizes) < 0.8)
-    values = rng.uniform(-1.5, 1.5, sizes) if "float" in dtype else rng.integers(0, 200, sizes)
+    dtype, _, bound = dtype.partition("<")
+    values = rng.uniform(-1.5, 1.5, sizes) if "float" in dtype else rng.integers(0, int(bound or 200), sizes)
     return np.asarray(values).astype(dtype)
 
 
@@ -53,7 +54,7 @@ def prepare(settings: Settings, workloads: list[Workload], scale: int) -> Path:
     for w in workloads:
         inputs: dict[str, Any] = {}
         for name, (dtype, *sizes) in w["inputs"].items():
-            if name in w["grow"]:
+            if name in w.get("grow", ()):
                 sizes[w["grow"][name]] *= scale
             inputs[name] = random_input(rng, dtype, sizes)
         stem = folder / w["name"]

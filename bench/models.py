@@ -1,5 +1,6 @@
 """Whole models, beside ONNX Runtime and OpenVINO."""
 
+import functools
 import json
 import sys
 from collections.abc import Sequence
@@ -13,6 +14,8 @@ import runtimes
 from timing import Settings, duration, geometric_mean, medians, print_table, run
 
 FULL_SIZE = ["minilm-l6", "resnet50", "mobilenet-v3-large", "ranker-mlp"]
+VARIED = ["trees", "suppression", "regions", "deeplab", "lstm"]
+NARROW = ["minilm-l6-int8", "resnet18-int8"]
 
 
 @dataclass(frozen=True)
@@ -26,22 +29,30 @@ class Case:
     peers: Sequence[str] = ("ORT",)
 
 
+def exported(settings: Settings, name: str, *leading: int) -> Case:
+    """Return a model that is made here, with its inputs resized to other leading sizes if those are given."""
+    folder = settings.work / "models"
+    if not (folder / name / "inputs.npz").exists():
+        script = "make_varied_models.py" if name in VARIED else "make_models.py"
+        run([sys.executable, str(Path(__file__).with_name(script)), str(folder)])
+    inputs = dict(np.load(folder / name / "inputs.npz"))
+    resized = {key: np.resize(x, leading + x.shape[len(leading) :]) for key, x in inputs.items()}
+    label = f"{name} {' × '.join(map(str, leading))}".strip()
+    # Rounding activations to 8 bits turns the least difference into a whole step.
+    return Case(label, folder / name / "model.onnx", resized, 0.1 if name in NARROW else 1e-3, runtimes.NAMES)
+
+
 def full_size(settings: Settings) -> dict[str, list[Case]]:
     """Return the exported models, and the same with other sizes and types."""
-    folder = settings.work / "models"
-    if not (folder / "resnet18-int8").exists():
-        run([sys.executable, str(Path(__file__).with_name("make_models.py")), str(folder)])
-
-    def case(name: str, *leading: int, tolerance: float = 1e-3) -> Case:
-        inputs = dict(np.load(folder / name / "inputs.npz"))
-        resized = {key: np.resize(x, leading + x.shape[len(leading) :]) for key, x in inputs.items()}
-        label = f"{name} {' × '.join(map(str, leading))}".strip()
-        return Case(label, folder / name / "model.onnx", resized, tolerance, runtimes.NAMES)
-
+    case = functools.partial(exported, settings)
     others = [case("minilm-l6", 1, 13), case("minilm-l6", 6, 211), case("resnet50", 4), case("ranker-mlp", 1)]
-    # Rounding activations to 8 bits turns the least difference into a whole step.
-    narrow = [case("minilm-l6-int8", tolerance=0.1), case("resnet18"), case("resnet18-int8", tolerance=0.1)]
+    narrow = [case("minilm-l6-int8"), case("resnet18"), case("resnet18-int8")]
     return {"full size": [case(name) for name in FULL_SIZE], "other sizes": others, "8 bits": narrow}
+
+
+def varied(settings: Settings) -> list[Case]:
+    """Return the models that are neither float encoders nor float classifiers."""
+    return [exported(settings, name) for name in VARIED + NARROW]
 
 
 def pretrained(cases: Path) -> list[Case]:
@@ -94,10 +105,15 @@ def print_group(settings: Settings, title: str, group: Sequence[Case]) -> None:
     print_table([title, *peers, "weft", ratio, "ORT start", "weft start", "ORT MiB", "weft MiB"], rows)
 
 
+def chosen(group: Sequence[Case], only: Sequence[str]) -> list[Case]:
+    """Return the cases with the given names, or all."""
+    return [case for case in group if not only or case.name.split()[0] in only]
+
+
 def compare(settings: Settings, cases: Path | None, only: Sequence[str]) -> None:
     """Print a table for each group of models."""
     groups = full_size(settings)
     if cases:
         groups["pretrained"] = pretrained(cases)
     for title, group in groups.items():
-        print_group(settings, title, [case for case in group if not only or case.name.split()[0] in only])
+        print_group(settings, title, chosen(group, only))
