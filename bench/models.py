@@ -39,7 +39,9 @@ def exported(settings: Settings, name: str, *leading: int) -> Case:
     resized = {key: np.resize(x, leading + x.shape[len(leading) :]) for key, x in inputs.items()}
     label = f"{name} {' × '.join(map(str, leading))}".strip()
     # Rounding activations to 8 bits turns the least difference into a whole step.
-    return Case(label, folder / name / "model.onnx", resized, 0.1 if name in NARROW else 1e-3, runtimes.NAMES)
+    tolerance = 0.1 if name in NARROW else 1e-3
+    peers = ["ORT"] if name == "trees" else runtimes.NAMES  # OpenVINO has no tree ensembles.
+    return Case(label, folder / name / "model.onnx", resized, tolerance, peers)
 
 
 def full_size(settings: Settings) -> dict[str, list[Case]]:
@@ -86,16 +88,16 @@ def measure(settings: Settings, case: Case) -> dict[str, dict[str, float]]:
 
 
 def print_group(settings: Settings, title: str, group: Sequence[Case]) -> None:
-    """Print a table with a row for each model. All have the same peers."""
+    """Print a table with a row for each model."""
     if not group:
         return
-    rows, ratios, peers = [], [], group[0].peers
+    rows, ratios, peers = [], [], max((case.peers for case in group), key=len)
     for case in group:
         figures = measure(settings, case)
         theirs, ours = figures["ORT"], figures["weft"]
-        times = [figures[name]["median_ns"] for name in peers]
-        ratios.append(min(times) / ours["median_ns"])
-        row = [case.name, *map(duration, [*times, ours["median_ns"]]), f"{ratios[-1]:.2f}"]
+        ratios.append(min(figures[name]["median_ns"] for name in case.peers) / ours["median_ns"])
+        times = [duration(figures[name]["median_ns"]) if name in figures else "" for name in [*peers, "weft"]]
+        row = [case.name, *times, f"{ratios[-1]:.2f}"]
         row += [duration(side["first_ns"]) for side in (theirs, ours)]
         memory = [theirs["peak_bytes"], theirs["own_bytes"], ours["peak_bytes"]]
         rows.append([*row, "{:.0f} ({:.0f})".format(*(n / 2**20 for n in memory[:2])), f"{memory[2] / 2**20:.0f}"])

@@ -107,6 +107,11 @@ type Executor interface {
 	// Reserve calls allocate if the memory limit has room for count things of a size
 	// in bytes, and counts the block that it returns. Routines use [Scratch] and [Afford].
 	Reserve(count, size int, allocate func() unsafe.Pointer) error
+	// Do runs a task, on the storage that its operands carry.
+	Do(t *Task) error
+	// SortRows sorts each row of a small dense matrix of uint32 or uint64, with a row in
+	// each lane of a vector. It reports whether the host has vectors for that.
+	SortRows(words array.Array) bool
 }
 
 // IndexError is the error for an index from data that lies outside its axis.

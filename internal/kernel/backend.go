@@ -17,6 +17,10 @@ type Backend interface {
 	// Shuffle returns a kernel for tiles whose width is a multiple of Transpose's
 	// side, or nil if there is none faster than a plain loop.
 	Shuffle(Shuffle) Kernel
+	// Exchange returns a kernel that leaves the lesser of each two unsigned numbers of 4 or 8
+	// bytes in operand 0, and the greater in operand 1. They have one stride between rows, and
+	// a row is whole vectors. The kernel is nil if there are no vectors.
+	Exchange(size int) Kernel
 }
 
 // Shuffle is a copy from operand 1 of a tile to operand 0 that follows a short

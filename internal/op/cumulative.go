@@ -64,14 +64,14 @@ func defineCumulative(o, running *graph.Op, identity int, d definition) {
 }
 
 // scan fills out with the running totals of the lines of in.
-type scan func(x device.Executor, l lines, out, in array.Array) error
+type scan func(x device.Executor, l device.Lines, out, in array.Array) error
 
 func defineRunning(o *graph.Op, name string, scans map[dtype.Type]scan, grad func(c *call, y, g *value, i int) *value) {
 	define(o, definition{
 		Name: name, Params: params(graph.Tensor("x"), graph.Int("axis")), Infer: graph.SameType, Grad: grad,
 		Types: 1<<dtype.Int64 | 1<<dtype.Uint64 | 1<<dtype.Float32 | 1<<dtype.Float64,
 		Routine: func(c *call, x device.Executor, out array.Array, in []array.Array) error {
-			return scans[out.DType](x, linesOf(out, c.Int("axis")), out, in[0])
+			return scans[out.DType](x, device.LinesOf(out, c.Int("axis")), out, in[0])
 		},
 	})
 }
@@ -80,22 +80,22 @@ func defineRunning(o *graph.Op, name string, scans map[dtype.Type]scan, grad fun
 // elements of src that are stride apart. It walks a bundle of lines in short
 // stretches, so that the cache lines which one of them loads serve the others.
 func scanning[T, Total any](advance func(total Total, dst, src []T, stride int, first bool) Total) scan {
-	return func(x device.Executor, l lines, out, in array.Array) error {
+	return func(x device.Executor, l device.Lines, out, in array.Array) error {
 		ctx, dst, src := x.Context(), array.Elements[T](out), array.Elements[T](in)
 		const stretch = 8
-		return l.eachBundle(x, 2, func(line, width int) error {
-			start := l.start(line)
+		return l.EachBundle(x, 2, func(line, width int) error {
+			start := l.Start(line)
 			// run takes a total through the elements from lo to hi of line j of the bundle.
 			run := func(total Total, j, lo, hi int) Total {
-				from := start + j + lo*l.inner
-				return advance(total, dst[from:], src[from:from+(hi-lo-1)*l.inner+1], l.inner, lo == 0)
+				from := start + j + lo*l.Inner
+				return advance(total, dst[from:], src[from:from+(hi-lo-1)*l.Inner+1], l.Inner, lo == 0)
 			}
 			if width == 1 {
 				var total Total
-				return device.InOrder(ctx, l.n, func(lo, hi int) { total = run(total, 0, lo, hi) })
+				return device.InOrder(ctx, l.N, func(lo, hi int) { total = run(total, 0, lo, hi) })
 			}
-			var totals [bundleWidth]Total
-			return device.InOrder(ctx, l.n, func(lo, hi int) {
+			var totals [device.BundleWidth]Total
+			return device.InOrder(ctx, l.N, func(lo, hi int) {
 				for i := lo; i < hi; i += stretch {
 					for j := range width {
 						totals[j] = run(totals[j], j, i, min(i+stretch, hi))

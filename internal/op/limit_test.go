@@ -44,12 +44,12 @@ func TestOneLongOpStopsWhenItsRunIsCancelled(t *testing.T) {
 		others   []any
 		inside   string
 	}{
-		{&op.Sort, []*value{x}, nil, "sortByByte"},
-		{&op.Median, []*value{x}, nil, "sortByByte"},
-		{&op.UniqueAll, []*value{x}, nil, "sortByByte"},
-		{&op.IsIn, []*value{x, x}, nil, "sortByByte"},
-		{&op.TopK, []*value{x}, []any{3}, "sortFirst"},
-		{&op.UniqueValues, []*value{texts}, nil, "rankCompared"},
+		{&op.Sort, []*value{x}, nil, "divide"},
+		{&op.Median, []*value{x}, nil, "divide"},
+		{&op.UniqueAll, []*value{x}, nil, "divide"},
+		{&op.IsIn, []*value{x, x}, nil, "Contains"},
+		{&op.TopK, []*value{x}, []any{3}, "selectFirst"},
+		{&op.UniqueValues, []*value{texts}, nil, "rankByComparing"},
 		{&op.CumProd, []*value{x}, nil, "device.InOrder"},
 		{&op.ArgMax, []*value{op.BroadcastTo.Of(of("text"), longLine)}, nil, "device.InOrder"},
 		{&op.NonZero, []*value{x}, nil, "flatNonZero"},
@@ -109,7 +109,7 @@ func TestScratchCountsAgainstTheMemoryLimit(t *testing.T) {
 	x := shuffled(longLine).To(d)
 	for name, y := range map[string]*value{
 		"argsort": op.ArgSort.Of(x),
-		"median":  op.Median.Of(x),
+		"median":  op.Median.Of(op.Concat.Of([]*value{x, op.Narrow(x, 0, 0, longLine/4)})),
 		"top_k":   op.TopK.Of(x, longLine/2),
 		"unique":  op.UniqueValues.Of(x),
 		"isin":    op.IsIn.Of(x, x),

@@ -3,42 +3,9 @@ package op
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/shape"
-	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
 )
-
-// lines describes a dense array as the lines that run along one of its axes:
-// outer groups of inner lines, each of n elements that are inner apart.
-type lines struct{ outer, n, inner int }
-
-// bundleWidth is how many adjacent lines a routine walks together, so that it
-// reads whole cache lines and its running values stay in the first-level cache.
-const bundleWidth = 256
-
-func linesOf(a array.Array, axis int) lines {
-	return lines{shape.Size(a.Shape[:axis]), a.Shape[axis], shape.Size(a.Shape[axis+1:])}
-}
-
-// start returns the offset of the first element of a line. Lines are numbered in
-// the row-major order of the other axes.
-func (l lines) start(line int) int { return line/l.inner*l.n*l.inner + line%l.inner }
-
-// eachBundle visits, in parallel, every run of up to bundleWidth adjacent lines.
-// cost is the rough time for one element, in nanoseconds.
-func (l lines) eachBundle(x device.Executor, cost int, visit func(line, width int) error) error {
-	bundles := (l.inner + bundleWidth - 1) / bundleWidth
-	return x.For(l.outer*bundles, cost*l.n*min(l.inner, bundleWidth), func(lo, hi int) error {
-		for i := lo; i < hi; i++ {
-			first := i % bundles * bundleWidth
-			if err := visit(i/bundles*l.inner+first, min(bundleWidth, l.inner-first)); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
 
 // alongAxis adapts a composite of operand 0 and the parameter "axis", which it
 // gets counted from 0. Without an axis it gets the operand flattened.

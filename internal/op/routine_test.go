@@ -1,7 +1,9 @@
 package op_test
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/binary"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -33,7 +35,7 @@ func hosts(t *testing.T) []device.Device {
 func eachLine(t *testing.T, types []dtype.Type, apply func(x *value) *value, want func(line []float64) []float64) {
 	t.Helper()
 	r := rand.New(rand.NewPCG(3, 4))
-	for _, dims := range [][]int{{2, 5, 1}, {3, 64, 1}, {2, 65, 2}, {1, 1500, 1}, {2, 19, 257}, {40, 300, 1}} {
+	for _, dims := range [][]int{{2, 5, 1}, {3, 64, 1}, {2, 65, 2}, {1, 1500, 1}, {2, 19, 257}, {40, 300, 1}, {9, 1, 1}} {
 		for _, typ := range types {
 			data := make([]float64, shape.Size(dims))
 			special := []float64{math.NaN(), math.Inf(1), math.Inf(-1), math.Copysign(0, -1), 0}
@@ -75,6 +77,89 @@ func TestSortsAreStableWithNaNGreatest(t *testing.T) {
 		eachLine(t, dtype.Numeric.Types(),
 			func(x *value) *value { return op.ArgSort.Of(x, 1, descending) },
 			func(line []float64) []float64 { return stableOrder(line, sign) })
+	}
+}
+
+// The lengths reach the network, the insertion sort and each level of the radix sort.
+func TestSortsKeepTheBitsOfEveryElement(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 8))
+	draws := map[string]func(i int) uint64{
+		"any bits":   func(int) uint64 { return r.Uint64() },
+		"few values": func(int) uint64 { return uint64(r.IntN(3)) * 0x8000_0000_8000_0000 },
+		"a cluster":  func(i int) uint64 { return 0x4000_0000_4000_0000*uint64(min(i, 1)) + r.Uint64N(1<<uint(r.IntN(20))) },
+		"falling":    func(i int) uint64 { return -uint64(i) },
+	}
+	for name, draw := range draws {
+		for _, dims := range [][]int{{1, 20}, {2, 700}, {11, 37}, {5, 2049}, {1, 150_000}} {
+			for _, typ := range []dtype.Type{dtype.Int8, dtype.Uint32, dtype.Int64, dtype.Float32, dtype.Float64} {
+				var data []byte
+				for i := range shape.Size(dims) {
+					data = append(data, binary.LittleEndian.AppendUint64(nil, draw(i))[:typ.Size()]...)
+				}
+				if x, descending := array.WrapAs(typ, data, dims), r.IntN(2) == 0; !sortsStably(t, x, descending) {
+					t.Errorf("%s: %s%v is not sorted, with descending %v", name, typ, dims, descending)
+				}
+			}
+		}
+	}
+}
+
+// sortsStably checks that the positions of each row's ranking are those of elements
+// in stable order, and that the sort and the first few have the same elements.
+func sortsStably(t *testing.T, x array.Array, descending bool) bool {
+	v, n := graph.FromArray(x), x.Shape[1]
+	ranking := op.ArgSort.Of(v, 1, descending)
+	order := numbers(t, ranking)
+	for i := range order {
+		if i%n == 0 {
+			continue
+		}
+		a, b := i/n*n+int(order[i-1]), i/n*n+int(order[i])
+		sign := nanLast(x.Float(a), x.Float(b))
+		if x.DType == dtype.Int64 {
+			sign = cmp.Compare(x.Get(a).(int64), x.Get(b).(int64))
+		}
+		if descending {
+			sign = -sign
+		}
+		if cmp.Or(sign, a-b) >= 0 {
+			return false
+		}
+	}
+	same := func(got, want *value) bool {
+		a, _ := got.Dense()
+		b, _ := want.Dense()
+		return bytes.Equal(a.Bytes(), b.Bytes())
+	}
+	k := 1 + n/100
+	return same(op.Sort.Of(v, 1, descending), op.Gather.Of(v, ranking, 1)) &&
+		same(op.TopK.All(v, k, 1, descending)[1], op.Narrow(ranking, 1, 0, k))
+}
+
+func TestSearchesAgreeWithComparingEveryPair(t *testing.T) {
+	r := rand.New(rand.NewPCG(9, 10))
+	pool := []float64{math.NaN(), math.Inf(1), math.Inf(-1), math.Copysign(0, -1), 0}
+	for range 40 {
+		pool = append(pool, float64(r.IntN(200)-100))
+	}
+	for _, typ := range []dtype.Type{dtype.Bool, dtype.Int8, dtype.Int64, dtype.Float16, dtype.Float32, dtype.Float64} {
+		some := func(n int) *value {
+			return op.Cast.Of(vectorOf(n, func(int) float64 { return pool[r.IntN(len(pool))] }), typ)
+		}
+		for size := range 70 {
+			table, values := op.Sort.Of(some(size)), some(130)
+			left, right := numbers(t, op.SearchSorted.Of(table, values)), numbers(t, op.SearchSorted.Of(table, values, "right"))
+			members, found := numbers(t, table), numbers(t, op.IsIn.Of(values, table))
+			for i, v := range numbers(t, values) {
+				var want [3]float64 // How many members are less, equal and greater.
+				for _, member := range members {
+					want[1+nanLast(member, v)]++
+				}
+				if left[i] != want[0] || right[i] != want[0]+want[1] || (found[i] == 1) != slices.Contains(members, v) {
+					t.Fatalf("%s %v in %v: left %v, right %v, found %v", typ, v, members, left[i], right[i], found[i])
+				}
+			}
+		}
 	}
 }
 

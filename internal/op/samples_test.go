@@ -154,10 +154,11 @@ func sampleReductions() {
 	sample("prod cumulative_prod", of([][]float64{{2, 0, 3, 0.5}, {0, 1.5, 0, 2}, {0, 0, 0, 1}}), 1)
 	sample("cumulative_sum cumulative_prod", floats(2, 2), nil, nil, true)
 	sample("diff", floats(2, 4), 2, -1, floats(), floats(2, 2))
-	sample("sort argsort ranking extreme", floats(4, 2), 0, true)
+	sample("sort argsort extreme", floats(4, 2), 0, true)
+	sample("sorted ranking", floats(2, 4), true)
 	sample("top_k", floats(2, 5), 2)
 	sample("nonzero flatnonzero argwhere unique_values unique_counts unique_inverse unique_all", floats(2, 3))
-	sample("searchsorted isin", of([]float64{-1, 0, 1}), floats(2, 2))
+	sample("searchsorted isin member", of([]float64{-1, 0, 1}), floats(2, 2))
 	sample("bisect", of([]float64{-1, 0, 1}), floats(2, 2), true)
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/device/order"
 	"github.com/weft/weft/internal/graph"
 )
 
@@ -29,8 +30,8 @@ func init() {
 			return nil, nil
 		})),
 		Routine: func(c *call, x device.Executor, out array.Array, in []array.Array) error {
-			return orderings[in[0].DType].extremes(x, linesOf(in[0], c.Int("axis")), array.Elements[int64](out), in[0],
-				c.Bool("greatest"))
+			l := device.LinesOf(in[0], c.Int("axis"))
+			return order.Of(in[0].DType).Extremes(x, l, array.Elements[int64](out), in[0], c.Bool("greatest"))
 		},
 	})
 	define(&FlatNonZero, definition{
@@ -67,7 +68,7 @@ func init() {
 		Params: params(graph.Tensor("sorted"), graph.Tensor("values"), graph.Bool("right")), Types: orderedTypes,
 		Infer: positional(func(c *call) (graph.Type, error) { return c.In[1].Type(), nil }),
 		Routine: func(c *call, x device.Executor, out array.Array, in []array.Array) error {
-			return orderings[in[0].DType].search(x, array.Elements[int64](out), in[0], in[1], c.Bool("right"))
+			return order.Of(in[0].DType).Search(x, array.Elements[int64](out), in[0], in[1], c.Bool("right"))
 		},
 	})
 }
@@ -138,7 +139,7 @@ func nonZero(c *call) []*value {
 
 func searchSorted(c *call) *value {
 	sorted, values, side := c.In[0], c.In[1], c.Text("side")
-	t, err := graph.Promote(sorted, values)
+	t, err := comparedIn(sorted, values)
 	switch {
 	case err != nil:
 		return graph.Carry(err)
@@ -153,8 +154,14 @@ func searchSorted(c *call) *value {
 		}
 		sorted = Take.Of(sorted, sorter, 0)
 	}
-	if !values.Fits(t) {
+	return within(c, &Bisect, ordered(As(sorted, t)), ordered(As(values, t)), side == "right")
+}
+
+// comparedIn returns the type in which the elements of a table are compared with values.
+func comparedIn(table, values *value) (dtype.Type, error) {
+	t, err := graph.Promote(table, values)
+	if err == nil && !values.Fits(t) {
 		t = dtype.Float64
 	}
-	return within(c, &Bisect, ordered(As(sorted, t)), ordered(As(values, t)), side == "right")
+	return t, err
 }

@@ -1,9 +1,16 @@
 package op
 
-import "github.com/weft/weft/internal/graph"
+import (
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/device/order"
+	"github.com/weft/weft/internal/graph"
+)
 
-// The ops that treat a tensor as a set. Each NaN is a value of its own.
-var UniqueValues, UniqueCounts, UniqueInverse, UniqueAll, IsIn graph.Op
+// The ops that treat a tensor as a set. Each NaN is a value of its own. Member is the
+// primitive behind IsIn, for a set that is a vector of the values' type.
+var UniqueValues, UniqueCounts, UniqueInverse, UniqueAll, IsIn, Member graph.Op
 
 func init() {
 	x := params(graph.Tensor("x"))
@@ -34,22 +41,31 @@ func init() {
 		Name: "isin", Doc: "Whether each element of x1 equals some element of x2, or with invert, none.",
 		Params: params(graph.Tensor("x1"), graph.Tensor("x2"), graph.Bool("invert").Or(false)),
 		Compose: func(c *call) *value {
-			x, set := c.In[0], c.In[1]
-			var found *value
-			if set.Rank() == 0 {
-				found = Equal.Of(x, set)
-			} else {
-				sorted := within(c, &Sort, Reshape.Of(set, -1))
-				first, last := within(c, &SearchSorted, sorted, x), within(c, &SearchSorted, sorted, x, "right")
-				// NaN sorts beside NaN, but is not equal to it.
-				found = And.Of(Equal.Of(x, x), Less.Of(first, last))
-			}
+			found := isIn(c, c.In[0], c.In[1])
 			if c.Bool("invert") {
 				return Not.Of(found)
 			}
 			return found
 		},
 	})
+	define(&Member, definition{
+		Name: "member", Params: params(graph.Tensor("set"), graph.Tensor("values")), Types: orderedTypes,
+		Infer: func(c *call) (graph.Type, error) { return graph.Type{DType: dtype.Bool, Shape: c.In[1].Shape()}, nil },
+		Routine: func(_ *call, x device.Executor, out array.Array, in []array.Array) error {
+			return order.Of(in[0].DType).Contains(x, array.Elements[bool](out), in[0], in[1])
+		},
+	})
+}
+
+func isIn(c *call, x, set *value) *value {
+	if set.Rank() == 0 {
+		return Equal.Of(x, set)
+	}
+	t, err := comparedIn(set, x)
+	if err != nil {
+		return graph.Carry(err)
+	}
+	return within(c, &Member, ordered(As(Reshape.Of(set, -1), t)), ordered(As(x, t)))
 }
 
 // runs is the elements of x, sorted into runs of equal ones.

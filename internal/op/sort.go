@@ -6,19 +6,30 @@ import (
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/device/order"
 	"github.com/weft/weft/internal/graph"
 )
 
-// The sorting ops, all stable and with NaN as the greatest value. Ranking is their
-// primitive: the positions of the first k elements, or of all, along an axis
-// counted from 0.
-var Sort, ArgSort, TopK, Median, Ranking graph.Op
+// The sorting ops, all stable and with NaN as the greatest value. Their primitives go along
+// the last axis. Ranking gives the positions of the first k elements, or of all, and Sorted
+// the elements themselves, if they are numbers.
+var Sort, ArgSort, TopK, Median, Ranking, Sorted graph.Op
+
+var orderedTypes = dtype.All&^dtype.Floats | 1<<dtype.Float32 | 1<<dtype.Float64
+
+// ordered returns x in a type that has [order.Routines].
+func ordered(x *value) *value {
+	if x.DType().IsNarrowFloat() {
+		return widened(x)
+	}
+	return x
+}
 
 func init() {
 	sorting := params(graph.Tensor("x"), graph.Int("axis").Or(-1),
 		graph.Bool("descending").Or(false), graph.Bool("stable").Or(true))
 	argSort := func(c *call, x *value, axis int) *value {
-		return within(c, &Ranking, ordered(x), axis, c.Bool("descending"))
+		return alongLast(c, &Ranking, ordered(x), axis, c.Bool("descending"))
 	}
 	define(&ArgSort, definition{
 		Name:   "argsort",
@@ -28,11 +39,14 @@ func init() {
 	define(&Sort, definition{
 		Name: "sort", Doc: "x sorted along an axis. The sort is always stable, and NaN is greatest.", Params: sorting,
 		Compose: alongAxis(func(c *call, x *value, axis int) *value {
-			return within(c, &Gather, x, argSort(c, x, axis), axis)
+			if !Sorted.Types.Has(x.DType()) {
+				return within(c, &Gather, x, argSort(c, x, axis), axis)
+			}
+			return alongLast(c, &Sorted, x, axis, c.Bool("descending"))
 		}),
 	})
 	topPositions := alongAxis(func(c *call, x *value, axis int) *value {
-		return within(c, &Ranking, ordered(x), axis, c.Bool("largest"), c.Int("k"))
+		return alongLast(c, &Ranking, ordered(x), axis, c.Bool("largest"), c.Int("k"))
 	})
 	define(&TopK, definition{
 		Name: "top_k", Doc: "The k greatest or least elements along an axis, in order, and their positions.",
@@ -48,25 +62,57 @@ func init() {
 	}, median)
 	define(&Ranking, definition{
 		Name:   "ranking",
-		Params: params(graph.Tensor("x"), graph.Int("axis"), graph.Bool("descending"), graph.Int("k").Or(nil)),
-		Types:  orderedTypes,
-		Infer: positional(typeAlongAxis(func(c *call, n int) ([]int, error) {
-			switch k := c.Int("k"); {
-			case !c.Has("k"):
-				return []int{n}, nil
-			case k < 0 || n >= 0 && k > n:
-				return nil, fault.New(fault.Argument, "cannot choose %d elements along axis %d of %s",
-					k, c.Int("axis"), shape.Format(c.In[0].Shape()))
-			default:
-				return []int{k}, nil
-			}
-		})),
+		Params: params(graph.Tensor("x"), graph.Bool("descending"), graph.Int("k").Or(nil)),
+		Types:  orderedTypes, Infer: positional(firstOfLines),
 		Routine: func(c *call, x device.Executor, out array.Array, in []array.Array) error {
-			axis, positions := c.Int("axis"), array.Elements[int64](out)
-			k, descending := out.Shape[axis], c.Bool("descending")
-			return orderings[in[0].DType].rank(x, linesOf(in[0], axis), positions, in[0], k, descending)
+			return order.Of(in[0].DType).Rank(x, asMatrix(out), asMatrix(in[0]), c.Bool("descending"))
 		},
 	})
+	define(&Sorted, definition{
+		Name: "sorted", Params: params(graph.Tensor("x"), graph.Bool("descending")),
+		Types: orderedTypes &^ (1 << dtype.String), Infer: wholeLines,
+		Routine: func(c *call, x device.Executor, out array.Array, in []array.Array) error {
+			return order.Of(out.DType).(order.Sorter).Sort(x, asMatrix(out), asMatrix(in[0]), c.Bool("descending"))
+		},
+		Grad: func(c *call, _, g *value, _ int) *value {
+			return Scatter.Of(ZerosOf(g.DType(), sizes(g)), Ranking.Of(c.In[0], c.Bool("descending")), g, -1)
+		},
+	})
+}
+
+// wholeLines is the shape rule of an op that rearranges the elements along the last axis.
+func wholeLines(c *call) (graph.Type, error) {
+	_, err := shape.Axis(-1, c.In[0].Rank())
+	return c.In[0].Type(), err
+}
+
+// firstOfLines is that of one that keeps the first k of them, if k is given.
+func firstOfLines(c *call) (graph.Type, error) {
+	t, err := wholeLines(c)
+	if err != nil || !c.Has("k") {
+		return t, err
+	}
+	dims, last := t.Shape, len(t.Shape)-1
+	k := c.Int("k")
+	if k < 0 || dims[last] >= 0 && k > dims[last] {
+		return graph.Type{}, fault.New(fault.Argument, "cannot choose %d elements along an axis of %d", k, dims[last])
+	}
+	return shaped(c.In[0], spliced(dims, last, 1, k), nil)
+}
+
+// alongLast applies a primitive for the last axis along any axis of x.
+func alongLast(c *call, o *graph.Op, x *value, axis int, args ...any) *value {
+	if axis == x.Rank()-1 {
+		return within(c, o, append([]any{x}, args...)...)
+	}
+	return Clone.Of(SwapAxes.Of(alongLast(c, o, SwapAxes.Of(x, axis, -1), x.Rank()-1, args...), axis, -1))
+}
+
+// asMatrix returns a dense array with a row for each line along its last axis.
+func asMatrix(a array.Array) array.Array {
+	last := len(a.Shape) - 1
+	l, _ := a.Reshape([]int{shape.Size(a.Shape[:last]), a.Shape[last]})
+	return a.View(l)
 }
 
 // positional adapts a shape rule to an op that returns positions instead of elements.

@@ -208,6 +208,8 @@ const (
 
 func (x executor) Context() context.Context { return x.ctx }
 
+func (x executor) Do(t *device.Task) error { return x.device.Do(x.ctx, t) }
+
 func (x executor) Reserve(count, size int, allocate func() unsafe.Pointer) error {
 	bytes := int64(math.MaxInt64)
 	if int64(count) <= bytes/int64(max(size, 1)) {

@@ -28,6 +28,7 @@ type kernels struct {
 	shuffles   *cache.Map[kernel.Shuffle, kernel.Kernel]
 	maps       *cache.Map[string, *mapping] // The plans of eager ops.
 	movers     [9]func() *mover             // By the size of an element.
+	exchanges  [9]func() kernel.Kernel      // By the size of a word.
 	flushes    [9]func() *loop              // By the size of a float accumulator.
 }
 
@@ -76,6 +77,7 @@ func newKernels(backend kernel.Backend, instructionTime, productTime float64) *k
 		})
 	}
 	for _, t := range []dtype.Type{dtype.Float32, dtype.Float64} {
+		k.exchanges[t.Size()] = sync.OnceValue(func() kernel.Kernel { return backend.Exchange(t.Size()) })
 		k.flushes[t.Size()] = sync.OnceValue(func() *loop { return planFlush(k, t) })
 	}
 	return k

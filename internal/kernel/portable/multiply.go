@@ -22,6 +22,9 @@ func (Backend) Transpose(int) (kernel.Kernel, int) { return nil, 0 }
 // Shuffle implements [kernel.Backend].
 func (Backend) Shuffle(kernel.Shuffle) kernel.Kernel { return nil }
 
+// Exchange implements [kernel.Backend].
+func (Backend) Exchange(int) kernel.Kernel { return nil }
+
 const vectorBytes = 32
 
 // Geometry implements [kernel.Backend].

@@ -40,6 +40,10 @@ func rewrite(c *call, sized bool) *value {
 		return rewriteElement(c)
 	case c.Op == &op.Bisect:
 		return countBefore(c.In[0], op.ExpandDims.Of(c.In[1], -1), c.Bool("right"))
+	case c.Op == &op.Member:
+		return op.Any.Of(op.Equal.Of(c.In[0], op.ExpandDims.Of(c.In[1], -1)), -1)
+	case c.Op == &op.Sorted:
+		return op.Gather.Of(c.In[0], op.Ranking.Of(c.In[0], c.Bool("descending")), -1)
 	case c.Op == &op.Attention && (c.Has("scale") || c.In[0].Shape()[c.In[0].Rank()-1] >= 0):
 		return c.Op.Compose(c) // Only the default scale needs a size.
 	case c.Op == &op.Put && !sized:

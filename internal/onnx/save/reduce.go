@@ -65,12 +65,13 @@ func (w *writer) anyNaN(x term, axes []int, keep bool) term {
 
 // writeRanking relies on TopK being stable: floats are sorted by value, and then by whether they are NaN.
 func writeRanking(w *writer, c *call, _ graph.Type) term {
-	x, along := w.ordered(c.In[0]), attrs{"axis", axisOf(c)}
+	last := c.In[0].Rank() - 1
+	x, along := w.ordered(c.In[0]), attrs{"axis", last}
 	top := func(keys, k term) term {
 		order := append(attrs{"largest", c.Bool("descending")}, along...)
 		return term{w.emit("TopK", []string{keys.name, k.name}, order, 2)[1], dtype.Int64}
 	}
-	all := w.flat(w.length(x, axisOf(c)))
+	all := w.flat(w.length(x, last))
 	k := all
 	if c.Has("k") {
 		k = w.vector([]int{c.Int("k")})
