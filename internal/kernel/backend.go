@@ -28,7 +28,7 @@ type Backend interface {
 // start the source's ColStride apart, and writes them side by side.
 type Shuffle struct {
 	Size   int  // Of an element: 4 or 8 bytes.
-	Step   int  // The elements from one column to the next in a run. It is small, and not 0.
+	Step   int  // The elements from one column to the next in a run. It is within MaxStep, and not 0.
 	Parts  int  // At most MaxParts.
 	Repeat bool // The runs are all the same one.
 }

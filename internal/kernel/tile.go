@@ -8,6 +8,10 @@ const (
 	// MaxStreams is the most operands that may vary along a row, the output
 	// included. Generated code keeps a register for each.
 	MaxStreams = 9
+	// MaxStep is the greatest stride, in elements, at which a vector still holds enough of them to shuffle.
+	MaxStep = 4
+	// CacheLine is the size of one in bytes.
+	CacheLine = 64
 )
 
 // Access tells how a loop steps through an operand. Code is generated for
@@ -16,7 +20,7 @@ type Access uint8
 
 // The classes of access.
 const (
-	Stream Access = iota // Adjacent elements along each row.
+	Stream Access = iota // Elements along each row: adjacent ones, unless it has a Step.
 	Shared               // A Stream that is the same for every row.
 	PerRow               // One element for each row.
 	Scalar               // One element for the whole tile.
@@ -37,13 +41,16 @@ type Loop struct {
 	Program *Program
 	Fold    Fold
 	Access  [MaxOperands]Access
+	// Step is for an input that streams and is not adjacent. It has the elements from one column to
+	// the next, at most MaxStep either way. Any other operand has 0.
+	Step [MaxOperands]int8
 	// Bypass asks for the output to be written past the caches. Each of its rows
-	// then starts on a cache line.
+	// is then whole cache lines.
 	Bypass bool
 }
 
 // Operand locates one operand of a tile. Strides count bytes. ColStride follows
-// from the operand's [Access], except in loops over strings, where it is free.
+// from the operand's [Access] and step, except in loops over strings, where it is free.
 type Operand struct {
 	Ptr                  unsafe.Pointer
 	RowStride, ColStride int

@@ -127,17 +127,12 @@ func nextAfter(t dtype.Type, x []lane) lane {
 
 func defineDivision() {
 	truncated := func(a, b lane) lane { return a.Sub(elementary.Quotient(a, b).Mul(b)) }
-	// short holds where truncation rounded the quotient up.
-	short := func(a, b lane) lane {
-		r := truncated(a, b)
-		return r.Ne(0).And(r.Xor(b).Lt(0))
-	}
 	binary(&FloorDiv, definition{
 		Name: "floor_divide", Synonyms: synonyms("floor_div"),
 		Doc: "x1 // x2, rounded down. An integer 0 in x2 is an error.",
 	},
 		counting, byKind(nil,
-			func(a, b lane) lane { q := elementary.Quotient(a, b); return short(a, b).Select(q.Sub(1), q) },
+			func(a, b lane) lane { q, _ := elementary.FloorDivMod(a, b); return q },
 			func(a, b lane) lane { q, _ := elementary.FloatDivMod(a, b); return q }))
 	binary(&TruncDiv, definition{
 		Name: "trunc_divide", Synonyms: synonyms("truncate_div", "trunc_div", "truncate_divide"),
@@ -149,7 +144,7 @@ func defineDivision() {
 		Doc: "x1 % x2, with the sign of x2.",
 	},
 		counting, byKind(nil,
-			func(a, b lane) lane { r := truncated(a, b); return short(a, b).Select(r.Add(b), r) },
+			func(a, b lane) lane { _, r := elementary.FloorDivMod(a, b); return r },
 			func(a, b lane) lane { _, r := elementary.FloatDivMod(a, b); return r }),
 		passed, modulusGrad(&FloorDiv))
 	binary(&Fmod, definition{

@@ -1,4 +1,4 @@
-// Package memory finds out how much memory the process may use.
+// Package memory finds out how much memory the process may use, and how much of it a cache holds.
 //
 // Go ends a process whose allocation fails, so requests are checked first.
 package memory

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"os"
+	"sync"
 
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/kernel"
@@ -30,6 +31,14 @@ func Denied() *Device {
 	native := nativeKernels()
 	return open("cpu", newKernels(denied{native.Backend}, native.instructionTime, native.productTime), device.Options{})
 }
+
+// Cacheless returns the device "cpu" as it is if no output stays in the caches.
+var Cacheless = sync.OnceValue(func() *Device {
+	native := nativeKernels()
+	k := newKernels(native.Backend, native.instructionTime, native.productTime)
+	k.beyondCaches = func(int) bool { return true }
+	return open("cpu", k, device.Options{})
+})
 
 type denied struct{ kernel.Backend }
 

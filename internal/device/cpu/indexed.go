@@ -10,19 +10,28 @@ import (
 	"github.com/weft/weft/internal/kernel"
 )
 
-// rowStart has the address of a row in each of the three operands.
-type rowStart [3]unsafe.Pointer
-
-// indexed is a planned [device.Gather] or [device.Scatter].
+// indexed is a planned [device.Gather] or [device.Scatter]: tiles of rows and columns under outer axes.
 type indexed struct {
-	outer   []axis
-	cols    blocked
-	origins []int
+	outer      []axis
+	rows, cols blocked
+	origins    []int
 	// target is the operand that the indices apply to, along an axis of this
 	// size and this stride in bytes.
 	target, size, stride int
-	row                  func(s *indexed, at *rowStart, n int) error
+	move                 tileMover
 }
+
+// indexedTile has the address of a tile's first element in each of the three operands, and its size.
+type indexedTile struct {
+	dst, src, indices unsafe.Pointer
+	rows, cols        int
+}
+
+// tileMover moves the elements of a tile in row-major order, up to an index that is out of range.
+type tileMover func(s *indexed, t indexedTile) error
+
+// widestIndexed is the most elements in a tile.
+const widestIndexed = 8192
 
 func planIndexed(t *device.Task) step {
 	element := t.Operands[0].DType
@@ -30,18 +39,21 @@ func planIndexed(t *device.Task) step {
 	s := &indexed{origins: originsOf(operands), size: t.Indexed.Size, stride: t.Indexed.Stride * element.Size()}
 	axes := loopnest.Append(make([]axis, 0, usualRank), t.Operands[0].Shape, operands)
 	if t.Kind == device.Gather {
-		s.target = 1
+		s.target, s.move = 1, gatherOf(element)
 		loopnest.Sort(axes, loopnest.OutputStep)
+	} else {
+		s.move = scatterOf(element, t.Fold)
 	}
 	axes = loopnest.Merge(axes)
 	s.cols.axis, axes = takeAxis(axes, len(axes)-1, len(operands))
+	s.rows.axis, axes = takeAxis(axes, len(axes)-1, len(operands))
 	s.outer = append(s.outer, axes...)
-	s.cols.cut(evenBlock(s.cols.Size, 8192, 16))
-	s.row = rowMover(element, t.Fold)
 	adjacent := [3]int(s.cols.Stride) == [3]int{element.Size(), element.Size(), 0}
-	if adjacent && t.Fold == kernel.NoFold && element != dtype.String {
-		s.row = (*indexed).copyRun
+	if adjacent && t.Fold == kernel.NoFold && element != dtype.String && s.cols.Size*element.Size() >= 32 {
+		s.move = (*indexed).copyRuns
 	}
+	s.cols.cut(evenBlock(s.cols.Size, widestIndexed, 16))
+	s.rows.cut(evenBlock(s.rows.Size, max(1, widestIndexed/8/s.cols.Size), 1))
 	return s
 }
 
@@ -53,16 +65,15 @@ func (s *indexed) run(x executor, data []array.Storage) error {
 	if s.cols.Stride[2] == 0 {
 		cost /= 8
 	}
-	return x.split(loopnest.Count(s.outer)*s.cols.count, 10+cost, func(lo, hi int) error {
-		at := new(rowStart)
+	tiles := loopnest.Count(s.outer) * s.rows.count * s.cols.count
+	return x.split(tiles, 10+float64(s.rows.block)*(4+cost), func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
-			offsets := [3]int(s.origins)
-			n, rest := s.cols.enter(offsets[:], i)
-			loopnest.Seek(s.outer, offsets[:], rest)
-			for j, offset := range offsets {
-				at[j] = unsafe.Add(data[j].Ptr, offset)
-			}
-			if err := s.row(s, at, n); err != nil {
+			at := [3]int(s.origins)
+			cols, rest := s.cols.enter(at[:], i)
+			rows, rest := s.rows.enter(at[:], rest)
+			loopnest.Seek(s.outer, at[:], rest)
+			start := func(operand int) unsafe.Pointer { return unsafe.Add(data[operand].Ptr, at[operand]) }
+			if err := s.move(s, indexedTile{start(0), start(1), start(2), rows, cols}); err != nil {
 				return err
 			}
 		}
@@ -70,76 +81,126 @@ func (s *indexed) run(x executor, data []array.Storage) error {
 	})
 }
 
-// locate returns the destination and the source of element i of a row.
-func (s *indexed) locate(at *rowStart, i int) (dst, src unsafe.Pointer, ok bool) {
-	index := s.index(at, i)
-	if index < 0 {
-		index += int64(s.size)
-	}
-	if uint64(index) >= uint64(s.size) {
-		return nil, nil, false
-	}
-	jump := int(index) * s.stride
-	dst = unsafe.Add(at[0], i*s.cols.Stride[0]+jump*(1-s.target))
-	return dst, unsafe.Add(at[1], i*s.cols.Stride[1]+jump*s.target), true
+// row returns the addresses of a row of a tile.
+func (s *indexed) row(t *indexedTile, i int) (dst, src, indices unsafe.Pointer) {
+	down := (*[3]int)(s.rows.Stride)
+	return unsafe.Add(t.dst, i*down[0]), unsafe.Add(t.src, i*down[1]), unsafe.Add(t.indices, i*down[2])
 }
 
-func (s *indexed) index(at *rowStart, i int) int64 {
-	return *(*int64)(unsafe.Add(at[2], i*s.cols.Stride[2]))
+func (s *indexed) errIndex(index unsafe.Pointer) error {
+	return device.IndexError(*(*int64)(index), s.size)
 }
 
-// copyRun moves a row of adjacent numbers that share one index.
-func (s *indexed) copyRun(at *rowStart, n int) error {
-	dst, src, ok := s.locate(at, 0)
-	if !ok {
-		return device.IndexError(s.index(at, 0), s.size)
+// resolve returns the position for the index at an address, which is size or more if that is out of range.
+func resolve(index unsafe.Pointer, size uint64) uint64 {
+	at := *(*int64)(index)
+	return uint64(at) + size&uint64(at>>63)
+}
+
+// copyRuns moves rows of adjacent numbers that share one index.
+func (s *indexed) copyRuns(t indexedTile) error {
+	for i := range t.rows {
+		dst, src, index := s.row(&t, i)
+		at := resolve(index, uint64(s.size))
+		if at >= uint64(s.size) {
+			return s.errIndex(index)
+		}
+		jump, bytes := int(at)*s.stride, t.cols*s.cols.Stride[0]
+		copy(bytesAt(unsafe.Add(dst, jump*(1-s.target)), bytes), bytesAt(unsafe.Add(src, jump*s.target), bytes))
 	}
-	copy(bytesAt(dst, n*s.cols.Stride[0]), bytesAt(src, n*s.cols.Stride[0]))
 	return nil
 }
 
-func rowMover(t dtype.Type, fold kernel.Fold) func(*indexed, *rowStart, int) error {
+func gather[T any](s *indexed, t indexedTile) error {
+	to, from, along, stride, size := s.cols.Stride[0], s.cols.Stride[1], s.cols.Stride[2], s.stride, uint64(s.size)
+	for i := range t.rows {
+		dst, src, index := s.row(&t, i)
+		// The loop ends in its middle, so that no address goes beyond its operand.
+		for left := t.cols; ; dst, src, index = unsafe.Add(dst, to), unsafe.Add(src, from), unsafe.Add(index, along) {
+			at := resolve(index, size)
+			if at >= size {
+				return s.errIndex(index)
+			}
+			*(*T)(dst) = *(*T)(unsafe.Add(src, int(at)*stride))
+			if left--; left == 0 {
+				break
+			}
+		}
+	}
+	return nil
+}
+
+// scatter returns the mover that combines each update with its cell, or without a function, writes it there.
+func scatter[T any](combine func(old, update T) T) tileMover {
+	return func(s *indexed, t indexedTile) error {
+		to, from, along, stride, size := s.cols.Stride[0], s.cols.Stride[1], s.cols.Stride[2], s.stride, uint64(s.size)
+		for i := range t.rows {
+			dst, src, indices := s.row(&t, i)
+			for j := range t.cols {
+				at := resolve(unsafe.Add(indices, j*along), size)
+				if at >= size {
+					return s.errIndex(unsafe.Add(indices, j*along))
+				}
+				cell, update := (*T)(unsafe.Add(dst, j*to+int(at)*stride)), *(*T)(unsafe.Add(src, j*from))
+				if combine != nil {
+					update = combine(*cell, update)
+				}
+				*cell = update
+			}
+		}
+		return nil
+	}
+}
+
+func gatherOf(t dtype.Type) tileMover {
+	if t == dtype.String {
+		return gather[string]
+	}
+	return [...]tileMover{1: gather[uint8], 2: gather[uint16], 4: gather[uint32], 8: gather[uint64]}[t.Size()]
+}
+
+func scatterOf(t dtype.Type, fold kernel.Fold) tileMover {
 	switch t {
 	case dtype.String:
-		return moveRow[string](nil)
+		return scatter[string](nil)
 	case dtype.Bool:
 		if fold == kernel.Sum {
 			fold = kernel.Greatest
 		}
-		return moveRow(combiner[uint8](fold))
+		return scatter(combiner[uint8](fold))
 	case dtype.Int8:
-		return moveRow(combiner[int8](fold))
+		return scatter(combiner[int8](fold))
 	case dtype.Int16:
-		return moveRow(combiner[int16](fold))
+		return scatter(combiner[int16](fold))
 	case dtype.Int32:
-		return moveRow(combiner[int32](fold))
+		return scatter(combiner[int32](fold))
 	case dtype.Int64:
-		return moveRow(combiner[int64](fold))
+		return scatter(combiner[int64](fold))
 	case dtype.Uint8:
-		return moveRow(combiner[uint8](fold))
+		return scatter(combiner[uint8](fold))
 	case dtype.Uint16:
-		return moveRow(combiner[uint16](fold))
+		return scatter(combiner[uint16](fold))
 	case dtype.Uint32:
-		return moveRow(combiner[uint32](fold))
+		return scatter(combiner[uint32](fold))
 	case dtype.Uint64:
-		return moveRow(combiner[uint64](fold))
+		return scatter(combiner[uint64](fold))
 	case dtype.Float32:
-		return moveRow(combiner[float32](fold))
+		return scatter(combiner[float32](fold))
 	case dtype.Float64:
-		return moveRow(combiner[float64](fold))
+		return scatter(combiner[float64](fold))
 	}
 	combine := combiner[float32](fold)
 	switch {
 	case combine == nil && t.IsFloat8():
-		return moveRow[uint8](nil)
+		return scatter[uint8](nil)
 	case combine == nil:
-		return moveRow[uint16](nil)
+		return scatter[uint16](nil)
 	case t.IsFloat8():
-		return moveRow(func(a, b uint8) uint8 {
+		return scatter(func(a, b uint8) uint8 {
 			return dtype.Float8FromFloat64(t, float64(combine(dtype.Float8ToFloat32(t, a), dtype.Float8ToFloat32(t, b))))
 		})
 	}
-	return moveRow(func(a, b uint16) uint16 {
+	return scatter(func(a, b uint16) uint16 {
 		return dtype.HalfFromFloat32(t, combine(dtype.HalfToFloat32(t, a), dtype.HalfToFloat32(t, b)))
 	})
 }
@@ -157,23 +218,6 @@ func combiner[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 
 	case kernel.Least:
 		return func(a, b T) T { return min(a, b) }
 	default:
-		return nil
-	}
-}
-
-func moveRow[T any](combine func(old, update T) T) func(*indexed, *rowStart, int) error {
-	return func(s *indexed, at *rowStart, n int) error {
-		for i := range n {
-			dst, src, ok := s.locate(at, i)
-			switch {
-			case !ok:
-				return device.IndexError(s.index(at, i), s.size)
-			case combine == nil:
-				*(*T)(dst) = *(*T)(src)
-			default:
-				*(*T)(dst) = combine(*(*T)(dst), *(*T)(src))
-			}
-		}
 		return nil
 	}
 }

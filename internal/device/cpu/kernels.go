@@ -21,6 +21,7 @@ type kernels struct {
 	// instructionTime is the nanoseconds that an element spends in a simple
 	// instruction, and productTime those of a float32 multiply-add in a product.
 	instructionTime, productTime float64
+	beyondCaches                 func(bytes int) bool // Whether an output is best written straight to memory.
 
 	loops      *cache.Map[loopKey, kernel.Kernel]
 	multiplies *cache.Map[kernel.Multiply, kernel.Kernel]
@@ -36,6 +37,7 @@ type loopKey struct {
 	program unique.Handle[string]
 	fold    kernel.Fold
 	access  [kernel.MaxOperands]kernel.Access
+	step    [kernel.MaxOperands]int8
 	bypass  bool
 }
 
@@ -59,7 +61,7 @@ var (
 
 func newKernels(backend kernel.Backend, instructionTime, productTime float64) *kernels {
 	k := &kernels{
-		Backend: backend, instructionTime: instructionTime, productTime: productTime,
+		Backend: backend, instructionTime: instructionTime, productTime: productTime, beyondCaches: isBeyondCaches,
 		loops:      cache.New[loopKey, kernel.Kernel](maxKernels),
 		shuffles:   cache.New[kernel.Shuffle, kernel.Kernel](maxKernels),
 		maps:       cache.New[string, *mapping](maxKernels / 4),
@@ -86,7 +88,7 @@ func newKernels(backend kernel.Backend, instructionTime, productTime float64) *k
 // loop returns the kernel for a loop. What the backend cannot make, such as a
 // loop over strings, is interpreted, with the same results.
 func (k *kernels) loop(spec *kernel.Loop) kernel.Kernel {
-	key := loopKey{spec.Program.Key, spec.Fold, spec.Access, spec.Bypass}
+	key := loopKey{spec.Program.Key, spec.Fold, spec.Access, spec.Step, spec.Bypass}
 	made, _ := k.loops.GetOrMake(key, func() (kernel.Kernel, error) {
 		own := *spec // Only a miss moves the spec to the heap.
 		if made, err := k.Loop(&own); err == nil {

@@ -14,14 +14,15 @@ const stagedTile = 4096
 
 // loop runs a program over two-dimensional tiles with any strides.
 //
-// Kernels read and write only adjacent or repeated elements. Any other operand
+// Kernels write adjacent elements, and read those, repeated ones and ones a few apart. Any other operand
 // is staged: copied to a dense buffer before the call, or from one after it. A
 // position is written to a buffer, and is staged if it needs one of a tile's size.
 type loop struct {
 	kernels           *kernels
 	kernel            kernel.Kernel
 	access            [kernel.MaxOperands]kernel.Access
-	bypassing         kernel.Kernel             // If set, it serves the tiles whose output is aligned.
+	step              [kernel.MaxOperands]int8
+	bypassing         kernel.Kernel             // If set, it writes the whole cache lines of long rows.
 	rows              int                       // The most that a tile has.
 	size              [kernel.MaxOperands]uint8 // The unit of each operand's strides.
 	row, col          []int
@@ -56,30 +57,21 @@ func (l *loop) plan(k *kernels, p *kernel.Program, fold kernel.Fold, rows, cols 
 			l.staged |= 1 << i
 		case col == 0:
 			spec.Access[i] = kernel.PerRow
+		case i > 0 && col != int(l.size[i]) && !text && !position && isNear(col, int(l.size[i])):
+			spec.Step[i] = int8(col / int(l.size[i]))
 		case col != int(l.size[i]) && !text && !position:
 			l.staged |= 1 << i
 		case i > 0 && row == 0 && rows.Size > 1 && spec.Access[0] == kernel.PerRow:
 			spec.Access[i] = kernel.Shared
 		}
 	}
-	l.kernel, l.access = k.loop(&spec), spec.Access
-}
-
-// bypassCaches has the loop write its output straight to memory where it can,
-// which saves reading each line before it is overwritten.
-func (l *loop) bypassCaches(p *kernel.Program) {
-	if l.staged&1 == 0 && l.size[0] >= 4 {
-		l.bypassing = l.kernels.loop(&kernel.Loop{Program: p, Access: l.access, Bypass: true})
-	}
+	l.kernel, l.access, l.step = k.loop(&spec), spec.Access, spec.Step
 }
 
 // call runs the kernel on the frame's tile.
 func (l *loop) call(f *kernel.Frame) error {
-	if l.bypassing != nil && f.Cols%16 == 0 {
-		out := &f.Operands[0]
-		if (uintptr(out.Ptr)|uintptr(out.RowStride*min(f.Rows-1, 1)))%64 == 0 {
-			return l.bypassing.Run(f)
-		}
+	if l.bypassing != nil {
+		return l.callBypassing(f)
 	}
 	return l.kernel.Run(f)
 }

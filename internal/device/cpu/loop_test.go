@@ -70,6 +70,16 @@ func TestMapMatchesANaiveLoop(t *testing.T) {
 	})
 }
 
+// Such rows are cut at the cache lines of the output.
+func TestMapOfLongRowsMatchesANaiveLoop(t *testing.T) {
+	trials(t, 60, func(r trial) {
+		dims := []int{1 + r.IntN(3), 4096 + r.IntN(200)}
+		out := r.operand(pick(r, counting(dtype.Numbers)...), dims, 100)
+		task := &device.Task{Kind: device.Map, Operands: []array.Array{out}}
+		r.expect(task, out, r.weightedSum(task, dims, 4, out.DType))
+	})
+}
+
 func TestMapMayWriteOverItsInput(t *testing.T) {
 	trials(t, 100, func(r trial) {
 		x := r.operand(pick(r, counting(dtype.Numbers)...), r.dims(r.IntN(4), 30_000), 50)

@@ -35,7 +35,7 @@ func planMapping(k *kernels, t *device.Task) *mapping {
 
 	cost := m.loop.cost(t.Program)
 	total := loopnest.Count(axes) * m.rows.Size * m.cols.Size
-	if total*t.Operands[0].DType.Size() >= beyondCaches {
+	if k.beyondCaches(total * t.Operands[0].DType.Size()) {
 		m.loop.bypassCaches(t.Program)
 	}
 	// There are a few tiles even in a small task, so that it can be shared.
@@ -65,9 +65,6 @@ func planMapping(k *kernels, t *device.Task) *mapping {
 // transposedRows is the height of a tile with a transposed operand, which then gives
 // whole cache lines, while the others are read in runs long enough to prefetch.
 const transposedRows = 32
-
-// beyondCaches is the size of an output that, with its inputs, no cache will hold.
-const beyondCaches = 24 << 20
 
 // chooseRows returns the index of the axis that forms tiles with cols.
 func chooseRows(axes []axis, cols axis, t *device.Task) int {

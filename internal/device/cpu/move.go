@@ -39,18 +39,19 @@ func (k *kernels) move(f *kernel.Frame, size int, dst, src kernel.Operand, rows,
 	}
 }
 
-// maxStep is the greatest stride, in elements, at which a vector still holds enough of them.
-const maxStep = 4
+// isNear reports whether elements of a size that lie at a stride are close enough to be shuffled.
+func isNear(stride, size int) bool {
+	return stride != 0 && stride%size == 0 && abs(stride) <= kernel.MaxStep*size
+}
 
 // shuffle is move for rows that are short or have a small stride, into adjacent
 // elements. It reports whether it applies.
 func (k *kernels) shuffle(f *kernel.Frame, size, lanes int, dst, src kernel.Operand, rows, cols int) bool {
-	near := func(stride int) bool { return stride != 0 && stride%size == 0 && abs(stride) <= maxStep*size }
 	spec, height, width := kernel.Shuffle{Size: size, Step: src.ColStride / size, Parts: 1}, rows, cols
-	short := cols <= kernel.MaxParts && dst.RowStride == cols*size && near(src.RowStride) && rows >= lanes
+	short := cols <= kernel.MaxParts && dst.RowStride == cols*size && isNear(src.RowStride, size) && rows >= lanes
 	if short {
 		spec.Step, spec.Parts, spec.Repeat, height, width = src.RowStride/size, cols, src.ColStride == 0, 1, rows
-	} else if !near(src.ColStride) || cols < lanes {
+	} else if !isNear(src.ColStride, size) || cols < lanes {
 		return false
 	}
 	made, _ := k.shuffles.GetOrMake(spec, func() (kernel.Kernel, error) { return k.Shuffle(spec), nil })

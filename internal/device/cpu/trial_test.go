@@ -155,6 +155,9 @@ func (r trial) expect(task *device.Task, out array.Array, elements []float64) {
 	if r.oneIn(4) {
 		devices = append(devices, cpu.Denied())
 	}
+	if task.Kind == device.Map {
+		devices = append(devices, cpu.Cacheless())
+	}
 	for _, d := range devices {
 		copy(got.Bytes(), before)
 		if err := r.run(d, task); err != nil {

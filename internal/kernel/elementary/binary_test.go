@@ -153,6 +153,17 @@ func checkIntegers[T int32 | uint32 | int64 | uint64](t *testing.T) {
 		edge, other := T(1)<<shift, T(r.Uint64N(1<<shift))
 		points = append(points, edge, edge-1, edge+1, -edge, 1-edge, -edge-1, other, -other)
 	}
+	// A reciprocal puts whole quotients on the wrong side, for some divisors.
+	for _, divisor := range []T{49, 107, 46_337} {
+		multiple := (1<<31 - 1) / divisor * divisor
+		points = append(points, divisor, -divisor, 3*divisor, multiple, multiple-1, -multiple, 1-multiple)
+	}
+	floorDiv := func(x, y T) T {
+		if x%y != 0 && (x < 0) != (y < 0) {
+			return x/y - 1
+		}
+		return x / y
+	}
 	modulus := new(big.Int).Lsh(big.NewInt(1), 64)
 	for name, c := range map[string]struct {
 		f      binary
@@ -160,6 +171,14 @@ func checkIntegers[T int32 | uint32 | int64 | uint64](t *testing.T) {
 		oracle func(x, y T) T
 	}{
 		"Quotient": {elementary.Quotient, func(y T) bool { return y == 0 }, func(x, y T) T { return x / y }},
+		"FloorDivMod's quotient": {
+			func(x, y kernel.Value) kernel.Value { q, _ := elementary.FloorDivMod(x, y); return q },
+			func(y T) bool { return y == 0 }, floorDiv,
+		},
+		"FloorDivMod's remainder": {
+			func(x, y kernel.Value) kernel.Value { _, r := elementary.FloorDivMod(x, y); return r },
+			func(y T) bool { return y == 0 }, func(x, y T) T { return x - y*floorDiv(x, y) },
+		},
 		"IntPow": {elementary.IntPow, func(y T) bool { return y < 0 }, func(x, y T) T {
 			base, exponent := new(big.Int).SetUint64(uint64(x)), new(big.Int).SetUint64(uint64(y))
 			return T(base.Exp(base, exponent, modulus).Uint64())

@@ -40,6 +40,7 @@ type Block struct {
 	code   []instruction
 	homed  map[Mem]Value
 	pinned []Vec
+	bypass bool // The stores that are added go past the caches.
 }
 
 type value struct {
@@ -91,8 +92,13 @@ func (b *Block) Splat(size int, bits uint64) Value {
 // InMemory reports whether v has an address, so that folding it saves a load.
 func (b *Block) InMemory(v Value) bool { return b.values[v].hasHome }
 
-func (b *Block) store(dst Mem, x Value) {
-	b.Add(Void, func(_ Vec, src []Operand) { b.m.Store(dst, src[0].Reg) }, x)
+// Store stores a whole vector.
+func (b *Block) Store(dst Mem, x Value) {
+	store := b.m.Store
+	if b.bypass {
+		store = b.m.StoreBypassing
+	}
+	b.Add(Void, func(_ Vec, src []Operand) { store(dst, src[0].Reg) }, x)
 }
 
 func (b *Block) broadcast(src Mem, size int) Value {

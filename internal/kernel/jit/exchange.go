@@ -24,7 +24,7 @@ func (b *Backend) Exchange(size int) kernel.Kernel {
 		g.Address(left, Mem{Base: cols})
 		again, block := g.here(), g.newBlock()
 		for i, x := range g.inOrder(block, size, block.At(Mem{Base: at[0]}), block.At(Mem{Base: at[1]})) {
-			block.store(Mem{Base: at[i]}, x)
+			block.Store(Mem{Base: at[i]}, x)
 		}
 		block.emit()
 		g.add(at[0], g.traits.VectorBytes)

@@ -13,7 +13,7 @@ const wordSize = 8
 // maxCode is the bytes across which every machine can branch and reach its constants.
 const maxCode = 1 << 20
 
-const cacheLine = 64
+const cacheLine = kernel.CacheLine
 
 // layout is never allocated: it only gives the offsets of a frame's fields.
 var layout *kernel.Frame

@@ -10,12 +10,17 @@ import (
 func legalize(m Selector, spec *kernel.Loop) *kernel.Program {
 	p := kernel.InBytes(spec.Program)
 	var b kernel.Builder
-	return b.Finish(b.Inline(p, inputsOf(&b, p), func(in kernel.Instr, args []kernel.Value) (kernel.Value, bool) {
+	values := b.InlineAll(p, inputsOf(&b, p), func(in kernel.Instr, args []kernel.Value) (kernel.Value, bool) {
 		if in.Op == kernel.Div && in.Type == dtype.Float32 && isInteger(p, in.Args[0]) && isFixed(spec, in.Args[1]) {
 			return divideInteger(args[0], args[1]), true
 		}
 		return spellOut(m, in, args)
-	}), p.Output)
+	})
+	result := p.Result()
+	if last := p.Code[result]; last.Op == kernel.RoundHalf && p.Output == dtype.Float16 {
+		result = last.Args[0] // The store rounds in the same way.
+	}
+	return b.Finish(values[result], p.Output)
 }
 
 // legalizeAll is legalize for a program with several results, whose positions it takes and returns.

@@ -1,6 +1,7 @@
 package jit
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weft/weft/internal/base/dtype"
@@ -86,6 +87,14 @@ func (g *loopGenerator) chooseUnits() {
 		}
 	}
 	g.units = max(g.units, 1)
+	if g.spec.Bypass && g.program.Output.Size() < 4 {
+		g.units = 4 // Only whole vectors go past the caches.
+	}
+}
+
+// strideOf returns the bytes from one column to the next of an operand that streams.
+func (g *loopGenerator) strideOf(operand int) int {
+	return cmp.Or(int(g.spec.Step[operand]), 1) * g.types[operand].Size()
 }
 
 func (g *loopGenerator) generate() {
@@ -166,7 +175,7 @@ func (g *loopGenerator) rows(n int) {
 		g.whileAtLeast(g.left, units*g.unit, func() {
 			g.prefetch(rows[0], units)
 			g.step(rows, units, false)
-			g.eachStream(rows, func(i int, at *Mem) { g.add(at.Base, units*g.unit*g.types[i].Size()) })
+			g.eachStream(rows, func(i int, at *Mem) { g.add(at.Base, units*g.unit*g.strideOf(i)) })
 		})
 	}
 	g.finishRows(rows)
@@ -209,11 +218,17 @@ func (g *loopGenerator) loadFixed(l *lowering, input int) *lanes {
 	return g.loadElement(l, g.types[input+1], g.next[input+1], 0)
 }
 
+func (g *loopGenerator) loadStream(l *lowering, operand int, src Mem) *lanes {
+	if step := g.spec.Step[operand]; step != 0 {
+		return g.loadStepping(l, g.types[operand], src, int(step))
+	}
+	return l.load(g.types[operand], src)
+}
+
 // step generates one step for each of the rows.
 func (g *loopGenerator) step(rows []*row, units int, isTail bool) {
 	l := g.newLowering(units)
-	l.bypass = g.spec.Bypass && !isTail
-	load, store := l.load, l.store
+	load, store := func(operand int, src Mem) *lanes { return g.loadStream(l, operand, src) }, l.store
 	if isTail {
 		load, store = g.tailAccess(l)
 	}
@@ -223,7 +238,7 @@ func (g *loopGenerator) step(rows []*row, units int, isTail bool) {
 		for j, r := range rw.sums {
 			sums[j] = l.b.pin(r)
 		}
-		loadStream := func(_ *lowering, input int) *lanes { return load(g.types[input+1], rw.streams[input+1]) }
+		loadStream := func(_ *lowering, input int) *lanes { return load(input+1, rw.streams[input+1]) }
 		y := g.evaluate(l, eachElement, rw.homes, loadStream)(g.program.Result())
 		switch {
 		case g.foldsRows():
@@ -235,8 +250,9 @@ func (g *loopGenerator) step(rows []*row, units int, isTail bool) {
 				l.b.leave(rw.sums[j], v)
 			}
 		case g.combine != nil:
-			store(out, rw.streams[0], l.program(g.combine, load(out, rw.streams[0]), y))
+			store(out, rw.streams[0], l.program(g.combine, load(0, rw.streams[0]), y))
 		default:
+			l.b.bypass = g.spec.Bypass && !isTail
 			store(out, rw.streams[0], y)
 		}
 	}

@@ -1,6 +1,7 @@
 package jit_test
 
 import (
+	"cmp"
 	"errors"
 	"iter"
 	"math"
@@ -84,7 +85,7 @@ func newRig(t *testing.T) *rig {
 	r := &rig{rng: rand.New(rand.NewPCG(3, 4)), frame: new(kernel.Frame)}
 	arraytest.Fill(r.rng, dtype.Uint8, r.frame.Work[:])
 	for i := range r.memory {
-		r.memory[i] = arraytest.Guarded(t, maxRows*(maxCols+2)*8)
+		r.memory[i] = arraytest.Guarded(t, maxRows*(kernel.MaxStep*maxCols+2)*8)
 	}
 	return r
 }
@@ -96,15 +97,15 @@ func (r *rig) lay(spec *kernel.Loop, rows, cols int, end bool) (operands []array
 	for i, t := range append([]dtype.Type{spec.Program.Output}, spec.Program.Inputs...) {
 		var o kernel.Operand
 		if spec.Access[i].Streams() {
-			o.ColStride = t.Size()
+			o.ColStride = cmp.Or(int(spec.Step[i]), 1) * t.Size()
 		}
-		width := (cols-1)*o.ColStride + t.Size()
+		width := (cols-1)*max(o.ColStride, -o.ColStride) + t.Size()
 		if spec.Access[i] == kernel.Stream || spec.Access[i] == kernel.PerRow {
 			o.RowStride = width + r.rng.IntN(3)*t.Size()
 		}
 		memory := against(r.memory[i], (rows-1)*o.RowStride+width, end)
 		arraytest.Fill(r.rng, t, memory)
-		o.Ptr = unsafe.Pointer(&memory[0])
+		o.Ptr = unsafe.Pointer(&memory[(cols-1)*max(-o.ColStride, 0)])
 		r.frame.Operands[i], operands = o, append(operands, array.WrapAs(t, memory, []int{len(memory) / t.Size()}))
 	}
 	return operands

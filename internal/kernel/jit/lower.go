@@ -40,10 +40,9 @@ func lanesOf(size int, vectors []Value) *lanes {
 
 // lowering translates a program's instructions into a block.
 type lowering struct {
-	m      Machine
-	b      *Block
-	units  int
-	bypass bool // Stores go past the caches.
+	m     Machine
+	b     *Block
+	units int
 	// call adds a [kernel.Call] on vector i of a step.
 	call func(in *kernel.Instr, i int, args []Value) Value
 }
@@ -147,16 +146,18 @@ func laneSize(t dtype.Type) int { return max(4, t.Size()) }
 
 // load reads a step's elements of type t.
 func (l *lowering) load(t dtype.Type, src Mem) *lanes {
-	bytes := l.m.Traits().VectorBytes
 	vectors := make([]Value, l.units*laneSize(t)/4)
 	for i := range vectors {
-		if t.Size() < 4 {
-			vectors[i] = l.m.LoadNarrow(l.b, t, src.Plus(i*bytes/4*t.Size()))
-		} else {
-			vectors[i] = l.b.At(src.Plus(i * bytes))
-		}
+		vectors[i] = l.loadVector(t, src.Plus(i*l.m.Traits().VectorBytes/laneSize(t)*t.Size()))
 	}
 	return lanesOf(laneSize(t), vectors)
+}
+
+func (l *lowering) loadVector(t dtype.Type, src Mem) Value {
+	if t.Size() < 4 {
+		return l.m.LoadNarrow(l.b, t, src)
+	}
+	return l.b.At(src)
 }
 
 // store writes a step's elements of type t.
@@ -168,11 +169,7 @@ func (l *lowering) store(t dtype.Type, dst Mem, x *lanes) {
 		}
 		return
 	}
-	store := l.m.Store
-	if l.bypass {
-		store = l.m.StoreBypassing
-	}
 	for i, v := range vectors {
-		l.b.Add(Void, func(_ Vec, src []Operand) { store(dst.Plus(i*l.m.Traits().VectorBytes), src[0].Reg) }, v)
+		l.b.Store(dst.Plus(i*l.m.Traits().VectorBytes), v)
 	}
 }

@@ -74,7 +74,7 @@ func (g *multiplyGenerator) loadParameter(p *parameter, to dtype.Type, offset in
 		b, _ := g.blockAroundSums()
 		l := &lowering{m: g.Machine, b: b, units: g.Vectors}
 		for v, y := range l.program(program, l.load(program.Inputs[0], Mem{Base: g.scratch})).narrow {
-			b.store(p.current[panel*g.Vectors+v], y)
+			b.Store(p.current[panel*g.Vectors+v], y)
 		}
 		b.emit()
 	}

@@ -77,7 +77,7 @@ func (g *multiplyGenerator) flush() {
 }
 
 func (g *multiplyGenerator) addToTotal(b *Block, sum Vec, pairs Value) {
-	b.store(g.totals[sum], g.Select(b, kernel.Add, dtype.Int32, g.JoinHalves(b, pairs), b.At(g.totals[sum])))
+	b.Store(g.totals[sum], g.Select(b, kernel.Add, dtype.Int32, g.JoinHalves(b, pairs), b.At(g.totals[sum])))
 }
 
 const wholePairs = 0xffff

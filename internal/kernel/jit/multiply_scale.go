@@ -145,7 +145,7 @@ func (g *multiplyGenerator) scaleSums(last bool) {
 			r := g.sum(row, v)
 			sum := g.Convert(b, dtype.Int32, dtype.Float32, sums[r:r+1])[0]
 			scale := g.Select(b, kernel.Mul, dtype.Float32, ofA, b.At(g.scales.current[v]))
-			b.store(g.totals[r], g.Select(b, kernel.FMA, dtype.Float32, sum, scale, b.At(g.totals[r])))
+			b.Store(g.totals[r], g.Select(b, kernel.FMA, dtype.Float32, sum, scale, b.At(g.totals[r])))
 		}
 	})
 }

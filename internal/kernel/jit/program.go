@@ -107,7 +107,7 @@ func (g *programGenerator) hoist(at level, outer map[int32]Mem, load loader) map
 	for i, hoisted := range g.hoisted {
 		if hoisted && g.levels[i] == at {
 			homes[int32(i)] = g.work.vector()
-			l.b.store(homes[int32(i)], valueOf(int32(i)).first())
+			l.b.Store(homes[int32(i)], valueOf(int32(i)).first())
 		}
 	}
 	l.b.emit()
@@ -121,7 +121,7 @@ func (g *programGenerator) loadElement(l *lowering, t dtype.Type, pointer Mem, o
 		g.Broadcast(dst, Mem{g.scratch, offset}, t.Size())
 	})
 	if t.Size() < 4 {
-		l.b.store(g.staging, x)
+		l.b.Store(g.staging, x)
 		x = g.LoadNarrow(l.b, t, g.staging)
 	}
 	return uniform(x)

@@ -151,6 +151,7 @@ func randomLoop(rng *rand.Rand) *kernel.Loop {
 	for i := range 1 + rng.IntN(pick(rng, []int{2, 4, kernel.MaxOperands - 1})) {
 		spec.Access[i+1] = pick(rng, accesses)
 		if spec.Access[i+1].Streams() {
+			spec.Step[i+1] = pick(rng, []int8{0, 0, 0, 0, 0, 2, 3, 4, -1, -2, -3, -4})
 			if streams++; streams == kernel.MaxStreams {
 				accesses = accesses[2:]
 			}

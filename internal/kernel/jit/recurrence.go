@@ -44,7 +44,7 @@ func (g *recurrenceGenerator) generate() {
 		g.pointers = append(g.pointers, g.copyOf(pointerOf(i), g.scratch))
 	}
 	homes := g.hoist(eachTile, nil, g.load)
-	g.eachCarried(func(l *lowering, cell kernel.Cell, home Mem) { l.b.store(home, g.loadCell(l, cell).first()) })
+	g.eachCarried(func(l *lowering, cell kernel.Cell, home Mem) { l.b.Store(home, g.loadCell(l, cell).first()) })
 
 	left, done := g.newReg(), g.NewLabel()
 	g.LoadInt(left, tileRows, wordSize)
@@ -78,7 +78,7 @@ func (g *recurrenceGenerator) step(homes map[int32]Mem, done Label) {
 	for i, cell := range g.spec.Writes {
 		x := valueOf(g.results[i]).first()
 		if home, carried := g.carried[cell]; carried {
-			l.b.store(home, x)
+			l.b.Store(home, x)
 		} else {
 			g.storeCell(l, cell, x)
 		}

@@ -1,6 +1,7 @@
 package jit
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/weft/weft/internal/base/dtype"
@@ -37,8 +38,9 @@ func (b *Backend) Shuffle(spec kernel.Shuffle) kernel.Kernel {
 		g.LoadInt(left, tileCols, wordSize)
 		g.whileAtLeast(left, lanes, func() {
 			block := g.newBlock()
+			load := func(w window) Value { return block.At(Mem{parts[w.part], w.first * spec.Size}) }
 			for v := range spec.Parts {
-				block.store(Mem{dst, v * bytes}, g.shuffled(block, spec, parts, v))
+				block.Store(Mem{dst, v * bytes}, g.shuffled(block, spec, v, load))
 			}
 			block.emit()
 			g.add(dst, spec.Parts*bytes)
@@ -55,37 +57,72 @@ func (b *Backend) Shuffle(spec kernel.Shuffle) kernel.Kernel {
 	return c
 }
 
-// shuffled returns vector v of a step's output.
-func (g *generator) shuffled(b *Block, spec kernel.Shuffle, parts []Reg, v int) (result Value) {
+// loadStepping is [lowering.load] for elements that are a step apart.
+func (g *generator) loadStepping(l *lowering, t dtype.Type, src Mem, step int) *lanes {
+	size := laneSize(t)
+	vectors := make([]Value, l.units*size/4)
+	for v := range vectors {
+		start := v * g.traits.VectorBytes / size * step
+		vectors[v] = g.shuffled(l.b, kernel.Shuffle{Size: size, Step: step, Parts: 1}, 0, func(w window) Value {
+			return l.loadVector(t, src.Plus((start+w.first)*t.Size()))
+		})
+	}
+	return lanesOf(size, vectors)
+}
+
+// shuffled returns vector v of a step's output. Windows whose elements lie in different
+// lanes are blended first, and then take one permutation together.
+func (g *generator) shuffled(b *Block, spec kernel.Shuffle, v int, load func(window) Value) Value {
 	lanes, words := g.traits.VectorBytes/spec.Size, spec.Size/4
-	// No window reaches past the elements that the step needs.
-	low, high := min(0, (lanes-1)*spec.Step), max(0, (lanes-1)*spec.Step)
-	sources, within := make([]window, lanes), make([]int, lanes)
-	var windows []window
+	var layers []map[int]window // The window that each lane of a blend is from.
+	layerOf, from := map[int]int{}, make([]int, 0, lanes*words)
 	for lane := range lanes {
-		element := v*lanes + lane
-		at := element / spec.Parts * spec.Step
-		w := window{element % spec.Parts % len(parts), min(low+(at-low)/lanes*lanes, high-lanes+1)}
-		sources[lane], within[lane] = w, at-w.first
-		if !slices.Contains(windows, w) {
-			windows = append(windows, w)
+		w, within := sourceOf(spec, lanes, v*lanes+lane)
+		layer := slices.IndexFunc(layers, func(l map[int]window) bool { other, taken := l[within]; return !taken || other == w })
+		if layer < 0 {
+			layer, layers = len(layers), append(layers, map[int]window{})
+		}
+		layers[layer][within], layerOf[lane] = w, layer
+		for word := range words {
+			from = append(from, within*words+word)
 		}
 	}
-	for i, w := range windows {
-		var from []int
-		var mask []byte
-		for word := range lanes * words {
-			lane, chosen := word/words, uint64(0)
-			if sources[lane] == w {
-				chosen--
-			}
-			from, mask = append(from, within[lane]*words+word%words), append(mask, littleEndian(chosen, 4)...)
+	return blended(g, b, spec.Size, layerOf, func(layer int) Value {
+		return g.Permute(b, blended(g, b, spec.Size, layers[layer], load), from)
+	})
+}
+
+// sourceOf returns the window that has an element of a step's output, and its lane there. No window
+// reaches past the elements that the step needs. They overlap by one, which staggers their lanes.
+func sourceOf(spec kernel.Shuffle, lanes, element int) (w window, lane int) {
+	low, high := min(0, (lanes-1)*spec.Step), max(0, (lanes-1)*spec.Step)
+	at := element / spec.Parts * spec.Step
+	if !spec.Repeat {
+		w.part = element % spec.Parts
+	}
+	w.first = min(low+(at-low)/(lanes-1)*(lanes-1), high-lanes+1)
+	return w, at - w.first
+}
+
+// blended returns a vector that has in each lane, of a size, the same lane of the source that is listed for it.
+func blended[Source comparable](g *generator, b *Block, size int, sources map[int]Source, get func(Source) Value) Value {
+	var result Value
+	var done []Source
+	for _, lane := range slices.Sorted(maps.Keys(sources)) {
+		source := sources[lane]
+		if slices.Contains(done, source) {
+			continue
 		}
-		x := g.Permute(b, b.At(Mem{parts[w.part], w.first * spec.Size}), from)
-		if i > 0 {
+		x, mask := get(source), make([]byte, g.traits.VectorBytes)
+		for i := range mask {
+			if other, listed := sources[i/size]; listed && other == source {
+				mask[i] = 0xff
+			}
+		}
+		if done != nil {
 			x = g.Select(b, kernel.Select, dtype.Uint32, b.At(g.Constant(mask)), x, result)
 		}
-		result = x
+		result, done = x, append(done, source)
 	}
 	return result
 }

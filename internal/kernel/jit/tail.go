@@ -30,9 +30,9 @@ func (g *loopGenerator) planTail() {
 	l := g.newLowering(1)
 	length := g.Select(l.b, kernel.And, dtype.Int32, l.b.broadcast(tileCols, 4), l.b.Splat(4, uint64(g.unit-1)))
 	mask := lanesOf(4, []Value{g.Select(l.b, kernel.Lt, dtype.Int32, l.b.At(g.Constant(positions)), length)})
-	l.b.store(g.tail.narrow, mask.narrow[0])
+	l.b.Store(g.tail.narrow, mask.narrow[0])
 	for i, v := range l.vectors(mask, 8) {
-		l.b.store(g.tail.wide[i], v)
+		l.b.Store(g.tail.wide[i], v)
 	}
 	l.b.emit()
 }
@@ -44,7 +44,9 @@ func (g *loopGenerator) tailMask(b *Block, size, i int) Value {
 	return b.At(g.tail.narrow)
 }
 
-func (g *loopGenerator) masked(t dtype.Type) bool { return g.Masks() && t.Size() >= 4 }
+func (g *loopGenerator) masked(operand int) bool {
+	return g.Masks() && g.types[operand].Size() >= 4 && g.spec.Step[operand] == 0
+}
 
 // finishRows generates the step for the tails of the rows.
 func (g *loopGenerator) finishRows(rows []*row) {
@@ -55,30 +57,30 @@ func (g *loopGenerator) finishRows(rows []*row) {
 		copied := *rw
 		copied.streams, buffered[r] = slices.Clone(rw.streams), &copied
 		for i, access := range g.spec.Access[:len(g.types)] {
-			if !access.Streams() || g.masked(g.types[i]) {
+			if !access.Streams() || g.masked(i) {
 				continue
 			}
 			copied.streams[i] = g.work.take(2*g.traits.VectorBytes, g.traits.VectorBytes)
 			if i > 0 || g.combine != nil {
-				g.copyTail(rw.streams[i].Base, copied.streams[i], g.types[i].Size(), true)
+				g.copyTail(rw.streams[i].Base, copied.streams[i], i, true)
 			}
 		}
 	}
 	g.step(buffered, 1, true)
-	if out := g.types[0]; !g.foldsRows() && !g.masked(out) {
-		g.copyTail(rows[0].streams[0].Base, buffered[0].streams[0], out.Size(), false)
+	if !g.foldsRows() && !g.masked(0) {
+		g.copyTail(rows[0].streams[0].Base, buffered[0].streams[0], 0, false)
 	}
 	g.Bind(done)
 }
 
 // copyTail copies the tail's elements from a stream to a buffer, or back.
-func (g *loopGenerator) copyTail(stream Reg, buffer Mem, size int, in bool) {
-	done := g.NewLabel()
+func (g *loopGenerator) copyTail(stream Reg, buffer Mem, operand int, in bool) {
+	done, size := g.NewLabel(), g.types[operand].Size()
 	for i := range g.unit - 1 {
 		if i > 0 {
 			g.Branch(g.left, Equal, i, done)
 		}
-		from, to := Mem{stream, i * size}, buffer.Plus(i*size)
+		from, to := Mem{stream, i * g.strideOf(operand)}, buffer.Plus(i*size)
 		if !in {
 			from, to = to, from
 		}
@@ -89,15 +91,16 @@ func (g *loopGenerator) copyTail(stream Reg, buffer Mem, size int, in bool) {
 }
 
 // tailAccess makes l fit for a tail, and returns its ways to load and store.
-func (g *loopGenerator) tailAccess(l *lowering) (func(dtype.Type, Mem) *lanes, func(dtype.Type, Mem, *lanes)) {
+func (g *loopGenerator) tailAccess(l *lowering) (func(int, Mem) *lanes, func(dtype.Type, Mem, *lanes)) {
 	// The lanes past the end hold junk, which must not fail or be slow.
 	call := l.call
 	l.call = func(in *kernel.Instr, i int, args []Value) Value {
 		args[0] = g.Select(l.b, kernel.And, dtype.Uint32, args[0], g.tailMask(l.b, in.Type.Size(), i))
 		return call(in, i, args)
 	}
-	load := func(t dtype.Type, src Mem) *lanes {
-		if !g.masked(t) {
+	load := func(operand int, src Mem) *lanes {
+		t := g.types[operand]
+		if !g.masked(operand) {
 			return l.load(t, src)
 		}
 		vectors := make([]Value, t.Size()/4)
@@ -107,7 +110,7 @@ func (g *loopGenerator) tailAccess(l *lowering) (func(dtype.Type, Mem) *lanes, f
 		return lanesOf(t.Size(), vectors)
 	}
 	store := func(t dtype.Type, dst Mem, x *lanes) {
-		if !g.masked(t) {
+		if !g.masked(0) {
 			l.store(t, dst, x)
 			return
 		}

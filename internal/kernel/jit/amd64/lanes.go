@@ -69,12 +69,21 @@ func (m *Machine) LoadNarrow(b *jit.Block, t dtype.Type, src jit.Mem) jit.Value 
 // StoreNarrow implements [jit.Selector].
 func (m *Machine) StoreNarrow(b *jit.Block, t dtype.Type, dst jit.Mem, x []jit.Value) {
 	s := selector{m, b}
-	store := func(op opcode, at jit.Mem, v jit.Value, immediate ...byte) {
-		b.Add(jit.Void, func(_ jit.Vec, src []jit.Operand) { m.vex(op, src[0].Reg, 0, inMem(at), immediate...) }, v)
+	store := func(at jit.Mem, v jit.Value, bytes int) {
+		if bytes == vectorBytes {
+			b.Store(at, v)
+			return
+		}
+		op := map[int]opcode{8: vmovsdStore, 16: vmovupsStore | xmm}[bytes]
+		b.Add(jit.Void, func(_ jit.Vec, src []jit.Operand) { m.vex(op, src[0].Reg, 0, inMem(at)) }, v)
 	}
 	if t == dtype.Float16 {
-		for i, v := range x {
-			store(vcvtps2ph, dst.Plus(i*vectorBytes/2), v, 0)
+		for i := 0; i < len(x); i += 2 {
+			halves := s.reversed(vcvtps2ph, x[i], 0)
+			if i+1 < len(x) {
+				halves = s.binary(vinsertf128, halves, s.reversed(vcvtps2ph, x[i+1], 0), 1)
+			}
+			store(dst.Plus(i*16), halves, min(len(x)-i, 2)*16)
 		}
 		return
 	}
@@ -90,10 +99,9 @@ func (m *Machine) StoreNarrow(b *jit.Block, t dtype.Type, dst jit.Mem, x []jit.V
 		}
 		return s.binary(toWords, low, high)
 	}
-	stores := map[int]opcode{8: vmovsdStore, 16: vmovupsStore | xmm, 32: vmovupsStore}
 	if t.Size() == 2 {
 		for i := 0; i < len(x); i += 2 {
-			store(stores[min(len(x), 2)*16], dst.Plus(i*16), s.inOrder(words(i)))
+			store(dst.Plus(i*16), s.inOrder(words(i)), min(len(x), 2)*16)
 		}
 		return
 	}
@@ -106,7 +114,7 @@ func (m *Machine) StoreNarrow(b *jit.Block, t dtype.Type, dst jit.Mem, x []jit.V
 	if t == dtype.Bool {
 		packed = s.unary(vpabsb, packed)
 	}
-	store(stores[len(x)*8], dst, m.Permute(b, packed, []int{0, 4, 1, 5, 2, 6, 3, 7}))
+	store(dst, m.Permute(b, packed, []int{0, 4, 1, 5, 2, 6, 3, 7}), len(x)*8)
 }
 
 // Masks implements [jit.Selector].
