@@ -155,6 +155,30 @@ func TestTreesCompareAsTheirModesSayAndRouteMissingValues(t *testing.T) {
 	}
 }
 
+func TestTreesFindMembersOfSetsOfAnySize(t *testing.T) {
+	const member = 6
+	inf := float32(math.Inf(1))
+	values := []float32{nan, -inf, -3, float32(math.Copysign(0, -1)), 0, 0.5, 1, 2, 3, 7, 8, 100, inf}
+	x := f32(values...).Reshape(-1, 1)
+	for size, set := 0, []float32{7, 0, inf, 2, 7, -3, 1, -inf}; size <= len(set); size++ {
+		for _, missingIsYes := range []int64{0, 1} {
+			want := make([]float32, len(values))
+			for i, v := range values {
+				if slices.Contains(set[:size], v) || i == 0 && missingIsYes == 1 {
+					want[i] = 1
+				}
+			}
+			row(5, nodeOf("y = ai.onnx.ml:TreeEnsemble x", "n_targets", 1, "tree_roots", ints{0},
+				"nodes_modes", weft.From([]uint8{member}), "nodes_featureids", ints{0}, "nodes_splits", f32(0),
+				"nodes_truenodeids", ints{0}, "nodes_trueleafs", ints{1},
+				"nodes_falsenodeids", ints{1}, "nodes_falseleafs", ints{1},
+				"nodes_missing_value_tracks_true", ints{missingIsYes},
+				"membership_values", f32(append(slices.Clone(set[:size]), nan)...),
+				"leaf_targetids", ints{0, 0}, "leaf_weights", f32(1, 0)), x, f32(want...).Reshape(-1, 1)).holds(t)
+		}
+	}
+}
+
 func TestMalformedTreesAreRefusedAtLoad(t *testing.T) {
 	for phrase, change := range map[string][]any{
 		"cycle": {"nodes_truenodeids", ints{0, 0, 0}}, "no node 7": {"nodes_falsenodeids", ints{7, 0, 0}},

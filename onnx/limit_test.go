@@ -35,9 +35,9 @@ func TestOneLongOperatorStopsWhenItsRunIsCancelled(t *testing.T) {
 		in     in
 		inside string
 	}{
-		{nodeOf("y = Unique a"), in{long}, "sortByByte"},
+		{nodeOf("y = Unique a"), in{long}, "divide"},
 		{nodeOf("y = Unique a"), in{long}, "device.Sort"},
-		{nodeOf("y z = TopK a b"), in{long, i64(100_000)}, "sortByByte"},
+		{nodeOf("y z = TopK a b"), in{long, i64(100_000)}, "divide"},
 		{nodeOf("y = NonMaxSuppression a b c"), in{tiles(1000), counting(1, 1, 1000), i64(1000)}, "Pace"},
 		{nodeOf("y = Det a"), in{counting(100, 100).Pow(2).Sin()}, "eliminate"},
 		{nodeOf("y = RegexFullMatch a", "pattern", "a*"), in{words}, "eachElement"},
@@ -45,7 +45,7 @@ func TestOneLongOperatorStopsWhenItsRunIsCancelled(t *testing.T) {
 		{nodeOf("y = Cast a", "to", stringCode), in{long}, "eachElement"},
 		{nodeOf("y = RandomNormalLike a"), in{long}, "InOrder"},
 		{nodeOf("y = MaxRoiPool a b", "pooled_shape", []int64{2, 2}), in{image, region}, "poolRegions"},
-		{nodeOf("y = RoiAlign a b c"), in{image, corners, i64(0)}, "alignRegion"},
+		{nodeOf("y = RoiAlign a b c"), in{image, corners, i64(0)}, "foldAlong"},
 	} {
 		t.Run(test.node.OpType, func(t *testing.T) {
 			fails(t, runNode(cancel.Inside(test.inside), test.node, 0, test.in...), context.Canceled)
@@ -54,14 +54,14 @@ func TestOneLongOperatorStopsWhenItsRunIsCancelled(t *testing.T) {
 }
 
 func TestScratchOfOperatorsCountsAgainstTheMemoryLimit(t *testing.T) {
-	const limit = 1 << 20
+	const limit, boxes = 1 << 20, 58_000
 	type in = []*weft.Tensor
 	text := weft.FromSlice([]string{strings.Repeat("a ", limit/16)})
 	for _, test := range []struct {
 		node *pb.Node
 		in   in
 	}{
-		{nodeOf("y = NonMaxSuppression a b c"), in{tiles(limit / 24), counting(1, 1, limit/24), i64(1)}},
+		{nodeOf("y = NonMaxSuppression a b c"), in{tiles(1).BroadcastTo(1, boxes, 4), counting(1, 1, boxes), i64(boxes)}},
 		{nodeOf("y = StringConcat a b"), in{text.BroadcastTo(8), text}},
 		{nodeOf("y = StringNormalizer a", "case_change_action", "UPPER"), in{text.BroadcastTo(16)}},
 		{nodeOf("y = StringSplit a"), in{text}},

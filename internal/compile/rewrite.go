@@ -40,6 +40,9 @@ func (b *builder) productOnHost(n *graph.Node) *graph.Value {
 	if y := inIntegers(n); y != nil {
 		return y
 	}
+	if y := withoutPadding(n); y != nil {
+		return y
+	}
 	if axis := winogradAxis(n); axis >= 0 && b.winograd {
 		return winograd(n, axis)
 	}

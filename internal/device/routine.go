@@ -5,7 +5,10 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/parallel"
+	"github.com/weft/weft/internal/base/shape"
 )
 
 // Scratch returns n zero elements that count against the memory limit. Go code gets
@@ -16,6 +19,16 @@ func Scratch[T any](x Executor, n int) (list []T, err error) {
 		return unsafe.Pointer(unsafe.SliceData(list))
 	})
 	return list, err
+}
+
+// ScratchArray is [Scratch] for a dense array of numbers, which are not cleared.
+func ScratchArray(x Executor, t dtype.Type, dims []int) (a array.Array, err error) {
+	a.DType, a.Layout = t, shape.Dense(dims)
+	err = x.Reserve(a.Size(), t.Size(), func() unsafe.Pointer {
+		a.Storage = array.Alloc(t, a.Size())
+		return a.Ptr
+	})
+	return a, err
 }
 
 // Afford returns an error unless the memory limit has room for count things of a size

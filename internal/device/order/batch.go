@@ -1,6 +1,7 @@
 package order
 
 import (
+	"reflect"
 	"unsafe"
 
 	"github.com/weft/weft/internal/base/array"
@@ -34,6 +35,9 @@ func eachBatch[W word](x device.Executor, dims []int, process func(b *batch[W]) 
 	share := ceilDiv(ceilDiv(rows, together), maxShares) * together
 	return x.For(ceilDiv(rows, share), 5*share*n, func(lo, hi int) error {
 		b, err := newBatch[W](x, together, n)
+		if err != nil {
+			return err
+		}
 		pace, end := device.NewPace(x.Context()), min(hi*share, rows)
 		for b.first = lo * share; b.first < end && err == nil; b.first += together {
 			b.rows = min(together, end-b.first)
@@ -49,13 +53,12 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 // newBatch returns one with room for so many rows of n words.
 func newBatch[W word](x device.Executor, rows, n int) (*batch[W], error) {
-	b, size, total := &batch[W]{radix: radix[W]{x: x}, n: n}, int(unsafe.Sizeof(W(0))), (rows+1)*n
-	return b, x.Reserve(total, size, func() unsafe.Pointer {
-		start := unsafe.Pointer(unsafe.SliceData(array.Buffer(total * size)))
-		all := unsafe.Slice((*W)(start), total)
-		b.words, b.spare = all[n:], all[:n]
-		return start
-	})
+	memory, err := device.ScratchArray(x, array.TypeOf(reflect.TypeFor[W]()), []int{rows + 1, n})
+	if err != nil {
+		return nil, err
+	}
+	all := array.Elements[W](memory)
+	return &batch[W]{radix: radix[W]{x: x}, n: n, words: all[n:], spare: all[:n]}, nil
 }
 
 // matrix returns the words.

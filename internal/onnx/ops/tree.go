@@ -61,18 +61,19 @@ func missingIsYes(n *Node, count int) []int {
 
 // readNumberedTrees reads trees whose nodes refer to each other by number. The
 // attributes for the leaves' votes start with the prefix.
-func readNumberedTrees(n *Node, prefix string, targets int, aggregate string) *forest {
+func readNumberedTrees(n *Node, prefix string, targets int, aggregate string) *walker {
 	trees, numbers, modes := n.ints("nodes_treeids"), n.ints("nodes_nodeids"), n.texts("nodes_modes")
 	features, thresholds, missing := n.ints("nodes_featureids"), reals(n, "nodes_values"), missingIsYes(n, len(trees))
 	yes, no := n.ints("nodes_truenodeids"), n.ints("nodes_falsenodeids")
 	requireParallel("nodes", len(trees), len(numbers), len(modes), len(features), len(thresholds),
 		len(missing), len(yes), len(no))
 
-	f := &forest{targets: targets, aggregate: aggregate, sets: map[int32][]float64{}}
+	isLeaf := func(mode string) bool { return mode == "LEAF" }
+	f := newForest(len(slices.DeleteFunc(slices.Clone(modes), isLeaf)), targets, aggregate)
 	links, rooted := make(map[[2]int]int32, len(trees)), map[int]bool{}
 	for i, tree := range trees {
 		link := int32(i - len(f.leaves))
-		if modes[i] == "LEAF" {
+		if isLeaf(modes[i]) {
 			link, f.leaves = ^int32(len(f.leaves)), append(f.leaves, nil)
 		}
 		links[[2]int{tree, numbers[i]}] = link
@@ -87,11 +88,12 @@ func readNumberedTrees(n *Node, prefix string, targets int, aggregate string) *f
 		return link
 	}
 	for i, mode := range modes {
-		if mode != "LEAF" {
+		if !isLeaf(mode) {
 			require(slices.Contains(forkModes[:6], mode),
 				fault.Unsupported, "the mode %q of a tree's node is not supported", mode)
-			f.addFork(mode, features[i], thresholds[i:i+1],
+			k := f.test(mode, features[i], thresholds[i:i+1],
 				find(trees[i], yes[i]), find(trees[i], no[i]), missing[i] != 0)
+			f.forks[find(trees[i], numbers[i])] = k
 		}
 	}
 
@@ -104,21 +106,20 @@ func readNumberedTrees(n *Node, prefix string, targets int, aggregate string) *f
 			f.leaves[^link] = append(f.leaves[^link], vote{voted[i], weights[i]})
 		}
 	}
-	f.validate()
-	return f
+	return f.walker()
 }
 
 // readLinkedTrees reads trees whose nodes refer to each other by position.
-func readLinkedTrees(n *Node) *forest {
+func readLinkedTrees(n *Node) *walker {
 	aggregate := coded(n, "aggregate_function", n.int("aggregate_function", 1),
 		[]string{"AVERAGE", "SUM", "MIN", "MAX"})
-	f := &forest{targets: n.int("n_targets", 1), aggregate: aggregate, sets: map[int32][]float64{}}
+	modes, features := ints(n.tensor("nodes_modes")), n.ints("nodes_featureids")
+	f := newForest(len(modes), n.int("n_targets", 1), aggregate)
 	voted, weights := n.ints("leaf_targetids"), floats(n.tensor("leaf_weights"))
 	requireParallel("leaf", len(voted), len(weights))
 	for i, target := range voted {
 		f.leaves = append(f.leaves, []vote{{target, weights[i]}})
 	}
-	modes, features := ints(n.tensor("nodes_modes")), n.ints("nodes_featureids")
 	splits := floats(n.tensor("nodes_splits"))
 	yes, yesIsLeaf := n.ints("nodes_truenodeids"), n.ints("nodes_trueleafs")
 	no, noIsLeaf := n.ints("nodes_falsenodeids"), n.ints("nodes_falseleafs")
@@ -137,11 +138,11 @@ func readLinkedTrees(n *Node) *forest {
 			require(end >= 0, fault.Format, "membership_values has too few sets, of which each ends in NaN")
 			operands, members = members[:end], members[end+1:]
 		}
-		f.addFork(mode, features[i], operands, link(yes[i], yesIsLeaf[i]), link(no[i], noIsLeaf[i]), missing[i] != 0)
+		k := f.test(mode, features[i], operands, link(yes[i], yesIsLeaf[i]), link(no[i], noIsLeaf[i]), missing[i] != 0)
+		f.forks[i] = k
 	}
 	f.roots = mapped(n.ints("tree_roots"), func(at int) int32 { return link(at, 0) })
-	f.validate()
-	return f
+	return f.walker()
 }
 
 func treeClassifier(n *Node) kernels {

@@ -59,6 +59,21 @@ def wide_conv(g: Graph, op: str) -> None:
     g.add(op, x, g.weights(FLOAT32, shape, terms), g.bias(FLOAT32, shape[:1]), terms=terms, **options)
 
 
+@recipe("Conv/atrous", ROUNDS | FILLED | FINITE | MODEST, 2)
+def atrous_conv(g: Graph, op: str) -> None:
+    """A dilation near the size of the input, so that most taps fall on padding."""
+    x = g.fresh(FLOAT32, [g.between(1, 2), g.pick(2, 64), g.between(1, 9), g.length_or(1, 6)], constant=0)
+    groups, kernel = g.pick(1, 1, 2), [g.pick(1, 2, 3, 3, 5) for _ in range(2)]
+    dilations = [g.between(1, 12) for _ in kernel]
+    before = [g.between(0, (k - 1) * d + 2) for k, d in zip(kernel, dilations, strict=True)]
+    after = [max(0, (k - 1) * d - b) + g.between(0, 2) for k, d, b in zip(kernel, dilations, before, strict=True)]
+    shape = [g.pick(2, 18), x.least[1] // groups, *kernel]
+    terms = math.prod(shape[1:])
+    require(x.count * shape[0] * math.prod(kernel) <= MOST_WORK)
+    options = {"pads": before + after, "dilations": dilations, "strides": [g.pick(1, 1, 2, 3) for _ in kernel]}
+    g.add(op, x, g.weights(FLOAT32, shape, terms), g.bias(FLOAT32, shape[:1]), terms=terms, group=groups, **options)
+
+
 @recipe("ConvTranspose", ROUNDS | FILLED | FINITE | MODEST, 2)
 def conv_transpose(g: Graph, op: str) -> None:
     x = g.operand(op, 3, 5)
