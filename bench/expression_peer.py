@@ -20,9 +20,11 @@ Names = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 Prepared = tuple[Callable[[], Any], Callable[[Any], np.ndarray]]
 
-# The functions that NumPy and PyTorch name alike.
-COMMON = """abs any argmax argmin argsort asin clip concat cos cumsum exp log matmul mean pow roll searchsorted sin sqrt
-square sum tanh where""".split()
+TORCH_PADDING = {"edge": "replicate"}
+
+
+def functions_of(module: Any) -> Names:
+    return {name: value for name, value in vars(module).items() if callable(value) and not name.startswith("_")}
 
 
 def add_n(*terms: Any) -> Any:
@@ -39,11 +41,11 @@ def array_api(xp: Any) -> Names:
     def top_k(x: Any, k: int) -> Any:
         return [xp.flip(xp.sort(xp.partition(x, -k)[..., -k:]), -1)]
 
-    own = ["flip", "matrix_transpose", "median", "permute_dims", "sort", "std", "take_along_axis", "var"]
-    return {name: getattr(xp, name) for name in COMMON + own} | {
+    return functions_of(xp) | {
         "add_n": add_n,
         "astype": lambda x, dtype: x.astype(dtype),
         "assign": lambda z, x: xp.broadcast_to(x, z.shape).astype(z.dtype, copy=True),
+        "clone": lambda x: xp.array(x, order="C"),
         "relu": lambda x: xp.maximum(x, 0),
         "softmax": softmax,
         "top_k": top_k,
@@ -75,11 +77,16 @@ def with_torch(expr: str, inputs: Arrays, device: str, compiled: bool) -> Prepar
 
     torch.set_num_threads(int(sys.argv[1]))
     torch.set_grad_enabled(False)
-    names = {name: getattr(torch, name) for name in [*COMMON, "relu"]} | {
+    names = functions_of(torch) | {
         "add_n": add_n,
-        "astype": lambda x, dtype: x.to(getattr(torch, dtype)),
+        "astype": lambda x, dtype: x.to(getattr(torch, dtype), copy=True),
         "assign": lambda z, x: torch.empty_like(z).copy_(x),
-        "flip": lambda x, axis: torch.flip(x, axis),
+        "clone": lambda x: x.clone(memory_format=torch.contiguous_format),
+        "flip": lambda x, axis: torch.flip(x, axis if isinstance(axis, list) else [axis]),
+        "max": lambda x, axis=(): torch.amax(x, axis),
+        "min": lambda x, axis=(): torch.amin(x, axis),
+        "pad": lambda x, width, mode: torch.nn.functional.pad(x[None], [width] * 4, TORCH_PADDING.get(mode, mode)),
+        "repeat": lambda x, times, axis: torch.repeat_interleave(x, times, axis),
         "matrix_transpose": lambda x: x.mT,
         "median": lambda x, axis: torch.median(x, axis).values,
         "permute_dims": torch.permute,

@@ -57,11 +57,12 @@ func TestScratchOfOperatorsCountsAgainstTheMemoryLimit(t *testing.T) {
 	const limit, boxes = 1 << 20, 58_000
 	type in = []*weft.Tensor
 	text := weft.FromSlice([]string{strings.Repeat("a ", limit/16)})
+	alike := tiles(1).BroadcastTo(1, boxes, 4)
 	for _, test := range []struct {
 		node *pb.Node
 		in   in
 	}{
-		{nodeOf("y = NonMaxSuppression a b c"), in{tiles(1).BroadcastTo(1, boxes, 4), counting(1, 1, boxes), i64(boxes)}},
+		{nodeOf("y = NonMaxSuppression a b c"), in{alike, counting(1, 1, boxes), i64(boxes)}},
 		{nodeOf("y = StringConcat a b"), in{text.BroadcastTo(8), text}},
 		{nodeOf("y = StringNormalizer a", "case_change_action", "UPPER"), in{text.BroadcastTo(16)}},
 		{nodeOf("y = StringSplit a"), in{text}},

@@ -64,7 +64,8 @@ func tapByTap(n *graph.Node, axis int, reaches []reach) *graph.Value {
 	for i, r := range reaches {
 		start := r.first*w.Strides[axis] + r.tap*w.Dilations[axis] - w.Before[axis]
 		x := op.Narrow(n.In[0], at, start, start+(r.count-1)*w.Strides[axis]+1)
-		terms[i] = op.Correlate.Of(x, op.Narrow(n.In[1], at, r.tap, r.tap+1), w.Strides, w.Dilations, before, after, w.Groups)
+		filters := op.Narrow(n.In[1], at, r.tap, r.tap+1)
+		terms[i] = op.Correlate.Of(x, filters, w.Strides, w.Dilations, before, after, w.Groups)
 		if missing := n.Out[0].Shape()[at] - r.count; missing > 0 {
 			left, right := make([]int, rank), make([]int, rank)
 			left[at], right[at] = r.first, missing-r.first

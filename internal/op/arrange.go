@@ -285,6 +285,9 @@ func definePadding() {
 		}),
 	}, func(c *call, result graph.Type) *value {
 		x, axis, source, before := c.In[0], c.Int("axis"), extensions[c.Text("mode")], c.Int("before")
+		if n := x.Shape()[axis]; c.Text("mode") == "edge" || max(before, c.Int("after")) < n {
+			return extendOnce(x, axis, before, c.Int("after"), c.Text("mode"))
+		}
 		return takeComputed(c, x, axis, result.Shape[axis], func(positions []int64) error {
 			return device.InOrder(c.Context(), len(positions), func(lo, hi int) {
 				for i := lo; i < hi; i++ {
@@ -293,6 +296,25 @@ func definePadding() {
 			})
 		})
 	})
+}
+
+// extendOnce is [Extend] for padding in which no element repeats but an edge.
+func extendOnce(x *value, axis, before, after int, mode string) *value {
+	n := x.Shape()[axis]
+	part := func(first, count int) *value { return Narrow(x, axis, first, first+count) }
+	var left, right *value
+	switch mode {
+	case "edge":
+		left = BroadcastTo.Of(part(0, 1), spliced(x.Shape(), axis, 1, before))
+		right = BroadcastTo.Of(part(n-1, 1), spliced(x.Shape(), axis, 1, after))
+	case "wrap":
+		left, right = part(n-before, before), part(0, after)
+	case "symmetric":
+		left, right = Flip.Of(part(0, before), axis), Flip.Of(part(n-after, after), axis)
+	default:
+		left, right = Flip.Of(part(1, before), axis), Flip.Of(part(n-1-after, after), axis)
+	}
+	return Concat.Of([]*value{left, x, right}, axis)
 }
 
 func pad(c *call) *value {

@@ -121,23 +121,25 @@ func addUp[T, Total totalled](sum Total, dst, src []T, stride int, first bool) T
 	return sum
 }
 
-// compensated is a float64 sum with what rounding has taken from it.
-type compensated struct{ sum, lost float64 }
+// compensated is a float64 sum with what rounding has added to it.
+type compensated struct{ sum, excess float64 }
 
 func addUpCompensated(s compensated, dst, src []float64, stride int, first bool) compensated {
+	sum, excess, dst := s.sum, s.excess, dst[:len(src)]
 	if first {
-		s.sum = -s.sum
+		sum = -sum
 	}
-	for i := 0; i < len(src); i += stride {
-		sum := s.sum + src[i]
-		added := sum - s.sum
-		s = compensated{sum, s.lost + ((s.sum - (sum - added)) + (src[i] - added))}
-		dst[i] = sum
-		if math.Abs(s.lost) > 0 { // The loss is NaN once the sum is infinite.
-			dst[i] += s.lost
+	for i := uint(0); i < uint(len(src)); i += uint(stride) {
+		before, term := sum, src[i]
+		sum += term
+		added := sum - before
+		excess += ((sum - added) - before) + (added - term)
+		dst[i] = sum - excess
+		if math.IsNaN(excess) { // As it is once the sum is infinite.
+			dst[i] = sum
 		}
 	}
-	return s
+	return compensated{sum, excess}
 }
 
 func multiplyUp[T totalled](product T, dst, src []T, stride int, first bool) T {

@@ -35,7 +35,8 @@ func hosts(t *testing.T) []device.Device {
 func eachLine(t *testing.T, types []dtype.Type, apply func(x *value) *value, want func(line []float64) []float64) {
 	t.Helper()
 	r := rand.New(rand.NewPCG(3, 4))
-	for _, dims := range [][]int{{2, 5, 1}, {3, 64, 1}, {2, 65, 2}, {1, 1500, 1}, {2, 19, 257}, {40, 300, 1}, {9, 1, 1}} {
+	shapes := [][]int{{2, 5, 1}, {3, 64, 1}, {2, 65, 2}, {1, 1500, 1}, {2, 19, 257}, {40, 300, 1}, {9, 1, 1}}
+	for _, dims := range shapes {
 		for _, typ := range types {
 			data := make([]float64, shape.Size(dims))
 			special := []float64{math.NaN(), math.Inf(1), math.Inf(-1), math.Copysign(0, -1), 0}
@@ -86,7 +87,7 @@ func TestSortsKeepTheBitsOfEveryElement(t *testing.T) {
 	draws := map[string]func(i int) uint64{
 		"any bits":   func(int) uint64 { return r.Uint64() },
 		"few values": func(int) uint64 { return uint64(r.IntN(3)) * 0x8000_0000_8000_0000 },
-		"a cluster":  func(i int) uint64 { return 0x4000_0000_4000_0000*uint64(min(i, 1)) + r.Uint64N(1<<uint(r.IntN(20))) },
+		"a cluster":  func(i int) uint64 { return (1<<62|1<<30)*uint64(min(i, 1)) + r.Uint64N(1<<r.IntN(20)) },
 		"falling":    func(i int) uint64 { return -uint64(i) },
 	}
 	for name, draw := range draws {
@@ -148,7 +149,8 @@ func TestSearchesAgreeWithComparingEveryPair(t *testing.T) {
 		}
 		for size := range 70 {
 			table, values := op.Sort.Of(some(size)), some(130)
-			left, right := numbers(t, op.SearchSorted.Of(table, values)), numbers(t, op.SearchSorted.Of(table, values, "right"))
+			left := numbers(t, op.SearchSorted.Of(table, values))
+			right := numbers(t, op.SearchSorted.Of(table, values, "right"))
 			members, found := numbers(t, table), numbers(t, op.IsIn.Of(values, table))
 			for i, v := range numbers(t, values) {
 				var want [3]float64 // How many members are less, equal and greater.

@@ -28,7 +28,8 @@ func takesBytes(t *device.Task, sums kernel.ByteSums) (bool, error) {
 	}
 	low, high := b.Extent()
 	few, err := t.Weights[0].Derive(byteRange{low, high, t.Coding.Zero}, func(plain array.Storage) (any, error) {
-		codes, least, large := bytesAt(unsafe.Add(plain.Ptr, low), high+1-low), uint8(t.Coding.Zero-kernel.PairLimit/2), 0
+		codes := bytesAt(unsafe.Add(plain.Ptr, low), high+1-low)
+		least, large := uint8(t.Coding.Zero-kernel.PairLimit/2), 0
 		for _, code := range codes {
 			if code-least > kernel.PairLimit {
 				large++

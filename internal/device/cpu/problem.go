@@ -28,6 +28,11 @@ type problem struct {
 func problemOf(t *device.Task) problem {
 	operands := appendOperands(make([]loopnest.Operand, 0, usualOperands), t)[:t.Plain()]
 	nest := loopnest.ProductOf(t.Window, operands)
+	across := t.Kind == device.MatMul && t.Weights == nil && t.Coding == nil && t.Operands[operandA].DType.IsFloat() &&
+		isManySmall(&nest)
+	if across {
+		nest = acrossBatch(nest)
+	}
 	p := problem{
 		element: t.Operands[operandA].DType, origins: originsOf(operands),
 		outer: nest.Outer, cols: nest.Cols, channels: nest.Channels,
@@ -50,7 +55,37 @@ func problemOf(t *device.Task) problem {
 	if p.depthwise {
 		p.outer[0], p.cols = p.cols, p.outer[0] // The filters of one channel are the outer axis.
 	}
+	p.depthwise = p.depthwise || across
 	return p
+}
+
+// isManySmall reports whether a batch has matrices so small that finding each takes longer than multiplying it.
+func isManySmall(nest *loopnest.Product) bool {
+	const mostProducts, fewestMatrices = 256, 16
+	products := nest.Cols.Size * nest.Channels.Size
+	for _, row := range nest.Rows {
+		products *= row.Size
+	}
+	return products > 0 && products <= mostProducts &&
+		slices.ContainsFunc(nest.Outer, func(a axis) bool { return a.Size >= fewestMatrices })
+}
+
+// acrossBatch returns a matrix product as a depthwise convolution, with a matrix in each lane. Its
+// columns are the longest batch axis, its filters the old columns, and its taps the terms of a sum.
+func acrossBatch(nest loopnest.Product) loopnest.Product {
+	longest := 0
+	for i, a := range nest.Outer {
+		if a.Size > nest.Outer[longest].Size {
+			longest = i
+		}
+	}
+	terms, none := nest.Channels, single(len(nest.Cols.Stride))
+	nest.Outer[longest], nest.Cols, nest.Channels = nest.Cols, nest.Outer[longest], none
+	nest.Rows = append(nest.Rows, loopnest.Row{Output: none, Window: loopnest.Window{
+		Size: 1, InputSize: terms.Size, Stride: terms.Stride[operandA], TapStride: terms.Stride[operandB],
+		Step: 1, Taps: terms.Size, Dilation: 1,
+	}})
+	return nest
 }
 
 func isPlain(w *loopnest.Window) bool { return w.Taps == 1 && !w.Padded() }

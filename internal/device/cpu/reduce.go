@@ -249,12 +249,12 @@ func (r *reduction) runTile(
 	}
 	loopnest.Seek(r.kept, corner, tile)
 
-	acc := w.scratch[0].reserve(count * r.accumulatorSize)
+	acc := w.scratch[0].reserve(count*r.accumulatorSize + kernel.CacheLine) // A kernel folds in whole vectors.
 	r.reset(acc, count)
 	bases[0] = acc
 	result := acc
 	if r.passesPerFlush > 0 {
-		result = w.scratch[1].reserve(count * 8)
+		result = w.scratch[1].reserve(count*8 + kernel.CacheLine)
 		clear(bytesAt(result, count*8))
 	}
 	for pass := first; pass < end; pass++ {

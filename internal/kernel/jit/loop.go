@@ -12,7 +12,7 @@ import (
 // loopGenerator generates a [kernel.Loop].
 //
 // A row is covered by steps of several units, then shorter ones, then one step
-// for the tail, which touches no memory past the row's end.
+// for the tail, which touches no memory past the row's end, but for that of a fold.
 type loopGenerator struct {
 	programGenerator
 	spec    *kernel.Loop
@@ -228,9 +228,9 @@ func (g *loopGenerator) loadStream(l *lowering, operand int, src Mem) *lanes {
 // step generates one step for each of the rows.
 func (g *loopGenerator) step(rows []*row, units int, isTail bool) {
 	l := g.newLowering(units)
-	load, store := func(operand int, src Mem) *lanes { return g.loadStream(l, operand, src) }, l.store
+	load := func(operand int, src Mem) *lanes { return g.loadStream(l, operand, src) }
 	if isTail {
-		load, store = g.tailAccess(l)
+		load = g.tailAccess(l)
 	}
 	out := g.program.Output
 	for _, rw := range rows {
@@ -240,20 +240,20 @@ func (g *loopGenerator) step(rows []*row, units int, isTail bool) {
 		}
 		loadStream := func(_ *lowering, input int) *lanes { return load(input+1, rw.streams[input+1]) }
 		y := g.evaluate(l, eachElement, rw.homes, loadStream)(g.program.Result())
+		if isTail && g.combine != nil {
+			y = g.withinTail(l, y)
+		}
 		switch {
 		case g.foldsRows():
-			if isTail {
-				y = g.withinTail(l, y)
-			}
 			y = l.program(g.combine, lanesOf(out.Size(), sums[:units*out.Size()/4]), y)
 			for j, v := range l.vectors(y, out.Size()) {
 				l.b.leave(rw.sums[j], v)
 			}
 		case g.combine != nil:
-			store(out, rw.streams[0], l.program(g.combine, load(0, rw.streams[0]), y))
+			l.store(out, rw.streams[0], l.program(g.combine, load(0, rw.streams[0]), y))
 		default:
 			l.b.bypass = g.spec.Bypass && !isTail
-			store(out, rw.streams[0], y)
+			l.store(out, rw.streams[0], y)
 		}
 	}
 	l.b.emit()

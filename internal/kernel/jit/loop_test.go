@@ -103,7 +103,11 @@ func (r *rig) lay(spec *kernel.Loop, rows, cols int, end bool) (operands []array
 		if spec.Access[i] == kernel.Stream || spec.Access[i] == kernel.PerRow {
 			o.RowStride = width + r.rng.IntN(3)*t.Size()
 		}
-		memory := against(r.memory[i], (rows-1)*o.RowStride+width, end)
+		size := (rows-1)*o.RowStride + width
+		if i == 0 && spec.Fold != kernel.NoFold && spec.Access[0].Streams() {
+			size += kernel.CacheLine
+		}
+		memory := against(r.memory[i], size, end)
 		arraytest.Fill(r.rng, t, memory)
 		o.Ptr = unsafe.Pointer(&memory[(cols-1)*max(-o.ColStride, 0)])
 		r.frame.Operands[i], operands = o, append(operands, array.WrapAs(t, memory, []int{len(memory) / t.Size()}))

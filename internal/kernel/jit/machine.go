@@ -146,11 +146,10 @@ type Selector interface {
 	// StoreNarrow is the inverse, for 1, 2 or 4 vectors of values that t can hold.
 	StoreNarrow(b *Block, t dtype.Type, dst Mem, x []Value)
 
-	// Masks reports whether the machine has LoadMasked and StoreMasked, which touch
-	// only the memory of the lanes that a mask sets. The other lanes load as zero.
+	// Masks reports whether the machine has LoadMasked, which reads only the
+	// memory of the lanes that a mask sets. The other lanes load as zero.
 	Masks() bool
 	LoadMasked(b *Block, src Mem, mask Value) Value
-	StoreMasked(b *Block, dst Mem, mask, x Value)
 
 	// Swap exchanges neighbouring runs of the given bytes: 4, or a greater power of
 	// two up to half a vector.

@@ -78,7 +78,10 @@ func (g *generator) shuffled(b *Block, spec kernel.Shuffle, v int, load func(win
 	layerOf, from := map[int]int{}, make([]int, 0, lanes*words)
 	for lane := range lanes {
 		w, within := sourceOf(spec, lanes, v*lanes+lane)
-		layer := slices.IndexFunc(layers, func(l map[int]window) bool { other, taken := l[within]; return !taken || other == w })
+		layer := slices.IndexFunc(layers, func(l map[int]window) bool {
+			other, taken := l[within]
+			return !taken || other == w
+		})
 		if layer < 0 {
 			layer, layers = len(layers), append(layers, map[int]window{})
 		}
@@ -105,9 +108,9 @@ func sourceOf(spec kernel.Shuffle, lanes, element int) (w window, lane int) {
 }
 
 // blended returns a vector that has in each lane, of a size, the same lane of the source that is listed for it.
-func blended[Source comparable](g *generator, b *Block, size int, sources map[int]Source, get func(Source) Value) Value {
+func blended[S comparable](g *generator, b *Block, size int, sources map[int]S, get func(S) Value) Value {
 	var result Value
-	var done []Source
+	var done []S
 	for _, lane := range slices.Sorted(maps.Keys(sources)) {
 		source := sources[lane]
 		if slices.Contains(done, source) {

@@ -9,8 +9,8 @@ import (
 )
 
 // tail is what a loop needs for the last elements of a row, fewer than a unit.
-// They are read and written under a mask where the machine can, and otherwise
-// by way of a buffer in the frame.
+// They are read under a mask where the machine can, and otherwise by way of a buffer in the
+// frame. They are always written that way, since AMD's cores take some forty steps for a masked store.
 type tail struct {
 	narrow Mem    // The mask of the elements that exist, in 32-bit lanes,
 	wide   [2]Mem // and in 64-bit lanes.
@@ -45,7 +45,7 @@ func (g *loopGenerator) tailMask(b *Block, size, i int) Value {
 }
 
 func (g *loopGenerator) masked(operand int) bool {
-	return g.Masks() && g.types[operand].Size() >= 4 && g.spec.Step[operand] == 0
+	return g.Masks() && operand > 0 && g.types[operand].Size() >= 4 && g.spec.Step[operand] == 0
 }
 
 // finishRows generates the step for the tails of the rows.
@@ -57,17 +57,17 @@ func (g *loopGenerator) finishRows(rows []*row) {
 		copied := *rw
 		copied.streams, buffered[r] = slices.Clone(rw.streams), &copied
 		for i, access := range g.spec.Access[:len(g.types)] {
-			if !access.Streams() || g.masked(i) {
+			if !access.Streams() || g.masked(i) || i == 0 && g.combine != nil {
 				continue
 			}
 			copied.streams[i] = g.work.take(2*g.traits.VectorBytes, g.traits.VectorBytes)
-			if i > 0 || g.combine != nil {
+			if i > 0 {
 				g.copyTail(rw.streams[i].Base, copied.streams[i], i, true)
 			}
 		}
 	}
 	g.step(buffered, 1, true)
-	if !g.foldsRows() && !g.masked(0) {
+	if g.combine == nil {
 		g.copyTail(rows[0].streams[0].Base, buffered[0].streams[0], 0, false)
 	}
 	g.Bind(done)
@@ -90,15 +90,15 @@ func (g *loopGenerator) copyTail(stream Reg, buffer Mem, operand int, in bool) {
 	g.Bind(done)
 }
 
-// tailAccess makes l fit for a tail, and returns its ways to load and store.
-func (g *loopGenerator) tailAccess(l *lowering) (func(int, Mem) *lanes, func(dtype.Type, Mem, *lanes)) {
+// tailAccess makes l fit for a tail, and returns its way to load.
+func (g *loopGenerator) tailAccess(l *lowering) func(int, Mem) *lanes {
 	// The lanes past the end hold junk, which must not fail or be slow.
 	call := l.call
 	l.call = func(in *kernel.Instr, i int, args []Value) Value {
 		args[0] = g.Select(l.b, kernel.And, dtype.Uint32, args[0], g.tailMask(l.b, in.Type.Size(), i))
 		return call(in, i, args)
 	}
-	load := func(operand int, src Mem) *lanes {
+	return func(operand int, src Mem) *lanes {
 		t := g.types[operand]
 		if !g.masked(operand) {
 			return l.load(t, src)
@@ -109,16 +109,6 @@ func (g *loopGenerator) tailAccess(l *lowering) (func(int, Mem) *lanes, func(dty
 		}
 		return lanesOf(t.Size(), vectors)
 	}
-	store := func(t dtype.Type, dst Mem, x *lanes) {
-		if !g.masked(0) {
-			l.store(t, dst, x)
-			return
-		}
-		for i, v := range l.vectors(x, t.Size()) {
-			g.StoreMasked(l.b, dst.Plus(i*g.traits.VectorBytes), g.tailMask(l.b, t.Size(), i), v)
-		}
-	}
-	return load, store
 }
 
 // withinTail returns x with the fold's identity in the lanes past the end.

@@ -188,6 +188,7 @@ func expertActivation(n *Node, hasThird bool) func(first, third *value) *value {
 			halves := reshape(gate, dims[0], 2, dims[1]/2)
 			gate, linear = pick(halves, 1, 0), pick(halves, 1, 1)
 		}
-		return op.Mul.Of(swish(op.Minimum.Of(gate, limit), alpha, 0), op.Add.Of(op.Clip.Of(linear, -limit, limit), beta))
+		opening := swish(op.Minimum.Of(gate, limit), alpha, 0)
+		return op.Mul.Of(opening, op.Add.Of(op.Clip.Of(linear, -limit, limit), beta))
 	}
 }

@@ -86,7 +86,8 @@ func groupQueryAttention(n *Node) kernels {
 	return func(c *call) []*value {
 		q, fresh := g.operands(c)
 		batch, length, total := q.Shape()[0], q.Shape()[2], intOr(c.in[longestLength], 0)
-		require(total >= length, fault.Argument, "the total length is %d, and there are %d new positions", total, length)
+		require(total >= length,
+			fault.Argument, "the total length is %d, and there are %d new positions", total, length)
 		// Each sequence has its own end, and its new positions come just before that. A first
 		// prompt is the exception: it starts at 0, and has its padding behind.
 		ends := op.Add.Of(reshape(op.As(c.in[lastPositions], dtype.Int64), batch, 1), 1)

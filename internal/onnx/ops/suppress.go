@@ -52,7 +52,8 @@ func suppressOverlaps(n *Node) kernel {
 		chosen := scratch[[]int64](c, len(scores)/max(count, 1))
 		check(x.For(len(chosen), count, func(lo, hi int) (err error) {
 			for row := lo; row < hi && err == nil; row++ {
-				chosen[row], err = s.choose(x, boxes[row/dims[1]*count*4:], scores[row*count:], passes[row*count:][:count])
+				image := boxes[row/dims[1]*count*4:]
+				chosen[row], err = s.choose(x, image, scores[row*count:], passes[row*count:][:count])
 			}
 			return err
 		}))

@@ -68,7 +68,8 @@ func (f *forest) walker() *walker {
 	}
 	for i, root := range f.roots {
 		if i%len(treesAtOnce{}) == 0 {
-			w.roots = append(w.roots, treesAtOnce(slices.Repeat([]int32{^0}, len(treesAtOnce{})))) // Spare places are at a leaf.
+			atFirstLeaf := slices.Repeat([]int32{^0}, len(treesAtOnce{}))
+			w.roots = append(w.roots, treesAtOnce(atFirstLeaf))
 		}
 		w.roots[len(w.roots)-1][i%len(treesAtOnce{})] = int32(len(w.stations) - w.leaves)
 		add(root)

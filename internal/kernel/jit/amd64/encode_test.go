@@ -87,7 +87,6 @@ func TestMethodsDecode(t *testing.T) {
 			m.Bind(l)
 		},
 		"vmaskmovps ymm9, ymm2, ymmword ptr [r12+0x4]": func(m *Machine) { m.vex(vmaskmovpsLoad, 9, 2, inMem(p)) },
-		"vmaskmovps ymmword ptr [r12+0x4], ymm2, ymm9": func(m *Machine) { m.vex(vmaskmovpsStore, 9, 2, inMem(p)) },
 	} {
 		expect(t, want, emit)
 	}

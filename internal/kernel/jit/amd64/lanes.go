@@ -125,13 +125,6 @@ func (m *Machine) LoadMasked(b *jit.Block, src jit.Mem, mask jit.Value) jit.Valu
 	return b.Add(0, func(dst jit.Vec, args []jit.Operand) { m.vex(vmaskmovpsLoad, dst, args[0].Reg, inMem(src)) }, mask)
 }
 
-// StoreMasked implements [jit.Selector].
-func (m *Machine) StoreMasked(b *jit.Block, dst jit.Mem, mask, x jit.Value) {
-	b.Add(jit.Void, func(_ jit.Vec, args []jit.Operand) {
-		m.vex(vmaskmovpsStore, args[1].Reg, args[0].Reg, inMem(dst))
-	}, mask, x)
-}
-
 // Swap implements [jit.Selector].
 func (m *Machine) Swap(b *jit.Block, x jit.Value, bytes int) jit.Value {
 	s := selector{m, b}

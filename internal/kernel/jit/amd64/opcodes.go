@@ -5,18 +5,17 @@ import "github.com/weft/weft/internal/base/dtype"
 // The instructions, under Intel's names. One that ends in ps becomes its pd form
 // by way of [precision], or for FMA and variable shifts of [widthBit].
 const (
-	vmovupsLoad     = m0F | 0x10
-	vmovupsStore    = m0F | 0x11
-	vmovssStore     = m0F | pF3 | xmm | 0x11
-	vmovsdStore     = m0F | pF2 | xmm | 0x11
-	vmovntps        = m0F | 0x2b
-	vmovaps         = m0F | 0x28
-	vmaskmovpsLoad  = m0F38 | 0x2c
-	vmaskmovpsStore = m0F38 | 0x2e
-	vbroadcastss    = m0F38 | 0x18
-	vbroadcastsd    = m0F38 | 0x19
-	vpbroadcastb    = m0F38 | 0x78
-	vpbroadcastw    = m0F38 | 0x79
+	vmovupsLoad    = m0F | 0x10
+	vmovupsStore   = m0F | 0x11
+	vmovssStore    = m0F | pF3 | xmm | 0x11
+	vmovsdStore    = m0F | pF2 | xmm | 0x11
+	vmovntps       = m0F | 0x2b
+	vmovaps        = m0F | 0x28
+	vmaskmovpsLoad = m0F38 | 0x2c
+	vbroadcastss   = m0F38 | 0x18
+	vbroadcastsd   = m0F38 | 0x19
+	vpbroadcastb   = m0F38 | 0x78
+	vpbroadcastw   = m0F38 | 0x79
 
 	vsqrtps     = m0F | 0x51
 	vandps      = m0F | 0x54

@@ -121,11 +121,6 @@ func (*Machine) LoadMasked(*jit.Block, jit.Mem, jit.Value) jit.Value {
 	panic("arm64: NEON has no masked load")
 }
 
-// StoreMasked implements [jit.Selector].
-func (*Machine) StoreMasked(*jit.Block, jit.Mem, jit.Value, jit.Value) {
-	panic("arm64: NEON has no masked store")
-}
-
 // Swap implements [jit.Selector].
 func (m *Machine) Swap(b *jit.Block, x jit.Value, bytes int) jit.Value {
 	s := selector{m, b}
