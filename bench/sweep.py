@@ -24,7 +24,7 @@ def each(template: str, names: str) -> list[str]:
 
 
 FUNCTIONS = "acos asin asinh atan atanh cos cosh exp exp2 expm1 log log10 log1p log2 sin sinh sqrt tan tanh"
-FOLDS = "sum prod mean std max min argmax any count_nonzero cumsum cumprod sort argsort median diff flip"
+FOLDS = "sum prod mean std max min argmax any count_nonzero cumsum cumprod sort argsort median diff"
 
 # Each has types, shapes and expressions. b is like a, m is a mask, i and j are indices for each
 # axis, and k has some for each row. The arrays t and s are like a, but transposed and with a step.
@@ -34,11 +34,12 @@ FAMILIES: list[tuple[Sequence[str], Sequence[str], list[str]]] = [
     (NUMBERS, ["square"], each("a {} b", "+ * < == // %") + ["abs(a)", "maximum(a, b)", "where(m, a, b)"]),
     (NUMBERS, ["square"], ["clip(a, 1, 100)", *each('astype(a, "{}")', "float32 float64 int32 bool")]),
     (INTEGERS, ["square"], ["a & b", "~a", "a >> 2", "a ** 2", "unique(a)", "isin(a, b[0, :50])"]),
-    (["bool"], ["square"], ["a & b", "~a", "a == b", "sum(a)", "all(a)", "argwhere(a)", "cumsum(a, axis=1)"]),
+    (["bool"], ["square"], ["a & b", "~a", "a == b", "sum(a)", "count_nonzero(a, axis=0)", "argwhere(a)", "cumsum(a, axis=1)"]),
     (FEW, list(SHAPES), each("{}(a, axis=0)", FOLDS) + each("{}(a, axis=1)", FOLDS) + each("{}(a)", "sum max argmax")),
     (FEW, list(SHAPES), ["a + b[0]", "a + b[:, :1]", "a + t", "a + s", "clone(t)", "clone(s)", "sum(t, axis=1)"]),
     (FEW, list(SHAPES), ["a[i]", "a[:, j]", "a[m]", "take_along_axis(a, k, axis=1)", "tril(a)", "tile(a, [1, 2])"]),
     (FEW, list(SHAPES), each("{}([a, b], axis=1)", "concat stack") + ["stack([a, b], axis=2)", "roll(a, 1, 1)"]),
+    (FEW, list(SHAPES), each("clone(flip(a, axis={}))", "0 1")),
     (FEW, list(SHAPES), ["repeat(a, 2, axis=1)", *each('pad(a, 2, mode="{}")', "constant edge reflect")]),
     (FLOATS[:2], list(SHAPES), ["a @ b[0]", "b[:, 0] @ a", "softmax(a, axis=0)", "softmax(a, axis=1)"]),
     (FLOATS[:2] + INTEGERS[:2], ["square", "tall"], ["matrix_transpose(a[:, :100]) @ b[:, :100]"]),

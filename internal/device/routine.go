@@ -37,16 +37,16 @@ func Afford(x Executor, count, size int) error {
 	return x.Reserve(count, size, func() unsafe.Pointer { return nil })
 }
 
-// stretch is how many simple steps, of a few nanoseconds each, may go by between two
+// Stretch is how many simple steps, of a few nanoseconds each, may go by between two
 // looks at a context.
-const stretch = 1 << 16
+const Stretch = 1 << 16
 
 // InOrder covers [0, n) with calls of body, one after another, and stops when the
 // context ends. It is [Executor.For] for simple steps that depend on those before.
 func InOrder(ctx context.Context, n int, body func(lo, hi int)) error {
 	lo := 0
-	for ; n-lo > stretch; lo += stretch {
-		body(lo, lo+stretch)
+	for ; n-lo > Stretch; lo += Stretch {
+		body(lo, lo+Stretch)
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -66,7 +66,7 @@ func NewPace(ctx context.Context) *Pace { return &Pace{ctx: ctx} }
 
 // Step notes so many simple steps, and now and then returns the context's error.
 func (p *Pace) Step(steps int) error {
-	if steps < stretch-p.steps {
+	if steps < Stretch-p.steps {
 		p.steps += steps
 		return nil
 	}

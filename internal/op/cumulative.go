@@ -1,7 +1,6 @@
 package op
 
 import (
-	"math"
 	"slices"
 
 	"github.com/weft/weft/internal/base/array"
@@ -26,15 +25,19 @@ func init() {
 		Doc: "The running products along an axis, or of all elements. Integers give 64-bit products.",
 	})
 	defineRunning(&RunningSum, "running_sum", map[dtype.Type]scan{
-		dtype.Int64: scanning(addUp[int64, int64]), dtype.Uint64: scanning(addUp[uint64, uint64]),
-		dtype.Float32: scanning(addUp[float32, float64]), dtype.Float64: scanning(addUpCompensated),
+		dtype.Int64:   scanning(addUp[int64, int64], addRow[int64, int64], 0),
+		dtype.Uint64:  scanning(addUp[uint64, uint64], addRow[uint64, uint64], 0),
+		dtype.Float32: scanning(addUp[float32, float64], addRow[float32, float64], negativeZero),
+		dtype.Float64: scanning(addUpCompensated, addRowCompensated, compensated{sum: negativeZero}),
 	}, func(c *call, _, g *value, _ int) *value {
 		axis := c.Int("axis")
 		return Flip.Of(RunningSum.Of(Flip.Of(g, axis), axis), axis)
 	})
 	defineRunning(&RunningProd, "running_prod", map[dtype.Type]scan{
-		dtype.Int64: scanning(multiplyUp[int64]), dtype.Uint64: scanning(multiplyUp[uint64]),
-		dtype.Float32: scanning(multiplyUp[float32]), dtype.Float64: scanning(multiplyUp[float64]),
+		dtype.Int64:   scanning(multiplyUp[int64], multiplyRow[int64], 1),
+		dtype.Uint64:  scanning(multiplyUp[uint64], multiplyRow[uint64], 1),
+		dtype.Float32: scanning(multiplyUp[float32], multiplyRow[float32], 1),
+		dtype.Float64: scanning(multiplyUp[float64], multiplyRow[float64], 1),
 	}, runningProdGrad)
 	define(&Diff, definition{
 		Name: "diff",
@@ -63,9 +66,6 @@ func defineCumulative(o, running *graph.Op, identity int, d definition) {
 	define(o, d)
 }
 
-// scan fills out with the running totals of the lines of in.
-type scan func(x device.Executor, l device.Lines, out, in array.Array) error
-
 func defineRunning(o *graph.Op, name string, scans map[dtype.Type]scan, grad func(c *call, y, g *value, i int) *value) {
 	define(o, definition{
 		Name: name, Params: params(graph.Tensor("x"), graph.Int("axis")), Infer: graph.SameType, Grad: grad,
@@ -74,83 +74,6 @@ func defineRunning(o *graph.Op, name string, scans map[dtype.Type]scan, grad fun
 			return scans[out.DType](x, device.LinesOf(out, c.Int("axis")), out, in[0])
 		},
 	})
-}
-
-// scanning makes a scan of advance, which takes a running total on through the
-// elements of src that are stride apart. It walks a bundle of lines in short
-// stretches, so that the cache lines which one of them loads serve the others.
-func scanning[T, Total any](advance func(total Total, dst, src []T, stride int, first bool) Total) scan {
-	return func(x device.Executor, l device.Lines, out, in array.Array) error {
-		ctx, dst, src := x.Context(), array.Elements[T](out), array.Elements[T](in)
-		const stretch = 8
-		return l.EachBundle(x, 2, func(line, width int) error {
-			start := l.Start(line)
-			// run takes a total through the elements from lo to hi of line j of the bundle.
-			run := func(total Total, j, lo, hi int) Total {
-				from := start + j + lo*l.Inner
-				return advance(total, dst[from:], src[from:from+(hi-lo-1)*l.Inner+1], l.Inner, lo == 0)
-			}
-			if width == 1 {
-				var total Total
-				return device.InOrder(ctx, l.N, func(lo, hi int) { total = run(total, 0, lo, hi) })
-			}
-			var totals [device.BundleWidth]Total
-			return device.InOrder(ctx, l.N, func(lo, hi int) {
-				for i := lo; i < hi; i += stretch {
-					for j := range width {
-						totals[j] = run(totals[j], j, i, min(i+stretch, hi))
-					}
-				}
-			})
-		})
-	}
-}
-
-type totalled interface {
-	int64 | uint64 | float32 | float64
-}
-
-func addUp[T, Total totalled](sum Total, dst, src []T, stride int, first bool) Total {
-	if first {
-		sum = -sum // For floats the identity is -0.
-	}
-	for i := 0; i < len(src); i += stride {
-		sum += Total(src[i])
-		dst[i] = T(sum)
-	}
-	return sum
-}
-
-// compensated is a float64 sum with what rounding has added to it.
-type compensated struct{ sum, excess float64 }
-
-func addUpCompensated(s compensated, dst, src []float64, stride int, first bool) compensated {
-	sum, excess, dst := s.sum, s.excess, dst[:len(src)]
-	if first {
-		sum = -sum
-	}
-	for i := uint(0); i < uint(len(src)); i += uint(stride) {
-		before, term := sum, src[i]
-		sum += term
-		added := sum - before
-		excess += ((sum - added) - before) + (added - term)
-		dst[i] = sum - excess
-		if math.IsNaN(excess) { // As it is once the sum is infinite.
-			dst[i] = sum
-		}
-	}
-	return compensated{sum, excess}
-}
-
-func multiplyUp[T totalled](product T, dst, src []T, stride int, first bool) T {
-	if first {
-		product = 1
-	}
-	for i := 0; i < len(src); i += stride {
-		product *= src[i]
-		dst[i] = product
-	}
-	return product
 }
 
 // runningProdGrad is y[i-1] * s[i], where s[i] = g[i] + x[i+1] * s[i+1]. It solves

@@ -98,11 +98,13 @@ func (l *loop) worthFlattening(rows, cols int) bool {
 	if rows < 16 || cols >= 64 || cols%32 == 0 {
 		return false
 	}
-	// A row that repeats is staged once for many tiles. Anything else is staged
-	// each time, which pays where most lanes would be idle or a shuffle does it.
+	// A row that repeats is staged once for many tiles. Anything else is staged each time, which pays
+	// where most lanes would be idle, where a shuffle does it, or where a tail has no masked load.
 	for i := range l.row {
-		if l.row[i] != 0 && !l.runsOn(i, cols) {
-			return cols <= 4 || cols < kernel.MaxParts && abs(l.row[i]) == int(l.size[i]) && l.size[i] >= 4
+		size := int(l.size[i])
+		shuffled := cols < kernel.MaxParts && abs(l.row[i]) == size && size >= 4
+		if l.row[i] != 0 && !l.runsOn(i, cols) && !shuffled && cols > 3 && (size >= 4 || cols > 12) {
+			return false
 		}
 	}
 	return true

@@ -171,6 +171,9 @@ func (g *loopGenerator) rows(n int) {
 		}
 	}
 	g.LoadInt(g.left, tileCols, wordSize)
+	if p := g.planPacking(); p != nil {
+		g.packedSteps(p, rows[0])
+	}
 	for _, units := range slices.Compact([]int{g.units, max(1, g.units/3), 1}) {
 		g.whileAtLeast(g.left, units*g.unit, func() {
 			g.prefetch(rows[0], units)

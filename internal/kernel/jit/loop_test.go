@@ -25,7 +25,7 @@ import (
 	"github.com/weft/weft/internal/testing/arraytest"
 )
 
-// The largest tile, whose rows are longer than two of any machine's steps.
+// The largest tile, whose rows are longer than any machine's steps.
 const maxRows, maxCols = 6, 72
 
 // native returns the backend for the processor that the test runs on.
@@ -156,6 +156,8 @@ func TestElementaryFunctionsGiveTheInterpretersBits(t *testing.T) { compareAll(t
 func TestRandomLoopsGiveTheInterpretersBits(t *testing.T) {
 	compareAll(t, randomLoops(arraytest.Trials(400)))
 }
+
+func TestNarrowLoopsGiveTheInterpretersBits(t *testing.T) { compareAll(t, narrowLoops) }
 
 func TestOutputMayBeAnInput(t *testing.T) {
 	r := newRig(t)

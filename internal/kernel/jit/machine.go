@@ -127,7 +127,8 @@ type Vector interface {
 // ones or all zeros, as wide as the numbers that it goes with.
 type Selector interface {
 	// Select does an operation from [kernel.Add] to [kernel.Select] on arguments of
-	// type t. For operations on masks alone, t is an unsigned type of their width.
+	// type t. For operations on masks alone, t is an unsigned type of their width. It may also be an
+	// integer of 1 or 2 bytes, in lanes that narrow, for all but products and shifts.
 	Select(b *Block, op kernel.Op, t dtype.Type, args ...Value) Value
 	// Shift is [kernel.Shl] or [kernel.Shr] by a constant less than the width.
 	Shift(b *Block, op kernel.Op, t dtype.Type, x Value, count int) Value

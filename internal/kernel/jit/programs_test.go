@@ -211,3 +211,41 @@ func foldable(hash value, fold kernel.Fold, t dtype.Type) value {
 		return hash.Shr(20)
 	}
 }
+
+// narrowLoops yields loops on integers of one size. Most of them can run in lanes that narrow,
+// and the others differ from those in a way that matters.
+func narrowLoops(yield func(string, *kernel.Loop) bool) {
+	families := [][]dtype.Type{{dtype.Int8, dtype.Uint8, dtype.Bool}, {dtype.Int16, dtype.Uint16}}
+	for seed := range uint64(arraytest.Trials(400)) {
+		rng := rand.New(rand.NewPCG(seed, 3))
+		spec, types := new(kernel.Loop), pick(rng, families)
+		var b kernel.Builder
+		var values []value
+		for i := range 3 {
+			t := pick(rng, types)
+			if rng.IntN(5) == 0 {
+				spec.Access[i+1], t = kernel.PerRow, pick(rng, []dtype.Type{t, dtype.Int8, dtype.Uint16, dtype.Int32})
+			}
+			values = append(values, b.Input(t))
+		}
+		for range 1 + rng.IntN(4) {
+			wide := pick(rng, []dtype.Type{dtype.Int32, dtype.Uint32})
+			operand := func() value {
+				if v := pick(rng, values); rng.IntN(5) > 0 {
+					return v.Cast(v.Type(), wide)
+				}
+				return b.Const(wide, pick(rng, []int{0, 1, 127, 128, 255, 256, -1, -128, -129, 1 << 15, 1<<16 - 1}))
+			}
+			x, y, narrow := operand(), operand(), pick(rng, types)
+			values = append(values, pick(rng, []value{
+				x.Add(y), x.Sub(y), x.Min(y), x.Max(y), x.And(y), x.Xor(y), x.Lt(y), x.Eq(y),
+				x.Le(y).Select(operand(), y), x.Cast(wide, narrow), x.Sub(y).Cast(wide, narrow),
+			}))
+		}
+		result, out := values[len(values)-1], pick(rng, types)
+		spec.Program = b.Finish(result.Cast(result.Type(), out), out)
+		if !yield(fmt.Sprint(seed), spec) {
+			return
+		}
+	}
+}

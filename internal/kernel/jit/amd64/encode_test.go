@@ -133,6 +133,10 @@ func TestOpcodesDecode(t *testing.T) {
 		"vpcmpeqd": vpcmpeqd, "vpcmpeqq": vpcmpeqq, "vpcmpgtd": vpcmpgtd, "vpcmpgtq": vpcmpgtq,
 		"vpsrlvd": vpsrlvd, "vpsrlvq": vpsrlvd | w1, "vpsravd": vpsravd, "vpsllvd": vpsllvd, "vpsllvq": vpsllvd | w1,
 		"vpackssdw": vpackssdw, "vpackusdw": vpackusdw, "vpacksswb": vpacksswb, "vpackuswb": vpackuswb,
+		"vpaddb": vpaddb, "vpsubb": vpsubb, "vpsubw": vpsubw,
+		"vpminsb": vpminsb, "vpminsw": vpminsw, "vpminub": vpminub, "vpminuw": vpminuw,
+		"vpmaxsb": vpmaxsb, "vpmaxsw": vpmaxsw, "vpmaxub": vpmaxub, "vpmaxuw": vpmaxuw,
+		"vpcmpeqb": vpcmpeqb, "vpcmpeqw": vpcmpeqw, "vpcmpgtb": vpcmpgtb, "vpcmpgtw": vpcmpgtw,
 		"vunpcklpd": vunpcklpd, "vunpckhpd": vunpckhpd, "vpermd": vpermd,
 	} {
 		expect(t, name+" ymm1, ymm2, ymm3", func(m *Machine) { m.vex(op, 1, 2, inVec(3)) })
@@ -161,6 +165,7 @@ func TestOpcodesDecode(t *testing.T) {
 		"vperm2f128 ymm9, ymm2, ymm11, 0x31": {vperm2f128, 9, 2, 0x31},
 		"vinsertf128 ymm9, ymm2, xmm11, 0x1": {vinsertf128, 9, 2, 1},
 		"vblendvps ymm9, ymm2, ymm11, ymm14": {vblendvps, 9, 2, 14 << 4},
+		"vpblendvb ymm9, ymm2, ymm11, ymm14": {vpblendvb, 9, 2, 14 << 4},
 		"vextractf128 xmm11, ymm9, 0x1":      {vextractf128, 9, 0, 1},
 		"vcvtps2ph xmm11, ymm9, 0x0":         {vcvtps2ph, 9, 0, 0},
 		"vroundpd ymm9, ymm11, 0x8":          {vroundpd, 9, 0, 8},

@@ -1,6 +1,10 @@
 package amd64
 
-import "github.com/weft/weft/internal/base/dtype"
+import (
+	"math/bits"
+
+	"github.com/weft/weft/internal/base/dtype"
+)
 
 // The instructions, under Intel's names. One that ends in ps becomes its pd form
 // by way of [precision], or for FMA and variable shifts of [widthBit].
@@ -58,6 +62,24 @@ const (
 	vpsrlvd    = m0F38 | 0x45
 	vpsravd    = m0F38 | 0x46
 	vpsllvd    = m0F38 | 0x47
+
+	vpaddb    = packed | 0xfc
+	vpsubb    = packed | 0xf8
+	vpsubw    = packed | 0xf9
+	vpminsb   = m0F38 | 0x38
+	vpminsw   = packed | 0xea
+	vpminub   = packed | 0xda
+	vpminuw   = m0F38 | 0x3a
+	vpmaxsb   = m0F38 | 0x3c
+	vpmaxsw   = packed | 0xee
+	vpmaxub   = packed | 0xde
+	vpmaxuw   = m0F38 | 0x3e
+	vpcmpeqb  = packed | 0x74
+	vpcmpeqw  = packed | 0x75
+	vpcmpgtb  = packed | 0x64
+	vpcmpgtw  = packed | 0x65
+	vpblendvb = m0F3A | 0x4c
+
 	// The shifts by a constant share opcodes, and differ in the ModRM byte.
 	vpshiftd = packed | 0x72
 	vpshiftq = packed | 0x73
@@ -104,3 +126,6 @@ func bySize(t dtype.Type, four, eight opcode) opcode {
 	}
 	return four
 }
+
+// byLane chooses among the instructions for lanes of 1, 2, 4 and 8 bytes.
+func byLane(t dtype.Type, each ...opcode) opcode { return each[bits.Len(uint(t.Size()))-1] }

@@ -37,9 +37,13 @@ func (s selector) reversed(op opcode, x jit.Value, immediate byte) jit.Value {
 	return s.b.Add(0, func(dst jit.Vec, src []jit.Operand) { s.vex(op, src[0].Reg, 0, inVec(dst), immediate) }, x)
 }
 
-func (s selector) blend(mask, yes, no jit.Value) jit.Value {
+func (s selector) blend(t dtype.Type, mask, yes, no jit.Value) jit.Value {
+	op := vblendvps
+	if t.Size() < 4 {
+		op = vpblendvb
+	}
 	return s.b.Add(jit.Folds, func(dst jit.Vec, src []jit.Operand) {
-		s.vex(vblendvps, dst, src[1].Reg, operand(src[2]), byte(src[0].Reg)<<4)
+		s.vex(op, dst, src[1].Reg, operand(src[2]), byte(src[0].Reg)<<4)
 	}, mask, no, yes)
 }
 
@@ -48,7 +52,7 @@ func (m *Machine) Select(b *jit.Block, op kernel.Op, t dtype.Type, args ...jit.V
 	s := selector{m, b}
 	switch {
 	case op == kernel.Select:
-		return s.blend(args[0], args[1], args[2])
+		return s.blend(t, args[0], args[1], args[2])
 	case op >= kernel.And && op <= kernel.Xor:
 		return s.either([...]opcode{vandps, vorps, vxorps}[op-kernel.And], args[0], args[1])
 	case t.IsFloat():
@@ -112,9 +116,9 @@ func (s selector) onIntegers(op kernel.Op, t dtype.Type, x, y jit.Value) jit.Val
 	wide := t.Size() == 8
 	switch {
 	case op == kernel.Add:
-		return s.either(bySize(t, vpaddd, vpaddq), x, y)
+		return s.either(byLane(t, vpaddb, vpaddw, vpaddd, vpaddq), x, y)
 	case op == kernel.Sub:
-		return s.binary(bySize(t, vpsubd, vpsubq), x, y)
+		return s.binary(byLane(t, vpsubb, vpsubw, vpsubd, vpsubq), x, y)
 	case op == kernel.Mul && wide:
 		high := func(v jit.Value) jit.Value { return s.Shift(s.b, kernel.Shr, dtype.Uint64, v, 32) }
 		cross := s.binary(vpaddq, s.binary(vpmuludq, high(x), y), s.binary(vpmuludq, high(y), x))
@@ -122,7 +126,7 @@ func (s selector) onIntegers(op kernel.Op, t dtype.Type, x, y jit.Value) jit.Val
 	case op == kernel.Mul:
 		return s.either(vpmulld, x, y)
 	case op == kernel.Eq:
-		return s.either(bySize(t, vpcmpeqd, vpcmpeqq), x, y)
+		return s.either(byLane(t, vpcmpeqb, vpcmpeqw, vpcmpeqd, vpcmpeqq), x, y)
 	case op == kernel.Lt:
 		return s.greater(t, y, x)
 	case op == kernel.Le:
@@ -136,14 +140,18 @@ func (s selector) onIntegers(op kernel.Op, t dtype.Type, x, y jit.Value) jit.Val
 	case op == kernel.Shr:
 		return s.binary(vpsrlvd|widthBit(t), x, y)
 	case wide && op == kernel.Min:
-		return s.blend(s.greater(t, x, y), y, x)
+		return s.blend(t, s.greater(t, x, y), y, x)
 	case wide:
-		return s.blend(s.greater(t, x, y), x, y)
-	case t.IsSigned():
-		return s.either([...]opcode{vpminsd, vpmaxsd}[op-kernel.Min], x, y)
+		return s.blend(t, s.greater(t, x, y), x, y)
 	default:
-		return s.either([...]opcode{vpminud, vpmaxud}[op-kernel.Min], x, y)
+		return s.either(extremes[t][op-kernel.Min], x, y)
 	}
+}
+
+// extremes has the instructions for the least and for the greatest.
+var extremes = map[dtype.Type][2]opcode{
+	dtype.Int8: {vpminsb, vpmaxsb}, dtype.Int16: {vpminsw, vpmaxsw}, dtype.Int32: {vpminsd, vpmaxsd},
+	dtype.Uint8: {vpminub, vpmaxub}, dtype.Uint16: {vpminuw, vpmaxuw}, dtype.Uint32: {vpminud, vpmaxud},
 }
 
 func (s selector) greater(t dtype.Type, x, y jit.Value) jit.Value {
@@ -151,7 +159,7 @@ func (s selector) greater(t dtype.Type, x, y jit.Value) jit.Value {
 		sign := s.b.Splat(t.Size(), 1<<(t.Bits()-1))
 		x, y = s.binary(vxorps, x, sign), s.binary(vxorps, y, sign)
 	}
-	return s.binary(bySize(t, vpcmpgtd, vpcmpgtq), x, y)
+	return s.binary(byLane(t, vpcmpgtb, vpcmpgtw, vpcmpgtd, vpcmpgtq), x, y)
 }
 
 // keepingSign makes an arithmetic shift of int64, which AVX2 lacks, of a logical one.
