@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/device/order"
 	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )
@@ -18,7 +19,7 @@ func (b *builder) rewrite(n *graph.Node) (y *graph.Value) {
 	switch {
 	case len(n.Out) == 0 || empty(n.Out[0]) || slices.ContainsFunc(n.In, empty):
 	case n.Op == &op.Extreme:
-		y = extremeByFolds(n)
+		y = extremeByFolds(n, host)
 	case n.Op == &op.Gather:
 		y = lookUpFirst(n)
 	case n.Op == &op.BatchProduct || n.Op == &op.Correlate:
@@ -53,13 +54,16 @@ func (b *builder) productOnHost(n *graph.Node) *graph.Value {
 func channelsLast(rank int) []int { return append(slices.Delete(shape.Iota(rank), 1, 2), 1) }
 
 // extremeByFolds finds the first extreme element of each long line with two
-// reductions, which use vectors and fuse, where the routine does neither.
-func extremeByFolds(n *graph.Node) *graph.Value {
+// reductions, which use vectors and fuse. It leaves to a host's routine the lines for which that has vectors too.
+func extremeByFolds(n *graph.Node, host bool) *graph.Value {
 	const shortest, longest = 32, math.MaxInt32
 	x := n.In[0]
 	axis, _ := shape.Axis(n.Int("axis"), x.Rank())
 	size := x.Shape()[axis]
 	if x.DType() == dtype.String || size < shortest || size > longest || shape.Size(x.Shape()) < 4096 {
+		return nil
+	}
+	if host && size >= order.LongLine && shape.Size(x.Shape()[axis+1:]) == 1 {
 		return nil
 	}
 	fold := &op.Min

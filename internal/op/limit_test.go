@@ -114,7 +114,7 @@ func TestScratchCountsAgainstTheMemoryLimit(t *testing.T) {
 		"unique":  op.UniqueValues.Of(x),
 		"isin":    op.IsIn.Of(x, x),
 		"repeat":  op.Repeat.Of(x, op.Mul.Of(op.Greater.Of(x, -1), 2)),
-		"pad":     op.Pad.Of(x, longLine/2, "edge"),
+		"pad":     op.Pad.Of(op.Narrow(x, 0, 0, 100), longLine, "wrap"),
 		"nonzero": op.FlatNonZero.Of(op.Greater.Of(op.Concat.Of([]*value{x, x}), -1)),
 	} {
 		if !errors.Is(y.Err(), fault.Limit) {

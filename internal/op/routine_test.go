@@ -35,7 +35,9 @@ func hosts(t *testing.T) []device.Device {
 func eachLine(t *testing.T, types []dtype.Type, apply func(x *value) *value, want func(line []float64) []float64) {
 	t.Helper()
 	r := rand.New(rand.NewPCG(3, 4))
-	shapes := [][]int{{2, 5, 1}, {3, 64, 1}, {2, 65, 2}, {1, 1500, 1}, {2, 19, 257}, {40, 300, 1}, {9, 1, 1}}
+	shapes := [][]int{
+		{2, 5, 1}, {3, 64, 1}, {2, 65, 2}, {1, 1500, 1}, {3, 4500, 1}, {2, 19, 257}, {40, 300, 1}, {9, 1, 1},
+	}
 	for _, dims := range shapes {
 		for _, typ := range types {
 			data := make([]float64, shape.Size(dims))

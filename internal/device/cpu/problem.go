@@ -61,12 +61,13 @@ func problemOf(t *device.Task) problem {
 
 // isManySmall reports whether a batch has matrices so small that finding each takes longer than multiplying it.
 func isManySmall(nest *loopnest.Product) bool {
-	const mostProducts, fewestMatrices = 256, 16
-	products := nest.Cols.Size * nest.Channels.Size
+	const mostMoves, fewestMatrices = 128, 16
+	rows, terms, cols := 1, nest.Channels.Size, nest.Cols.Size
 	for _, row := range nest.Rows {
-		products *= row.Size
+		rows *= row.Size
 	}
-	return products > 0 && products <= mostProducts &&
+	// B and C go to their lanes an element at a time, and A in vectors, but once for each column.
+	return terms > 0 && max(rows, terms, cols) <= mostMoves && (terms+rows+rows*terms/4)*cols <= mostMoves &&
 		slices.ContainsFunc(nest.Outer, func(a axis) bool { return a.Size >= fewestMatrices })
 }
 
@@ -100,6 +101,12 @@ func (p *problem) addWindow(w loopnest.Window) {
 		if last := len(p.space) - 1; last >= 0 && isPlain(&p.space[last]) && p.space[last].Stride == w.Stride*w.Size {
 			w, p.space = loopnest.Plain(w.Size*p.space[last].Size, w.Stride), p.space[:last]
 		}
+	}
+	// A lone window that spans what lies between the points of a plain axis is a step along that axis.
+	if last := len(p.space) - 1; last >= 0 && isPlain(&p.space[last]) && w.Size == 1 && !w.Padded() &&
+		p.space[last].Stride == w.Stride*w.InputSize {
+		n := p.space[last].Size
+		w.Size, w.Step, w.InputSize, p.space = n, w.InputSize, n*w.InputSize, p.space[:last]
 	}
 	p.space = append(p.space, w)
 }

@@ -179,8 +179,14 @@ func (p *product) cutItems(rows, threads int) {
 	steps := b.depth * b.perLane / b.perStep
 	perSum := float64(steps*p.sumSize/4)*b.kernels.productTime + 0.05*float64(b.depth*b.lane)/float64(height) + 0.1
 	items := func() int { return outer * ceilDiv(rows, height) * ceilDiv(b.panels, p.group) }
+	// Each group of panels transposes such an A anew, which few columns do not pay for.
+	transposes := p.channels.Size > 1 && p.channels.Stride[operandA] != p.element.Size() && p.cols.Size <= 256
 	for threads > 1 && items() < 12*threads && float64(height*p.group*b.width)*perSum > chunkTime/3 {
 		switch {
+		case transposes && items()%threads == 0:
+			threads = 1
+		case transposes && height >= 4*tile:
+			height = ceilDiv(height, 2)
 		case p.group > 1 && (2*p.group*b.width > height || height < 8*tile):
 			p.group = ceilDiv(p.group, 2)
 		case height >= 8*tile:

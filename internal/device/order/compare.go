@@ -9,70 +9,10 @@ import (
 	"github.com/weft/weft/internal/device"
 )
 
-// comparing is the routines that only compare elements.
+// comparing is the routines that only compare elements, and so serve strings too.
 type comparing[T cmp.Ordered] struct{}
 
 func isNaN[T cmp.Ordered](v T) bool { return v != v } //nolint:staticcheck // Only NaN differs from itself.
-
-func (comparing[T]) Extremes(x device.Executor, l device.Lines, out []int64, in array.Array, greatest bool) error {
-	ctx, src := x.Context(), array.Elements[T](in)
-	if l.Inner == 1 {
-		return x.For(l.Outer, 2+l.N, func(first, end int) error {
-			for line := first; line < end; line++ {
-				elements, at := src[line*l.N:][:l.N], 0
-				err := device.InOrder(ctx, l.N, func(lo, hi int) { at = extremeOf(elements[:hi], lo, at, greatest) })
-				if err != nil {
-					return err
-				}
-				out[line] = int64(at)
-			}
-			return nil
-		})
-	}
-	return l.EachBundle(x, 1, func(line, width int) error {
-		start := l.Start(line)
-		var held [device.BundleWidth]T
-		copy(held[:width], src[start:])
-		clear(out[line : line+width])
-		return device.InOrder(ctx, l.N, func(lo, hi int) {
-			best, at := held[:width], out[line:line+width]
-			for i := max(lo, 1); i < hi; i++ {
-				for j, v := range src[start+i*l.Inner:][:width] {
-					if beats(v, best[j], greatest) && !isNaN(best[j]) {
-						best[j], at[j] = v, int64(i)
-					}
-				}
-			}
-		})
-	})
-}
-
-// beats reports whether v is beyond best, or either is NaN.
-//
-//nolint:staticcheck // The negations are what let NaN through.
-func beats[T cmp.Ordered](v, best T, greatest bool) bool {
-	if greatest {
-		return !(v <= best)
-	}
-	return !(v >= best)
-}
-
-// extremeOf carries on a search from position lo. at is the extreme of the elements before it.
-func extremeOf[T cmp.Ordered](line []T, lo, at int, greatest bool) int {
-	best := line[at]
-	if isNaN(best) {
-		return at
-	}
-	for i, v := range line[lo:] {
-		if beats(v, best, greatest) {
-			if isNaN(v) {
-				return lo + i
-			}
-			best, at = v, lo+i
-		}
-	}
-	return at
-}
 
 // searchedAtOnce is how many values go down the levels of a binary search together. No branch
 // depends on a comparison, so their waits for memory overlap.

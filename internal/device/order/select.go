@@ -84,7 +84,8 @@ func selectFirst[T cmp.Ordered](x device.Executor, best []candidate[T], row []T,
 	})
 }
 
-// passedOver returns how many elements come before the first that [beats] a bound.
+// passedOver returns how many elements come before the first that [beats] a bound. Inlined, its
+// loops would not have enough registers.
 //
 //go:noinline
 func passedOver[T cmp.Ordered](elements []T, bound T, d direction) (n int) {
