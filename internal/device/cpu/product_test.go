@@ -61,6 +61,9 @@ func (r trial) matMul(t dtype.Type) *device.Task {
 	if r.oneIn(6) {
 		batch, m, k, n = r.dims(r.IntN(2), 2), 1+r.IntN(3), r.size(900), 1+r.IntN(300)
 	}
+	if r.oneIn(6) {
+		batch, m, k, n = r.dims(1+r.IntN(2), 2000), r.size(6), r.size(6), r.size(6) // Each matrix may get a lane.
+	}
 	dims := func(rows, cols int) []int { return append(slices.Clone(batch), rows, cols) }
 	return &device.Task{Kind: device.MatMul, Operands: []array.Array{
 		r.operand(t.Wide(), dims(m, n), 100), r.input(t, dims(m, k), 8), r.input(t, dims(k, n), 8),
