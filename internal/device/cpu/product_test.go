@@ -70,6 +70,27 @@ func (r trial) matMul(t dtype.Type) *device.Task {
 	}}
 }
 
+func TestManySmallDenseMatricesMatchANaiveLoop(t *testing.T) {
+	trials(t, 40, func(r trial) {
+		outer, inner, m, k, n := 1+r.IntN(3), 16+r.IntN(200), 1+r.IntN(5), 1+r.IntN(5), 1+r.IntN(5)
+		dense := func(rows, cols int) array.Array {
+			a := array.Zeros(dtype.Float32, []int{outer, inner, rows, cols})
+			for i := range a.Size() {
+				a.Set(i, r.Int64N(8))
+			}
+			return a
+		}
+		out, a, b := dense(m, n), dense(m, k), dense(k, n)
+		want := make([]float64, out.Size())
+		for i := range want {
+			for term := range k {
+				want[i] += a.Float(i/n*k+term) * b.Float((i/n/m*k+term)*n+i%n)
+			}
+		}
+		r.expectProduct(&device.Task{Kind: device.MatMul, Operands: []array.Array{out, a, b}}, want)
+	})
+}
+
 func TestMatMulMatchesANaiveLoop(t *testing.T) {
 	trials(t, 300, func(r trial) {
 		task := r.matMul(pick(r, dtype.Float32, dtype.Float64, dtype.Int16))
