@@ -179,6 +179,13 @@ func TestTreesFindMembersOfSetsOfAnySize(t *testing.T) {
 	}
 }
 
+func TestSuppressionTellsScoresApartInTheirOwnType(t *testing.T) {
+	boxes := f32(0, 0, 1, 1).Cast(weft.Float64).BroadcastTo(1, 2, 4)
+	in := weft.Values{"boxes": boxes, "scores": weft.From([][][]float64{{{1, 1 + 1e-9}}}), "most": i64(1)}
+	g := graphOf("boxes scores most -> y", nodeOf("y = NonMaxSuppression boxes scores most"))
+	gives(t, modelOf(17, g), in, weft.Values{"y": i64(0, 0, 1).Reshape(1, 3)})
+}
+
 func TestMalformedTreesAreRefusedAtLoad(t *testing.T) {
 	for phrase, change := range map[string][]any{
 		"cycle": {"nodes_truenodeids", ints{0, 0, 0}}, "no node 7": {"nodes_falsenodeids", ints{7, 0, 0}},

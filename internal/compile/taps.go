@@ -20,7 +20,7 @@ type reach struct{ tap, first, count int }
 
 // withoutPadding returns a convolution that would spend much of its time on padding, as one with a
 // wide dilation does, as a sum over the taps of one axis, each for only the positions that it reaches.
-// It returns nil for any other. Those convolutions may be rewritten along another axis.
+// Each term may be rewritten along another axis. It returns nil for any other convolution.
 func withoutPadding(n *graph.Node) *graph.Value {
 	if n.Op != &op.Correlate || !n.In[1].Static() {
 		return nil

@@ -298,7 +298,7 @@ func definePadding() {
 	})
 }
 
-// extendOnce is [Extend] for padding in which no element repeats but an edge.
+// extendOnce is [Extend] by slices of x. Unless it repeats the edge, the padding must be shorter than the axis.
 func extendOnce(x *value, axis, before, after int, mode string) *value {
 	n := x.Shape()[axis]
 	part := func(first, count int) *value { return Narrow(x, axis, first, first+count) }

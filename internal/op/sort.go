@@ -46,6 +46,9 @@ func init() {
 		}),
 	})
 	topPositions := alongAxis(func(c *call, x *value, axis int) *value {
+		if err := checkChoice(x, axis, c.Int("k")); err != nil {
+			return graph.Carry(err) // It names the axis as the caller has it.
+		}
 		return alongLast(c, &Ranking, ordered(x), axis, c.Bool("largest"), c.Int("k"))
 	})
 	define(&TopK, definition{
@@ -92,12 +95,17 @@ func firstOfLines(c *call) (graph.Type, error) {
 	if err != nil || !c.Has("k") {
 		return t, err
 	}
-	dims, last := t.Shape, len(t.Shape)-1
-	k := c.Int("k")
-	if k < 0 || dims[last] >= 0 && k > dims[last] {
-		return graph.Type{}, fault.New(fault.Argument, "cannot choose %d elements along an axis of %d", k, dims[last])
+	last, k := len(t.Shape)-1, c.Int("k")
+	return shaped(c.In[0], spliced(t.Shape, last, 1, k), checkChoice(c.In[0], last, k))
+}
+
+// checkChoice returns an error if an axis of x is known to lack k elements.
+func checkChoice(x *value, axis, k int) error {
+	if n := x.Shape()[axis]; k < 0 || n >= 0 && k > n {
+		return fault.New(fault.Argument, "cannot choose %d elements along axis %d of %s",
+			k, axis, shape.Format(x.Shape()))
 	}
-	return shaped(c.In[0], spliced(dims, last, 1, k), nil)
+	return nil
 }
 
 // alongLast applies a primitive for the last axis along any axis of x.

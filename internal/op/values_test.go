@@ -223,7 +223,7 @@ func TestBadArgumentsAreRefusedWithTheirCause(t *testing.T) {
 	}{
 		{`argmax(e, axis=1)`, fault.Shape, "empty axis of [2 0]"},
 		{`mean(s)`, fault.DType, "not defined for string"},
-		{`top_k(m, 4)[0]`, fault.Argument, "cannot choose 4 elements"},
+		{`top_k(m, 4)[0]`, fault.Argument, "cannot choose 4 elements along axis 1 of"},
 		{`arange(0, 1, 0)`, fault.Argument, "step is zero"},
 		{`arange(1e300)`, fault.Limit, "too many"},
 		{`take(m, f)`, fault.DType, "indices must be integers"},

@@ -179,5 +179,5 @@ func (g *loopGenerator) packedResult(p *packing, b *Block, rw *row, at int) Valu
 			values[i] = g.Select(b, in.Op, p.laneType(in), args...)
 		}
 	}
-	return values[len(values)-1]
+	return values[g.program.Result()]
 }

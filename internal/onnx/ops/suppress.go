@@ -40,8 +40,9 @@ func suppressOverlaps(n *Node) kernel {
 	centred := n.flag("center_point_box", false)
 	return func(c *call) *value {
 		dims := ranked(c.in[1], "the scores", 3, 3)
-		elements := func(v *value) []float32 { return array.Elements[float32](must(op.As(v, dtype.Float32).Dense())) }
-		boxes, scores := elements(sizedOr(c.in[0], "the boxes", dtype.Float32, dims[0], dims[2], 4)), elements(c.in[1])
+		corners := op.As(sizedOr(c.in[0], "the boxes", dtype.Float32, dims[0], dims[2], 4), dtype.Float32)
+		boxes, scores := array.Elements[float32](must(corners.Dense())), must(widened(c.in[1]).Dense())
+		rank := either(scores.DType == dtype.Float64, bestFirst[float64], bestFirst[float32])
 		s := suppressor{centred, intOr(c.in[2], 0), float32(floatOr(c.in[3], 0))}
 		require(s.limit >= 0 && s.limit <= 1, fault.Argument, "iou_threshold is %v, and must be from 0 to 1", s.limit)
 		passing := op.BroadcastTo.Of(true, dims)
@@ -49,11 +50,12 @@ func suppressOverlaps(n *Node) kernel {
 			passing = op.Greater.Of(c.in[1], scalar(c.in[4]))
 		}
 		x, count, passes := c.outer.Executor(), dims[2], must(passing.Dense()).Bytes()
-		chosen := scratch[[]int64](c, len(scores)/max(count, 1))
+		chosen := scratch[[]int64](c, scores.Size()/max(count, 1))
 		check(x.For(len(chosen), count, func(lo, hi int) (err error) {
 			for row := lo; row < hi && err == nil; row++ {
-				image := boxes[row/dims[1]*count*4:]
-				chosen[row], err = s.choose(x, image, scores[row*count:], passes[row*count:][:count])
+				if chosen[row], err = rank(x, scores, row*count, passes[row*count:][:count]); err == nil {
+					chosen[row], err = s.choose(x, boxes[row/dims[1]*count*4:], chosen[row])
+				}
 			}
 			return err
 		}))
@@ -83,12 +85,8 @@ func (s *suppressor) boxOf(numbers []float32) (b box) {
 	return b
 }
 
-// choose returns the boxes that are kept for one class of one image.
-func (s *suppressor) choose(x device.Executor, boxes, scores []float32, passes []byte) ([]int64, error) {
-	candidates, err := bestFirst(x, scores, passes)
-	if err != nil {
-		return nil, err
-	}
+// choose returns the candidates that are kept, of those for one class of one image.
+func (s *suppressor) choose(x device.Executor, boxes []float32, candidates []int64) ([]int64, error) {
 	kept, err := device.Scratch[box](x, max(min(s.most, len(candidates)), 0))
 	pace, n := device.NewPace(x.Context()), 0
 	for i := 0; i < len(candidates) && n < len(kept) && err == nil; i++ {
@@ -114,14 +112,14 @@ func (s *suppressor) suppresses(kept []box, b *box) bool {
 	return false
 }
 
-// bestFirst returns the positions of the scores that pass, in falling order, and with any NaN last.
-func bestFirst(x device.Executor, scores []float32, passes []byte) ([]int64, error) {
-	n := bytes.Count(passes, []byte{1})
+// bestFirst returns the positions that pass in a row of scores, by falling score, and with any NaN last.
+func bestFirst[F float32 | float64](x device.Executor, all array.Array, start int, passes []byte) ([]int64, error) {
+	scores, n := array.Elements[F](all)[start:], bytes.Count(passes, []byte{1})
 	both, err := device.Scratch[int64](x, 2*n)
 	if err != nil || n == 0 {
 		return nil, err
 	}
-	negated, err := device.Scratch[float32](x, n)
+	negated, err := device.Scratch[F](x, n)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +128,7 @@ func bestFirst(x device.Executor, scores []float32, passes []byte) ([]int64, err
 		at += bytes.IndexByte(passes[at:], 1)
 		positions[i], negated[i] = int64(at), -scores[at]
 	}
-	if err := order.Of(dtype.Float32).Rank(x, array.Wrap(ranks, dims), array.Wrap(negated, dims), false); err != nil {
+	if err := order.Of(all.DType).Rank(x, array.Wrap(ranks, dims), array.Wrap(negated, dims), false); err != nil {
 		return nil, err
 	}
 	for i, rank := range ranks {
