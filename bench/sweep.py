@@ -34,7 +34,11 @@ FAMILIES: list[tuple[Sequence[str], Sequence[str], list[str]]] = [
     (NUMBERS, ["square"], each("a {} b", "+ * < == // %") + ["abs(a)", "maximum(a, b)", "where(m, a, b)"]),
     (NUMBERS, ["square"], ["clip(a, 1, 100)", *each('astype(a, "{}")', "float32 float64 int32 bool")]),
     (INTEGERS, ["square"], ["a & b", "~a", "a >> 2", "a ** 2", "unique(a)", "isin(a, b[0, :50])"]),
-    (["bool"], ["square"], ["a & b", "~a", "a == b", "sum(a)", "count_nonzero(a, axis=0)", "argwhere(a)", "cumsum(a, axis=1)"]),
+    (
+        ["bool"],
+        ["square"],
+        ["a & b", "~a", "a == b", "sum(a)", "count_nonzero(a, axis=0)", "argwhere(a)", "cumsum(a, axis=1)"],
+    ),
     (FEW, list(SHAPES), each("{}(a, axis=0)", FOLDS) + each("{}(a, axis=1)", FOLDS) + each("{}(a)", "sum max argmax")),
     (FEW, list(SHAPES), ["a + b[0]", "a + b[:, :1]", "a + t", "a + s", "clone(t)", "clone(s)", "sum(t, axis=1)"]),
     (FEW, list(SHAPES), ["a[i]", "a[:, j]", "a[m]", "take_along_axis(a, k, axis=1)", "tril(a)", "tile(a, [1, 2])"]),

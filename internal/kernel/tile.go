@@ -36,8 +36,10 @@ func (a Access) Streams() bool { return a <= Shared }
 // a fold, each result is combined into the output, whose type is then a wide
 // number: a Stream output takes one value from each row, and a PerRow output
 // takes its whole row. Up to a cache line after each row of that Stream may have the
-// fold's identity combined into it, so those bytes must be the caller's own. A Stream input that the program never loads is memory that
-// the caller needs soon, and generated code prefetches it.
+// fold's identity combined into it, so those bytes must be the caller's own.
+//
+// A Stream input that the program never loads is memory that the caller needs soon,
+// and generated code prefetches it.
 type Loop struct {
 	Program *Program
 	Fold    Fold

@@ -197,7 +197,8 @@ func scatterOf(t dtype.Type, fold kernel.Fold) tileMover {
 		return scatter[uint16](nil)
 	case t.IsFloat8():
 		return scatter(func(a, b uint8) uint8 {
-			return dtype.Float8FromFloat64(t, float64(combine(dtype.Float8ToFloat32(t, a), dtype.Float8ToFloat32(t, b))))
+			combined := combine(dtype.Float8ToFloat32(t, a), dtype.Float8ToFloat32(t, b))
+			return dtype.Float8FromFloat64(t, float64(combined))
 		})
 	}
 	return scatter(func(a, b uint16) uint16 {

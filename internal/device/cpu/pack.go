@@ -131,7 +131,9 @@ const pack, unpack direction = true, false
 
 // transfer copies one chunk of one panel between its packed form and B, which starts at
 // an offset from plain. Packing clears the padding: junk could be denormal, and slow.
-func (b *packing) transfer(f *kernel.Frame, way direction, packed, plain unsafe.Pointer, offset int, c chunk, pn panel) {
+func (b *packing) transfer(
+	f *kernel.Frame, way direction, packed, plain unsafe.Pointer, offset int, c chunk, pn panel,
+) {
 	cols, pitch, rows := min(pn.width, b.cols.size-pn.col), pn.width*b.lane, b.rowsOf(c.channels)
 	if way == pack && (cols < pn.width || rows*b.perLane != c.channels) {
 		clear(bytesAt(packed, len(b.taps)*rows*pitch))

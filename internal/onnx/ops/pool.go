@@ -18,7 +18,9 @@ func init() {
 		given, columnMajor := readPool(n), n.flag("storage_order", false)
 		if inBytes := throughBytes(n); inBytes != nil && !n.wants(1) {
 			return func(c *call) []*value {
-				return inBytes(c, func(x *value) *value { return checked(op.MaxPool.Of(given.over(x).arguments(x)...)) })
+				return inBytes(c, func(x *value) *value {
+					return checked(op.MaxPool.Of(given.over(x).arguments(x)...))
+				})
 			}
 		}
 		return func(c *call) []*value {
