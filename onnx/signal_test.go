@@ -24,7 +24,8 @@ func TestTransformsOfPrimeLengthsMatchTheirSumsInLinearMemory(t *testing.T) {
 			for k := 0; k < n; k += 1 + n/20 {
 				var want complex128
 				for j := range n {
-					turn := cmplx.Rect(math.Pow(float64(n), -float64(inverse)), sign*2*math.Pi*float64(j*k%n)/float64(n))
+					angle := sign * 2 * math.Pi * float64(j*k%n) / float64(n)
+					turn := cmplx.Rect(math.Pow(float64(n), -float64(inverse)), angle)
 					want += complex(in[2*j], in[2*j+1]) * turn
 				}
 				if got := complex(out[2*k], out[2*k+1]); cmplx.Abs(got-want) > 1e-10 {

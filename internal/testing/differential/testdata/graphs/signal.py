@@ -2,6 +2,7 @@
 
 from .builder import FLOAT32, Graph
 from .recipe import FILLED, FINITE, ROUNDS, recipe
+from .value import require
 
 # ONNX Runtime's transforms of most lengths take three others, and lose as much as a sum of so many terms.
 TERMS = 4096
@@ -15,6 +16,8 @@ def transform(g: Graph, op: str) -> None:
     onesided = g.maybe(0, 1) if parts == 1 and not inverse else None
     axis = g.between(1, rank - 1)
     length = g.maybe(max(x.shape[axis]) + g.between(0, 7))  # ONNX Runtime does not always cut a longer signal.
+    # Its error grows with the length, and is 2e-4 at 61. Go's tests check long ones against sums in float64.
+    require((length or max(x.shape[axis])) <= 32)
     g.add(op, x, dft_length=length, axis=axis, inverse=inverse, onesided=onesided, terms=TERMS)
 
 
