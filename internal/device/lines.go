@@ -18,30 +18,19 @@ func LinesOf(a array.Array, axis int) Lines {
 	return Lines{shape.Size(a.Shape[:axis]), a.Shape[axis], shape.Size(a.Shape[axis+1:])}
 }
 
-// Count returns the number of lines.
-func (l Lines) Count() int { return l.Outer * l.Inner }
-
 // Start returns the offset of the first element of a line. Lines are numbered in
 // the row-major order of the other axes.
-func (l Lines) Start(line int) int {
-	if l.Inner == 1 {
-		return line * l.N
-	}
-	return line/l.Inner*l.N*l.Inner + line%l.Inner
-}
+func (l Lines) Start(line int) int { return line/l.Inner*l.N*l.Inner + line%l.Inner }
 
 // EachBundle visits, in parallel, every run of up to BundleWidth adjacent lines.
 // cost is the rough time for one element, in nanoseconds.
 func (l Lines) EachBundle(x Executor, cost int, visit func(line, width int) error) error {
 	bundles := (l.Inner + BundleWidth - 1) / BundleWidth
 	return x.For(l.Outer*bundles, cost*l.N*min(l.Inner, BundleWidth), func(lo, hi int) error {
-		for group, bundle := lo/bundles, lo%bundles; lo < hi; lo++ {
-			first := bundle * BundleWidth
-			if err := visit(group*l.Inner+first, min(BundleWidth, l.Inner-first)); err != nil {
+		for i := lo; i < hi; i++ {
+			first := i % bundles * BundleWidth
+			if err := visit(i/bundles*l.Inner+first, min(BundleWidth, l.Inner-first)); err != nil {
 				return err
-			}
-			if bundle++; bundle == bundles {
-				group, bundle = group+1, 0
 			}
 		}
 		return nil

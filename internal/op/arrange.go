@@ -246,10 +246,9 @@ func diagonal(c *call, result graph.Type) *value {
 	return Clone.Of(Slice.Of(Flatten.Of(MoveAxis.Of(c.In[0], axes, []int{-2, -1}), last), Along(last, cells)))
 }
 
-// extensions maps each mode of padding to the element of an axis of size n that
+// extensions maps each periodic mode of padding to the element of an axis of size n that
 // stands at position i outside it.
 var extensions = map[string]func(i, n int) int{
-	"edge": func(i, n int) int { return min(max(i, 0), n-1) },
 	"wrap": wrapped,
 	"reflect": func(i, n int) int {
 		i = wrapped(i, max(2*n-2, 1))
@@ -320,7 +319,7 @@ func extendOnce(x *value, axis, before, after int, mode string) *value {
 func pad(c *call) *value {
 	x, mode, fill := c.In[0], c.Text("mode"), c.Tensor("constant_values")
 	switch {
-	case mode != "constant" && extensions[mode] == nil:
+	case mode != "constant" && mode != "edge" && extensions[mode] == nil:
 		return graph.Failf(fault.Argument, `mode must be "constant", "edge", "reflect", "symmetric" or "wrap", not %q`,
 			mode)
 	case mode != "constant" && fill != nil:

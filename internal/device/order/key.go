@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/cache"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
@@ -19,21 +20,18 @@ type keying struct {
 	word *kernel.Program
 }
 
-// keyings has one for each type, ascending and descending.
-var keyings = func() (all [dtype.Count][2]func() *keying) {
-	for t := range all {
-		for way := range all[t] {
-			all[t][way] = sync.OnceValue(func() *keying { return newKeying(dtype.Type(t), way == 1) })
-		}
-	}
-	return all
-}()
+type keyingKey struct {
+	t          dtype.Type
+	descending bool
+}
+
+var keyings = cache.New[keyingKey, *keying](2 * int(dtype.Count))
 
 func keyingOf(t dtype.Type, descending bool) *keying {
-	if descending {
-		return keyings[t][1]()
-	}
-	return keyings[t][0]()
+	k, _ := keyings.GetOrMake(keyingKey{t, descending}, func() (*keying, error) {
+		return newKeying(t, descending), nil
+	})
+	return k
 }
 
 func newKeying(t dtype.Type, descending bool) *keying {

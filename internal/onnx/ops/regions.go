@@ -100,10 +100,8 @@ func (a aligner) alignAll(x device.Executor, out array.Array, in []array.Array) 
 
 // sliceAt returns position i of an axis, without that axis.
 func sliceAt(a array.Array, axis, i int) array.Array {
-	without := func(list []int) []int { return slices.Delete(slices.Clone(list), axis, axis+1) }
-	a.Offset += i * a.Strides[axis]
-	a.Shape, a.Strides = without(a.Shape), without(a.Strides)
-	return a
+	l, _ := a.Slice(op.Along(axis, shape.Index{Kind: shape.Point, Start: i})) // The position is within the axis.
+	return a.View(l)
 }
 
 // align fills the bins of one region, by way of a strip of the image for each row of bins.
