@@ -9,12 +9,14 @@ import expressions
 import models
 import sequences
 import sweep
+import training
 from timing import Settings
 
 SUITES = {
     "expressions": "broadcasting workloads, beside NumPy, PyTorch, torch.compile and jax.jit",
     "everyday": "layouts, narrow types, sorting, gathers and odd products, beside NumPy, PyTorch and jax.jit",
     "sweep": "single ops over types, aspect ratios and layouts, beside NumPy and PyTorch; rows are patterns",
+    "training": "backward passes and whole steps, beside PyTorch",
     "growth": "the broadcasting workloads at ten times the size, weft alone",
     "matmul": "a 1024 × 1024 product, beside NumPy",
     "models": "ONNX models, beside ONNX Runtime and OpenVINO; with WEFT_CASES set, its pretrained ones too",
@@ -64,6 +66,8 @@ def main() -> None:
         sequences.compare(settings, cases)
     if args.suite == "sweep":
         sweep.compare(settings, args.only)
+    if args.suite == "training":
+        training.compare(settings, args.only)
     if args.suite == "growth":
         expressions.growth(settings, workloads, 10)
     if args.suite == "gpu":
