@@ -9,13 +9,9 @@ type Backend interface {
 	Geometry() Geometry
 	// Multiply returns the kernel for a tile that the geometry allows.
 	Multiply(Multiply) (Kernel, error)
-	// Transpose returns a kernel that copies operand 1 of a tile, whose elements
-	// of the given size are adjacent down its columns, to operand 0, whose elements
-	// are adjacent along its rows. The tile's sides are multiples of side. The
-	// kernel is nil if there is none faster than a plain loop.
-	Transpose(size int) (k Kernel, side int)
-	// Shuffle returns a kernel for tiles whose width is a multiple of Transpose's
-	// side, or nil if there is none faster than a plain loop.
+	// Transpose returns a kernel for tiles that are whole steps, or nil if there is none faster than a plain loop.
+	Transpose(Transpose) Kernel
+	// Shuffle returns a kernel for tiles whose rows are whole vectors, or nil likewise.
 	Shuffle(Shuffle) Kernel
 	// Exchange returns a kernel that leaves the lesser of each two unsigned numbers of 4 or 8
 	// bytes in operand 0, and the greater in operand 1. They have one stride between rows, and
@@ -23,15 +19,34 @@ type Backend interface {
 	Exchange(size int) Kernel
 }
 
-// Shuffle is a copy from operand 1 of a tile to operand 0 that follows a short
-// pattern. For each column it takes one element from each of Parts runs, which
-// start the source's ColStride apart, and writes them side by side.
-type Shuffle struct {
-	Size   int  // Of an element: 4 or 8 bytes.
-	Step   int  // The elements from one column to the next in a run. It is within MaxStep, and not 0.
-	Parts  int  // At most MaxParts.
-	Repeat bool // The runs are all the same one.
+// PieceBytes is the size of the pieces of a vector, within which every machine moves bytes quickly.
+const PieceBytes = 16
+
+// Transpose is a copy from operand 1 of a tile, whose elements are adjacent down its columns,
+// to operand 0, whose elements are adjacent along its rows.
+type Transpose struct {
+	Size int  // Of an element.
+	Tall bool // A step is a vector high and a piece wide, and not the other way round.
 }
 
-// MaxParts is the most runs that a [Shuffle] interleaves.
-const MaxParts = 8
+// Step returns the rows and the columns that the kernel takes at once.
+func (t Transpose) Step(vectorBytes int) (rows, cols int) {
+	if t.Tall {
+		return vectorBytes / t.Size, PieceBytes / t.Size
+	}
+	return PieceBytes / t.Size, vectorBytes / t.Size
+}
+
+// Shuffle is a copy from operand 1 of a tile to operand 0 that follows a short pattern. For
+// each column it takes one element from each of Parts runs, and writes them side by side.
+type Shuffle struct {
+	Size  int // Of an element.
+	Step  int // The elements from one column to the next in a run. It is not 0.
+	Parts int
+	// The runs start Spacing elements apart, or if they are Apart, the source's ColStride.
+	Spacing int
+	Apart   bool
+}
+
+// MaxShuffled bounds the parts of a [Shuffle], and the magnitudes of its step and its spacing.
+const MaxShuffled = 8

@@ -7,7 +7,7 @@ const (
 	MaxOperands = 24
 	// MaxStreams is the most operands that may vary along a row, the output
 	// included. Generated code keeps a register for each.
-	MaxStreams = 9
+	MaxStreams = 10
 	// MaxStep is the greatest stride, in elements, at which a vector still holds enough of them to shuffle.
 	MaxStep = 4
 	// CacheLine is the size of one in bytes.
@@ -44,8 +44,8 @@ type Loop struct {
 	Program *Program
 	Fold    Fold
 	Access  [MaxOperands]Access
-	// Step is for an input that streams and is not adjacent. It has the elements from one column to
-	// the next, at most MaxStep either way. Any other operand has 0.
+	// Step is for an input of 4 or 8 bytes that streams and is not adjacent. It has the elements from
+	// one column to the next, at most MaxStep either way. Any other operand has 0.
 	Step [MaxOperands]int8
 	// Bypass asks for the output to be written past the caches. Each of its rows
 	// is then whole cache lines.

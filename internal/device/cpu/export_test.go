@@ -44,6 +44,6 @@ type denied struct{ kernel.Backend }
 
 func (denied) Loop(*kernel.Loop) (kernel.Kernel, error)        { return nil, os.ErrPermission }
 func (denied) Multiply(kernel.Multiply) (kernel.Kernel, error) { return nil, os.ErrPermission }
-func (denied) Transpose(int) (kernel.Kernel, int)              { return nil, 0 }
+func (denied) Transpose(kernel.Transpose) kernel.Kernel        { return nil }
 func (denied) Shuffle(kernel.Shuffle) kernel.Kernel            { return nil }
 func (denied) Exchange(int) kernel.Kernel                      { return nil }

@@ -18,6 +18,7 @@ const maxKernels = 4096
 // kernels is a backend with its caches.
 type kernels struct {
 	kernel.Backend
+	vectorBytes int
 	// instructionTime is the nanoseconds that an element spends in a simple
 	// instruction, and productTime those of a float32 multiply-add in a product.
 	instructionTime, productTime float64
@@ -28,9 +29,10 @@ type kernels struct {
 	families   *cache.Map[kernel.Multiply, []kernel.Kernel]
 	shuffles   *cache.Map[kernel.Shuffle, kernel.Kernel]
 	maps       *cache.Map[string, *mapping] // The plans of eager ops.
-	movers     [9]func() *mover             // By the size of an element.
-	exchanges  [9]func() kernel.Kernel      // By the size of a word.
-	flushes    [9]func() *loop              // By the size of a float accumulator.
+	unrollings *cache.Map[unrolling, *kernel.Program]
+	movers     [9]mover                // By the size of an element.
+	exchanges  [9]func() kernel.Kernel // By the size of a word.
+	flushes    [9]func() *loop         // By the size of a float accumulator.
 }
 
 type loopKey struct {
@@ -39,12 +41,6 @@ type loopKey struct {
 	access  [kernel.MaxOperands]kernel.Access
 	step    [kernel.MaxOperands]int8
 	bypass  bool
-}
-
-// mover is the kernels that copy numbers of one size.
-type mover struct {
-	copy, transpose kernel.Kernel
-	side            int
 }
 
 var (
@@ -61,22 +57,17 @@ var (
 
 func newKernels(backend kernel.Backend, instructionTime, productTime float64) *kernels {
 	k := &kernels{
-		Backend: backend, instructionTime: instructionTime, productTime: productTime, beyondCaches: isBeyondCaches,
+		Backend: backend, vectorBytes: backend.Geometry().VectorBytes,
+		instructionTime: instructionTime, productTime: productTime, beyondCaches: isBeyondCaches,
 		loops:      cache.New[loopKey, kernel.Kernel](maxKernels),
 		shuffles:   cache.New[kernel.Shuffle, kernel.Kernel](maxKernels),
 		maps:       cache.New[string, *mapping](maxKernels / 4),
+		unrollings: cache.New[unrolling, *kernel.Program](maxKernels / 4),
 		multiplies: cache.New[kernel.Multiply, kernel.Kernel](maxKernels),
 		families:   cache.New[kernel.Multiply, []kernel.Kernel](maxKernels),
 	}
 	for _, t := range dtype.Unsigned.Types() {
-		k.movers[t.Size()] = sync.OnceValue(func() *mover {
-			m := new(mover)
-			m.transpose, m.side = backend.Transpose(t.Size())
-			if m.transpose != nil {
-				m.copy = k.loop(&kernel.Loop{Program: kernel.Copy(t, t)})
-			}
-			return m
-		})
+		k.movers[t.Size()] = k.newMover(t)
 	}
 	for _, t := range []dtype.Type{dtype.Float32, dtype.Float64} {
 		k.exchanges[t.Size()] = sync.OnceValue(func() kernel.Kernel { return backend.Exchange(t.Size()) })
@@ -106,7 +97,7 @@ func (k *kernels) multiply(spec kernel.Multiply) kernel.Kernel {
 		if made, err := k.Multiply(spec); err == nil {
 			return made, nil
 		}
-		return portable.Multiply(spec, k.Geometry().VectorBytes), nil
+		return portable.Multiply(spec, k.vectorBytes), nil
 	})
 	return made
 }

@@ -30,6 +30,8 @@ type loop struct {
 	// flat says that a tile is given to the kernel as one long row, which fills
 	// its vectors however short the true rows are.
 	flat bool
+	// moves says that the program is a copy which [kernels.move] does in one go, where it would take two.
+	moves bool
 }
 
 // plan sets up a zero loop for tiles along rows and cols. With a fold, the output
@@ -57,7 +59,7 @@ func (l *loop) plan(k *kernels, p *kernel.Program, fold kernel.Fold, rows, cols 
 			l.staged |= 1 << i
 		case col == 0:
 			spec.Access[i] = kernel.PerRow
-		case i > 0 && col != int(l.size[i]) && !text && !position && isNear(col, int(l.size[i])):
+		case i > 0 && col != int(l.size[i]) && !text && !position && isStep(col, int(l.size[i])):
 			spec.Step[i] = int8(col / int(l.size[i]))
 		case col != int(l.size[i]) && !text && !position:
 			l.staged |= 1 << i
@@ -66,7 +68,14 @@ func (l *loop) plan(k *kernels, p *kernel.Program, fold kernel.Fold, rows, cols 
 		}
 	}
 	l.kernel, l.access, l.step = k.loop(&spec), spec.Access, spec.Step
+	if fold == kernel.NoFold && !text && p.Key == kernel.Copy(p.Output, p.Output).Key {
+		short := rows.Size > 1 && l.col[1] == l.col[0] && cols.Size*l.col[0] <= longestShort
+		l.moves = l.staged.Has(0) || short && l.row[1] != 0 || l.staged.Has(1) && l.row[1] != 0 && (l.flat || !l.transposes())
+	}
 }
+
+// isStep reports whether a kernel itself loads elements of a size that lie at a stride.
+func isStep(stride, size int) bool { return size >= 4 && isWithin(stride, size, kernel.MaxStep) }
 
 // call runs the kernel on the frame's tile.
 func (l *loop) call(f *kernel.Frame) error {
@@ -98,12 +107,13 @@ func (l *loop) worthFlattening(rows, cols int) bool {
 	if rows < 16 || cols >= 64 || cols%32 == 0 {
 		return false
 	}
-	// A row that repeats is staged once for many tiles. Anything else is staged each time, which pays
-	// where most lanes would be idle, where a shuffle does it, or where a tail has no masked load.
+	// A row that repeats is staged once for many tiles. Anything else is staged each time, which pays where most
+	// lanes would be idle, where vectors or a few words move a row, or where a tail has no masked load.
 	for i := range l.row {
 		size := int(l.size[i])
-		shuffled := cols < kernel.MaxParts && abs(l.row[i]) == size && size >= 4
-		if l.row[i] != 0 && !l.runsOn(i, cols) && !shuffled && cols > 3 && (size >= 4 || cols > 12) {
+		shuffled := cols <= kernel.MaxShuffled && isShuffled(l.row[i], size)
+		short := l.col[i] == size && cols*size <= longestShort && cols%(l.kernels.vectorBytes/4) != 0
+		if l.row[i] != 0 && !l.runsOn(i, cols) && !shuffled && !short && cols > 3 && (size >= 4 || cols > 12) {
 			return false
 		}
 	}
@@ -138,6 +148,10 @@ func (l *loop) run(w *worker, bases []unsafe.Pointer, at []int, rows, cols int) 
 		if l.positions.Has(i) {
 			operands[i] = l.position(w, i, bases[i], at[i], rows, cols)
 		}
+	}
+	if l.moves {
+		l.kernels.move(f, int(l.size[0]), operands[0], operands[1], rows, cols)
+		return nil
 	}
 	l.setSize(f, rows, cols)
 	if l.copied() == 0 {

@@ -18,7 +18,7 @@ func (x executor) SortRows(words array.Array) bool {
 	}
 	w := takeWorker()
 	defer w.release(2)
-	pitch := roundUp(rows*size, k.Geometry().VectorBytes)
+	pitch := roundUp(rows*size, k.vectorBytes)
 	plain := kernel.Operand{Ptr: words.At(words.Offset), RowStride: size, ColStride: n * size}
 	inLanes := kernel.Operand{Ptr: w.scratch[0].reserve(n * pitch), RowStride: pitch, ColStride: size}
 	k.move(w.frame, size, inLanes, plain, n, rows)

@@ -51,6 +51,9 @@ func (d *Device) planReduction(t *device.Task) step {
 		identity := identityOf(t.Fold, acc)
 		return &withConstant{planMapping(d.kernels, device.Copy(out, identity)), identity.Storage}
 	}
+	if unrolled := d.kernels.unroll(t); unrolled != nil {
+		return unrolled
+	}
 	r := d.newReduction(t)
 	parts := min(r.passes, fewTiles/r.tiles, int(r.passTime*float64(r.passes)/chunkTime))
 	if parts < 2 {
@@ -154,8 +157,12 @@ func planFlush(k *kernels, acc dtype.Type) *loop {
 // chooseTile takes the two axes of a tile, and sorts the rest.
 func (r *reduction) chooseTile(axes []axis, operands int) {
 	cols := len(axes) - 1
-	if cols > 0 && axes[cols].Size < 8 && axes[cols-1].Size >= 16 && (isKept(axes[cols]) || isKept(axes[cols-1])) {
-		cols-- // Staging a long axis costs less than a vector for every few outputs.
+	if cols > 0 && axes[cols].Size < 8 {
+		// Staging a long axis, or stepping along a shorter one, costs less than a vector for every few outputs.
+		inner, next := axes[cols], axes[cols-1]
+		if next.Size >= 16 && isKept(inner) || isKept(next) && next.Size >= min(2*inner.Size, 16) {
+			cols--
+		}
 	}
 	r.cols.axis, axes = takeAxis(axes, cols, operands)
 	rows, other := lastAxis(axes, isKept), lastAxis(axes, isFolded)

@@ -2,6 +2,7 @@ package jit_test
 
 import (
 	"iter"
+	"math/rand/v2"
 	"testing"
 
 	"golang.org/x/arch/arm64/arm64asm"
@@ -74,6 +75,9 @@ func decodeAll(t *testing.T, machine func() jit.Machine, length func([]byte) (in
 			t.Errorf("%v: %v", spec, err)
 		}
 	}
-	backend.Transpose(4)
-	backend.Transpose(8)
+	rng := rand.New(rand.NewPCG(1, 2))
+	for _, spec := range transposes() {
+		backend.Transpose(spec)
+		backend.Shuffle(randomShuffle(rng))
+	}
 }

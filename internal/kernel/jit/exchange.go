@@ -33,11 +33,7 @@ func (b *Backend) Exchange(size int) kernel.Kernel {
 		g.Branch(left, GreaterEqual, 1, again)
 	})
 	g.Return()
-	c, _, err := g.finish()
-	if err != nil {
-		return nil
-	}
-	return c
+	return g.plainKernel()
 }
 
 // inOrder returns the lesser and the greater of each two lanes.

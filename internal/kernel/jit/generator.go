@@ -136,3 +136,12 @@ func (g *generator) finish() (*code, []int, error) {
 	c, err := newCode(bytes)
 	return c, offsets, err
 }
+
+// plainKernel is finish for a kernel that Go code can stand in for. It is nil if the code cannot be mapped.
+func (g *generator) plainKernel() kernel.Kernel {
+	c, _, err := g.finish()
+	if err != nil {
+		return nil
+	}
+	return c
+}

@@ -98,7 +98,7 @@ func (g *loopGenerator) strideOf(operand int) int {
 }
 
 func (g *loopGenerator) generate() {
-	g.left = g.newReg()
+	g.left = g.spare // A row has no other use for it.
 	rows := g.copyOf(tileRows, g.scratch)
 	for i := range g.types {
 		g.next = append(g.next, g.copyOf(pointerOf(i), g.scratch))
@@ -144,7 +144,6 @@ type row struct {
 func (g *loopGenerator) rows(n int) {
 	defer func(regs Reg) { g.regs = regs }(g.regs)
 	rows := make([]*row, n)
-	pinned := Vec(0)
 	for r := range rows {
 		rw := &row{streams: make([]Mem, len(g.types)), homes: g.hoist(eachRow, g.tileHomes, g.loadFixed)}
 		rows[r] = rw
@@ -163,16 +162,17 @@ func (g *loopGenerator) rows(n int) {
 			}
 		}
 	}
-	// Hoisting may use any vector register, so the accumulators start after all of it.
-	for _, rw := range rows {
-		for j := 0; g.foldsRows() && j < g.units*g.program.Output.Size()/4; j++ {
-			rw.sums, pinned = append(rw.sums, pinned), pinned+1
-			g.Load(rw.sums[j], g.identity())
-		}
-	}
 	g.LoadInt(g.left, tileCols, wordSize)
-	if p := g.planPacking(); p != nil {
-		g.packedSteps(p, rows[0])
+	// Hoisting may use any vector register, so the accumulators start after all of it.
+	switch p := g.planPacking(); {
+	case p == nil || n > 1:
+		g.startSums(rows)
+	case g.foldsRows():
+		t, candidates := g.foldPacked(p, rows[0])
+		g.startSums(rows)
+		g.addCandidates(rows[0], t, candidates)
+	default:
+		g.mapPacked(p, rows[0])
 	}
 	for _, units := range slices.Compact([]int{g.units, max(1, g.units/3), 1}) {
 		g.whileAtLeast(g.left, units*g.unit, func() {
@@ -187,11 +187,42 @@ func (g *loopGenerator) rows(n int) {
 	}
 }
 
+// startSums gives accumulators to rows that are folded.
+func (g *loopGenerator) startSums(rows []*row) {
+	pinned := Vec(0)
+	for _, rw := range rows {
+		for j := 0; g.foldsRows() && j < g.units*g.program.Output.Size()/4; j++ {
+			rw.sums, pinned = append(rw.sums, pinned), pinned+1
+			g.Load(rw.sums[j], g.identity())
+		}
+	}
+}
+
+// addCandidates replaces a row's first accumulator, which is fresh, with the fold of a vector of a narrow type.
+func (g *loopGenerator) addCandidates(rw *row, t dtype.Type, at Mem) {
+	l := g.newLowering(1)
+	for _, r := range rw.sums {
+		l.b.pin(r)
+	}
+	extreme := l.load(t, at)
+	for from := g.unit * t.Size(); from < g.traits.VectorBytes; from += g.unit * t.Size() {
+		extreme = l.program(g.combine, extreme, l.load(t, at.Plus(from)))
+	}
+	l.b.leave(rw.sums[0], extreme.first())
+	l.b.emit()
+}
+
+// loads reports whether the program loads an input.
+func (g *loopGenerator) loads(input int) bool {
+	return slices.ContainsFunc(g.program.Code, func(in kernel.Instr) bool {
+		return in.Op == kernel.Load && int(in.Imm) == input
+	})
+}
+
 // prefetch asks for a step's worth of each stream that the program does not load.
 func (g *loopGenerator) prefetch(rw *row, units int) {
 	for i, t := range g.program.Inputs {
-		loads := func(in kernel.Instr) bool { return in.Op == kernel.Load && int(in.Imm) == i }
-		if g.spec.Access[i+1] != kernel.Stream || slices.ContainsFunc(g.program.Code, loads) {
+		if g.spec.Access[i+1] != kernel.Stream || g.loads(i) {
 			continue
 		}
 		for line := 0; line < units*g.unit*t.Size(); line += cacheLine {
@@ -280,7 +311,7 @@ func (g *loopGenerator) deliver(rows []*row) {
 	}
 	for bytes := g.traits.VectorBytes / 2; bytes >= size; bytes /= 2 {
 		for r, x := range totals {
-			totals[r] = combine(x, g.Swap(l.b, x, bytes))
+			totals[r] = combine(x, g.Following(l.b, x, bytes))
 		}
 	}
 	for r, rw := range rows {

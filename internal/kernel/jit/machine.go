@@ -108,6 +108,9 @@ type Vector interface {
 	Broadcast(dst Vec, src Mem, size int)
 	// StoreLane stores the first lane, of 4 or 8 bytes.
 	StoreLane(dst Mem, src Vec, size int)
+	// LoadPiece and StorePiece move piece i of a vector. Loading the first spoils the others.
+	LoadPiece(dst Vec, i int, src Mem)
+	StorePiece(dst Mem, src Vec, i int)
 	// Constant returns the address of a vector with these bytes, repeated to fill it.
 	Constant(pattern []byte) Mem
 
@@ -128,7 +131,7 @@ type Vector interface {
 type Selector interface {
 	// Select does an operation from [kernel.Add] to [kernel.Select] on arguments of
 	// type t. For operations on masks alone, t is an unsigned type of their width. It may also be an
-	// integer of 1 or 2 bytes, in lanes that narrow, for all but products and shifts.
+	// integer of 1 or 2 bytes, in lanes that narrow, for all but shifts.
 	Select(b *Block, op kernel.Op, t dtype.Type, args ...Value) Value
 	// Shift is [kernel.Shl] or [kernel.Shr] by a constant less than the width.
 	Shift(b *Block, op kernel.Op, t dtype.Type, x Value, count int) Value
@@ -152,12 +155,16 @@ type Selector interface {
 	Masks() bool
 	LoadMasked(b *Block, src Mem, mask Value) Value
 
-	// Swap exchanges neighbouring runs of the given bytes: 4, or a greater power of
-	// two up to half a vector.
-	Swap(b *Block, x Value, bytes int) Value
-	// Permute returns the vector whose 32-bit lane i is lane from[i] of x.
-	Permute(b *Block, x Value, from []int) Value
-	// Interleave exchanges the odd runs of the given bytes in x with the even ones in
-	// y. Doing so for each power of two transposes a square.
-	Interleave(b *Block, x, y Value, bytes int) (evens, odds Value)
+	// Following returns a vector that starts with the run of x that follows its first so many
+	// bytes, and is as long. That is 4, or a greater power of two up to half a vector.
+	Following(b *Block, x Value, bytes int) Value
+	// Pick returns the vector in which byte i of each piece is byte from[i] of that piece of x, or 0 for [NoByte].
+	Pick(b *Block, x Value, from [pieceBytes]byte) Value
+	// Zip takes runs of the given bytes from x and y in turn: from the low half of each piece, and from the high half.
+	Zip(b *Block, x, y Value, bytes int) (low, high Value)
 }
+
+const pieceBytes = kernel.PieceBytes
+
+// NoByte stands for a zero among the bytes that [Selector.Pick] picks.
+const NoByte = 0x80

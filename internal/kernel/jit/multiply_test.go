@@ -1,7 +1,6 @@
 package jit_test
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -133,34 +132,5 @@ func checkMultiply(t *testing.T, rng *rand.Rand, k kernel.Kernel, spec kernel.Mu
 	}})
 	if i := arraytest.Mismatch(c.DType, c.Bytes(), want.Bytes()); i >= 0 {
 		t.Fatalf("%d tiles over %v: sum %d is %v, want %v", tiles, segments, i, c.Get(i), want.Get(i))
-	}
-}
-
-func TestTransposesMoveEveryElementAndNoOther(t *testing.T) {
-	backend, rng := native(t), rand.New(rand.NewPCG(7, 8))
-	from, to := arraytest.Guarded(t, 1<<16), arraytest.Guarded(t, 1<<16)
-	for _, size := range []int{1, 2, 4, 8} {
-		k, side := backend.Transpose(size)
-		if k == nil && size >= 4 {
-			t.Errorf("there is no kernel for elements of %d bytes", size)
-		}
-		for trial := 0; k != nil && trial < 40; trial++ {
-			f := &kernel.Frame{Tile: kernel.Tile{Rows: side * (1 + rng.IntN(5)), Cols: side * (1 + rng.IntN(5))}}
-			down, along := (f.Cols+rng.IntN(3))*size, (f.Rows+rng.IntN(3))*size
-			dst := against(to, (f.Rows-1)*down+f.Cols*size, trial%2 == 0)
-			src := against(from, (f.Cols-1)*along+f.Rows*size, trial%2 == 0)
-			arraytest.Fill(rng, dtype.Uint8, src)
-			want := slices.Clone(dst)
-			for i := range f.Rows {
-				for j := range f.Cols {
-					copy(want[i*down+j*size:][:size], src[j*along+i*size:])
-				}
-			}
-			f.Operands[0] = kernel.Operand{Ptr: unsafe.Pointer(&dst[0]), RowStride: down, ColStride: size}
-			f.Operands[1] = kernel.Operand{Ptr: unsafe.Pointer(&src[0]), RowStride: size, ColStride: along}
-			if run(t, k, f); !bytes.Equal(dst, want) {
-				t.Fatalf("a tile of %d by %d elements of %d bytes is wrong", f.Rows, f.Cols, size)
-			}
-		}
 	}
 }

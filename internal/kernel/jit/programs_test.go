@@ -150,13 +150,16 @@ func randomLoop(rng *rand.Rand) *kernel.Loop {
 	streams := 1
 	for i := range 1 + rng.IntN(pick(rng, []int{2, 4, kernel.MaxOperands - 1})) {
 		spec.Access[i+1] = pick(rng, accesses)
+		t := pick(rng, dtype.Numeric.Types())
 		if spec.Access[i+1].Streams() {
-			spec.Step[i+1] = pick(rng, []int8{0, 0, 0, 0, 0, 2, 3, 4, -1, -2, -3, -4})
+			if t.Size() >= 4 {
+				spec.Step[i+1] = pick(rng, []int8{0, 0, 0, 0, 2, 3, 4, -1, -2, -3, -4})
+			}
 			if streams++; streams == kernel.MaxStreams {
 				accesses = accesses[2:]
 			}
 		}
-		values = append(values, b.Input(pick(rng, dtype.Numeric.Types())))
+		values = append(values, b.Input(t))
 	}
 	for range rng.IntN(pick(rng, []int{2, 8, 70})) {
 		o, x := pick(rng, operations), pick(rng, values)
@@ -216,7 +219,7 @@ func foldable(hash value, fold kernel.Fold, t dtype.Type) value {
 // and the others differ from those in a way that matters.
 func narrowLoops(yield func(string, *kernel.Loop) bool) {
 	families := [][]dtype.Type{{dtype.Int8, dtype.Uint8, dtype.Bool}, {dtype.Int16, dtype.Uint16}}
-	for seed := range uint64(arraytest.Trials(400)) {
+	for seed := range uint64(arraytest.Trials(800)) {
 		rng := rand.New(rand.NewPCG(seed, 3))
 		spec, types := new(kernel.Loop), pick(rng, families)
 		var b kernel.Builder
@@ -240,9 +243,14 @@ func narrowLoops(yield func(string, *kernel.Loop) bool) {
 			values = append(values, pick(rng, []value{
 				x.Add(y), x.Sub(y), x.Min(y), x.Max(y), x.And(y), x.Xor(y), x.Lt(y), x.Eq(y),
 				x.Le(y).Select(operand(), y), x.Cast(wide, narrow), x.Sub(y).Cast(wide, narrow),
+				x.Mul(y), x.Shl(y.And(15)), x.Shr(y.And(15)), x.Shr(rng.IntN(18)), x.Shl(rng.IntN(18)),
 			}))
 		}
 		result, out := values[len(values)-1], pick(rng, types)
+		if rng.IntN(3) == 0 {
+			spec.Fold, spec.Access[0] = pick(rng, []kernel.Fold{kernel.Greatest, kernel.Least}), kernel.PerRow
+			out = pick(rng, []dtype.Type{dtype.Int32, dtype.Uint32})
+		}
 		spec.Program = b.Finish(result.Cast(result.Type(), out), out)
 		if !yield(fmt.Sprint(seed), spec) {
 			return

@@ -1,131 +1,126 @@
 package jit
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/kernel"
 )
 
-// window is one vector's worth of a part of the source, from an element on.
-type window struct{ part, first int }
-
-// Shuffle implements [kernel.Backend]. Each step covers as many positions as a
-// vector has lanes, and makes every vector of the output by permuting and
-// blending the few windows of the source that hold its elements.
+// Shuffle implements [kernel.Backend]. Each step covers as many columns as a vector has lanes.
 func (b *Backend) Shuffle(spec kernel.Shuffle) kernel.Kernel {
 	g := newGenerator(b.newMachine())
 	bytes := g.traits.VectorBytes
-	lanes := bytes / spec.Size
 	scratch, left, dst := g.newReg(), g.newReg(), g.newReg()
-	parts := []Reg{g.newReg()}
-	for !spec.Repeat && len(parts) < spec.Parts {
-		parts = append(parts, g.newReg())
+	runs := []Mem{{Base: g.newReg()}}
+	for spec.Apart && len(runs) < spec.Parts {
+		runs = append(runs, Mem{Base: g.newReg()})
 	}
 	next := [2]Mem{g.copyOf(pointerOf(0), scratch), g.copyOf(pointerOf(1), scratch)}
 	g.countDown(g.copyOf(tileRows, scratch), 1, scratch, func() {
-		for i, r := range []Reg{dst, parts[0]} {
+		for i, r := range []Reg{dst, runs[0].Base} {
 			g.LoadInt(r, next[i], wordSize)
 			g.LoadInt(scratch, rowStrideOf(i), wordSize)
 			g.AddInt(scratch, r)
 			g.StoreInt(next[i], scratch, wordSize)
 		}
-		for i, r := range parts[1:] {
-			g.LoadInt(r, colStrideOf(1), wordSize)
-			g.AddInt(r, parts[i])
+		for i, run := range runs[1:] {
+			g.LoadInt(run.Base, colStrideOf(1), wordSize)
+			g.AddInt(run.Base, runs[i].Base)
 		}
 		g.LoadInt(left, tileCols, wordSize)
-		g.whileAtLeast(left, lanes, func() {
+		g.whileAtLeast(left, bytes/spec.Size, func() {
 			block := g.newBlock()
-			load := func(w window) Value { return block.At(Mem{parts[w.part], w.first * spec.Size}) }
-			for v := range spec.Parts {
-				block.Store(Mem{dst, v * bytes}, g.shuffled(block, spec, v, load))
-			}
+			g.storeShuffled(block, Mem{Base: dst}, g.shuffled(block, spec, runs))
 			block.emit()
 			g.add(dst, spec.Parts*bytes)
-			for _, r := range parts {
-				g.add(r, spec.Step*bytes)
+			for _, run := range runs {
+				g.add(run.Base, spec.Step*bytes)
 			}
 		})
 	})
 	g.Return()
-	c, _, err := g.finish()
-	if err != nil {
-		return nil
-	}
-	return c
+	return g.plainKernel()
 }
 
-// loadStepping is [lowering.load] for elements that are a step apart.
+// storeShuffled stores the first piece of each vector, then the second of each, and so on.
+func (g *generator) storeShuffled(b *Block, dst Mem, vectors []Value) {
+	if len(vectors) == 1 {
+		b.Store(dst, vectors[0])
+		return
+	}
+	for piece := range g.traits.VectorBytes / pieceBytes {
+		for v, x := range vectors {
+			at := dst.Plus((piece*len(vectors) + v) * pieceBytes)
+			b.Add(Void, func(_ Vec, src []Operand) { g.StorePiece(at, src[0].Reg, piece) }, x)
+		}
+	}
+}
+
+// loadStepping is [lowering.load] for elements of 4 or 8 bytes that are a step apart.
 func (g *generator) loadStepping(l *lowering, t dtype.Type, src Mem, step int) *lanes {
-	size := laneSize(t)
-	vectors := make([]Value, l.units*size/4)
+	spec := kernel.Shuffle{Size: t.Size(), Step: step, Parts: 1}
+	var vectors []Value
+	for v := range l.units * t.Size() / 4 {
+		vectors = append(vectors, g.shuffled(l.b, spec, []Mem{src.Plus(v * step * g.traits.VectorBytes)})...)
+	}
+	return lanesOf(t.Size(), vectors)
+}
+
+// shuffled returns a vector for each part of a step. Each of its pieces is the output for other
+// columns, and is picked from the few windows of the source that hold its elements.
+func (g *generator) shuffled(b *Block, spec kernel.Shuffle, runs []Mem) []Value {
+	loaded, vectors := map[Mem]Value{}, make([]Value, spec.Parts)
 	for v := range vectors {
-		start := v * g.traits.VectorBytes / size * step
-		vectors[v] = g.shuffled(l.b, kernel.Shuffle{Size: size, Step: step, Parts: 1}, 0, func(w window) Value {
-			return l.loadVector(t, src.Plus((start+w.first)*t.Size()))
-		})
-	}
-	return lanesOf(size, vectors)
-}
-
-// shuffled returns vector v of a step's output. Windows whose elements lie in different
-// lanes are blended first, and then take one permutation together.
-func (g *generator) shuffled(b *Block, spec kernel.Shuffle, v int, load func(window) Value) Value {
-	lanes, words := g.traits.VectorBytes/spec.Size, spec.Size/4
-	var layers []map[int]window // The window that each lane of a blend is from.
-	layerOf, from := map[int]int{}, make([]int, 0, lanes*words)
-	for lane := range lanes {
-		w, within := sourceOf(spec, lanes, v*lanes+lane)
-		layer := slices.IndexFunc(layers, func(l map[int]window) bool {
-			other, taken := l[within]
-			return !taken || other == w
-		})
-		if layer < 0 {
-			layer, layers = len(layers), append(layers, map[int]window{})
-		}
-		layers[layer][within], layerOf[lane] = w, layer
-		for word := range words {
-			from = append(from, within*words+word)
-		}
-	}
-	return blended(g, b, spec.Size, layerOf, func(layer int) Value {
-		return g.Permute(b, blended(g, b, spec.Size, layers[layer], load), from)
-	})
-}
-
-// sourceOf returns the window that has an element of a step's output, and its lane there. No window
-// reaches past the elements that the step needs. They overlap by one, which staggers their lanes.
-func sourceOf(spec kernel.Shuffle, lanes, element int) (w window, lane int) {
-	low, high := min(0, (lanes-1)*spec.Step), max(0, (lanes-1)*spec.Step)
-	at := element / spec.Parts * spec.Step
-	if !spec.Repeat {
-		w.part = element % spec.Parts
-	}
-	w.first = min(low+(at-low)/(lanes-1)*(lanes-1), high-lanes+1)
-	return w, at - w.first
-}
-
-// blended returns a vector that has in each lane, of a size, the same lane of the source that is listed for it.
-func blended[S comparable](g *generator, b *Block, size int, sources map[int]S, get func(S) Value) Value {
-	var result Value
-	var done []S
-	for _, lane := range slices.Sorted(maps.Keys(sources)) {
-		source := sources[lane]
-		if slices.Contains(done, source) {
-			continue
-		}
-		x, mask := get(source), make([]byte, g.traits.VectorBytes)
-		for i := range mask {
-			if other, listed := sources[i/size]; listed && other == source {
-				mask[i] = 0xff
+		for i, w := range windowsOf(spec, runs, v) {
+			if _, ok := loaded[w.start]; !ok {
+				loaded[w.start] = g.loadPieces(b, w.start, spec.Step*pieceBytes)
 			}
+			picked := g.Pick(b, loaded[w.start], w.from)
+			if i > 0 {
+				picked = g.Select(b, kernel.Or, dtype.Uint32, vectors[v], picked)
+			}
+			vectors[v] = picked
 		}
-		if done != nil {
-			x = g.Select(b, kernel.Select, dtype.Uint32, b.At(g.Constant(mask)), x, result)
-		}
-		result, done = x, append(done, source)
 	}
-	return result
+	return vectors
+}
+
+// window is a piece's worth of the source, and the bytes that a piece of the output takes from it.
+type window struct {
+	start Mem
+	from  [pieceBytes]byte
+}
+
+// windowsOf returns the windows for piece v of a step's output. None reaches past the
+// elements that the step needs.
+func windowsOf(spec kernel.Shuffle, runs []Mem, v int) (windows []window) {
+	along, across := (pieceBytes-spec.Size)*spec.Step, (spec.Parts-1)*spec.Spacing*spec.Size
+	low, high := min(along, 0)+min(across, 0), max(along, 0)+max(across, 0)+spec.Size
+	for i := range pieceBytes {
+		element := (v*pieceBytes + i) / spec.Size
+		column, part := element/spec.Parts, element%spec.Parts
+		at := (column*spec.Step+part*spec.Spacing)*spec.Size + i%spec.Size
+		first := min(low+(at-low)/pieceBytes*pieceBytes, high-pieceBytes)
+		start := runs[part%len(runs)].Plus(first)
+		w := slices.IndexFunc(windows, func(w window) bool { return w.start == start })
+		if w < 0 {
+			w = len(windows)
+			windows = append(windows, window{start, [pieceBytes]byte(slices.Repeat([]byte{NoByte}, pieceBytes))})
+		}
+		windows[w].from[i] = byte(at - first)
+	}
+	return windows
+}
+
+// loadPieces returns a vector whose pieces lie a distance apart.
+func (g *generator) loadPieces(b *Block, first Mem, distance int) Value {
+	if distance == pieceBytes {
+		return b.At(first)
+	}
+	return b.Add(0, func(dst Vec, _ []Operand) {
+		for i := range g.traits.VectorBytes / pieceBytes {
+			g.LoadPiece(dst, i, first.Plus(i*distance))
+		}
+	})
 }

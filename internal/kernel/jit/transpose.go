@@ -2,15 +2,11 @@ package jit
 
 import "github.com/weft/weft/internal/kernel"
 
-// Transpose implements [kernel.Backend]. It handles elements of 4 and 8 bytes, in
-// squares of one vector by as many.
-func (b *Backend) Transpose(size int) (kernel.Kernel, int) {
-	if size < 4 {
-		return nil, 0
-	}
+// Transpose implements [kernel.Backend]. A step transposes a square in each piece of some vectors.
+func (b *Backend) Transpose(spec kernel.Transpose) kernel.Kernel {
 	g := newGenerator(b.newMachine())
-	bytes := g.traits.VectorBytes
-	side := bytes / size
+	height, width := spec.Step(g.traits.VectorBytes)
+	side := pieceBytes / spec.Size
 	scratch, rows, src, dst, walker := g.newReg(), g.newReg(), g.newReg(), g.newReg(), g.newReg()
 	srcStride, dstStride, srcStart, dstStart := g.newReg(), g.newReg(), g.newReg(), g.newReg()
 	g.LoadInt(dstStart, pointerOf(0), wordSize)
@@ -18,45 +14,66 @@ func (b *Backend) Transpose(size int) (kernel.Kernel, int) {
 	g.LoadInt(srcStart, pointerOf(1), wordSize)
 	g.LoadInt(srcStride, colStrideOf(1), wordSize)
 	// The inner loop follows the source, which is the side that is not in cache yet.
-	g.countDown(g.copyOf(tileCols, scratch), side, scratch, func() {
+	g.countDown(g.copyOf(tileCols, scratch), width, scratch, func() {
 		g.Address(src, Mem{Base: srcStart})
 		g.Address(dst, Mem{Base: dstStart})
 		g.LoadInt(rows, tileRows, wordSize)
-		g.whileAtLeast(rows, side, func() {
+		g.whileAtLeast(rows, height, func() {
 			g.Address(walker, Mem{Base: src})
 			block := g.newBlock()
-			square := make([]Value, side)
-			for i := range square {
-				square[i] = block.Add(0, func(v Vec, _ []Operand) {
-					g.Load(v, Mem{Base: walker})
-					g.AddInt(walker, srcStride)
-				})
-			}
+			squares := g.loadLines(block, side, width, walker, srcStride)
 			for run := 1; run < side; run *= 2 {
-				for i := range square {
-					if i&run == 0 {
-						square[i], square[i+run] = g.Interleave(block, square[i], square[i+run], run*size)
-					}
+				zipped := make([]Value, side)
+				for i := range side / 2 {
+					zipped[2*i], zipped[2*i+1] = g.Zip(block, squares[i], squares[i+side/2], spec.Size)
 				}
+				squares = zipped
 			}
-			for _, x := range square {
-				block.Add(Void, func(_ Vec, src []Operand) {
-					g.Store(Mem{Base: dst}, src[0].Reg)
-					g.AddInt(dst, dstStride)
-				}, x)
-			}
+			g.storeLines(block, squares, height, dst, dstStride)
 			block.emit()
-			g.add(src, bytes)
+			g.add(src, height*spec.Size)
 		})
-		for range side {
+		for range width {
 			g.AddInt(srcStart, srcStride)
 		}
-		g.add(dstStart, bytes)
+		g.add(dstStart, width*spec.Size)
 	})
 	g.Return()
-	c, _, err := g.finish()
-	if err != nil {
-		return nil, 0
+	return g.plainKernel()
+}
+
+// loadLines fills so many vectors from lines that lie a stride apart, and moves at past them.
+// If there are more lines than vectors, each is a piece.
+func (g *generator) loadLines(b *Block, count, lines int, at, stride Reg) []Value {
+	vectors := make([]Value, count)
+	for line := range lines {
+		load := func(dst Vec, _ []Operand) {
+			if lines == count {
+				g.Load(dst, Mem{Base: at})
+			} else {
+				g.LoadPiece(dst, line/count, Mem{Base: at})
+			}
+			g.AddInt(at, stride)
+		}
+		if line < count {
+			vectors[line] = b.Add(0, load)
+		} else {
+			vectors[line%count] = b.Add(Tied, load, vectors[line%count])
+		}
 	}
-	return c, side
+	return vectors
+}
+
+// storeLines is the inverse of loadLines.
+func (g *generator) storeLines(b *Block, vectors []Value, lines int, at, stride Reg) {
+	for line := range lines {
+		b.Add(Void, func(_ Vec, src []Operand) {
+			if lines == len(vectors) {
+				g.Store(Mem{Base: at}, src[0].Reg)
+			} else {
+				g.StorePiece(Mem{Base: at}, src[0].Reg, line/len(vectors))
+			}
+			g.AddInt(at, stride)
+		}, vectors[line%len(vectors)])
+	}
 }

@@ -17,7 +17,7 @@ func (Backend) Name() string { return "plain Go" }
 func (Backend) Loop(spec *kernel.Loop) (kernel.Kernel, error) { return Compile(spec), nil }
 
 // Transpose implements [kernel.Backend].
-func (Backend) Transpose(int) (kernel.Kernel, int) { return nil, 0 }
+func (Backend) Transpose(kernel.Transpose) kernel.Kernel { return nil }
 
 // Shuffle implements [kernel.Backend].
 func (Backend) Shuffle(kernel.Shuffle) kernel.Kernel { return nil }

@@ -86,7 +86,11 @@ func TestMethodsDecode(t *testing.T) {
 			m.Return()
 			m.Bind(l)
 		},
-		"vmaskmovps ymm9, ymm2, ymmword ptr [r12+0x4]": func(m *Machine) { m.vex(vmaskmovpsLoad, 9, 2, inMem(p)) },
+		"vmovups xmm9, xmmword ptr [r12+0x4]":                func(m *Machine) { m.LoadPiece(9, 0, p) },
+		"vinsertf128 ymm9, ymm9, xmmword ptr [r12+0x4], 0x1": func(m *Machine) { m.LoadPiece(9, 1, p) },
+		"vmovups xmmword ptr [r12+0x4], xmm9":                func(m *Machine) { m.StorePiece(p, 9, 0) },
+		"vextractf128 xmmword ptr [r12+0x4], ymm9, 0x1":      func(m *Machine) { m.StorePiece(p, 9, 1) },
+		"vmaskmovps ymm9, ymm2, ymmword ptr [r12+0x4]":       func(m *Machine) { m.vex(vmaskmovpsLoad, 9, 2, inMem(p)) },
 	} {
 		expect(t, want, emit)
 	}
@@ -137,7 +141,9 @@ func TestOpcodesDecode(t *testing.T) {
 		"vpminsb": vpminsb, "vpminsw": vpminsw, "vpminub": vpminub, "vpminuw": vpminuw,
 		"vpmaxsb": vpmaxsb, "vpmaxsw": vpmaxsw, "vpmaxub": vpmaxub, "vpmaxuw": vpmaxuw,
 		"vpcmpeqb": vpcmpeqb, "vpcmpeqw": vpcmpeqw, "vpcmpgtb": vpcmpgtb, "vpcmpgtw": vpcmpgtw,
-		"vunpcklpd": vunpcklpd, "vunpckhpd": vunpckhpd, "vpermd": vpermd,
+		"vunpcklpd": vunpcklpd, "vunpckhpd": vunpckhpd, "vunpcklps": vunpcklps, "vunpckhps": vunpckhps,
+		"vpunpcklbw": vpunpcklbw, "vpunpckhbw": vpunpckhbw, "vpunpcklwd": vpunpcklwd, "vpunpckhwd": vpunpckhwd,
+		"vpermd": vpermd, "vpshufb": vpshufb, "vpmullw": vpmullw,
 	} {
 		expect(t, name+" ymm1, ymm2, ymm3", func(m *Machine) { m.vex(op, 1, 2, inVec(3)) })
 		expect(t, name+" ymm15, ymm8, ymm12", func(m *Machine) { m.vex(op, 15, 8, inVec(12)) })
@@ -145,7 +151,6 @@ func TestOpcodesDecode(t *testing.T) {
 	}
 	for want, op := range map[string]opcode{
 		"vsqrtps ymm9, ymm3": vsqrtps, "vpabsb ymm9, ymm3": vpabsb,
-		"vmovsldup ymm9, ymm3": vmovsldup, "vmovshdup ymm9, ymm3": vmovshdup,
 		"vcvtdq2ps ymm9, ymm3": vcvtdq2ps, "vcvttps2dq ymm9, ymm3": vcvttps2dq, "vcvtps2pd ymm9, xmm3": vcvtps2pd,
 		"vcvtpd2ps xmm9, ymm3": vcvtpd2ps, "vcvtdq2pd ymm9, xmm3": vcvtdq2pd, "vcvttpd2dq xmm9, ymm3": vcvttpd2dq,
 		"vcvtph2ps ymm9, xmm3": vcvtph2ps, "vpmovsxbd ymm9, xmm3": vpmovsxbd, "vpmovsxwd ymm9, xmm3": vpmovsxwd,
@@ -161,8 +166,6 @@ func TestOpcodesDecode(t *testing.T) {
 	}{
 		"vcmpps ymm9, ymm2, ymm11, 0x11":     {vcmpps, 9, 2, 0x11},
 		"vshufps ymm9, ymm2, ymm11, 0x11":    {vshufps, 9, 2, 0x11},
-		"vblendps ymm9, ymm2, ymm11, 0x11":   {vblendps, 9, 2, 0x11},
-		"vperm2f128 ymm9, ymm2, ymm11, 0x31": {vperm2f128, 9, 2, 0x31},
 		"vinsertf128 ymm9, ymm2, xmm11, 0x1": {vinsertf128, 9, 2, 1},
 		"vblendvps ymm9, ymm2, ymm11, ymm14": {vblendvps, 9, 2, 14 << 4},
 		"vpblendvb ymm9, ymm2, ymm11, ymm14": {vpblendvb, 9, 2, 14 << 4},

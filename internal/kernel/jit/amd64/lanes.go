@@ -114,7 +114,11 @@ func (m *Machine) StoreNarrow(b *jit.Block, t dtype.Type, dst jit.Mem, x []jit.V
 	if t == dtype.Bool {
 		packed = s.unary(vpabsb, packed)
 	}
-	store(dst, m.Permute(b, packed, []int{0, 4, 1, 5, 2, 6, 3, 7}), len(x)*8)
+	var order []byte
+	for _, lane := range []int{0, 4, 1, 5, 2, 6, 3, 7} {
+		order = append(order, little(lane)...)
+	}
+	store(dst, s.binary(vpermd, b.At(m.Constant(order)), packed), len(x)*8)
 }
 
 // Masks implements [jit.Selector].
@@ -125,38 +129,30 @@ func (m *Machine) LoadMasked(b *jit.Block, src jit.Mem, mask jit.Value) jit.Valu
 	return b.Add(0, func(dst jit.Vec, args []jit.Operand) { m.vex(vmaskmovpsLoad, dst, args[0].Reg, inMem(src)) }, mask)
 }
 
-// Swap implements [jit.Selector].
-func (m *Machine) Swap(b *jit.Block, x jit.Value, bytes int) jit.Value {
+// Following implements [jit.Selector].
+func (m *Machine) Following(b *jit.Block, x jit.Value, bytes int) jit.Value {
 	s := selector{m, b}
 	switch bytes {
 	case 4:
-		return s.binary(vshufps, x, x, 0b10_11_00_01)
+		return s.binary(vshufps|xmm, x, x, 0b10_11_00_01)
 	case 8:
-		return s.binary(vshufps, x, x, 0b01_00_11_10)
+		return s.binary(vshufps|xmm, x, x, 0b01_00_11_10)
 	default:
-		return s.binary(vperm2f128, x, x, 1)
+		return s.upperHalf(x)
 	}
 }
 
-// Permute implements [jit.Selector].
-func (m *Machine) Permute(b *jit.Block, x jit.Value, from []int) jit.Value {
-	var table []byte
-	for _, lane := range from {
-		table = append(table, little(lane)...)
-	}
-	return selector{m, b}.binary(vpermd, b.At(m.Constant(table)), x)
+// Pick implements [jit.Selector].
+func (m *Machine) Pick(b *jit.Block, x jit.Value, from [kernel.PieceBytes]byte) jit.Value {
+	return selector{m, b}.binary(vpshufb, x, b.At(m.Constant(from[:])))
 }
 
-// Interleave implements [jit.Selector].
-func (m *Machine) Interleave(b *jit.Block, x, y jit.Value, bytes int) (evens, odds jit.Value) {
+var zips = map[int][2]opcode{
+	1: {vpunpcklbw, vpunpckhbw}, 2: {vpunpcklwd, vpunpckhwd}, 4: {vunpcklps, vunpckhps}, 8: {vunpcklpd, vunpckhpd},
+}
+
+// Zip implements [jit.Selector].
+func (m *Machine) Zip(b *jit.Block, x, y jit.Value, bytes int) (low, high jit.Value) {
 	s := selector{m, b}
-	switch bytes {
-	case 4:
-		return s.binary(vblendps, x, s.unary(vmovsldup, y), 0b10101010),
-			s.binary(vblendps, s.unary(vmovshdup, x), y, 0b10101010)
-	case 8:
-		return s.binary(vunpcklpd, x, y), s.binary(vunpckhpd, x, y)
-	default:
-		return s.binary(vperm2f128, x, y, 0x20), s.binary(vperm2f128, x, y, 0x31)
-	}
+	return s.binary(zips[bytes][0], x, y), s.binary(zips[bytes][1], x, y)
 }

@@ -133,6 +133,24 @@ func (m *Machine) StoreLane(dst jit.Mem, src jit.Vec, size int) {
 	m.vex([...]opcode{vmovssStore, vmovsdStore}[size/8], src, 0, inMem(dst))
 }
 
+// LoadPiece implements [jit.Vector].
+func (m *Machine) LoadPiece(dst jit.Vec, i int, src jit.Mem) {
+	if i == 0 {
+		m.vex(vmovupsLoad|xmm, dst, 0, inMem(src))
+		return
+	}
+	m.vex(vinsertf128, dst, dst, inMem(src), 1)
+}
+
+// StorePiece implements [jit.Vector].
+func (m *Machine) StorePiece(dst jit.Mem, src jit.Vec, i int) {
+	if i == 0 {
+		m.vex(vmovupsStore|xmm, src, 0, inMem(dst))
+		return
+	}
+	m.vex(vextractf128, src, 0, inMem(dst), 1)
+}
+
 // MultiplyAdd implements [jit.Vector].
 func (m *Machine) MultiplyAdd(t dtype.Type, sum, a, b, spare jit.Vec) {
 	switch {

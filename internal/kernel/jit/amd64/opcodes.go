@@ -66,6 +66,7 @@ const (
 	vpaddb    = packed | 0xfc
 	vpsubb    = packed | 0xf8
 	vpsubw    = packed | 0xf9
+	vpmullw   = packed | 0xd5
 	vpminsb   = m0F38 | 0x38
 	vpminsw   = packed | 0xea
 	vpminub   = packed | 0xda
@@ -106,12 +107,15 @@ const (
 	vshufps      = m0F | 0xc6
 	vunpcklpd    = packed | 0x14
 	vunpckhpd    = packed | 0x15
-	vmovsldup    = m0F | pF3 | 0x12
-	vmovshdup    = m0F | pF3 | 0x16
-	vblendps     = m0F3A | 0x0c
+	vunpcklps    = m0F | 0x14
+	vunpckhps    = m0F | 0x15
+	vpunpcklbw   = packed | 0x60
+	vpunpckhbw   = packed | 0x68
+	vpunpcklwd   = packed | 0x61
+	vpunpckhwd   = packed | 0x69
+	vpshufb      = m0F38 | 0x00
 	vpermd       = m0F38 | 0x36
 	vpermq       = m0F3A | w1 | 0x00
-	vperm2f128   = m0F3A | 0x06
 	vinsertf128  = m0F3A | 0x18
 	vextractf128 = m0F3A | 0x19
 )

@@ -123,6 +123,13 @@ func (s selector) onIntegers(op kernel.Op, t dtype.Type, x, y jit.Value) jit.Val
 		high := func(v jit.Value) jit.Value { return s.Shift(s.b, kernel.Shr, dtype.Uint64, v, 32) }
 		cross := s.binary(vpaddq, s.binary(vpmuludq, high(x), y), s.binary(vpmuludq, high(y), x))
 		return s.binary(vpaddq, s.Shift(s.b, kernel.Shl, t, cross, 32), s.binary(vpmuludq, x, y))
+	case op == kernel.Mul && t.Size() == 1:
+		low := s.b.Splat(2, 0x00ff)
+		evens := s.binary(vandps, s.either(vpmullw, x, y), low)
+		high := s.binary(vandps, s.Shift(s.b, kernel.Shr, dtype.Uint32, x, 8), low)
+		return s.binary(vorps, evens, s.binary(vpmullw, high, s.either(vandps, y, s.b.Splat(2, 0xff00))))
+	case op == kernel.Mul && t.Size() == 2:
+		return s.either(vpmullw, x, y)
 	case op == kernel.Mul:
 		return s.either(vpmulld, x, y)
 	case op == kernel.Eq:

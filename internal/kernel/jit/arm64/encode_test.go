@@ -118,7 +118,7 @@ func TestOpcodesDecode(t *testing.T) {
 		"fcvtl 4s 4h": fcvtl, "fcvtl2 2d 4s": fcvtl | double | upperHalf,
 
 		"rev64 4s 4s": rev64 | lanes(4), "uzp1 16b 16b 16b": uzp1, "uzp2 8h 8h 8h": uzp2 | lanes(2),
-		"trn1 4s 4s 4s": trn1 | lanes(4), "trn2 2d 2d 2d": trn2 | lanes(8), "ext 16b 16b 16b #8": ext | 8<<11,
+		"zip1 16b 16b 16b": zip1, "zip2 2d 2d 2d": zip2 | lanes(8), "ext 16b 16b 16b #8": ext | 8<<11,
 	} {
 		fields := strings.Fields(form)
 		operands, second := fields[1:], jit.Vec(0)

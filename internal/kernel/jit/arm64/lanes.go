@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/kernel"
 	"github.com/weft/weft/internal/kernel/jit"
 )
 
@@ -121,26 +122,18 @@ func (*Machine) LoadMasked(*jit.Block, jit.Mem, jit.Value) jit.Value {
 	panic("arm64: NEON has no masked load")
 }
 
-// Swap implements [jit.Selector].
-func (m *Machine) Swap(b *jit.Block, x jit.Value, bytes int) jit.Value {
-	s := selector{m, b}
-	if bytes == 4 {
-		return s.compute(rev64|lanes(4), x)
-	}
-	return s.compute(ext|opcode(bytes)<<11, x, x)
+// Following implements [jit.Selector].
+func (m *Machine) Following(b *jit.Block, x jit.Value, bytes int) jit.Value {
+	return selector{m, b}.compute(ext|opcode(bytes)<<11, x, x)
 }
 
-// Permute implements [jit.Selector].
-func (m *Machine) Permute(b *jit.Block, x jit.Value, from []int) jit.Value {
-	var table []byte
-	for i := range 4 * len(from) {
-		table = append(table, byte(4*from[i/4]+i%4))
-	}
-	return selector{m, b}.compute(tbl, x, b.At(m.Constant(table)))
+// Pick implements [jit.Selector].
+func (m *Machine) Pick(b *jit.Block, x jit.Value, from [kernel.PieceBytes]byte) jit.Value {
+	return selector{m, b}.compute(tbl, x, b.At(m.Constant(from[:])))
 }
 
-// Interleave implements [jit.Selector].
-func (m *Machine) Interleave(b *jit.Block, x, y jit.Value, bytes int) (evens, odds jit.Value) {
+// Zip implements [jit.Selector].
+func (m *Machine) Zip(b *jit.Block, x, y jit.Value, bytes int) (low, high jit.Value) {
 	s := selector{m, b}
-	return s.compute(trn1|lanes(bytes), x, y), s.compute(trn2|lanes(bytes), x, y)
+	return s.compute(zip1|lanes(bytes), x, y), s.compute(zip2|lanes(bytes), x, y)
 }

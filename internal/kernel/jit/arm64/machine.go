@@ -116,6 +116,12 @@ func (m *Machine) StoreLane(dst jit.Mem, src jit.Vec, size int) {
 	m.access(storeVector, size, register(src), dst)
 }
 
+// LoadPiece implements [jit.Vector]. A vector is one piece.
+func (m *Machine) LoadPiece(dst jit.Vec, _ int, src jit.Mem) { m.Load(dst, src) }
+
+// StorePiece implements [jit.Vector].
+func (m *Machine) StorePiece(dst jit.Mem, src jit.Vec, _ int) { m.Store(dst, src) }
+
 // MultiplyAdd implements [jit.Vector].
 func (m *Machine) MultiplyAdd(t dtype.Type, sum, a, b, spare jit.Vec) {
 	if t != dtype.Int16 {

@@ -101,8 +101,8 @@ const (
 	tbl    opcode = 0x4e000000
 	uzp1   opcode = 0x4e001800
 	uzp2   opcode = 0x4e005800
-	trn1   opcode = 0x4e002800
-	trn2   opcode = 0x4e006800
+	zip1   opcode = 0x4e003800
+	zip2   opcode = 0x4e007800
 	ext    opcode = 0x6e000000
 )
 
