@@ -76,7 +76,10 @@ func (v Value) Cast(from, to dtype.Type) Value {
 
 func (v Value) saturate(to dtype.Type) Value {
 	least, greatest := to.Range()
-	low := v.IsNaN().Select(0, v).Max(least)
+	low := v.Max(least) // That is least for a NaN.
+	if least != 0 {
+		low = v.IsNaN().Select(0, low)
+	}
 	if to.Size() < 4 {
 		return low.Min(greatest).Convert(dtype.Int32).Bitcast(to.Wide())
 	}

@@ -153,8 +153,8 @@ func (v Value) extreme(op, onBools Op, w Value) Value {
 	case t == dtype.Bool:
 		return v.binary(onBools, w)
 	case t.IsFloat():
-		// The test is on w, which is the side that is usually broadcast.
-		return w.IsNaN().Select(w, w.binary(op, v))
+		// The test is on w, which is the side that is usually broadcast. A NaN stays one with more bits set.
+		return w.binary(op, v).Or(w.IsNaN().Select(w, 0))
 	default:
 		return v.binary(op, w)
 	}

@@ -160,7 +160,7 @@ func (d *Device) plan(t *device.Task) (step, error) {
 	case device.Reduce:
 		return d.planReduction(t), nil
 	case device.MatMul, device.Conv:
-		return d.planProduct(t)
+		return d.planAnyProduct(t)
 	case device.Gather, device.Scatter:
 		if t.NeedsTotals() {
 			return planScatterSum(t), nil

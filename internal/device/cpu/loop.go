@@ -53,7 +53,7 @@ func (l *loop) plan(k *kernels, p *kernel.Program, fold kernel.Fold, rows, cols 
 	for i := range l.row {
 		row, col, position := l.row[i], l.col[i], l.positions.Has(i)
 		switch {
-		case i > 0 && row == 0 && col == 0:
+		case row == 0 && col == 0 && (i > 0 || fold != kernel.NoFold):
 			spec.Access[i] = kernel.Scalar
 		case l.flat && !l.runsOn(i, cols.Size), position && (l.flat || row != 0 && col != 0):
 			l.staged |= 1 << i
@@ -63,14 +63,14 @@ func (l *loop) plan(k *kernels, p *kernel.Program, fold kernel.Fold, rows, cols 
 			spec.Step[i] = int8(col / int(l.size[i]))
 		case col != int(l.size[i]) && !text && !position:
 			l.staged |= 1 << i
-		case i > 0 && row == 0 && rows.Size > 1 && spec.Access[0] == kernel.PerRow:
+		case i > 0 && row == 0 && rows.Size > 1 && !spec.Access[0].Streams():
 			spec.Access[i] = kernel.Shared
 		}
 	}
 	l.kernel, l.access, l.step = k.loop(&spec), spec.Access, spec.Step
 	if fold == kernel.NoFold && !text && p.Key == kernel.Copy(p.Output, p.Output).Key {
 		short := rows.Size > 1 && l.col[1] == l.col[0] && cols.Size*l.col[0] <= longestShort
-		l.moves = l.staged.Has(0) || short && l.row[1] != 0 || l.staged.Has(1) && l.row[1] != 0 && (l.flat || !l.transposes())
+		l.moves = l.staged.Has(0) || l.row[1] != 0 && (short || l.staged.Has(1))
 	}
 }
 

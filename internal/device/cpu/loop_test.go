@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"math/bits"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -67,6 +68,17 @@ func TestMapMatchesANaiveLoop(t *testing.T) {
 		out := r.operand(pick(r, counting(dtype.Numbers)...), dims, 100)
 		task := &device.Task{Kind: device.Map, Operands: []array.Array{out}}
 		r.expect(task, out, r.weightedSum(task, dims, 4, out.DType))
+	})
+}
+
+// A copy has ways of its own, for short rows, transposes and small strides.
+func TestCopiesMatchANaiveLoop(t *testing.T) {
+	trials(t, 600, func(r trial) {
+		element := pick(r, dtype.Uint8, dtype.Int16, dtype.Float32, dtype.Int64)
+		dims := []int{r.size(3), 1 + r.IntN(pick(r, 9, 70)), 1 + r.IntN(pick(r, 9, 40, 300))}
+		r.Shuffle(len(dims), reflect.Swapper(dims))
+		dst, src := r.operand(element, dims, 100), r.input(element, dims, 100)
+		r.expect(device.Copy(dst, src), dst, numbers(src))
 	})
 }
 

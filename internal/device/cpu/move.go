@@ -54,10 +54,10 @@ func (k *kernels) move(f *kernel.Frame, size int, dst, src kernel.Operand, rows,
 func (k *kernels) moveRuns(f *kernel.Frame, size int, dst, src kernel.Operand, rows, cols int) {
 	bytes, vectors := cols*size, k.movers[size].copy()
 	switch {
+	case vectors != nil && rows > 1 && bytes > 32 && bytes&(k.vectorBytes-1) == 0:
+		runOn(f, vectors, dst, src, rows, cols)
 	case bytes <= longestShort:
 		moveShort(dst, src, rows, bytes)
-	case vectors != nil && rows > 1 && bytes%k.vectorBytes == 0:
-		runOn(f, vectors, dst, src, rows, cols)
 	default:
 		for row := range rows {
 			copy(bytesAt(shifted(dst, row, 0).Ptr, bytes), bytesAt(shifted(src, row, 0).Ptr, bytes))

@@ -13,7 +13,9 @@ const longestShort = 64
 func moveShort(dst, src kernel.Operand, rows, bytes int) {
 	switch {
 	case bytes > 32:
-		moveEnds[[2][16]byte](dst, src, rows, bytes)
+		moveShort(dst, src, rows, 32)
+		dst.Ptr, src.Ptr = unsafe.Add(dst.Ptr, bytes-32), unsafe.Add(src.Ptr, bytes-32)
+		moveShort(dst, src, rows, 32)
 	case bytes >= 16:
 		moveEnds[[16]byte](dst, src, rows, bytes)
 	case bytes >= 8:

@@ -28,11 +28,6 @@ type problem struct {
 func problemOf(t *device.Task) problem {
 	operands := appendOperands(make([]loopnest.Operand, 0, usualOperands), t)[:t.Plain()]
 	nest := loopnest.ProductOf(t.Window, operands)
-	across := t.Kind == device.MatMul && t.Weights == nil && t.Coding == nil && t.Operands[operandA].DType.IsFloat() &&
-		isManySmall(&nest)
-	if across {
-		nest = acrossBatch(nest)
-	}
 	p := problem{
 		element: t.Operands[operandA].DType, origins: originsOf(operands),
 		outer: nest.Outer, cols: nest.Cols, channels: nest.Channels,
@@ -55,38 +50,7 @@ func problemOf(t *device.Task) problem {
 	if p.depthwise {
 		p.outer[0], p.cols = p.cols, p.outer[0] // The filters of one channel are the outer axis.
 	}
-	p.depthwise = p.depthwise || across
 	return p
-}
-
-// isManySmall reports whether a batch has matrices so small that finding each takes longer than multiplying it.
-func isManySmall(nest *loopnest.Product) bool {
-	const mostMoves, fewestMatrices = 128, 16
-	rows, terms, cols := 1, nest.Channels.Size, nest.Cols.Size
-	for _, row := range nest.Rows {
-		rows *= row.Size
-	}
-	// B and C go to their lanes an element at a time, and A in vectors, but once for each column.
-	return terms > 0 && max(rows, terms, cols) <= mostMoves && (terms+rows+rows*terms/4)*cols <= mostMoves &&
-		slices.ContainsFunc(nest.Outer, func(a axis) bool { return a.Size >= fewestMatrices })
-}
-
-// acrossBatch returns a matrix product as a depthwise convolution, with a matrix in each lane. Its
-// columns are the longest batch axis, its filters the old columns, and its taps the terms of a sum.
-func acrossBatch(nest loopnest.Product) loopnest.Product {
-	longest := 0
-	for i, a := range nest.Outer {
-		if a.Size > nest.Outer[longest].Size {
-			longest = i
-		}
-	}
-	terms, none := nest.Channels, single(len(nest.Cols.Stride))
-	nest.Outer[longest], nest.Cols, nest.Channels = nest.Cols, nest.Outer[longest], none
-	nest.Rows = append(nest.Rows, loopnest.Row{Output: none, Window: loopnest.Window{
-		Size: 1, InputSize: terms.Size, Stride: terms.Stride[operandA], TapStride: terms.Stride[operandB],
-		Step: 1, Taps: terms.Size, Dilation: 1,
-	}})
-	return nest
 }
 
 func isPlain(w *loopnest.Window) bool { return w.Taps == 1 && !w.Padded() }
@@ -101,12 +65,6 @@ func (p *problem) addWindow(w loopnest.Window) {
 		if last := len(p.space) - 1; last >= 0 && isPlain(&p.space[last]) && p.space[last].Stride == w.Stride*w.Size {
 			w, p.space = loopnest.Plain(w.Size*p.space[last].Size, w.Stride), p.space[:last]
 		}
-	}
-	// A lone window that spans what lies between the points of a plain axis is a step along that axis.
-	if last := len(p.space) - 1; last >= 0 && isPlain(&p.space[last]) && w.Size == 1 && !w.Padded() &&
-		p.space[last].Stride == w.Stride*w.InputSize {
-		n := p.space[last].Size
-		w.Size, w.Step, w.InputSize, p.space = n, w.InputSize, n*w.InputSize, p.space[:last]
 	}
 	p.space = append(p.space, w)
 }

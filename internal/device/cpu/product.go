@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/device"
@@ -65,6 +66,28 @@ type tallKernels struct {
 type call struct {
 	segments []kernel.Segment
 	depth    int // The rows of a panel in the chunk before it.
+}
+
+// planAnyProduct plans a product by tiles, unless it has a shape that those serve badly.
+func (d *Device) planAnyProduct(t *device.Task) (step, error) {
+	if t.Kind == device.MatMul && t.Weights == nil && t.Coding == nil && t.Operands[operandA].DType.IsFloat() {
+		if small := d.planInLanes(t); small != nil {
+			return small, nil
+		}
+		if parts := partsOfDepth(t); parts > 1 {
+			return d.planDeep(t, parts)
+		}
+	}
+	return d.planProduct(t)
+}
+
+// epilogueOf returns the Map from a product's sums to its output.
+func epilogueOf(t *device.Task, sums array.Array) *device.Task {
+	if t.Program == nil {
+		return device.Copy(t.Operands[operandC], sums)
+	}
+	operands := append([]array.Array{t.Operands[operandC], sums}, t.Operands[operandB+1:]...)
+	return &device.Task{Kind: device.Map, Program: t.Program, Operands: operands}
 }
 
 func (d *Device) planProduct(t *device.Task) (step, error) {

@@ -64,6 +64,9 @@ func (r trial) matMul(t dtype.Type) *device.Task {
 	if r.oneIn(6) {
 		batch, m, k, n = r.dims(1+r.IntN(2), 2000), r.size(6), r.size(6), r.size(6) // Each matrix may get a lane.
 	}
+	if r.oneIn(12) {
+		batch, m, k, n = r.dims(r.IntN(2), 3), r.size(20), 3000+r.IntN(7000), r.size(20) // Threads may share the terms.
+	}
 	dims := func(rows, cols int) []int { return append(slices.Clone(batch), rows, cols) }
 	return &device.Task{Kind: device.MatMul, Operands: []array.Array{
 		r.operand(t.Wide(), dims(m, n), 100), r.input(t, dims(m, k), 8), r.input(t, dims(k, n), 8),
@@ -72,7 +75,7 @@ func (r trial) matMul(t dtype.Type) *device.Task {
 
 func TestManySmallDenseMatricesMatchANaiveLoop(t *testing.T) {
 	trials(t, 40, func(r trial) {
-		outer, inner, m, k, n := 1+r.IntN(3), 16+r.IntN(200), 1+r.IntN(5), 1+r.IntN(5), 1+r.IntN(5)
+		outer, inner, m, k, n := 1+r.IntN(3), 16+r.IntN(600), 1+r.IntN(8), 1+r.IntN(8), 1+r.IntN(8)
 		dense := func(rows, cols int) array.Array {
 			a := array.Zeros(dtype.Float32, []int{outer, inner, rows, cols})
 			for i := range a.Size() {

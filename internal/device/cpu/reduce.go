@@ -63,14 +63,15 @@ func (d *Device) planReduction(t *device.Task) step {
 	partials := array.Array{DType: acc, Layout: shape.DenseInOrder(out.Shape, out.Order())}
 	first := *t
 	first.Operands = append([]array.Array{partials}, t.Operands[1:]...)
-	lead := func(l shape.Layout, n, stride int) shape.Layout {
-		l.Shape, l.Strides = append([]int{n}, l.Shape...), append([]int{stride}, l.Strides...)
-		return l
-	}
 	second := device.Task{Kind: device.Reduce, Fold: t.Fold, Program: kernel.Copy(acc, acc), Operands: []array.Array{
-		out.View(lead(out.Layout, 1, 0)), partials.View(lead(partials.Layout, parts, out.Size())),
+		out.View(withOuterAxis(out.Layout, 1, 0)), partials.View(withOuterAxis(partials.Layout, parts, out.Size())),
 	}}
 	return &splitReduction{d.newReduction(&first), d.newReduction(&second), parts, out.Size() * acc.Size()}
+}
+
+func withOuterAxis(l shape.Layout, size, stride int) shape.Layout {
+	l.Shape, l.Strides = append([]int{size}, l.Shape...), append([]int{stride}, l.Strides...)
+	return l
 }
 
 func identityOf(fold kernel.Fold, t dtype.Type) array.Array {

@@ -136,8 +136,7 @@ func count(access []kernel.Access, a kernel.Access) (n int) {
 type row struct {
 	streams []Mem         // By operand: where the step reads or writes it.
 	homes   map[int32]Mem // By instruction: the values that are fixed along the row.
-	output  Mem           // For a row that is folded, holds the address of its result.
-	sums    []Vec         // And these its accumulators.
+	sums    []Vec         // The accumulators of a row that is folded.
 }
 
 // rows generates the code for n rows.
@@ -154,10 +153,8 @@ func (g *loopGenerator) rows(n int) {
 			case access.Streams():
 				rw.streams[i].Base = g.newReg()
 				g.LoadInt(rw.streams[i].Base, g.next[i], wordSize)
-			case i == 0:
-				rw.output = g.copyOf(g.next[0], g.scratch)
 			}
-			if access == kernel.Stream || access == kernel.PerRow {
+			if access == kernel.Stream || access == kernel.PerRow && i > 0 {
 				g.advance(g.next[i], i)
 			}
 		}
@@ -293,7 +290,9 @@ func (g *loopGenerator) step(rows []*row, units int, isTail bool) {
 	l.b.emit()
 }
 
-// deliver folds each row's accumulators into its element of the output.
+// deliver folds each row's accumulators into its element of the output. All rows take the
+// same order, but those that go together share vectors: each step halves both their
+// number and the lanes that belong to one row.
 func (g *loopGenerator) deliver(rows []*row) {
 	l := g.newLowering(1)
 	size := g.program.Output.Size()
@@ -309,18 +308,43 @@ func (g *loopGenerator) deliver(rows []*row) {
 		}
 		totals[r] = sums[0]
 	}
-	for bytes := g.traits.VectorBytes / 2; bytes >= size; bytes /= 2 {
-		for r, x := range totals {
-			totals[r] = combine(x, g.Following(l.b, x, bytes))
+	filled := size // The bytes of a vector that have results.
+	for bytes := pieceBytes / 2; bytes >= size; bytes /= 2 {
+		if len(rows) == 1 || g.spec.Access[0] != kernel.PerRow {
+			for r, x := range totals {
+				totals[r] = combine(x, g.Following(l.b, x, bytes))
+			}
+			continue
 		}
+		for r := range len(totals) / 2 {
+			totals[r] = combine(g.Zip(l.b, totals[2*r], totals[2*r+1], filled))
+		}
+		totals, filled = totals[:len(totals)/2], 2*filled
 	}
-	for r, rw := range rows {
+	for r, x := range totals {
+		for bytes := g.traits.VectorBytes / 2; bytes >= pieceBytes; bytes /= 2 {
+			x = combine(x, g.Following(l.b, x, bytes))
+		}
+		at := Mem{g.scratch, r * filled * count(g.spec.Access[:1], kernel.PerRow)}
 		old := l.b.Add(0, func(dst Vec, _ []Operand) {
-			g.LoadInt(g.scratch, rw.output, wordSize)
-			g.Broadcast(dst, Mem{Base: g.scratch}, size)
+			g.LoadInt(g.scratch, g.next[0], wordSize)
+			if filled == pieceBytes {
+				g.LoadPiece(dst, 0, at)
+			} else {
+				g.Broadcast(dst, at, size)
+			}
 		})
-		total := combine(old, totals[r])
-		l.b.Add(Void, func(_ Vec, src []Operand) { g.StoreLane(Mem{Base: g.scratch}, src[0].Reg, size) }, total)
+		l.b.Add(Void, func(_ Vec, src []Operand) {
+			if filled == pieceBytes {
+				g.StorePiece(at, src[0].Reg, 0)
+			} else {
+				g.StoreLane(at, src[0].Reg, size)
+			}
+		}, combine(old, x))
 	}
 	l.b.emit()
+	if g.spec.Access[0] == kernel.PerRow {
+		g.add(g.scratch, len(rows)*size)
+		g.StoreInt(g.next[0], g.scratch, wordSize)
+	}
 }

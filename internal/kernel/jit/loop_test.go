@@ -103,6 +103,9 @@ func (r *rig) lay(spec *kernel.Loop, rows, cols int, end bool) (operands []array
 		if spec.Access[i] == kernel.Stream || spec.Access[i] == kernel.PerRow {
 			o.RowStride = width + r.rng.IntN(3)*t.Size()
 		}
+		if i == 0 && spec.Access[0] == kernel.PerRow {
+			o.RowStride = width
+		}
 		size := (rows-1)*o.RowStride + width
 		if i == 0 && spec.Fold != kernel.NoFold && spec.Access[0].Streams() {
 			size += kernel.CacheLine

@@ -134,12 +134,18 @@ func (l *lowering) instruction(p *kernel.Program, in *kernel.Instr, valueOf func
 			result[i] = l.call(in, i, operands)
 		case (in.Op == kernel.Shl || in.Op == kernel.Shr) && last.Op == kernel.Const:
 			result[i] = l.m.Shift(l.b, in.Op, t, operands[0], int(last.Imm)&(t.Bits()-1))
+		case in.Op == kernel.Select && isZero(last):
+			result[i] = l.m.Select(l.b, kernel.And, t, operands[0], operands[1])
+		case in.Op == kernel.Select && isZero(&p.Code[uses[1]]):
+			result[i] = l.m.Without(l.b, operands[2], operands[0])
 		default:
 			result[i] = l.m.Select(l.b, in.Op, t, operands...)
 		}
 	}
 	return lanesOf(t.Size(), result)
 }
+
+func isZero(in *kernel.Instr) bool { return in.Op == kernel.Const && in.Imm == 0 }
 
 // laneSize returns the size of the lanes in which a type is loaded.
 func laneSize(t dtype.Type) int { return max(4, t.Size()) }

@@ -133,6 +133,8 @@ type Selector interface {
 	// type t. For operations on masks alone, t is an unsigned type of their width. It may also be an
 	// integer of 1 or 2 bytes, in lanes that narrow, for all but shifts.
 	Select(b *Block, op kernel.Op, t dtype.Type, args ...Value) Value
+	// Without returns the bits of x that are not set in y.
+	Without(b *Block, x, y Value) Value
 	// Shift is [kernel.Shl] or [kernel.Shr] by a constant less than the width.
 	Shift(b *Block, op kernel.Op, t dtype.Type, x Value, count int) Value
 	// JoinHalves returns the sum of each two int16 as an int32.
@@ -155,8 +157,8 @@ type Selector interface {
 	Masks() bool
 	LoadMasked(b *Block, src Mem, mask Value) Value
 
-	// Following returns a vector that starts with the run of x that follows its first so many
-	// bytes, and is as long. That is 4, or a greater power of two up to half a vector.
+	// Following returns x with the second run of so many bytes in place of the first: in each piece
+	// for 4 or 8 bytes, and otherwise in the whole, for a power of two up to half a vector.
 	Following(b *Block, x Value, bytes int) Value
 	// Pick returns the vector in which byte i of each piece is byte from[i] of that piece of x, or 0 for [NoByte].
 	Pick(b *Block, x Value, from [pieceBytes]byte) Value

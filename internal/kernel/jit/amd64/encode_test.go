@@ -143,7 +143,7 @@ func TestOpcodesDecode(t *testing.T) {
 		"vpcmpeqb": vpcmpeqb, "vpcmpeqw": vpcmpeqw, "vpcmpgtb": vpcmpgtb, "vpcmpgtw": vpcmpgtw,
 		"vunpcklpd": vunpcklpd, "vunpckhpd": vunpckhpd, "vunpcklps": vunpcklps, "vunpckhps": vunpckhps,
 		"vpunpcklbw": vpunpcklbw, "vpunpckhbw": vpunpckhbw, "vpunpcklwd": vpunpcklwd, "vpunpckhwd": vpunpckhwd,
-		"vpermd": vpermd, "vpshufb": vpshufb, "vpmullw": vpmullw,
+		"vandnps": vandnps, "vpermd": vpermd, "vpshufb": vpshufb, "vpmullw": vpmullw,
 	} {
 		expect(t, name+" ymm1, ymm2, ymm3", func(m *Machine) { m.vex(op, 1, 2, inVec(3)) })
 		expect(t, name+" ymm15, ymm8, ymm12", func(m *Machine) { m.vex(op, 15, 8, inVec(12)) })

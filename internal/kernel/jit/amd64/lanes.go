@@ -134,9 +134,9 @@ func (m *Machine) Following(b *jit.Block, x jit.Value, bytes int) jit.Value {
 	s := selector{m, b}
 	switch bytes {
 	case 4:
-		return s.binary(vshufps|xmm, x, x, 0b10_11_00_01)
+		return s.binary(vshufps, x, x, 0b10_11_00_01)
 	case 8:
-		return s.binary(vshufps|xmm, x, x, 0b01_00_11_10)
+		return s.binary(vshufps, x, x, 0b01_00_11_10)
 	default:
 		return s.upperHalf(x)
 	}

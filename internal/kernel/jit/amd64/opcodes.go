@@ -23,6 +23,7 @@ const (
 
 	vsqrtps     = m0F | 0x51
 	vandps      = m0F | 0x54
+	vandnps     = m0F | 0x55
 	vorps       = m0F | 0x56
 	vxorps      = m0F | 0x57
 	vaddps      = m0F | 0x58

@@ -175,6 +175,11 @@ func (s selector) keepingSign(x jit.Value, shift func(jit.Value) jit.Value) jit.
 	return s.binary(vxorps, shift(s.binary(vxorps, x, negative)), negative)
 }
 
+// Without implements [jit.Selector].
+func (m *Machine) Without(b *jit.Block, x, y jit.Value) jit.Value {
+	return selector{m, b}.binary(vandnps, y, x)
+}
+
 // Shift implements [jit.Selector].
 func (m *Machine) Shift(b *jit.Block, op kernel.Op, t dtype.Type, x jit.Value, count int) jit.Value {
 	const right, arithmetic, left = 2, 4, 6

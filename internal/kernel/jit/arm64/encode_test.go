@@ -91,7 +91,7 @@ func TestOpcodesDecode(t *testing.T) {
 	// A key is the name, and then the arrangement of each register, or an immediate.
 	for form, op := range map[string]opcode{
 		"and 16b 16b 16b": and, "orr 16b 16b 16b": orr, "eor 16b 16b 16b": eor,
-		"bsl 16b 16b 16b": bsl, "cmtst 16b 16b 16b": cmtst,
+		"bic 16b 16b 16b": bic, "bsl 16b 16b 16b": bsl, "cmtst 16b 16b 16b": cmtst,
 		"add 4s 4s 4s": add | lanes(4), "sub 2d 2d 2d": sub | lanes(8),
 		"mul 4s 4s 4s": mul | lanes(4), "neg 2d 2d": neg | lanes(8),
 		"smax 4s 4s 4s": smax | lanes(4), "umax 4s 4s 4s": smax | lanes(4) | unsigned,

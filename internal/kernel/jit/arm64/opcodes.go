@@ -45,6 +45,7 @@ const (
 const (
 	moviZero opcode = 0x6f00e400
 	and      opcode = 0x4e201c00
+	bic      opcode = 0x4e601c00
 	orr      opcode = 0x4ea01c00
 	eor      opcode = 0x6e201c00
 	bsl      opcode = 0x6e601c00

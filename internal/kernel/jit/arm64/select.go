@@ -97,6 +97,11 @@ func (s selector) onIntegers(op kernel.Op, t dtype.Type, x, y jit.Value) jit.Val
 	return s.compute(instruction|lanes(t.Size()), x, y)
 }
 
+// Without implements [jit.Selector].
+func (m *Machine) Without(b *jit.Block, x, y jit.Value) jit.Value {
+	return selector{m, b}.compute(bic, x, y)
+}
+
 // Shift implements [jit.Selector].
 func (m *Machine) Shift(b *jit.Block, op kernel.Op, t dtype.Type, x jit.Value, count int) jit.Value {
 	s := selector{m, b}
