@@ -12,6 +12,7 @@ import (
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
 )
 
 // worthFusing is the size of an operand from which an eager composite saves more
@@ -40,6 +41,9 @@ func fuse(c *graph.Call) ([]*graph.Value, error) {
 	d, err := graph.DeviceOf(c.In)
 	if err != nil || !isLarge(c) {
 		return nil, nil //nolint:nilerr // Op by op, the call fails again.
+	}
+	if slices.ContainsFunc(c.In, (*graph.Value).Traced) {
+		return op.FusedOnTape(c, Eager(context.Background())) // The backward pass may outlast this context.
 	}
 	if c.Op.Generates {
 		for i, v := range c.In {

@@ -103,7 +103,7 @@ func (c *Call) Apply() []*Value {
 	case t != nil && t.mode == recording:
 		out, err = t.record(c)
 	case c.Op.Composite():
-		if t == nil && c.Op.Fused && c.Env != nil && c.Env.Fuse != nil {
+		if (t == nil || t.mode == taping && !c.Op.OwnNode) && c.Op.Fused && c.Env != nil && c.Env.Fuse != nil {
 			out, err = c.Env.Fuse(c)
 		}
 		if out == nil && err == nil {

@@ -23,8 +23,8 @@ type Env struct {
 	Context context.Context
 	// Compiled runs a subgraph as a program, on operands that are plain data.
 	Compiled func(g *Graph, in []*Value) ([]*Value, error)
-	// Fuse computes a call of a Fused op on plain data in one go. It gives neither
-	// results nor an error for a call that is better made op by op.
+	// Fuse computes a call of a Fused op on data in one go, and as one node of any tape. It gives
+	// neither results nor an error for a call that is better made op by op.
 	Fuse func(c *Call) ([]*Value, error)
 }
 

@@ -43,6 +43,8 @@ type Op struct {
 	// Fused says that a large eager call of Compose is worth compiling, because op
 	// by op it would make large intermediates.
 	Fused bool
+	// OwnNode says that on a tape a Fused op chooses by itself whether to be one node.
+	OwnNode bool
 	// Intermediate returns the elements in the largest intermediate of a Fused op
 	// where that may be far larger than the operands. It may be nil.
 	Intermediate func(c *Call) int

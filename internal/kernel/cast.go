@@ -16,6 +16,13 @@ func (v Value) Convert(to dtype.Type) Value {
 	return v.b.Emit(Convert, to, 0, v)
 }
 
+// Integer returns the integer that the float v was converted from, if it was.
+func (v Value) Integer() (Value, bool) {
+	in := v.b.code[v.id]
+	from := Value{v.b, in.Args[0]}
+	return from, in.Op == Convert && from.Type().IsInteger()
+}
+
 // Bitcast reads the bits of v as another number of the same width.
 func (v Value) Bitcast(to dtype.Type) Value {
 	if in := v.b.code[v.id]; in.Op == Bitcast {

@@ -23,23 +23,26 @@ func init() {
 	comparison(&Greater, &GreaterStrict, "greater", "gt", ">", lane.Gt)
 	comparison(&GreaterEqual, &GreaterEqualStrict, "greater_equal", "ge", ">=", lane.Ge)
 
-	unary(&IsNaN, definition{Name: "isnan", Doc: "Whether x is NaN."}, predicate, floatTest(lane.IsNaN, false), nil)
-	unary(&IsInf, definition{Name: "isinf", Doc: "Whether x is infinite."}, predicate,
-		floatTest(func(x lane) lane { return x.Abs().Eq(math.Inf(1)) }, false), nil)
-	unary(&IsFinite, definition{Name: "isfinite", Doc: "Whether x is neither infinite nor NaN."}, predicate,
-		floatTest(func(x lane) lane { return x.Abs().Lt(math.Inf(1)) }, true), nil)
-	unary(&SignBit, definition{Name: "signbit", Doc: "Whether the sign bit of x is set."}, predicate,
+	// Every integer is a finite float32 of the same sign.
+	tested := func(t dtype.Type) (operands, result dtype.Type) { return predicate(t.Partner()) }
+	unary(&IsNaN, definition{Name: "isnan", Doc: "Whether x is NaN."}, tested,
+		func(x lane) lane { return ifFloat(x, x.IsNaN(), false) }, nil)
+	unary(&IsInf, definition{Name: "isinf", Doc: "Whether x is infinite."}, tested,
+		func(x lane) lane { return ifFloat(x, x.Abs().Eq(math.Inf(1)), false) }, nil)
+	unary(&IsFinite, definition{Name: "isfinite", Doc: "Whether x is neither infinite nor NaN."}, tested,
+		func(x lane) lane { return ifFloat(x, x.Abs().Lt(math.Inf(1)), true) }, nil)
+	unary(&SignBit, definition{Name: "signbit", Doc: "Whether the sign bit of x is set."}, tested,
 		func(x lane) lane {
-			if x.Type().IsSigned() && x.Type().IsInteger() {
-				return x.Lt(0)
+			if n, whole := x.Integer(); whole {
+				return n.Lt(0)
 			}
-			return floatTest(func(x lane) lane { return x.Like(1).CopySign(x).Lt(0) }, false)(x)
+			return x.Like(1).CopySign(x).Lt(0)
 		}, nil)
 	define(&IsClose, definition{
 		Name: "isclose", Doc: "Whether x1 equals x2, or x2 is finite and they differ by at most atol + rtol * abs(x2).",
 		Params: params(graph.Tensor("x1"), graph.Tensor("x2"),
 			graph.Float("rtol").Or(1e-5), graph.Float("atol").Or(1e-8), graph.Bool("equal_nan").Or(false)),
-		Types: dtype.Numeric, Compose: isClose,
+		Types: dtype.Numeric, Fused: true, Compose: isClose,
 	})
 }
 
@@ -51,6 +54,14 @@ func floatTest(test func(lane) lane, otherwise bool) func(lane) lane {
 		}
 		return x.Builder().Const(dtype.Bool, otherwise)
 	}
+}
+
+// ifFloat returns a test of x, or else its outcome for all integers if x was made of one.
+func ifFloat(x, test lane, otherwise bool) lane {
+	if _, whole := x.Integer(); whole {
+		return x.Builder().Const(dtype.Bool, otherwise)
+	}
+	return test
 }
 
 func isClose(c *call) *value {

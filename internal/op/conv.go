@@ -123,10 +123,26 @@ func filtersGrad(x, g *value, dims []int, w *device.Window) *value {
 		return Concat.Of([]*value{half(0, middle), half(middle, window[i]-middle)}, 2+i)
 	}
 	// One product for each group sums over the batch and the positions together.
-	positions, taps := axesFrom(2, len(window)), axesFrom(x.Rank(), len(window))
-	byGroup := func(v *value, order ...[]int) *value {
-		return Reshape.Of(Transpose.Of(v, slices.Concat(order...)), []int{w.Groups, -1, pixels})
+	n, seen := len(window), patches(x, window, w)
+	if dims[1] < fewestInnermost {
+		byGroup := func(v *value, order ...[]int) *value {
+			return Reshape.Of(Transpose.Of(v, slices.Concat(order...)), []int{w.Groups, -1, pixels})
+		}
+		seen = byGroup(seen, []int{1}, axesFrom(2+n, n), []int{0}, axesFrom(2, n))
+		return Reshape.Of(MatMul.Of(byGroup(g, []int{1, 0}, axesFrom(2, n)), MatrixTranspose.Of(seen)), dims)
 	}
-	seen := byGroup(patches(x, window, w), []int{1}, taps, []int{0}, positions)
-	return Reshape.Of(MatMul.Of(byGroup(g, []int{1, 0}, positions), MatrixTranspose.Of(seen)), dims)
+	byPixel := func(v *value) *value {
+		split := Reshape.Of(v, spliced(v.Shape(), 1, 1, w.Groups, v.Shape()[1]/w.Groups))
+		order := slices.Concat([]int{1, 0}, axesFrom(3, v.Rank()-2), []int{2})
+		return Reshape.Of(Transpose.Of(split, order), []int{w.Groups, pixels, -1})
+	}
+	if seen.Err() != nil {
+		return seen
+	}
+	sums := MatMul.Of(MatrixTranspose.Of(byPixel(g)), byPixel(seen))
+	return MoveAxis.Of(Reshape.Of(sums, slices.Concat(dims[:1], window, dims[1:2])), -1, 1)
 }
+
+// fewestInnermost is the fewest channels in a group for which patches are copied with those
+// innermost, as a convolution writes them.
+const fewestInnermost = 8

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
@@ -224,7 +225,7 @@ func defineMatrices() {
 	})
 	triangle := func(o *graph.Op, name, doc string, kept *graph.Op) {
 		define(o, definition{
-			Name: name, Doc: doc, Params: params(graph.Tensor("x"), graph.Int("k").Or(0)),
+			Name: name, Doc: doc, Params: params(graph.Tensor("x"), graph.Int("k").Or(0)), Fused: true,
 			Compose: func(c *call) *value {
 				x := c.In[0]
 				return Where.Of(againstDiagonal(kept, x, c.Int("k")), x, ZerosOf(x.DType(), nil))
@@ -257,7 +258,11 @@ func againstDiagonal(compare *graph.Op, x *value, k int) *value {
 		return graph.Carry(errNoMatrix(x))
 	}
 	k = min(max(k, -shape.MaxElements), shape.MaxElements)
-	return compare.Of(Positions.Of(x, -1), ExpandDims.Of(Add.Of(Positions.Of(x, -2), k), 1))
+	columns, crossings := Positions.Of(x, -1), Add.Of(Positions.Of(x, -2), k)
+	if sides := x.Shape()[x.Rank()-2:]; slices.Min(sides) >= 0 && max(slices.Max(sides), k, -k) < 1<<30 {
+		columns, crossings = As(columns, dtype.Int32), As(crossings, dtype.Int32) // A vector holds twice as many.
+	}
+	return compare.Of(columns, ExpandDims.Of(crossings, 1))
 }
 
 func errNoMatrix(x *value) error {

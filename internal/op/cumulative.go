@@ -25,19 +25,19 @@ func init() {
 		Doc: "The running products along an axis, or of all elements. Integers give 64-bit products.",
 	})
 	defineRunning(&RunningSum, "running_sum", map[dtype.Type]scan{
-		dtype.Int64:   scanning(addUp[int64, int64], addRow[int64, int64], 0),
-		dtype.Uint64:  scanning(addUp[uint64, uint64], addRow[uint64, uint64], 0),
-		dtype.Float32: scanning(addUp[float32, float64], addRow[float32, float64], negativeZero),
-		dtype.Float64: scanning(addUpCompensated, addRowCompensated, compensated{sum: negativeZero}),
+		dtype.Int64:   scanning(addUp[int64, int64], addRows[int64, int64], 0),
+		dtype.Uint64:  scanning(addUp[uint64, uint64], addRows[uint64, uint64], 0),
+		dtype.Float32: scanning(addUp[float32, float64], addRows[float32, float64], negativeZero),
+		dtype.Float64: scanning(addUpCompensated, addRowsCompensated, noTerms),
 	}, func(c *call, _, g *value, _ int) *value {
 		axis := c.Int("axis")
 		return Flip.Of(RunningSum.Of(Flip.Of(g, axis), axis), axis)
 	})
 	defineRunning(&RunningProd, "running_prod", map[dtype.Type]scan{
-		dtype.Int64:   scanning(multiplyUp[int64], multiplyRow[int64], 1),
-		dtype.Uint64:  scanning(multiplyUp[uint64], multiplyRow[uint64], 1),
-		dtype.Float32: scanning(multiplyUp[float32], multiplyRow[float32], 1),
-		dtype.Float64: scanning(multiplyUp[float64], multiplyRow[float64], 1),
+		dtype.Int64:   scanning(multiplyUp[int64], multiplyRows[int64], 1),
+		dtype.Uint64:  scanning(multiplyUp[uint64], multiplyRows[uint64], 1),
+		dtype.Float32: scanning(multiplyUp[float32], multiplyRows[float32], 1),
+		dtype.Float64: scanning(multiplyUp[float64], multiplyRows[float64], 1),
 	}, runningProdGrad)
 	define(&Diff, definition{
 		Name: "diff",

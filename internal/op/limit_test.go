@@ -111,7 +111,7 @@ func TestScratchCountsAgainstTheMemoryLimit(t *testing.T) {
 		"argsort": op.ArgSort.Of(x),
 		"median":  op.Median.Of(op.Concat.Of([]*value{x, op.Narrow(x, 0, 0, longLine/4)})),
 		"top_k":   op.TopK.Of(x, longLine/2),
-		"unique":  op.UniqueValues.Of(x),
+		"unique":  op.UniqueCounts.Of(x),
 		"isin":    op.IsIn.Of(x, x),
 		"repeat":  op.Repeat.Of(x, op.Mul.Of(op.Greater.Of(x, -1), 2)),
 		"pad":     op.Pad.Of(op.Narrow(x, 0, 0, 100), longLine, "wrap"),

@@ -34,8 +34,9 @@ func init() {
 			"With causal or an offset, query i sees the keys up to i + offset.",
 		Params: params(graph.Tensor("query"), graph.Tensor("key"), graph.Tensor("value"), graph.Tensor("mask").Or(nil),
 			graph.Float("scale").Or(nil), graph.Bool("causal").Or(false), graph.Tensor("offset").Or(nil)),
-		Types: dtype.Numeric, Concrete: true, Infer: attentionType, Fused: true, Intermediate: countScores,
-		Compose: func(c *call) *value { return attention(c, 0) },
+		Types: dtype.Numeric, Concrete: true, Infer: attentionType, Fused: true, OwnNode: true,
+		Intermediate: countScores,
+		Compose:      func(c *call) *value { return attention(c, 0) },
 	})
 	CappedAttention = Attention
 	CappedAttention.Params = append(slices.Clip(Attention.Params), graph.Float("softcap"))

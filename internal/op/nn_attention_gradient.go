@@ -52,11 +52,11 @@ var attend, attendBackward graph.Op
 
 func init() {
 	attend = graph.Op{
-		Name: "attention", Params: attendingParams, Fused: true, Intermediate: countScores,
+		Name: "attention", Params: attendingParams, Fused: true, OwnNode: true, Intermediate: countScores,
 		Compose: func(c *call) *value { return attendingIn(c).afresh((*value).Static).resultInBands() },
 	}
 	attendBackward = graph.Op{
-		Name: "attention_gradient", Fused: true, Intermediate: countScores,
+		Name: "attention_gradient", Fused: true, OwnNode: true, Intermediate: countScores,
 		Params: append(slices.Clip(attendingParams),
 			graph.Tensor("result"), graph.Tensor("grad"), graph.Opaque("wanted")),
 		ComposeAll: func(c *call) []*value {
@@ -79,12 +79,7 @@ func (a attending) differentiableResult(c *call) *value {
 	rule := func(c *call, results, grads []*value, wanted []bool) []*value {
 		args := attendingIn(c).arguments(results[0], grads[0], wanted)
 		partials := asOneNode(&attendBackward, env, throughComposition(&attendBackward)).All(args...)
-		var at []int
-		for i, isWanted := range wanted {
-			if isWanted {
-				at = append(at, i)
-			}
-		}
+		at := positionsOf(wanted, func(w bool) bool { return w })
 		return spread(partials, graph.FirstError(partials), at, len(wanted))
 	}
 	return asOneNode(&attend, env, rule).Under(c.Env, a.arguments()...)[0]

@@ -99,7 +99,7 @@ func timesGateSlope(g, u, growth *value) *value {
 
 // activation defines a function of each element, which rounds half floats once.
 func activation(o *graph.Op, d definition, f func(c *call, x *value) *value) {
-	d.Params, d.Types = append(params(graph.Tensor("x")), d.Params...), dtype.Numeric
+	d.Params, d.Types, d.Fused = append(params(graph.Tensor("x")), d.Params...), dtype.Numeric, true
 	d.Compose = func(c *call) *value { return As(f(c, widened(c.In[0])), c.In[0].DType().Partner()) }
 	define(o, d)
 }

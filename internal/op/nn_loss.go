@@ -66,7 +66,7 @@ var logitGrad = fusedPartial(func(x, target, g *value) *value {
 
 // pointLoss defines a loss whose examples are the elements of x.
 func pointLoss(o *graph.Op, d definition, each func(c *call, x, target *value) *value) {
-	d.Params, d.Types = lossParams(d.Params...), dtype.Numeric
+	d.Params, d.Types, d.Fused = lossParams(d.Params...), dtype.Numeric, true
 	d.Compose = func(c *call) *value {
 		t, err := floatResult(c.In...)
 		if err != nil {

@@ -38,7 +38,8 @@ func init() {
 		Types:  dtype.Numeric, Compose: batchNorm,
 	})
 	define(&BatchMoments, definition{
-		Name: "batch_moments", Doc: "The mean and the population variance of each channel of x [batch, channels, ...].",
+		Name: "batch_moments", Fused: true,
+		Doc:    "The mean and the population variance of each channel of x [batch, channels, ...].",
 		Params: params(x),
 		Types:  dtype.Numeric, ComposeAll: batchMoments, Results: []graph.Type{graph.Unknown, graph.Unknown},
 	})

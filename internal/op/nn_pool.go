@@ -173,9 +173,10 @@ func peaksOf(s sliding, x *value) peaks { return peaks{x, Max.Of(s.of(x), -1)} }
 
 // where returns yes for the taps that are the greatest of their window, and no for the others.
 func (p peaks) where(t taps, yes, no any) *value {
-	x := t.of(p.x)
-	return Where.Of(Or.Of(Equal.Of(x, ExpandDims.Of(p.y, -1)), IsNaN.Of(x)), yes, no)
+	return Where.Of(isPeak(t.of(p.x), ExpandDims.Of(p.y, -1)), yes, no)
 }
+
+func isPeak(x, greatest *value) *value { return Or.Of(Equal.Of(x, greatest), IsNaN.Of(x)) }
 
 // maxPoolGrad shares the gradient of each window evenly among its greatest elements, as
 // that of [Max] does.
@@ -188,7 +189,8 @@ func maxPoolGrad(slides []sliding, x, g *value) *value {
 	}
 	share := Div.Of(g, ties)
 	for i, s := range slices.Backward(slides) {
-		share = s.spread(func(t taps) *value { return stages[i].where(t, ExpandDims.Of(share, -1), 0) })
+		x := s.inRows(stages[i].x)
+		share = s.spread(func(of []*value) *value { return Where.Of(isPeak(x, of[0]), of[1], 0) }, stages[i].y, share)
 	}
 	return share
 }
@@ -216,23 +218,38 @@ func argMaxPool(c *call, p *pool) *value {
 }
 
 // mostOverlap is the number of windows over one element up to which they are summed
-// in one pass. It takes in 3×3 and 4×4, and bounds what a gradient stores.
+// in one pass. It takes in 3×3 and 4×4.
 const mostOverlap = 16
 
 // sum returns the sum of each window of x, padded with zeros, in type t.
 func (p *pool) sum(x *value, t dtype.Type) *value {
-	x = spatialBorder(x, 0, p.Before, p.After)
-	overlap := 1.0
+	padded := spatialBorder(x, 0, p.Before, p.After)
+	if padded.Err() != nil {
+		return padded
+	}
+	y, slides, overlap := padded, p.slides(padded), 1.0
 	for i, size := range p.size {
 		overlap *= max(float64(size)/float64(p.Strides[i]), 1)
 	}
-	if overlap <= mostOverlap || x.Err() != nil {
-		return Sum.Of(patches(x, p.size, &p.Window), p.windowAxes(), false, t)
+	if overlap <= mostOverlap {
+		y = Sum.Of(patches(y, p.size, &p.Window), p.windowAxes(), false, t)
+	} else {
+		for _, s := range slides {
+			y = Sum.Of(s.of(y), -1, false, t)
+		}
 	}
-	for _, s := range p.slides(x) {
-		x = Sum.Of(s.of(x), -1, false, t)
+	if y.Err() != nil || !padded.Traced() {
+		return y
 	}
-	return x
+	return withGradient(y, []*value{padded}, func(_ []*value, g *value) []*value {
+		return []*value{untaped(func(in []*value) *value {
+			g := in[0]
+			for _, s := range slides {
+				g = s.spread(func(of []*value) *value { return of[0] }, g)
+			}
+			return g
+		}, g)}
+	})
 }
 
 func normPool(c *call, p *pool) *value {

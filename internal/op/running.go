@@ -14,10 +14,10 @@ type scan func(x device.Executor, l device.Lines, out, in array.Array) error
 // negativeZero is the identity of a sum of floats.
 var negativeZero = math.Copysign(0, -1)
 
-// scanning makes a scan of two loops. along takes a total on through adjacent elements of one
-// line, and across takes the totals of adjacent lines on by one element each.
+// scanning makes a scan of two loops. along takes a total on through adjacent elements of one line.
+// across takes the totals of adjacent lines on through all of src, whose rows are a stride apart.
 func scanning[T, Total any](
-	along func(total Total, dst, src []T) Total, across func(totals []Total, dst, src []T), identity Total,
+	along func(total Total, dst, src []T) Total, across func(totals []Total, dst, src []T, stride int), identity Total,
 ) scan {
 	return func(x device.Executor, l device.Lines, out, in array.Array) error {
 		ctx, dst, src := x.Context(), array.Elements[T](out), array.Elements[T](in)
@@ -26,9 +26,8 @@ func scanning[T, Total any](
 			return l.EachBundle(x, 1, func(line, width int) error {
 				totals, start := slices.Repeat([]Total{identity}, width), l.Start(line)
 				return device.InOrder(ctx, l.N, func(lo, hi int) {
-					for at := start + lo*l.Inner; lo < hi; lo, at = lo+1, at+l.Inner {
-						across(totals, dst[at:], src[at:])
-					}
+					first, last := start+lo*l.Inner, start+(hi-1)*l.Inner
+					across(totals, dst[first:], src[first:last+width], l.Inner)
 				})
 			})
 		case l.N < device.Stretch:
@@ -60,44 +59,66 @@ func addUp[T, Total totalled](sum Total, dst, src []T) Total {
 	return sum
 }
 
-func addRow[T, Total totalled](sums []Total, dst, src []T) {
-	dst, src = dst[:len(sums)], src[:len(sums)]
-	for i, sum := range sums {
-		sum += Total(src[i])
-		sums[i], dst[i] = sum, T(sum)
+func addRows[T, Total totalled](sums []Total, dst, src []T, stride int) {
+	for at := 0; at < len(src); at += stride {
+		dst, src := dst[at:][:len(sums)], src[at:][:len(sums)]
+		for i, sum := range sums {
+			sum += Total(src[i])
+			sums[i], dst[i] = sum, T(sum)
+		}
 	}
 }
 
-// compensated is a float64 sum with what rounding has added to it.
-type compensated struct{ sum, excess float64 }
+// compensated is a float64 sum with what rounding has taken from it, and the sum of the terms since then.
+type compensated struct{ sum, lost, recent float64 }
 
-func (s compensated) plus(term float64) compensated {
-	sum := s.sum + term
+var noTerms = compensated{negativeZero, negativeZero, negativeZero}
+
+// recentTerms is how many terms are added plainly. They lose a few bits of their own sum, and none of the whole.
+const recentTerms = 16
+
+func (s compensated) value() float64 { return s.sum + (s.lost + s.recent) }
+
+// settled takes in the recent terms. The value stays as it is, so the sums of positive terms never fall.
+func (s compensated) settled() compensated {
+	term, sum := s.lost+s.recent, s.value()
 	added := sum - s.sum
-	return compensated{sum, s.excess + (((sum - added) - s.sum) + (added - term))}
-}
-
-func (s compensated) value() float64 {
-	if math.IsNaN(s.excess) { // As it is once the sum is infinite.
-		return s.sum
+	lost := (s.sum - (sum - added)) + (term - added)
+	if lost == 0 || math.IsNaN(lost) { // As it is once the sum is infinite.
+		lost = noTerms.lost
 	}
-	return s.sum - s.excess
+	return compensated{sum, lost, noTerms.recent}
 }
 
 func addUpCompensated(s compensated, dst, src []float64) compensated {
-	dst = dst[:len(src)]
+	for ; len(src) >= recentTerms; dst, src = dst[recentTerms:], src[recentTerms:] {
+		dst, src := (*[recentTerms]float64)(dst), (*[recentTerms]float64)(src)
+		for i := 0; i < recentTerms; i += 2 {
+			s.recent += src[i]
+			dst[i] = s.value()
+			s.recent += src[i+1]
+			dst[i+1] = s.value()
+		}
+		s = s.settled()
+	}
 	for i, term := range src {
-		s = s.plus(term)
+		s.recent += term
 		dst[i] = s.value()
 	}
 	return s
 }
 
-func addRowCompensated(sums []compensated, dst, src []float64) {
-	dst, src = dst[:len(sums)], src[:len(sums)]
-	for i, s := range sums {
-		s = s.plus(src[i])
-		sums[i], dst[i] = s, s.value()
+func addRowsCompensated(sums []compensated, dst, src []float64, stride int) {
+	for row, at := 1, 0; at < len(src); row, at = row+1, at+stride {
+		dst, src := dst[at:][:len(sums)], src[at:][:len(sums)]
+		for i := range sums {
+			s := &sums[i]
+			s.recent += src[i]
+			dst[i] = s.value()
+		}
+		for i := 0; row%recentTerms == 0 && i < len(sums); i++ {
+			sums[i] = sums[i].settled()
+		}
 	}
 }
 
@@ -110,10 +131,12 @@ func multiplyUp[T totalled](product T, dst, src []T) T {
 	return product
 }
 
-func multiplyRow[T totalled](products, dst, src []T) {
-	dst, src = dst[:len(products)], src[:len(products)]
-	for i, product := range products {
-		product *= src[i]
-		products[i], dst[i] = product, product
+func multiplyRows[T totalled](products, dst, src []T, stride int) {
+	for at := 0; at < len(src); at += stride {
+		dst, src := dst[at:][:len(products)], src[at:][:len(products)]
+		for i, product := range products {
+			product *= src[i]
+			products[i], dst[i] = product, product
+		}
 	}
 }

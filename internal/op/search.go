@@ -101,26 +101,54 @@ func flatNonZero(c *call) *value {
 	if err != nil {
 		return graph.Carry(err)
 	}
-	n := a.Size() - bytes.Count(a.Bytes(), []byte{0})
-	found, err := device.Scratch[int64](c.Executor(), n+1)
+	// Threads count the parts of the mask, and then each part knows where its positions go.
+	const part = 1 << 13
+	x, mask := c.Executor(), a.Bytes()
+	starts := make([]int, (len(mask)+part-1)/part+1)
+	eachPart := func(cost int, visit func(i int, cells []byte)) error {
+		return x.For(len(starts)-1, cost, func(lo, hi int) error {
+			for i := lo; i < hi; i++ {
+				visit(i, mask[i*part:min((i+1)*part, len(mask))])
+			}
+			return nil
+		})
+	}
+	err = eachPart(part/16, func(i int, cells []byte) { starts[i+1] = len(cells) - bytes.Count(cells, []byte{0}) })
 	if err != nil {
 		return graph.Carry(err)
 	}
-	// Every position is written and only some are kept, since a branch on a mask
-	// is hard to predict.
-	kept := 0
-	err = device.InOrder(c.Context(), a.Size(), func(lo, hi int) {
-		found, next := found, kept
-		for i, set := range a.Bytes()[lo:hi] {
-			found[next] = int64(lo + i)
-			next += int(min(set, 1))
+	for i, before := range starts[:len(starts)-1] {
+		starts[i+1] += before
+	}
+	found, err := device.ScratchArray(x, dtype.Int64, []int{starts[len(starts)-1]})
+	if err == nil {
+		positions := array.Elements[int64](found)
+		err = eachPart(part, func(i int, cells []byte) { listSet(positions[starts[i]:starts[i+1]], cells, i*part) })
+	}
+	if err != nil {
+		return graph.Carry(err)
+	}
+	return beside(c.In[0], graph.FromArray(found))
+}
+
+// listSet fills found with the positions, counted from first, of the nonzero cells, which are as many.
+func listSet(found []int64, cells []byte, first int) {
+	if sparse := len(found) < len(cells)/16; sparse {
+		for at, next := 0, 0; next < len(found); at++ {
+			for at+8 <= len(cells) && [8]byte(cells[at:]) == [8]byte{} {
+				at += 8
+			}
+			if cells[at] != 0 {
+				found[next], next = int64(first+at), next+1
+			}
 		}
-		kept = next
-	})
-	if err != nil {
-		return graph.Carry(err)
+		return
 	}
-	return beside(c.In[0], graph.FromArray(array.Wrap(found[:n], []int{n})))
+	// Every position is written and only some are kept, since a branch on a mask is hard to predict.
+	for at, next := 0, 0; next < len(found) && at < len(cells); at++ {
+		found[next] = int64(first + at)
+		next += (int(cells[at]) + 0xff) >> 8
+	}
 }
 
 func nonZero(c *call) []*value {

@@ -18,7 +18,7 @@ func init() {
 		Name: "unique_values", Synonyms: synonyms("unique"),
 		Doc:     "The distinct elements of x, sorted. Each NaN is distinct.",
 		Params:  x,
-		Compose: func(c *call) *value { return runsOf(c).values() },
+		Compose: func(c *call) *value { return runsIn(c, within(c, &Sort, Reshape.Of(c.In[0], -1))).values() },
 	})
 	defineUnique := func(o *graph.Op, name, doc string, parts ...func(runs) *value) {
 		define(o, definition{Name: name, Doc: doc, Params: x, ComposeAll: func(c *call) []*value {
@@ -77,11 +77,16 @@ type runs struct {
 
 func runsOf(c *call) runs {
 	flat := Reshape.Of(c.In[0], -1)
-	r := runs{c: c, order: within(c, &ArgSort, flat)}
-	r.sorted = within(c, &Gather, flat, r.order, 0)
-	r.opens = Or.Of(Equal.Of(Positions.Of(flat, 0), 0), NotEqual.Of(r.sorted, Roll.Of(r.sorted, 1)))
-	r.starts = within(c, &FlatNonZero, r.opens)
+	order := within(c, &ArgSort, flat)
+	r := runsIn(c, within(c, &Gather, flat, order, 0))
+	r.order = order
 	return r
+}
+
+// runsIn returns the runs of a sorted vector, without the order that sorted it.
+func runsIn(c *call, sorted *value) runs {
+	opens := Or.Of(Equal.Of(Positions.Of(sorted, 0), 0), NotEqual.Of(sorted, Roll.Of(sorted, 1)))
+	return runs{c: c, sorted: sorted, opens: opens, starts: within(c, &FlatNonZero, opens)}
 }
 
 func (r runs) values() *value { return within(r.c, &Gather, r.sorted, r.starts, 0) }

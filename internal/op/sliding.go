@@ -3,6 +3,7 @@ package op
 import (
 	"cmp"
 	"iter"
+	"slices"
 
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
@@ -71,17 +72,61 @@ func (s sliding) fold(combine *graph.Op, term func(taps) *value) *value {
 	return join(total, run)
 }
 
-// spread is the adjoint of [taps.of] for all the parts: it adds each element of each
-// term to the cell of the tensor that it stands for.
-func (s sliding) spread(term func(taps) *value) *value {
-	// With the axis cut into rows of one step, each part is a rectangle.
-	width := min(s.step, s.length)
+// rows returns how the axis is cut so that each part of the windows is a rectangle: into rows of one step.
+func (s sliding) rows() (rows, width int) {
+	width = min(s.step, s.length)
 	if s.count == 1 {
 		width = s.length
 	}
-	rows := (s.length + width - 1) / width
+	return (s.length + width - 1) / width, width
+}
+
+// inRows returns x with its axis cut into [sliding.rows].
+func (s sliding) inRows(x *value) *value {
+	rows, width := s.rows()
+	if rows*width > s.length {
+		x = padAxis(x, s.axis, 0, rows*width-s.length, 0)
+	}
+	return Reshape.Of(x, spliced(x.Shape(), s.axis, 1, rows, width))
+}
+
+// spread is the adjoint of [sliding.of] for terms that follow from each window's results: it adds each term to
+// the cell of the tensor that it stands for. For each part, term gets the results of the window that has that part
+// in each of [sliding.rows], or zeros, with an axis of size 1 for the cells of the row.
+func (s sliding) spread(term func(results []*value) *value, results ...*value) *value {
+	rows, width := s.rows()
+	lead := (s.size - 1) * s.dilation / width
+	padded := slices.Clone(results)
+	for i, y := range results {
+		if rows > s.count {
+			padded[i] = padAxis(y, s.axis, lead, rows-s.count, 0)
+		}
+		padded[i] = ExpandDims.Of(padded[i], s.axis+1)
+	}
 	total := s.fold(&Add, func(t taps) *value {
-		part := MoveAxis.Of(term(t), -1, s.axis+1)
+		row, column, shifted := t.first*s.dilation/width, t.first*s.dilation%width, slices.Clone(padded)
+		for i, y := range padded {
+			shifted[i] = Narrow(y, s.axis, lead-row, lead-row+rows)
+		}
+		part := term(shifted)
+		if t.n == width || part.Err() != nil {
+			return part
+		}
+		within := padAxis(BroadcastTo.Of(true, []int{t.n}), 0, column, width-column-t.n, false)
+		return Where.Of(ExpandDims.Of(within, axesFrom(1, part.Rank()-2-s.axis)), part, 0)
+	})
+	if total.Err() != nil {
+		return total
+	}
+	total = BroadcastTo.Of(total, spliced(total.Shape(), s.axis+1, 1, width))
+	return Narrow(Flatten.Of(total, s.axis, s.axis+1), s.axis, 0, s.length)
+}
+
+// overlapAdd is the adjoint of [sliding.of]: it adds each element of some windows to the cell that it stands for.
+func (s sliding) overlapAdd(windows *value) *value {
+	rows, width := s.rows()
+	total := s.fold(&Add, func(t taps) *value {
+		part := MoveAxis.Of(Narrow(windows, windows.Rank()-1, t.first, t.first+t.n), -1, s.axis+1)
 		if part.Err() != nil || rows == s.count && width == t.n {
 			return part
 		}

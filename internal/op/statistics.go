@@ -37,18 +37,18 @@ func init() {
 			return As(steered(stdRule, y, deviation, divisor, axes), x.DType().Partner())
 		})
 	defineReduction(&All, definition{
-		Name: "all", Synonyms: synonyms("reduce_all"),
+		Name: "all", Fused: true, Synonyms: synonyms("reduce_all"),
 		Doc: "Whether every element over axes, or over all, is nonzero.",
 	},
 		quantifier(&Min, &Prod))
 	defineReduction(&Any, definition{
-		Name: "any", Synonyms: synonyms("reduce_any"),
+		Name: "any", Fused: true, Synonyms: synonyms("reduce_any"),
 		Doc: "Whether some element over axes, or over all, is nonzero.",
 	},
 		quantifier(&Max, &Sum))
 	defineReduction(&CountNonZero, definition{
-		Name: "count_nonzero",
-		Doc:  "The number of nonzero elements over axes, or over all.",
+		Name: "count_nonzero", Fused: true,
+		Doc: "The number of nonzero elements over axes, or over all.",
 	},
 		func(_ *call, x *value, axes []int) *value { return Sum.Of(As(x, dtype.Bool), axes, true) })
 	defineReduction(&VectorNorm, definition{

@@ -204,9 +204,7 @@ func defineWindows() {
 			x := c.In[0]
 			axis, _ := shape.Axis(c.Int("axis"), x.Rank())
 			s := sliding{axis, x.Shape()[axis], g.Shape()[axis], c.Int("size"), c.Int("step"), c.Int("dilation")}
-			return untaped(func(in []*value) *value {
-				return s.spread(func(t taps) *value { return Narrow(in[0], x.Rank(), t.first, t.first+t.n) })
-			}, g)
+			return untaped(func(in []*value) *value { return s.overlapAdd(in[0]) }, g)
 		},
 	})
 }

@@ -49,7 +49,7 @@ func planIndexed(t *device.Task) step {
 	s.rows.axis, axes = takeAxis(axes, len(axes)-1, len(operands))
 	s.outer = append(s.outer, axes...)
 	adjacent := [3]int(s.cols.Stride) == [3]int{element.Size(), element.Size(), 0}
-	if adjacent && t.Fold == kernel.NoFold && element != dtype.String && s.cols.Size*element.Size() >= 32 {
+	if adjacent && t.Fold == kernel.NoFold && element != dtype.String && s.cols.Size >= 4 {
 		s.move = (*indexed).copyRuns
 	}
 	s.cols.cut(evenBlock(s.cols.Size, widestIndexed, 16))

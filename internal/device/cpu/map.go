@@ -17,6 +17,7 @@ type mapping struct {
 	loop       loop
 	outer      []axis
 	rows, cols blocked
+	inner      []axis // Short axes, whose tiles interleave.
 	origins    []int
 	tiles      int
 	tileTime   float64
@@ -28,13 +29,16 @@ func planMapping(k *kernels, t *device.Task) *mapping {
 	axes := loopnest.Append(make([]axis, 0, usualRank), t.Operands[0].Shape, operands)
 	loopnest.Sort(axes, loopnest.OutputStep)
 	axes = loopnest.Merge(axes)
-	m.cols.axis, axes = takeAxis(axes, len(axes)-1, n)
+	cols := chooseCols(axes)
+	axes, m.inner = axes[:cols+1], slices.Clone(axes[cols+1:])
+	m.cols.axis, axes = takeAxis(axes, cols, n)
 	m.rows.axis, axes = takeAxis(axes, chooseRows(axes, m.cols.axis, t), n)
 	m.outer, m.origins = append(m.outer, axes...), originsOf(operands)
 	m.loop.plan(k, t.Program, kernel.NoFold, m.rows.axis, m.cols.axis)
 
 	cost := m.loop.cost(t.Program)
-	total := loopnest.Count(axes) * m.rows.Size * m.cols.Size
+	points := loopnest.Count(axes) * loopnest.Count(m.inner)
+	total := points * m.rows.Size * m.cols.Size
 	if k.beyondCaches(total * t.Operands[0].DType.Size()) {
 		m.loop.bypassCaches(t.Program)
 	}
@@ -57,7 +61,7 @@ func planMapping(k *kernels, t *device.Task) *mapping {
 	m.cols.cut(evenBlock(m.cols.Size, min(width, longest), 32))
 	height := max(1, min(limit/m.cols.block, longest))
 	m.rows.cut(evenBlock(m.rows.Size, height, min(height, 8)))
-	m.tiles = loopnest.Count(axes) * m.rows.count * m.cols.count
+	m.tiles = points * m.rows.count * m.cols.count
 	m.tileTime = 20 + cost*float64(m.rows.block*m.cols.block)
 	return m
 }
@@ -65,6 +69,26 @@ func planMapping(k *kernels, t *device.Task) *mapping {
 // transposedRows is the height of a tile with a transposed operand, which then gives
 // whole cache lines, while the others are read in runs long enough to prefetch.
 const transposedRows = 32
+
+// chooseCols returns the index of the axis along the rows of a tile, or -1. That is the innermost, unless
+// it is very short and makes only a small tile with the next. Storing with a step then costs less.
+func chooseCols(axes []axis) int {
+	const tiny, small, vector = 4, 256, 8
+	last, inside := len(axes)-1, 1
+	if last < 2 || axes[last].Size*axes[last-1].Size >= small {
+		return last
+	}
+	for i, a := range slices.Backward(axes) {
+		switch {
+		case inside > tiny:
+			return last
+		case a.Size >= vector:
+			return i
+		}
+		inside *= a.Size
+	}
+	return last
+}
 
 // chooseRows returns the index of the axis that forms tiles with cols.
 func chooseRows(axes []axis, cols axis, t *device.Task) int {
@@ -107,7 +131,13 @@ func (m *mapping) runTiles(bases []unsafe.Pointer, origins []int, lo, hi int) er
 	at := w.at[:len(bases)]
 	for i := lo; i < hi; i++ {
 		copy(at, origins)
-		cols, rest := m.cols.enter(at, i)
+		rest := i
+		if len(m.inner) > 0 {
+			points := loopnest.Count(m.inner)
+			loopnest.Seek(m.inner, at, i%points)
+			rest = i / points
+		}
+		cols, rest := m.cols.enter(at, rest)
 		rows, rest := m.rows.enter(at, rest)
 		loopnest.Seek(m.outer, at, rest)
 		if err := m.loop.run(w, bases, at, rows, cols); err != nil {
