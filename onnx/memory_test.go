@@ -148,11 +148,12 @@ func TestScatteringIntoADonatedCacheDoesNotCopyIt(t *testing.T) {
 			p, cache, row := spy.On(g), counting(1, rows, 4), counting(1, 1, 4).Neg()
 			want := weft.Values{"y": cache.With(row, weft.All(), weft.Range(5, 6))}
 			got := spy.OutcomeOf(p.Run(t.Context(), weft.Values{"cache": cache, "at": at, "row": row}, true))
+			record := p.Take() // The comparison runs on the result's device too.
 			check(t, got.Match(spy.Outcome{Values: want}, 0))
 			if &must(weft.View[float32](got.Values["y"]))[0] != &must(weft.View[float32](cache))[0] {
 				t.Errorf("%s: the result has memory of its own", text)
 			}
-			return p.Take().Written
+			return record.Written
 		}
 		if small, large := written(64), written(16384); small != large {
 			t.Errorf("%s writes %d elements for 64 rows, and %d for 16,384", text, small, large)

@@ -26,6 +26,7 @@ type builder struct {
 	values    map[*graph.Value]*value
 	constants map[string]*buffer // By their contents, or by how they are made.
 	leaves    map[*buffer][]*value
+	nothing   value // It stands for the first operand of an op that has none, as that of positions does.
 	inputs    []*buffer
 	steps     []*step
 	err       error // The first that came up.
@@ -177,7 +178,7 @@ func (b *builder) number(outputs []*graph.Value) []*value {
 		for i, x := range operands {
 			v.in[i] = b.valueOf(x)
 		}
-		same := v.equivalent()
+		same := b.equivalent(v)
 		if same == v {
 			values = append(values, v)
 		}
@@ -201,13 +202,16 @@ func (b *builder) number(outputs []*graph.Value) []*value {
 const maxSearched = 32
 
 // equivalent returns an earlier value that equals v, or else v.
-func (v *value) equivalent() *value {
-	if len(v.in) == 0 || v.node.Op == &op.Afresh {
+func (b *builder) equivalent(v *value) *value {
+	first := &b.nothing
+	switch {
+	case v.node.Op == &op.Afresh:
 		return v
-	}
-	first := v.in[0]
-	if v.passesOn() {
-		return first
+	case len(v.in) == 0:
+	case v.passesOn():
+		return v.in[0]
+	default:
+		first = v.in[0]
 	}
 	for w, n := first.firstUser, 0; w != nil && n < maxSearched; w, n = w.nextUser, n+1 {
 		if slices.Equal(w.in, v.in) && sameWork(w.node, v.node) {

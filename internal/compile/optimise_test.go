@@ -105,3 +105,15 @@ func TestAProductOfOneRowReadsThePackedWeights(t *testing.T) {
 		t.Errorf("the tasks are %v, want one product with packed weights", tasks)
 	}
 }
+
+func TestAGradientSharesAForwardPassThatUsesPositions(t *testing.T) {
+	w := matrix(1, width, width)
+	s := spyOn(t, func(x tensor) tensor {
+		loss, grad := weft.Grad(func(x tensor) tensor { return x.Tril(0).MatMul(w).Square().Sum() }, x)
+		return grad.Div(loss)
+	})
+	products := slices.DeleteFunc(s.run(matrix(2, 50, width)), func(t *device.Task) bool { return t.Kind != device.MatMul })
+	if len(products) != 2 {
+		t.Errorf("there are %d products, want one forward and one backward", len(products))
+	}
+}

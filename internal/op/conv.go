@@ -123,12 +123,12 @@ func filtersGrad(x, g *value, dims []int, w *device.Window) *value {
 		return Concat.Of([]*value{half(0, middle), half(middle, window[i]-middle)}, 2+i)
 	}
 	// One product for each group sums over the batch and the positions together.
-	n, seen := len(window), patches(x, window, w)
+	n := len(window)
 	if dims[1] < fewestInnermost {
 		byGroup := func(v *value, order ...[]int) *value {
 			return Reshape.Of(Transpose.Of(v, slices.Concat(order...)), []int{w.Groups, -1, pixels})
 		}
-		seen = byGroup(seen, []int{1}, axesFrom(2+n, n), []int{0}, axesFrom(2, n))
+		seen := byGroup(patches(x, window, w), []int{1}, axesFrom(2+n, n), []int{0}, axesFrom(2, n))
 		return Reshape.Of(MatMul.Of(byGroup(g, []int{1, 0}, axesFrom(2, n)), MatrixTranspose.Of(seen)), dims)
 	}
 	byPixel := func(v *value) *value {
@@ -136,6 +136,9 @@ func filtersGrad(x, g *value, dims []int, w *device.Window) *value {
 		order := slices.Concat([]int{1, 0}, axesFrom(3, v.Rank()-2), []int{2})
 		return Reshape.Of(Transpose.Of(split, order), []int{w.Groups, pixels, -1})
 	}
+	// Flattening copies x unless it has its channels innermost, which spares transposing each tap.
+	last := MoveAxis.Of(x, 1, -1)
+	seen := patches(MoveAxis.Of(Reshape.Of(Flatten.Of(last), last.Shape()), -1, 1), window, w)
 	if seen.Err() != nil {
 		return seen
 	}

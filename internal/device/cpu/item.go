@@ -134,6 +134,7 @@ type packedChunk struct {
 	start  unsafe.Pointer // Of the first panel.
 	stride int            // The bytes from one panel to the next.
 	depth  int            // The rows in each panel before the chunk.
+	size   int            // The bytes from the start to the end of the packed memory.
 }
 
 // chunkOfB returns a chunk of the weights, or else packs one.
@@ -141,10 +142,11 @@ func (it *item) chunkOfB(c chunk) packedChunk {
 	b := &it.b
 	if it.weights != nil {
 		stride := b.width * b.depth * b.lane
-		return packedChunk{unsafe.Add(it.weights, it.first*stride), stride, c.depth}
+		return packedChunk{unsafe.Add(it.weights, it.first*stride), stride, c.depth, b.bytes - it.first*stride}
 	}
 	depth := b.rowsOf(c.channels) * len(b.taps)
 	packed := packedChunk{start: it.w.scratch[2].reserve(depth * it.pitch), stride: b.width * depth * b.lane}
+	packed.size = b.widthOf(it.first, it.end) * depth * b.lane
 	for i := it.first; i < it.end; i++ {
 		b.transfer(it.w.frame, pack, it.rowOfB(packed, i, 0), it.data[operandB].Ptr, it.corner[operandB], c, b.panel(i))
 	}
@@ -191,6 +193,10 @@ func (it *item) multiply(index int) {
 			case !lastChunk && it.weights != nil:
 				f.Ahead = it.rowOfB(it.chunkOfB(p.b.chunk(index+1)), it.first, 0)
 			default:
+				f.Ahead = f.B.Ptr
+			}
+			// Each prefetch from a page that was never touched walks the page tables, and can take longer than its steps.
+			if int(uintptr(f.Ahead)-uintptr(b.start))+calls[j].rows*p.b.widthOf(i, i+1)*p.b.lane > b.size {
 				f.Ahead = f.B.Ptr
 			}
 			it.runTiles(c, i, across, lastChunk && j == len(calls)-1)
@@ -243,7 +249,7 @@ func (it *item) runTiles(c chunk, i, across int, last bool) {
 		it.decodePanel(tall.decode, pn)
 	}
 	kernels, stepBytes := tall.byRows, pn.width*it.b.bits*it.b.perStep/8
-	f.AheadStep = ceilDiv(kernel.PrefetchDepth*stepBytes, ceilDiv(box.rows, len(kernels)))
+	f.AheadStep = kernel.PrefetchDepth * stepBytes / ceilDiv(box.rows, len(kernels))
 	for row := 0; row < box.rows; {
 		height, left := len(kernels), box.rows-row
 		tiles, spare := divide(left, height)

@@ -64,8 +64,8 @@ type tallKernels struct {
 
 // call is the part of a chunk for one call of a kernel.
 type call struct {
-	segments []kernel.Segment
-	depth    int // The rows of a panel in the chunk before it.
+	segments    []kernel.Segment
+	depth, rows int // The rows of a panel in the chunk before it, and its own.
 }
 
 // planAnyProduct plans a product by tiles, unless it has a shape that those serve badly.
@@ -285,14 +285,14 @@ func (p *product) stepsOf(channels int) int { return p.b.rowsOf(channels) * p.b.
 func (p *product) callsOf(taps []int, channels int) (calls []call) {
 	steps, depth := p.stepsOf(channels), 0
 	if p.block < channels {
-		var c call
+		c := call{rows: p.b.rowsOf(channels)}
 		for first := 0; first < channels; first += p.block {
 			c.segments = append(c.segments, kernel.Segment{Steps: p.stepsOf(min(p.block, channels-first))})
 		}
 		return []call{c}
 	}
 	for group := range slices.Chunk(taps, evenBlock(len(taps), max(1, maxDepth/steps), 1)) {
-		c, end := call{depth: depth}, 0
+		c, end := call{depth: depth, rows: len(group) * p.b.rowsOf(channels)}, 0
 		for j, tap := range group {
 			if j > 0 && tap == end && !p.depthwise {
 				c.segments[len(c.segments)-1].Steps += steps
@@ -301,7 +301,7 @@ func (p *product) callsOf(taps []int, channels int) (calls []call) {
 			}
 			end = tap + steps*p.sumSize
 		}
-		calls, depth = append(calls, c), depth+len(group)*p.b.rowsOf(channels)
+		calls, depth = append(calls, c), depth+c.rows
 	}
 	return calls
 }
