@@ -11,19 +11,20 @@ import (
 // Index selects along one axis, as an entry of a subscript does in Python.
 // Positions count from the end if they are negative. The zero Index is [All].
 type Index struct {
-	entry any // What op.Subscript takes, or nil for a whole axis.
+	plain shape.Index
+	entry any // What op.Subscript takes in its place, if the index involves tensors.
 }
 
 // End stands for the bound of a [Range] that Python leaves out.
 const End = shape.Open
 
 // At selects position i and drops the axis: x[i].
-func At(i int) Index { return Index{entry: shape.Index{Kind: shape.Point, Start: i}} }
+func At(i int) Index { return Index{plain: shape.Index{Kind: shape.Point, Start: i}} }
 
 // Range selects from start up to but not including stop: x[start:stop]. Bounds
 // beyond the axis are clamped.
 func Range(start, stop int) Index {
-	return Index{entry: shape.Index{Kind: shape.Span, Start: start, Stop: stop, Step: 1}}
+	return Index{plain: shape.Index{Kind: shape.Span, Start: start, Stop: stop, Step: 1}}
 }
 
 // Between is [Range] with bounds that are each an int, [End] or an integer scalar
@@ -55,10 +56,10 @@ func Window(start any, n int) Index { return Index{entry: op.Window{Start: opera
 func All() Index { return Index{} }
 
 // NewAxis inserts an axis of size 1: x[None].
-func NewAxis() Index { return Index{entry: shape.Index{Kind: shape.NewAxis}} }
+func NewAxis() Index { return Index{plain: shape.Index{Kind: shape.NewAxis}} }
 
 // Ellipsis stands for all the axes that a subscript does not name: x[...].
-func Ellipsis() Index { return Index{entry: shape.Index{Kind: shape.Ellipsis}} }
+func Ellipsis() Index { return Index{plain: shape.Index{Kind: shape.Ellipsis}} }
 
 // Pick selects by a tensor, or by anything that [From] takes: x[indices]. Integers
 // are positions along one axis. Bools are a mask over as many axes as they have.
@@ -73,10 +74,11 @@ func Pick(indices any) Index { return Index{entry: operand(indices)} }
 func (i Index) Step(step int) Index {
 	switch entry := i.entry.(type) {
 	case nil:
-		return Range(End, End).Step(step)
-	case shape.Index:
-		entry.Step = step
-		return Index{entry: entry}
+		if i.plain.Kind == shape.Whole {
+			i = Range(End, End)
+		}
+		i.plain.Step = step
+		return i
 	case op.Between:
 		entry.Step = operand(step)
 		return Index{entry: entry}
@@ -100,16 +102,31 @@ func subscript(at []Index) []any {
 	for i, index := range at {
 		entries[i] = index.entry
 		if index.entry == nil {
-			entries[i] = shape.Index{}
+			entries[i] = index.plain
 		}
 	}
 	return entries
+}
+
+// sliced is [graph.Value.Sliced], which makes loops over rows and elements quick.
+func sliced(v *graph.Value, at []Index) *graph.Value {
+	plain := make([]shape.Index, 0, 8)
+	for _, index := range at {
+		if index.entry != nil {
+			return nil
+		}
+		plain = append(plain, index.plain)
+	}
+	return v.Sliced(plain)
 }
 
 // Slice returns the view that the indices select, or a copy if one of them is a
 // [Pick] or a [Window]. The copy cannot be assigned to, since t would not change:
 // use [Tensor.With]. Axes after the last index stay whole.
 func (t *Tensor) Slice(at ...Index) *Tensor {
+	if v := sliced(t.value(), at); v != nil {
+		return tensor(v)
+	}
 	v := op.Subscript(t.value(), subscript(at))
 	if slices.ContainsFunc(at, Index.copies) {
 		v = v.ReadOnly()

@@ -17,13 +17,20 @@ func (o *Op) All(args ...any) []*Value { return o.Under(nil, args...) }
 
 // Under is [Op.All] for a caller that has an environment to lend.
 func (o *Op) Under(env *Env, args ...any) []*Value {
-	c, err := o.Bind(args...)
-	c.Env = env
+	// One allocation holds the call, and the lists of most.
+	room := new(struct {
+		Call
+		in  [3]*Value
+		out [1]*Value
+	})
+	c := &room.Call
+	c.Op, c.In, c.Env = o, room.in[:0], env
+	err := c.bind(args)
 	switch {
 	case NeedsData(err):
 		return o.postpone(slices.Clone(args))
 	case err == nil:
-		return c.Apply()
+		return c.apply(room.out[:0])
 	case FirstError(c.In) != nil:
 		return []*Value{Carry(FirstError(c.In))}
 	default:
@@ -92,7 +99,10 @@ func replaceValues(args []any, replace func(*Value) *Value) []any {
 
 // Apply carries out the call, as the trace of its operands directs. It takes
 // over c.In.
-func (c *Call) Apply() []*Value {
+func (c *Call) Apply() []*Value { return c.apply(nil) }
+
+// apply may put a single result in the memory of an empty list.
+func (c *Call) apply(empty []*Value) []*Value {
 	if err := FirstError(c.In); err != nil {
 		return []*Value{Carry(err)}
 	}
@@ -107,10 +117,10 @@ func (c *Call) Apply() []*Value {
 			out, err = c.Env.Fuse(c)
 		}
 		if out == nil && err == nil {
-			out, err = c.compose()
+			out, err = c.compose(empty)
 		}
 	default:
-		out = make([]*Value, 1)
+		out = append(empty, nil)
 		out[0], err = c.primitive(t)
 	}
 	if err != nil {
@@ -122,13 +132,12 @@ func (c *Call) Apply() []*Value {
 	return out
 }
 
-func (c *Call) compose() ([]*Value, error) {
+func (c *Call) compose(out []*Value) ([]*Value, error) {
 	if err := c.checkType(); err != nil {
 		return nil, err
 	}
-	var out []*Value
 	if c.Op.Compose != nil {
-		out = []*Value{c.Op.Compose(c)}
+		out = append(out, c.Op.Compose(c))
 	} else {
 		out = c.Op.ComposeAll(c)
 	}

@@ -99,22 +99,37 @@ func (c *Call) view(typ Type) (*Value, error) {
 	if err := x.Released(); err != nil {
 		return nil, err
 	}
-	y := &Value{arr: x.arr, flags: x.flags, device: x.device, base: x.root()}
-	l, ok := c.Op.View(c, x.arr.Layout, typ.Shape)
-	if !ok {
-		var err error
-		if y.arr, err = device.Clone(OrDefault(x.device), x.arr); err != nil {
-			return nil, err
-		}
-		l, _ = c.Op.View(c, y.arr.Layout, typ.Shape)
-		y.flags, y.base = y.flags|readOnly, nil
+	if l, ok := c.Op.View(c, x.arr.Layout, typ.Shape); ok {
+		return x.view(l), nil
 	}
+	dense, err := device.Clone(OrDefault(x.device), x.arr)
+	if err != nil {
+		return nil, err
+	}
+	l, _ := c.Op.View(c, dense.Layout, typ.Shape)
+	return &Value{arr: dense.View(l), flags: x.flags | readOnly, device: x.device}, nil
+}
+
+func (v *Value) view(l shape.Layout) *Value {
+	y := &Value{arr: v.arr.View(l), flags: v.flags, device: v.device, base: v.root()}
 	// A part of a view with repeated cells no longer shows that they repeat.
-	if x.arr.Stretched() || l.MayRepeat() {
+	if v.arr.Stretched() || l.MayRepeat() {
 		y.flags |= readOnly
 	}
-	y.arr.Layout = l
-	return y, nil
+	return y
+}
+
+// Sliced returns the view of plain host data that a subscript selects, without the work of an
+// op. It returns nil for any other value, and for a faulty subscript.
+func (v *Value) Sliced(at []shape.Index) *Value {
+	if v.flags&(hasData|bare) != hasData || v.trace != nil || v.arr.Remote != nil {
+		return nil
+	}
+	l, err := v.arr.Slice(at)
+	if err != nil || len(l.Shape) > shape.MaxRank {
+		return nil
+	}
+	return v.view(l)
 }
 
 type programKey struct {

@@ -78,9 +78,15 @@ func (p Param) IsTensor() bool { return p.Kind <= TensorsParam }
 // Bind matches arguments to the op's parameters by position. A nil or missing
 // argument takes the default.
 func (o *Op) Bind(args ...any) (Call, error) {
-	c := Call{Op: o, In: make([]*Value, 0, len(o.Params))}
+	c := Call{Op: o}
+	err := c.bind(args)
+	return c, err
+}
+
+func (c *Call) bind(args []any) error {
+	o := c.Op
 	if len(args) > len(o.Params) {
-		return c, fault.New(fault.Argument, "takes at most %d arguments, not %d", len(o.Params), len(args))
+		return fault.New(fault.Argument, "takes at most %d arguments, not %d", len(o.Params), len(args))
 	}
 	if slices.ContainsFunc(o.Params, func(p Param) bool { return p.Kind != TensorParam || p.Optional }) {
 		c.Attrs = make([]any, len(o.Params))
@@ -91,7 +97,7 @@ func (o *Op) Bind(args ...any) (Call, error) {
 			arg = args[i]
 		}
 		if arg == nil && !p.Optional {
-			return c, fault.New(fault.Argument, "the argument %s is missing", p.Name)
+			return fault.New(fault.Argument, "the argument %s is missing", p.Name)
 		}
 		before := len(c.In)
 		var attr any
@@ -106,7 +112,7 @@ func (o *Op) Bind(args ...any) (Call, error) {
 			attr, err = p.convert(arg)
 		}
 		if err != nil {
-			return c, err
+			return err
 		}
 		if p.IsTensor() {
 			attr = len(c.In) - before
@@ -115,7 +121,7 @@ func (o *Op) Bind(args ...any) (Call, error) {
 			c.Attrs[i] = attr
 		}
 	}
-	return c, nil
+	return nil
 }
 
 func appendOperands(in []*Value, arg any) []*Value {

@@ -181,6 +181,10 @@ func (v *Value) Assign(ctx context.Context, src *Value) error {
 	}
 	d := OrDefault(v.device)
 	from, err := src.ArrayOn(d)
+	if to := &v.arr; err == nil && to.Remote == nil && to.DType == from.DType && to.DType != dtype.String && to.Size() == 1 {
+		copy(to.Bytes(), from.Bytes())
+		return nil
+	}
 	if err == nil && from.Overlaps(v.arr) {
 		from, err = device.Clone(d, from.View(from.Compact()))
 	}

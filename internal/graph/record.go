@@ -86,7 +86,7 @@ func (c *Call) predict() ([]Type, error) {
 		}
 		return []Type{typ}, err
 	}
-	out, err := c.compose() // The nodes that this records are dropped.
+	out, err := c.compose(nil) // The nodes that this records are dropped.
 	if NeedsData(err) {
 		return open, nil
 	}

@@ -3,6 +3,7 @@ package graph
 import (
 	"cmp"
 	"math"
+	"unsafe"
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
@@ -92,7 +93,6 @@ func Admit(t dtype.Type, dims []int) error {
 // Operand converts what an op accepts as a tensor: a *Value, or anything that
 // [From] takes, of which a single number is bare.
 func Operand(v any) *Value {
-	var a array.Array
 	switch x := v.(type) {
 	case *Value:
 		if x == nil || x.IsZero() {
@@ -100,17 +100,26 @@ func Operand(v any) *Value {
 		}
 		return x
 	case int:
-		a = array.Scalar(dtype.Int64, int64(x))
+		return number(dtype.Int64, int64(x), bare|frozen)
 	case float64:
-		a = array.Scalar(dtype.Float64, x)
-	default:
-		t := From(v)
-		if t.err != nil || t.Rank() > 0 {
-			return t
-		}
-		a = t.arr
+		return number(dtype.Float64, x, bare|frozen)
 	}
-	return &Value{arr: a, flags: hasData | bare | frozen}
+	t := From(v)
+	if t.err == nil && t.Rank() == 0 {
+		t.flags |= bare | frozen
+	}
+	return t
+}
+
+// number returns a scalar of a numeric type, with its element in the same allocation.
+func number(t dtype.Type, x any, f flags) *Value {
+	v := new(struct {
+		element uint64
+		Value
+	})
+	v.arr.DType, v.arr.Ptr, v.flags = t, unsafe.Pointer(&v.element), hasData|f
+	v.arr.Set(0, x)
+	return &v.Value
 }
 
 // Sequence returns a value that is a list of tensors. Only composite ops, which
@@ -266,7 +275,7 @@ func (v *Value) As(t dtype.Type) *Value {
 	case from == t || from == dtype.String || t == dtype.String || from.IsFloat() && !t.IsFloat():
 		return &Value{arr: v.arr, flags: hasData}
 	default:
-		return FromArray(array.Scalar(t, v.arr.Get(v.arr.Offset)))
+		return number(t, v.arr.Get(v.arr.Offset), 0)
 	}
 }
 

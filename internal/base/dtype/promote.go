@@ -38,6 +38,10 @@ func Promote(types ...Type) (Type, error) {
 // yields to the other.
 func Join(a, b Type) Type {
 	switch {
+	case a == b || b == Invalid:
+		return a
+	case a == Invalid:
+		return b
 	case a.holds(b):
 		return a
 	case b.holds(a):

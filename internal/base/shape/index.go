@@ -2,7 +2,6 @@ package shape
 
 import (
 	"math"
-	"slices"
 	"strconv"
 
 	"github.com/weft/weft/internal/base/fault"
@@ -91,13 +90,15 @@ func (x Index) Resolve(n int) (start, count int) {
 
 // Expand rewrites a subscript so that it names each of rank axes once and has
 // no ellipsis.
-func Expand(at []Index, rank int) ([]Index, error) {
-	ellipsis, named := -1, 0
+func Expand(at []Index, rank int) ([]Index, error) { return appendExpanded(nil, at, rank) }
+
+func appendExpanded(expanded, at []Index, rank int) ([]Index, error) {
+	ellipsis, named := len(at), 0
 	for i, x := range at {
 		switch x.Kind {
 		case NewAxis:
 		case Ellipsis:
-			if ellipsis >= 0 {
+			if ellipsis < i {
 				return nil, fault.New(fault.Index, "a subscript may have only one ellipsis")
 			}
 			ellipsis = i
@@ -108,11 +109,8 @@ func Expand(at []Index, rank int) ([]Index, error) {
 	if named > rank {
 		return nil, fault.New(fault.Index, "%d indices are too many for rank %d", named, rank)
 	}
-	rest := make([]Index, rank-named)
-	if ellipsis < 0 {
-		return slices.Concat(at, rest), nil
-	}
-	return slices.Concat(at[:ellipsis], rest, at[ellipsis+1:]), nil
+	expanded = append(append(expanded, at[:ellipsis]...), make([]Index, rank-named)...)
+	return append(expanded, at[min(ellipsis+1, len(at)):]...), nil
 }
 
 // Slice returns the shape that a subscript selects from dims.
@@ -123,11 +121,19 @@ func Slice(dims []int, at []Index) ([]int, error) {
 
 // Slice returns the view that a subscript selects.
 func (l Layout) Slice(at []Index) (Layout, error) {
-	at, err := Expand(at, len(l.Shape))
+	var room [8]Index
+	at, err := appendExpanded(room[:0], at, len(l.Shape))
 	if err != nil {
 		return Layout{}, err
 	}
-	view := Layout{make([]int, 0, len(at)), make([]int, 0, len(at)), l.Offset}
+	rank := len(at)
+	for _, x := range at {
+		if x.Kind == Point {
+			rank--
+		}
+	}
+	lists := make([]int, 2*rank)
+	view := Layout{lists[:0:rank], lists[rank:rank], l.Offset}
 	axis := 0
 	for _, x := range at {
 		if x.Kind == NewAxis {

@@ -101,22 +101,6 @@ func (d *Device) errNoRoom(bytes int64) error {
 		memory.Format(bytes), memory.Format(d.budget.Limit()))
 }
 
-// Do implements [device.Device].
-func (d *Device) Do(ctx context.Context, t *device.Task) error {
-	if t.Kind == device.Map {
-		return d.mapOnce(d.executor(ctx), t)
-	}
-	s, err := d.plan(t)
-	if err != nil {
-		return err
-	}
-	data := make([]array.Storage, len(t.Operands))
-	for i := range data {
-		data[i] = t.Operands[i].Storage
-	}
-	return s.run(d.executor(ctx), data)
-}
-
 // Prepare implements [device.Device].
 func (d *Device) Prepare(t *device.Task) (device.Runner, error) {
 	s, err := d.plan(t)

@@ -28,7 +28,7 @@ type kernels struct {
 	multiplies *cache.Map[kernel.Multiply, kernel.Kernel]
 	families   *cache.Map[kernel.Multiply, []kernel.Kernel]
 	shuffles   *cache.Map[kernel.Shuffle, kernel.Kernel]
-	maps       *cache.Map[string, *mapping] // The plans of eager ops.
+	plans      *cache.Map[string, step] // Those of eager ops.
 	unrollings *cache.Map[unrolling, *kernel.Program]
 	movers     [9]mover                // By the size of an element.
 	exchanges  [9]func() kernel.Kernel // By the size of a word.
@@ -61,7 +61,7 @@ func newKernels(backend kernel.Backend, instructionTime, productTime float64) *k
 		instructionTime: instructionTime, productTime: productTime, beyondCaches: isBeyondCaches,
 		loops:      cache.New[loopKey, kernel.Kernel](maxKernels),
 		shuffles:   cache.New[kernel.Shuffle, kernel.Kernel](maxKernels),
-		maps:       cache.New[string, *mapping](maxKernels / 4),
+		plans:      cache.New[string, step](maxKernels / 4),
 		unrollings: cache.New[unrolling, *kernel.Program](maxKernels / 4),
 		multiplies: cache.New[kernel.Multiply, kernel.Kernel](maxKernels),
 		families:   cache.New[kernel.Multiply, []kernel.Kernel](maxKernels),

@@ -1,12 +1,10 @@
 package cpu
 
 import (
-	"encoding/binary"
 	"slices"
 	"unsafe"
 
 	"github.com/weft/weft/internal/base/array"
-	"github.com/weft/weft/internal/base/cache"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/device/loopnest"
 	"github.com/weft/weft/internal/kernel"
@@ -145,35 +143,6 @@ func (m *mapping) runTiles(bases []unsafe.Pointer, origins []int, lo, hi int) er
 		}
 	}
 	return nil
-}
-
-// mapOnce runs an eager Map. Planning one takes longer than a small one runs, so
-// plans are kept, by everything but the operands' offsets.
-func (d *Device) mapOnce(x executor, t *device.Task) error {
-	out := &t.Operands[0]
-	if out.Size() == 0 {
-		return nil
-	}
-	var buffer [96]byte
-	key := binary.AppendUvarint(buffer[:0], t.Program.Serial)
-	for _, n := range out.Shape {
-		key = binary.AppendUvarint(key, uint64(n))
-	}
-	var bases pointers
-	var origins [kernel.MaxOperands]int
-	n, positions := len(t.Operands), t.Positions()
-	for i := range t.Operands {
-		o := &t.Operands[i]
-		bases[i], origins[i] = o.Ptr, o.Offset*unitOf(o.DType, positions.Has(i))
-		for _, stride := range o.Strides {
-			key = binary.AppendVarint(key, int64(stride))
-		}
-	}
-	m, ok := cache.GetBytes(d.kernels.maps, key)
-	if !ok {
-		m, _ = d.kernels.maps.GetOrMake(string(key), func() (*mapping, error) { return planMapping(d.kernels, t), nil })
-	}
-	return m.runFrom(x, bases[:n], origins[:n])
 }
 
 // A staged tile of a task that outgrows the caches is larger, so that both sides of
