@@ -101,6 +101,9 @@ func (b *builder) build(outputs []*graph.Value) (*draft, error) {
 		d.outputs = append(d.outputs, b.deliver(v, i))
 	}
 	d.steps = writeInPlace(fuseEpilogues(b.steps))
+	if _, host := b.device.(device.Host); host && b.err == nil {
+		pairScans(d.steps)
+	}
 	return d, b.err
 }
 

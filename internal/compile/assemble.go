@@ -16,11 +16,12 @@ import (
 // assembler turns a draft into a plan.
 type assembler struct {
 	*Program
-	ctx     context.Context
-	folder  *weights.Folder
-	plan    *plan
-	entries map[*buffer]int
-	inArena map[*buffer]int // The bytes of each temporary there.
+	ctx      context.Context
+	preparer device.Device // The program's device, or that on one thread.
+	folder   *weights.Folder
+	plan     *plan
+	entries  map[*buffer]int
+	inArena  map[*buffer]int // The bytes of each temporary there.
 	// The layers of a model have the same late tasks, which are prepared once.
 	late map[string]device.Runner
 }
@@ -33,7 +34,8 @@ func (p *Program) assemble(ctx context.Context, d *draft, folder *weights.Folder
 
 func (p *Program) assembler(ctx context.Context, folder *weights.Folder) *assembler {
 	return &assembler{
-		p, ctx, folder, &plan{overhead: planOverhead}, map[*buffer]int{}, map[*buffer]int{}, map[string]device.Runner{},
+		Program: p, ctx: ctx, preparer: p.device, folder: folder, plan: &plan{overhead: planOverhead},
+		entries: map[*buffer]int{}, inArena: map[*buffer]int{}, late: map[string]device.Runner{},
 	}
 }
 
@@ -59,7 +61,7 @@ func (a *assembler) assemble(d *draft) error {
 	lastUse := map[int]int{}
 	for i, s := range d.steps {
 		ready := &p.steps[i]
-		ready.entries, ready.origins = make([]int, len(s.buffers)), distinct(s.origins)
+		ready.entries, ready.origins, ready.pairTime = make([]int, len(s.buffers)), distinct(s.origins), s.pairTime()
 		err := a.ctx.Err()
 		for j := 0; j < len(s.buffers) && err == nil; j++ {
 			ready.entries[j], err = a.enter(ready, s.buffers[j], s.packs(j))
@@ -183,15 +185,15 @@ func (a *assembler) prepareAnew(s *step) (device.Runner, error) {
 	case s.chain != nil && s.chain.fused != nil:
 		return s.chain.fused()
 	case s.chain != nil:
-		return s.chain.prepare(a.device, s.buffers)
+		return s.chain.prepare(a.preparer, s.buffers)
 	case s.packed:
 		task := *s.task
 		for _, j := range task.Packable() {
 			task.Weights = append(task.Weights, a.weightsOf(s, j))
 		}
-		return a.device.Prepare(&task)
+		return a.preparer.Prepare(&task)
 	default:
-		return a.device.Prepare(s.task)
+		return a.preparer.Prepare(s.task)
 	}
 }
 

@@ -21,6 +21,7 @@ type control struct {
 	written         int // The operands before those that it reads.
 	carried, sliced int
 	reverse         bool
+	paired          bool // It runs beside another, and so on one thread.
 
 	// Once it is prepared, it has a plan for each body, or else is one kernel.
 	plans []*plan
@@ -124,11 +125,14 @@ func (c *control) prepare(a *assembler, task *device.Task) (_ device.Runner, err
 		return c.fused.Runner(c.walks(task.Operands)), nil
 	}
 	for _, body := range c.bodies[len(c.plans):] {
-		p, err := a.Program.assemble(a.ctx, body.chained(a.device), a.folder)
-		if err != nil {
+		inner := a.assembler(a.ctx, a.folder)
+		if c.paired {
+			inner.preparer = a.device.(device.Host).Serial()
+		}
+		if err := inner.assemble(body.chained(a.device)); err != nil {
 			return nil, err
 		}
-		c.plans = append(c.plans, p)
+		c.plans = append(c.plans, inner.plan)
 	}
 	for _, p := range c.plans {
 		a.plan.incidental += p.incidental

@@ -67,6 +67,8 @@ type step struct {
 	control *control
 	chain   *chain
 
+	leadsPair bool // It may run at the same time as the next step.
+
 	late   bool          // Its sizes differ from run to run.
 	runner device.Runner // Set if it has been prepared ahead of assembly.
 }

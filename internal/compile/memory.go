@@ -24,6 +24,7 @@ func place(steps []*step, sizes map[*buffer]int) (map[*buffer]int, int) {
 			lastUse[buf] = i
 		}
 	}
+	var used []*buffer // By the step, and by one that runs beside it.
 	var space freeList
 	offsets := map[*buffer]int{}
 	for i, s := range steps {
@@ -42,12 +43,16 @@ func place(steps []*step, sizes map[*buffer]int) (map[*buffer]int, int) {
 			}
 			offsets[buf], lastUse[s.buffers[donor]] = offsets[s.buffers[donor]], -1
 		}
-		for _, buf := range s.buffers {
-			if size, ours := sizes[buf]; ours && lastUse[buf] == i {
+		if used = append(used, s.buffers...); s.leadsPair {
+			continue
+		}
+		for _, buf := range used {
+			if size, ours := sizes[buf]; ours && lastUse[buf] >= 0 && lastUse[buf] <= i {
 				space.give(offsets[buf], aligned(size))
 				lastUse[buf] = -1
 			}
 		}
+		used = used[:0]
 	}
 	return offsets, space.peak
 }

@@ -36,6 +36,7 @@ type prepared struct {
 	origins []*graph.Node
 	// Of the separate temporaries, those that the step is the first and the last to use.
 	begins, ends []allocation
+	pairTime     int // Unless it is 0, the step runs beside the next one.
 }
 
 type planOutput struct {
@@ -119,8 +120,15 @@ func address(a array.Array) array.Storage {
 
 func (p *plan) execute(ctx context.Context, d device.Device, w *workspace, profile func(Timing)) error {
 	var began time.Time
-	for i := range p.steps {
+	for i := 0; i < len(p.steps); i++ {
 		s := &p.steps[i]
+		if s.pairTime > 0 && profile == nil {
+			if err := p.runPair(ctx, d.(device.Host), w, i); err != nil {
+				return err
+			}
+			i++
+			continue
+		}
 		if s.begins != nil {
 			if err := w.allocate(d, s.begins); err != nil {
 				return s.blame(err)

@@ -191,7 +191,7 @@ func (s *sample) task(step *step) {
 		s.printf("%p %#v", step.routine.Op, step.routine.Attrs)
 	}
 	if c := step.control; c != nil {
-		s.printf("%v %v %v %v %v", c.kind, c.written, c.carried, c.sliced, c.reverse)
+		s.printf("%v %v %v %v %v %v", c.kind, c.written, c.carried, c.sliced, c.reverse, c.paired)
 		for _, body := range c.bodies {
 			s.structurally(func(inner *sample) { inner.draft(body) })
 		}

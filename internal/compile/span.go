@@ -118,7 +118,7 @@ func (s *span) bind(ctx context.Context, p *Program, d int) (*plan, error) {
 	bound := *st.plan
 	bound.overhead = planOverhead + len(s.tasks)*stepOverhead
 	bound.runners, bound.outputs = slices.Clone(bound.runners), slices.Clone(bound.outputs)
-	a := assembler{Program: p, ctx: ctx, plan: &bound}
+	a := assembler{Program: p, ctx: ctx, preparer: p.device, plan: &bound}
 	var room [32]device.Runner
 	runners := room[:0]
 	for _, t := range s.tasks {

@@ -18,8 +18,8 @@ import (
 
 // Record is what has been asked of the device.
 type Record struct {
-	Prepared []*device.Task // With those inside chains.
-	Chained  int            // How many of them are inside chains.
+	Prepared []*device.Task // With those for one thread.
+	Chained  int            // How many of them are for one thread, as inside chains.
 	Written  int            // The elements in the outputs of the tasks that ran.
 	Packs    int            // How often weights were packed.
 	// Admitted counts the buffers that were given memory in a plan.
