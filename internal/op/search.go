@@ -2,6 +2,8 @@ package op
 
 import (
 	"bytes"
+	endian "encoding/binary"
+	"math/bits"
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
@@ -133,22 +135,30 @@ func flatNonZero(c *call) *value {
 
 // listSet fills found with the positions, counted from first, of the nonzero cells, which are as many.
 func listSet(found []int64, cells []byte, first int) {
-	if sparse := len(found) < len(cells)/16; sparse {
-		for at, next := 0, 0; next < len(found); at++ {
-			for at+8 <= len(cells) && [8]byte(cells[at:]) == [8]byte{} {
-				at += 8
-			}
-			if cells[at] != 0 {
-				found[next], next = int64(first+at), next+1
-			}
+	var last [64]byte
+	for at, next := 0, 0; next < len(found); at += len(last) {
+		block := cells[at:]
+		if len(block) < len(last) {
+			copy(last[:], block)
+			block = last[:]
 		}
-		return
+		// A branch on each cell could not be predicted.
+		for set := bitsOf((*[64]byte)(block)); set != 0; set &= set - 1 {
+			found[next], next = int64(first+at+bits.TrailingZeros64(set)), next+1
+		}
 	}
-	// Every position is written and only some are kept, since a branch on a mask is hard to predict.
-	for at, next := 0, 0; next < len(found) && at < len(cells); at++ {
-		found[next] = int64(first + at)
-		next += (int(cells[at]) + 0xff) >> 8
+}
+
+// bitsOf has a bit for each cell that is not zero.
+func bitsOf(cells *[64]byte) (set uint64) {
+	// The sum carries any bit of a cell to its top, and the product lines up the tops in its own top byte.
+	const low, spread = 0x7f7f_7f7f_7f7f_7f7f, 0x0002_0408_1020_4081
+	for at := 0; at < len(cells); at += 8 {
+		word := endian.LittleEndian.Uint64(cells[at:])
+		tops := ((word&low + low) | word) &^ low
+		set = set>>8 | (tops*spread)&(0xff<<56)
 	}
+	return set
 }
 
 func nonZero(c *call) []*value {
