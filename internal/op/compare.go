@@ -46,16 +46,6 @@ func init() {
 	})
 }
 
-// floatTest applies a test to floats, and gives one answer for all other numbers.
-func floatTest(test func(lane) lane, otherwise bool) func(lane) lane {
-	return func(x lane) lane {
-		if x.Type().IsFloat() {
-			return test(x)
-		}
-		return x.Builder().Const(dtype.Bool, otherwise)
-	}
-}
-
 // ifFloat returns a test of x, or else its outcome for all integers if x was made of one.
 func ifFloat(x, test lane, otherwise bool) lane {
 	if _, whole := x.Integer(); whole {

@@ -77,6 +77,14 @@ var noTerms = compensated{negativeZero, negativeZero, negativeZero}
 // recentTerms is how many terms are added plainly. They lose a few bits of their own sum, and none of the whole.
 const recentTerms = 16
 
+// addUpFloat64 is the scan that compensates, where lines are long enough for that to begin.
+func addUpFloat64(x device.Executor, l device.Lines, out, in array.Array) error {
+	if l.N <= recentTerms {
+		return scanning(addUp[float64, float64], addRows[float64, float64], negativeZero)(x, l, out, in)
+	}
+	return scanning(addUpCompensated, addRowsCompensated, noTerms)(x, l, out, in)
+}
+
 func (s compensated) value() float64 { return s.sum + (s.lost + s.recent) }
 
 // settled takes in the recent terms. The value stays as it is, so the sums of positive terms never fall.

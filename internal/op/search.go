@@ -54,7 +54,7 @@ func init() {
 			if c.In[0].Rank() == 0 {
 				return Narrow(ExpandDims.Of(FlatNonZero.Of(c.In[0]), 1), 1, 0, 0)
 			}
-			return Stack.Of(nonZero(c), 1)
+			return Transpose.Of(Stack.Of(nonZero(c), 0), []int{1, 0}) // As in NumPy. Columns are slow to fill.
 		},
 	})
 	define(&SearchSorted, definition{
@@ -169,7 +169,8 @@ func nonZero(c *call) []*value {
 	rest, coordinates := within(c, &FlatNonZero, x), make([]*value, x.Rank())
 	for axis := x.Rank() - 1; axis > 0; axis-- {
 		n := Count.Of(x, axis)
-		coordinates[axis], rest = within(c, &Fmod, rest, n), within(c, &TruncDiv, rest, n)
+		outer := within(c, &TruncDiv, rest, n)
+		coordinates[axis], rest = within(c, &Sub, rest, within(c, &Mul, outer, n)), outer
 	}
 	coordinates[0] = rest
 	return coordinates

@@ -50,7 +50,7 @@ func planIndexed(t *device.Task) step {
 	s.outer = append(s.outer, axes...)
 	adjacent := [3]int(s.cols.Stride) == [3]int{element.Size(), element.Size(), 0}
 	if adjacent && t.Fold == kernel.NoFold && element != dtype.String && s.cols.Size >= 4 {
-		s.move = (*indexed).copyRuns
+		s.move = runCopier(s.cols.Size * element.Size())
 	}
 	s.cols.cut(evenBlock(s.cols.Size, widestIndexed, 16))
 	s.rows.cut(evenBlock(s.rows.Size, max(1, widestIndexed/8/s.cols.Size), 1))
@@ -95,6 +95,36 @@ func (s *indexed) errIndex(index unsafe.Pointer) error {
 func resolve(index unsafe.Pointer, size uint64) uint64 {
 	at := *(*int64)(index)
 	return uint64(at) + size&uint64(at>>63)
+}
+
+// runCopier returns the mover for rows of so many adjacent bytes, at least 4, that share one index.
+func runCopier(bytes int) tileMover {
+	switch {
+	case bytes <= 8:
+		return copyShortRuns[uint32]
+	case bytes <= 16:
+		return copyShortRuns[uint64]
+	case bytes <= 32:
+		return copyShortRuns[[16]byte]
+	default:
+		return (*indexed).copyRuns
+	}
+}
+
+// copyShortRuns is copyRuns for rows that two words cover.
+func copyShortRuns[Word any](s *indexed, t indexedTile) error {
+	last, size := t.cols*s.cols.Stride[0]-int(unsafe.Sizeof(*new(Word))), uint64(s.size)
+	to, from, down := s.stride*(1-s.target), s.stride*s.target, [3]int(s.rows.Stride)
+	for i := range t.rows {
+		index := unsafe.Add(t.indices, i*down[2])
+		at := resolve(index, size)
+		if at >= size {
+			return s.errIndex(index)
+		}
+		dst, src := unsafe.Add(t.dst, i*down[0]+int(at)*to), unsafe.Add(t.src, i*down[1]+int(at)*from)
+		*(*Word)(dst), *(*Word)(unsafe.Add(dst, last)) = *(*Word)(src), *(*Word)(unsafe.Add(src, last))
+	}
+	return nil
 }
 
 // copyRuns moves rows of adjacent numbers that share one index.

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/device/loopnest"
 	"github.com/weft/weft/internal/kernel"
@@ -32,13 +33,14 @@ func planMapping(k *kernels, t *device.Task) *mapping {
 	m.cols.axis, axes = takeAxis(axes, cols, n)
 	m.rows.axis, axes = takeAxis(axes, chooseRows(axes, m.cols.axis, t), n)
 	m.outer, m.origins = append(m.outer, axes...), originsOf(operands)
-	m.loop.plan(k, t.Program, kernel.NoFold, m.rows.axis, m.cols.axis)
+	program := asBits(t.Program)
+	m.loop.plan(k, program, kernel.NoFold, m.rows.axis, m.cols.axis)
 
-	cost := m.loop.cost(t.Program)
+	cost := m.loop.cost(program)
 	points := loopnest.Count(axes) * loopnest.Count(m.inner)
 	total := points * m.rows.Size * m.cols.Size
 	if k.beyondCaches(total * t.Operands[0].DType.Size()) {
-		m.loop.bypassCaches(t.Program)
+		m.loop.bypassCaches(program)
 	}
 	// There are a few tiles even in a small task, so that it can be shared.
 	limit := max(64, int(min(chunkTime, max(cost*float64(total)/32, chunkTime/4))/cost))
@@ -62,6 +64,15 @@ func planMapping(k *kernels, t *device.Task) *mapping {
 	m.tiles = points * m.rows.count * m.cols.count
 	m.tileTime = 20 + cost*float64(m.rows.block*m.cols.block)
 	return m
+}
+
+// asBits returns a copy of narrow floats as one of integers, which need not be widened, and any other program as it is.
+func asBits(p *kernel.Program) *kernel.Program {
+	if t := p.Output; !t.IsNarrowFloat() || p.Key != kernel.Copy(t, t).Key {
+		return p
+	}
+	bits := [...]dtype.Type{1: dtype.Uint8, 2: dtype.Uint16}[p.Output.Size()]
+	return kernel.Copy(bits, bits)
 }
 
 // transposedRows is the height of a tile with a transposed operand, which then gives
