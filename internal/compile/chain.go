@@ -150,7 +150,7 @@ func (buf *buffer) bytes() int { return buf.size * buf.dtype.Size() }
 func (c *chain) join(s *step) bool {
 	free := s.freeAxes()
 	if free == nil || c.uses(s.buffers[0]) {
-		return false
+		return free != nil && c.interleave(s, free)
 	}
 	worthCutting, passed := false, 0
 	for _, buf := range s.buffers {
@@ -177,6 +177,37 @@ func (c *chain) join(s *step) bool {
 	}
 	*c = longer
 	return true
+}
+
+// interleave is join for one more part of the buffer that the chain fills, as in a concatenation of short
+// rows. Each cache line then comes from memory once, and not once for each part.
+func (c *chain) interleave(s *step, free []int) bool {
+	const longestRow = 512 // In bytes.
+	out := s.buffers[0]
+	longer := chain{steps: append(slices.Clip(c.steps), s), largest: out.bytes()}
+	if !longer.fills(out) {
+		return false
+	}
+	longer.axes = slices.DeleteFunc(c.axesWith(s, free), func(a sharedAxis) bool {
+		written := s.task.Operands[0]
+		return !c.continues(a, c.steps[0], a.at[0]) || written.Offset >= written.Strides[a.at[len(c.steps)]]
+	})
+	if !longer.cutBlocks() {
+		return false
+	}
+	innermost := longer.axes[len(longer.axes)-1]
+	if c.steps[0].task.Operands[0].Strides[innermost.at[0]]*out.dtype.Size() > longestRow {
+		return false
+	}
+	*c = longer
+	return true
+}
+
+// fills reports whether all steps are maps that write to a buffer, and do not read it.
+func (c *chain) fills(buf *buffer) bool {
+	return !slices.ContainsFunc(c.steps, func(s *step) bool {
+		return s.task.Kind != device.Map || s.buffers[0] != buf || slices.Contains(s.buffers[1:], buf)
+	})
 }
 
 // axesWith returns the shared axes that go on among the free axes of one more step.
