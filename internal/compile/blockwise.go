@@ -102,7 +102,7 @@ func (c *chain) prefetches() (busiest int, wanted []use) {
 	}
 	host := slices.MaxFunc(c.steps, func(a, b *step) int { return work(a) - work(b) })
 	busiest = slices.Index(c.steps, host)
-	if work(host) == 0 || c.largest < worthPrefetching || c.fills(host.buffers[0]) {
+	if work(host) == 0 || c.largest < worthPrefetching || c.parts(host.buffers[0]) > 1 {
 		return busiest, nil
 	}
 	out := host.task.Operands[0]

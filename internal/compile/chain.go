@@ -49,7 +49,7 @@ type sharedAxis struct {
 
 // formChains replaces runs of eligible steps with chains, where that saves traffic to memory.
 func formChains(steps []*step, eligible func(*step) bool) []*step {
-	reads := readers(steps)
+	reads, writers := readers(steps), writersOf(steps)
 	var result []*step
 	for i := 0; i < len(steps); i++ {
 		var c *chain
@@ -62,14 +62,17 @@ func formChains(steps []*step, eligible func(*step) bool) []*step {
 				skipped = append(skipped, steps[j])
 				continue
 			}
-			if !eligible(steps[j]) || !c.worthSkipping(skipped, steps[j]) || !c.join(steps[j]) {
+			if !eligible(steps[j]) || !c.worthSkipping(skipped, steps[j]) || !c.join(steps[j], writers) {
 				break
 			}
 			result, skipped, i = append(result, skipped...), nil, j
 		}
-		if c == nil || len(c.steps) == 1 {
+		switch {
+		case c == nil:
 			result = append(result, steps[i])
-		} else {
+		case len(c.steps) == 1 || c.onlyFills() && !c.interleaves():
+			result = append(result, c.steps...)
+		default:
 			result = append(result, c.step(reads))
 		}
 	}
@@ -146,16 +149,19 @@ func (c *chain) worthSkipping(skipped []*step, s *step) bool {
 
 func (buf *buffer) bytes() int { return buf.size * buf.dtype.Size() }
 
-// join adds a step to the chain, if they share axes that give good blocks.
-func (c *chain) join(s *step) bool {
+// join adds a step to the chain, if they share axes that give good blocks. writers counts
+// the steps of the plan that write to each buffer.
+func (c *chain) join(s *step, writers map[*buffer]int) bool {
 	free := s.freeAxes()
-	if free == nil || c.uses(s.buffers[0]) {
-		return free != nil && c.interleave(s, free)
+	if free == nil || c.uses(s.buffers[0]) && !c.takesPart(s) {
+		return false
 	}
 	worthCutting, passed := false, 0
-	for _, buf := range s.buffers {
+	for i, buf := range s.buffers {
 		if w := c.writer(buf); w >= 0 {
-			if c.steps[w].task.Operands[0].Size() != buf.size || c.steps[w].repacks(buf) {
+			whole := c.steps[w].task.Operands[0].Size() == buf.size
+			complete := whole || s.task.Kind != device.MatMul && c.parts(buf) == writers[buf]
+			if i > 0 && !complete || c.steps[w].repacks(buf) {
 				return false
 			}
 			worthCutting = worthCutting || !s.repacks(buf)
@@ -179,40 +185,12 @@ func (c *chain) join(s *step) bool {
 	return true
 }
 
-// interleave is join for one more part of the buffer that the chain fills, as in a concatenation of short
-// rows. Each cache line then comes from memory once, and not once for each part.
-func (c *chain) interleave(s *step, free []int) bool {
-	const longestRow = 512 // In bytes.
-	out := s.buffers[0]
-	longer := chain{steps: append(slices.Clip(c.steps), s), largest: out.bytes()}
-	if !longer.fills(out) {
-		return false
-	}
-	longer.axes = slices.DeleteFunc(c.axesWith(s, free), func(a sharedAxis) bool {
-		written := s.task.Operands[0]
-		return !c.continues(a, c.steps[0], a.at[0]) || written.Offset >= written.Strides[a.at[len(c.steps)]]
-	})
-	if !longer.cutBlocks() {
-		return false
-	}
-	innermost := longer.axes[len(longer.axes)-1]
-	if c.steps[0].task.Operands[0].Strides[innermost.at[0]]*out.dtype.Size() > longestRow {
-		return false
-	}
-	*c = longer
-	return true
-}
-
-// fills reports whether all steps are maps that write to a buffer, and do not read it.
-func (c *chain) fills(buf *buffer) bool {
-	return !slices.ContainsFunc(c.steps, func(s *step) bool {
-		return s.task.Kind != device.Map || s.buffers[0] != buf || slices.Contains(s.buffers[1:], buf)
-	})
-}
-
 // axesWith returns the shared axes that go on among the free axes of one more step.
 func (c *chain) axesWith(s *step, free []int) (axes []sharedAxis) {
 	for _, shared := range c.axes {
+		if w := c.writer(s.buffers[0]); w >= 0 && !c.continues(shared, c.steps[w], shared.at[w]) {
+			continue // The first part of the buffer starts elsewhere on the axis.
+		}
 		i := slices.IndexFunc(free, func(axis int) bool { return c.continues(shared, s, axis) })
 		if i >= 0 {
 			axes = append(axes, sharedAxis{shared.size, append(slices.Clip(shared.at), free[i])})
@@ -368,16 +346,17 @@ func (c *chain) shrink(buf *buffer, l shape.Layout) shape.Layout {
 		}
 		return shrunk
 	}
-	// The offset is taken apart along the axes of the buffer, each of which shrinks by itself.
+	// The offset is taken apart between the cut axes, outermost first, and each part shrinks by itself.
 	offset, rest := 0, l.Offset
-	for _, axis := range c.steps[w].task.Operands[0].Order() {
-		if stride := written[axis]; c.steps[w].task.Operands[0].Shape[axis] > 1 {
-			offset, rest = offset+rest/stride*squeeze(stride), rest%stride
-		}
+	for _, axis := range slices.SortedFunc(slices.Values(c.axes[:c.cut+1]), func(a, b sharedAxis) int {
+		return written[b.at[w]] - written[a.at[w]]
+	}) {
+		inside := rest % (written[axis.at[w]] * axis.size)
+		offset, rest = offset+squeeze(rest-inside), inside
 	}
 	strides := make([]int, len(l.Strides))
 	for i, stride := range l.Strides {
 		strides[i] = squeeze(stride)
 	}
-	return shape.Layout{Shape: l.Shape, Strides: strides, Offset: offset}
+	return shape.Layout{Shape: l.Shape, Strides: strides, Offset: offset + rest}
 }

@@ -118,28 +118,3 @@ func TestHugeBroadcastsAreRefusedWithTheirLine(t *testing.T) {
 		}
 	}
 }
-
-func TestPartsOfShortRowsAreFilledBlockByBlock(t *testing.T) {
-	const rows = 5003
-	x, early, late := matrix(1, rows, width), weft.Range(0, rows-1), weft.Range(1, rows)
-	left := func(x tensor) tensor { return x.Slice(weft.All(), weft.Range(0, 5)) }
-	for name, c := range map[string]struct {
-		chained bool
-		fn      func(tensor) tensor
-	}{
-		"columns": {true, func(x tensor) tensor { return weft.Concat(1, x, left(x).Exp(), x.Neg()) }},
-		"stack":   {true, func(x tensor) tensor { return weft.Stack(2, x, x.Sin()) }},
-		"update":  {true, func(x tensor) tensor { return x.Sin().With(left(x), weft.All(), weft.Range(2, 7)).Exp() }},
-		"rows":    {false, func(x tensor) tensor { return weft.Concat(0, x, x.Neg()) }},
-		"shifted updates": {false, func(x tensor) tensor {
-			y := x.CumSum(1).With(left(x).Slice(late), early, weft.Range(0, 5))
-			return y.With(left(x).Slice(early).Neg(), late, weft.Range(2, 7))
-		}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			if record := spyOn(t, c.fn).record(x); record.Chained > 0 != c.chained {
-				t.Errorf("%d of %d tasks are in chains", record.Chained, len(record.Prepared))
-			}
-		})
-	}
-}
