@@ -24,7 +24,9 @@ func TestABufferIsFilledAndReadBlockByBlock(t *testing.T) {
 			half := func(from int) tensor { return heads.Slice(weft.Ellipsis(), weft.Range(from, from+8)) }
 			return weft.Concat(2, half(8).Neg(), half(0)).Mul(heads).Sum(weft.Axes(2))
 		}},
-		"planes": {true, func(x tensor) tensor { return weft.Stack(0, x, x.Sin(), x.Cos()).Slice(weft.Range(1, 3)).Exp() }},
+		"planes": {true, func(x tensor) tensor {
+			return weft.Stack(0, x, x.Sin(), x.Cos()).Slice(weft.Range(1, 3)).Exp()
+		}},
 		"rows":   {false, func(x tensor) tensor { return weft.Concat(0, x, x.Neg()) }},
 		"shifted updates": {false, func(x tensor) tensor {
 			y := x.CumSum(1).With(left(x).Slice(late), early, weft.Range(0, 5))

@@ -112,7 +112,9 @@ func TestAGradientSharesAForwardPassThatUsesPositions(t *testing.T) {
 		loss, grad := weft.Grad(func(x tensor) tensor { return x.Tril(0).MatMul(w).Square().Sum() }, x)
 		return grad.Div(loss)
 	})
-	products := slices.DeleteFunc(s.run(matrix(2, 50, width)), func(t *device.Task) bool { return t.Kind != device.MatMul })
+	products := slices.DeleteFunc(kinds(s.run(matrix(2, 50, width))), func(k device.Kind) bool {
+		return k != device.MatMul
+	})
 	if len(products) != 2 {
 		t.Errorf("there are %d products, want one forward and one backward", len(products))
 	}

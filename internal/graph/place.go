@@ -181,7 +181,8 @@ func (v *Value) Assign(ctx context.Context, src *Value) error {
 	}
 	d := OrDefault(v.device)
 	from, err := src.ArrayOn(d)
-	if to := &v.arr; err == nil && to.Remote == nil && to.DType == from.DType && to.DType != dtype.String && to.Size() == 1 {
+	to := &v.arr
+	if err == nil && to.Size() == 1 && to.Remote == nil && to.DType == from.DType && to.DType != dtype.String {
 		copy(to.Bytes(), from.Bytes())
 		return nil
 	}

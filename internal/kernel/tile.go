@@ -34,9 +34,10 @@ func (a Access) Streams() bool { return a <= Shared }
 // Operand 0 is the output, and operand i+1 is the program's input i. Without a
 // fold the output is a Stream, and may be the very elements of an input. With
 // a fold, each result is combined into the output, whose type is then a wide
-// number: a Stream output takes one value from each row, a PerRow output, whose elements are
-// adjacent, takes its whole row, and a Scalar one the whole tile. Up to a cache line after each row of that Stream may have the
-// fold's identity combined into it, so those bytes must be the caller's own.
+// number. A PerRow output, whose elements are adjacent, takes its whole row, and a
+// Scalar one the whole tile. A Stream output takes one value from each row. Up to a
+// cache line after each row of that Stream may have the fold's identity combined
+// into it, so those bytes must be the caller's own.
 //
 // A Stream input that the program never loads is memory that the caller needs soon,
 // and generated code prefetches it.

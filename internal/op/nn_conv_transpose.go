@@ -74,7 +74,8 @@ func transposedConv(c *call, result graph.Type) *value {
 		reach := (filters.Shape()[3+n+i] - 1) * dilations[i]
 		start, stop := w.Before[i], w.Before[i]+result.Shape[2+i]
 		skipped := min(start/stride, reach)
-		p.Before, p.After = append(p.Before, reach-skipped), append(p.After, max(0, (stop+stride-1)/stride-x.Shape()[2+i]))
+		p.Before = append(p.Before, reach-skipped)
+		p.After = append(p.After, max(0, (stop+stride-1)/stride-x.Shape()[2+i]))
 		p.full = append(p.full, ((weight.Shape()[2+i]-1)*w.Dilations[i])%stride+1)
 		crop[1+i] = shape.Index{Kind: shape.Span, Start: start - skipped*stride, Stop: stop - skipped*stride, Step: 1}
 	}
@@ -134,7 +135,8 @@ func (p *phased) convolve(filters *value, before []int) *value {
 		return filters
 	}
 	n, dims := len(p.full), filters.Shape()
-	y := Correlate.Of(p.x, Flatten.Of(filters, 0, 1+n), slices.Repeat([]int{1}, n), p.Dilations, before, p.After, p.Groups)
+	strides := slices.Repeat([]int{1}, n)
+	y := Correlate.Of(p.x, Flatten.Of(filters, 0, 1+n), strides, p.Dilations, before, p.After, p.Groups)
 	if y.Err() != nil {
 		return y
 	}

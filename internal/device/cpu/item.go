@@ -195,7 +195,7 @@ func (it *item) multiply(index int) {
 			default:
 				f.Ahead = f.B.Ptr
 			}
-			// Each prefetch from a page that was never touched walks the page tables, and can take longer than its steps.
+			// A prefetch from a page that was never touched walks the page tables, which outlasts the steps.
 			if int(uintptr(f.Ahead)-uintptr(b.start))+calls[j].rows*p.b.widthOf(i, i+1)*p.b.lane > b.size {
 				f.Ahead = f.B.Ptr
 			}

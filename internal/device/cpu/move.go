@@ -106,7 +106,8 @@ func isShuffled(stride, size int) bool {
 // elements. It reports whether it applies.
 func (k *kernels) shuffle(f *kernel.Frame, size int, dst, src kernel.Operand, rows, cols int) bool {
 	spec, lanes, height, width := kernel.Shuffle{Size: size, Parts: 1}, k.vectorBytes/size, rows, cols
-	short := cols <= kernel.MaxShuffled && dst.RowStride == cols*size && isShuffled(src.RowStride, size) && rows >= lanes
+	short := cols <= kernel.MaxShuffled && rows >= lanes &&
+		dst.RowStride == cols*size && isShuffled(src.RowStride, size)
 	switch {
 	case short:
 		spec.Step, spec.Parts, height, width = src.RowStride/size, cols, 1, rows

@@ -45,9 +45,8 @@ func (d *Device) planDeep(t *device.Task, parts int) (_ step, err error) {
 		cut := func(x array.Array, axis int) array.Array {
 			return x.View(withOuterAxis(x.Narrow(axis, term, length), count, length*x.Strides[axis]))
 		}
-		return d.planProduct(&device.Task{
-			Kind: device.MatMul, Operands: []array.Array{slots.View(slots.Narrow(0, slot, count)), cut(a, last), cut(b, last-1)},
-		})
+		operands := []array.Array{slots.View(slots.Narrow(0, slot, count)), cut(a, last), cut(b, last-1)}
+		return d.planProduct(&device.Task{Kind: device.MatMul, Operands: operands})
 	}
 	p := &deepProduct{bytes: slots.Size() * slots.DType.Size()}
 	if p.parts, err = product(1, parts, 0, depth/parts); err != nil {

@@ -89,7 +89,8 @@ func (p *laneProduct) run(x executor, data []array.Storage) error {
 	return x.split(loopnest.Count(p.outer)*p.batch.count, p.blockTime, func(lo, hi int) error {
 		lender := takeWorker()
 		defer lender.release(0)
-		scratch, at, block := lender.scratch[3].reserve(p.starts[3]), lender.at[:len(data)], make([]array.Storage, len(data))
+		scratch := lender.scratch[3].reserve(p.starts[3])
+		at, block := lender.at[:len(data)], make([]array.Storage, len(data))
 		part := func(i int) array.Storage { return array.Storage{Ptr: unsafe.Add(scratch, p.starts[i])} }
 		a, b, sums := part(0), part(1), part(2)
 		for i := lo; i < hi; i++ {

@@ -98,11 +98,12 @@ func (s *scatterSum) run(x executor, data []array.Storage) error {
 			}
 		}
 		memory, pace := w.scratch[0].reserve(8*words), device.NewPace(x.ctx)
+		totals := unsafe.Slice((*float64)(memory), words)[wordsInSlot*s.slots:]
 		for i := lo; i < hi; i++ {
 			offsets := [3]int(s.origins)
 			n, rest := s.cols.enter(offsets[:], i)
 			loopnest.Seek(s.outer, offsets[:], rest)
-			t := tally{s, unsafe.Slice((*slot)(memory), s.slots), unsafe.Slice((*float64)(memory), words)[wordsInSlot*s.slots:][:0]}
+			t := tally{s, unsafe.Slice((*slot)(memory), s.slots), totals[:0]}
 			if err := t.addBlock(pace, data, offsets, n); err != nil {
 				return err
 			}
@@ -150,9 +151,8 @@ func (t *tally) addBlock(pace *device.Pace, data []array.Storage, offsets [3]int
 }
 
 // eachUpdate visits the updates of a block in order, for each of its groups of columns.
-func (t *tally) eachUpdate(
-	pace *device.Pace, data []array.Storage, offsets [3]int, groups int, visit func(index, group int, updates unsafe.Pointer),
-) error {
+func (t *tally) eachUpdate(pace *device.Pace, data []array.Storage, offsets [3]int, groups int,
+	visit func(index, group int, updates unsafe.Pointer)) error {
 	step := [3]int(t.cols.Stride)
 	for i := range loopnest.Count(t.updates) {
 		at := offsets

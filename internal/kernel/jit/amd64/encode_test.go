@@ -90,7 +90,8 @@ func TestMethodsDecode(t *testing.T) {
 		"vinsertf128 ymm9, ymm9, xmmword ptr [r12+0x4], 0x1": func(m *Machine) { m.LoadPiece(9, 1, p) },
 		"vmovups xmmword ptr [r12+0x4], xmm9":                func(m *Machine) { m.StorePiece(p, 9, 0) },
 		"vextractf128 xmmword ptr [r12+0x4], ymm9, 0x1":      func(m *Machine) { m.StorePiece(p, 9, 1) },
-		"vmaskmovps ymm9, ymm2, ymmword ptr [r12+0x4]":       func(m *Machine) { m.vex(vmaskmovpsLoad, 9, 2, inMem(p)) },
+
+		"vmaskmovps ymm9, ymm2, ymmword ptr [r12+0x4]": func(m *Machine) { m.vex(vmaskmovpsLoad, 9, 2, inMem(p)) },
 	} {
 		expect(t, want, emit)
 	}
