@@ -22,7 +22,7 @@ SUITES = {
     "models": "ONNX models, beside ONNX Runtime and OpenVINO; with WEFT_CASES set, its pretrained ones too",
     "varied": "trees, detectors' operators, a segmenter, recurrent and 8-bit models, beside the same",
     "decoding": "a decoder in float32, int8 and 4 bits, beside ONNX Runtime and OpenVINO",
-    "sequences": "binding a new length; a long LSTM, beside ONNX Runtime, and a simulation, beside jax.jit",
+    "sequences": "binding a new length; an LSTM and a GRU, beside ONNX Runtime; a simulation, beside jax.jit",
     "gpu": "the workloads at 16 times the size, beside PyTorch and torch.compile (needs WEFT_PEERS with CUDA)",
 }
 

@@ -1,4 +1,4 @@
-"""Work that goes step by step: a length that grows, a long LSTM and a simulation."""
+"""Work that goes step by step: a length that grows, long recurrent layers and a simulation."""
 
 import os
 import re
@@ -12,7 +12,7 @@ import models
 import numpy as np
 from timing import Settings, duration, print_table, run
 
-TOKENS, LSTM_STEPS, LORENZ_STEPS = 256, 100_000, 10_000
+TOKENS, RECURRENT_STEPS, LORENZ_STEPS = 256, 100_000, 10_000
 
 
 def go_benchmark(settings: Settings, package: str, name: str, *flags: str, model: str = "") -> dict[str, float]:
@@ -47,14 +47,14 @@ def lorenz(settings: Settings) -> None:
 
 def compare(settings: Settings, cases: Path | None) -> None:
     """Print a table for each kind of work."""
-    file = settings.work / "lstm.onnx"
-    if not file.exists():
-        run([sys.executable, str(Path(__file__).with_name("make_lstm.py")), str(file)])
+    folder = settings.work / "recurrent"
+    if not folder.exists():
+        run([sys.executable, str(Path(__file__).with_name("make_recurrent.py")), str(folder)])
     decoders = {"135M float32": decoding.decoders(settings)["float32"]}
     if cases:
         decoders["llama-kv-dynamo-op23"] = cases / "models" / "llama-kv-dynamo-op23" / "model.onnx"
     binding(settings, decoders)
-    x = np.random.default_rng(0).standard_normal((LSTM_STEPS, 1, 32), np.float32)
-    lstm = models.Case(f"{LSTM_STEPS:,} steps", file, {"x": x})
-    models.print_group(settings, "LSTM", [lstm])
+    x = np.random.default_rng(0).standard_normal((RECURRENT_STEPS, 1, 32), np.float32)
+    layers = [models.Case(name, folder / f"{name}.onnx", {"x": x}) for name in ("lstm", "gru")]
+    models.print_group(settings, f"{RECURRENT_STEPS:,} steps", layers)
     lorenz(settings)

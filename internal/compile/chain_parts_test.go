@@ -27,7 +27,7 @@ func TestABufferIsFilledAndReadBlockByBlock(t *testing.T) {
 		"planes": {true, func(x tensor) tensor {
 			return weft.Stack(0, x, x.Sin(), x.Cos()).Slice(weft.Range(1, 3)).Exp()
 		}},
-		"rows":   {false, func(x tensor) tensor { return weft.Concat(0, x, x.Neg()) }},
+		"rows": {false, func(x tensor) tensor { return weft.Concat(0, x, x.Neg()) }},
 		"shifted updates": {false, func(x tensor) tensor {
 			y := x.CumSum(1).With(left(x).Slice(late), early, weft.Range(0, 5))
 			return y.With(left(x).Slice(early).Neg(), late, weft.Range(2, 7))

@@ -73,7 +73,7 @@ func (s *step) pairTime() int {
 	return int(min(1+float64(steps)*s.control.bodyTime(), math.MaxInt32))
 }
 
-// runPair runs step i and the one after it.
+// runPair runs step i and the one after it. Neither has separate temporaries, and each watches the context.
 func (p *plan) runPair(ctx context.Context, host device.Host, w *workspace, i int) error {
 	args := [...][]array.Storage{slices.Clone(w.gather(p.steps[i].entries)), w.gather(p.steps[i+1].entries)}
 	return host.Executor(ctx).For(len(args), p.steps[i].pairTime, func(lo, hi int) error {

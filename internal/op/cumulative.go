@@ -28,7 +28,7 @@ func init() {
 		dtype.Int64:   scanning(addUp[int64, int64], addRows[int64, int64], 0),
 		dtype.Uint64:  scanning(addUp[uint64, uint64], addRows[uint64, uint64], 0),
 		dtype.Float32: scanning(addUp[float32, float64], addRows[float32, float64], negativeZero),
-		dtype.Float64: addUpFloat64,
+		dtype.Float64: scanning(addUpCompensated, addRowsCompensated, compensated{sum: negativeZero}),
 	}, func(c *call, _, g *value, _ int) *value {
 		axis := c.Int("axis")
 		return Flip.Of(RunningSum.Of(Flip.Of(g, axis), axis), axis)

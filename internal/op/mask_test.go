@@ -31,8 +31,8 @@ func TestEverySetCellOfAMaskIsListedInOrder(t *testing.T) {
 				x := graph.FromArray(array.Wrap(mask, dims)).To(d)
 				got := slices.Concat(op.FlatNonZero.All(x), op.NonZero.All(x), op.ArgWhere.All(x))
 				for i, want := range [][]float64{flat, rows, columns, pairs} {
-					if !slices.Equal(numbers(t, got[i]), want) {
-						t.Errorf("%v at density %v: result %d is wrong", dims, density, i)
+					if a, _ := got[i].Data(); !a.IsDense() || !slices.Equal(numbers(t, got[i]), want) {
+						t.Errorf("%v at density %v: result %d is wrong, or not dense", dims, density, i)
 					}
 				}
 			}

@@ -69,63 +69,37 @@ func addRows[T, Total totalled](sums []Total, dst, src []T, stride int) {
 	}
 }
 
-// compensated is a float64 sum with what rounding has taken from it, and the sum of the terms since then.
-type compensated struct{ sum, lost, recent float64 }
+// compensated is a float64 sum with what rounding has added to it.
+type compensated struct{ sum, excess float64 }
 
-var noTerms = compensated{negativeZero, negativeZero, negativeZero}
-
-// recentTerms is how many terms are added plainly. They lose a few bits of their own sum, and none of the whole.
-const recentTerms = 16
-
-// addUpFloat64 is the scan that compensates, where lines are long enough for that to begin.
-func addUpFloat64(x device.Executor, l device.Lines, out, in array.Array) error {
-	if l.N <= recentTerms {
-		return scanning(addUp[float64, float64], addRows[float64, float64], negativeZero)(x, l, out, in)
-	}
-	return scanning(addUpCompensated, addRowsCompensated, noTerms)(x, l, out, in)
+func (s compensated) plus(term float64) compensated {
+	sum := s.sum + term
+	added := sum - s.sum
+	return compensated{sum, s.excess + (((sum - added) - s.sum) + (added - term))}
 }
 
-func (s compensated) value() float64 { return s.sum + (s.lost + s.recent) }
-
-// settled takes in the recent terms. The value stays as it is, so the sums of positive terms never fall.
-func (s compensated) settled() compensated {
-	term, sum := s.lost+s.recent, s.value()
-	added := sum - s.sum
-	lost := (s.sum - (sum - added)) + (term - added)
-	if lost == 0 || math.IsNaN(lost) { // As it is once the sum is infinite.
-		lost = noTerms.lost
+func (s compensated) value() float64 {
+	if math.IsNaN(s.excess) { // As it is once the sum is infinite.
+		return s.sum
 	}
-	return compensated{sum, lost, noTerms.recent}
+	return s.sum - s.excess
 }
 
 func addUpCompensated(s compensated, dst, src []float64) compensated {
-	for ; len(src) >= recentTerms; dst, src = dst[recentTerms:], src[recentTerms:] {
-		dst, src := (*[recentTerms]float64)(dst), (*[recentTerms]float64)(src)
-		for i := 0; i < recentTerms; i += 2 {
-			s.recent += src[i]
-			dst[i] = s.value()
-			s.recent += src[i+1]
-			dst[i+1] = s.value()
-		}
-		s = s.settled()
-	}
+	dst = dst[:len(src)]
 	for i, term := range src {
-		s.recent += term
+		s = s.plus(term)
 		dst[i] = s.value()
 	}
 	return s
 }
 
 func addRowsCompensated(sums []compensated, dst, src []float64, stride int) {
-	for row, at := 1, 0; at < len(src); row, at = row+1, at+stride {
+	for at := 0; at < len(src); at += stride {
 		dst, src := dst[at:][:len(sums)], src[at:][:len(sums)]
-		for i := range sums {
-			s := &sums[i]
-			s.recent += src[i]
-			dst[i] = s.value()
-		}
-		for i := 0; row%recentTerms == 0 && i < len(sums); i++ {
-			sums[i] = sums[i].settled()
+		for i, s := range sums {
+			s = s.plus(src[i])
+			sums[i], dst[i] = s, s.value()
 		}
 	}
 }

@@ -90,7 +90,7 @@ func (s sliding) inRows(x *value) *value {
 	return Reshape.Of(x, spliced(x.Shape(), s.axis, 1, rows, width))
 }
 
-// spread is the adjoint of [sliding.of] for terms that follow from each window's results: it adds each term to
+// spread is [sliding.overlapAdd] for terms that follow from each window's results: it adds each term to
 // the cell of the tensor that it stands for. For each part, term gets the results of the window that has that part
 // in each of [sliding.rows], or zeros, with an axis of size 1 for the cells of the row.
 func (s sliding) spread(term func(results []*value) *value, results ...*value) *value {

@@ -21,7 +21,7 @@ func isBeyondCaches(bytes int) bool {
 func (l *loop) bypassCaches(p *kernel.Program) {
 	if !l.staged.Has(0) && !p.HasStrings() {
 		l.bypassing = l.kernels.loop(&kernel.Loop{Program: p, Access: l.access, Step: l.step, Bypass: true})
-		l.moves = l.moves && l.staged == 0
+		l.moves = l.moves && l.staged == 0 // A move would write through the caches, which only short rows must.
 	}
 }
 
