@@ -54,7 +54,7 @@ func init() {
 			if c.In[0].Rank() == 0 {
 				return Narrow(ExpandDims.Of(FlatNonZero.Of(c.In[0]), 1), 1, 0, 0)
 			}
-			return Clone.Of(Transpose.Of(Stack.Of(nonZero(c), 0), []int{1, 0})) // Columns are slower to fill.
+			return Stack.Of(nonZero(c), 1)
 		},
 	})
 	define(&SearchSorted, definition{
