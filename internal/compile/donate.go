@@ -9,7 +9,6 @@ import (
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/kernel"
 )
 
 // A donated input's memory is the run's to write to and to hand out. An update then
@@ -165,7 +164,7 @@ func (s *step) copiesWhole() bool {
 		return false
 	}
 	to, from := t.Operands[0], t.Operands[1]
-	return t.Program.Key == kernel.Copy(to.DType, to.DType).Key && to.Equal(from.Layout) && to.Offset == 0 &&
+	return t.Program.IsCopy() && to.Equal(from.Layout) && to.Offset == 0 &&
 		to.Size() == s.buffers[0].size && to.Size() == s.buffers[1].size && s.buffers[0].capacity == 0
 }
 

@@ -116,4 +116,7 @@ func Copy(from, to dtype.Type) *Program {
 	return p
 }
 
+// IsCopy reports whether the program gives its one input unchanged.
+func (p *Program) IsCopy() bool { return p.Key == Copy(p.Output, p.Output).Key }
+
 var copies [dtype.Count][dtype.Count]atomic.Pointer[Program]

@@ -68,7 +68,7 @@ func (l *loop) plan(k *kernels, p *kernel.Program, fold kernel.Fold, rows, cols 
 		}
 	}
 	l.kernel, l.access, l.step = k.loop(&spec), spec.Access, spec.Step
-	if fold == kernel.NoFold && !text && p.Key == kernel.Copy(p.Output, p.Output).Key {
+	if fold == kernel.NoFold && !text && p.IsCopy() {
 		short := rows.Size > 1 && l.col[1] == l.col[0] && cols.Size*l.col[0] <= longestShort
 		l.moves = l.staged.Has(0) || l.row[1] != 0 && (short || l.staged.Has(1))
 	}

@@ -68,7 +68,7 @@ func planMapping(k *kernels, t *device.Task) *mapping {
 
 // asBits returns a copy of narrow floats as one of integers, which need not be widened, and any other program as it is.
 func asBits(p *kernel.Program) *kernel.Program {
-	if t := p.Output; !t.IsNarrowFloat() || p.Key != kernel.Copy(t, t).Key {
+	if !p.Output.IsNarrowFloat() || !p.IsCopy() {
 		return p
 	}
 	bits := [...]dtype.Type{1: dtype.Uint8, 2: dtype.Uint16}[p.Output.Size()]

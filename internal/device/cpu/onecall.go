@@ -21,7 +21,7 @@ func (m *mapping) isOneCall() bool {
 // asOneCall returns the runner for such a mapping of a program.
 func (m *mapping) asOneCall(p *kernel.Program) device.Runner {
 	t, l := p.Output, &m.loop
-	plain := dtype.Numbers.Has(t) && p.Key == kernel.Copy(t, t).Key
+	plain := dtype.Numbers.Has(t) && p.IsCopy()
 	if plain && m.rows.Size == 1 && l.col[0] == t.Size() && l.col[1] == t.Size() {
 		return (*byteCopy)(m)
 	}

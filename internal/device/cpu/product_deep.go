@@ -66,12 +66,11 @@ func (d *Device) planDeep(t *device.Task, parts int) (_ step, err error) {
 func (p *deepProduct) run(x executor, data []array.Storage) error {
 	lender := takeWorker()
 	defer lender.release(0)
-	if lender.scratch[3].size < p.bytes {
-		if err := device.Afford(x, p.bytes, 1); err != nil {
-			return err
-		}
+	memory, err := lender.scratch[3].afford(x, p.bytes, 1)
+	if err != nil {
+		return err
 	}
-	slots := array.Storage{Ptr: lender.scratch[3].reserve(p.bytes)}
+	slots := array.Storage{Ptr: memory}
 	factors := []array.Storage{slots, data[operandA], data[operandB]}
 	return inTurn(x, []step{p.parts, p.rest, p.total, p.epilogue},
 		factors, factors, []array.Storage{slots, slots}, aroundSums(data, slots.Ptr))

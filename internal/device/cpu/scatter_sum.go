@@ -92,12 +92,11 @@ func (s *scatterSum) run(x executor, data []array.Storage) error {
 		defer w.release(0)
 		const wordsInSlot = 2
 		words := wordsInSlot*s.slots + s.busy*s.perSlot
-		if w.scratch[0].size < 8*words {
-			if err := device.Afford(x, words, 8); err != nil {
-				return err
-			}
+		memory, err := w.scratch[0].afford(x, words, 8)
+		if err != nil {
+			return err
 		}
-		memory, pace := w.scratch[0].reserve(8*words), device.NewPace(x.ctx)
+		pace := device.NewPace(x.ctx)
 		totals := unsafe.Slice((*float64)(memory), words)[wordsInSlot*s.slots:]
 		for i := lo; i < hi; i++ {
 			offsets := [3]int(s.origins)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/kernel"
 )
 
@@ -54,6 +55,16 @@ func (b *buffer) reserve(bytes int) unsafe.Pointer {
 		b.ptr = array.Alloc(dtype.Uint8, b.size).Ptr
 	}
 	return b.ptr
+}
+
+// afford is reserve for count things of a size. If the buffer must grow, the memory limit may refuse.
+func (b *buffer) afford(x executor, count, size int) (unsafe.Pointer, error) {
+	if b.size/size < count {
+		if err := device.Afford(x, count, size); err != nil {
+			return nil, err
+		}
+	}
+	return b.reserve(count * size), nil
 }
 
 func bytesAt(p unsafe.Pointer, n int) []byte { return unsafe.Slice((*byte)(p), n) }
