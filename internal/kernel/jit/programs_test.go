@@ -208,8 +208,8 @@ func foldable(hash value, fold kernel.Fold, t dtype.Type) value {
 	case !t.IsFloat():
 		return hash.Or(1)
 	case fold == kernel.Product:
-		one := hash.Builder().Const(t, 1)
-		return hash.Lt(0).Select(one.Add(1), -0.5)
+		// No factor shrinks the product, so it overflows in every order or in none.
+		return hash.And(0x700).Eq(0).Select(hash.Builder().Const(t, 2), -1)
 	default:
 		return hash.Shr(20)
 	}
