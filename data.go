@@ -24,14 +24,16 @@ func From(v any) *Tensor {
 
 // FromSlice copies data, in row-major order, into a tensor of the given shape.
 // One size may be -1, and no sizes mean a vector.
-func FromSlice[T Element](data []T, dims ...int) *Tensor {
+func FromSlice[T Element | complex64 | complex128](data []T, dims ...int) *Tensor {
 	return wrap("from_slice", slices.Clone(data), dims)
 }
 
 // Wrap is [FromSlice] without the copy: the tensor and data share their memory.
-func Wrap[T Element](data []T, dims ...int) *Tensor { return wrap("wrap", data, dims) }
+func Wrap[T Element | complex64 | complex128](data []T, dims ...int) *Tensor {
+	return wrap("wrap", data, dims)
+}
 
-func wrap[T Element](op string, data []T, dims []int) *Tensor {
+func wrap[T Element | complex64 | complex128](op string, data []T, dims []int) *Tensor {
 	if len(dims) == 0 {
 		dims = []int{len(data)}
 	}
@@ -51,7 +53,7 @@ func Zeros(d DType, dims ...int) *Tensor {
 }
 
 // ToSlice copies t's elements, in row-major order. T must be their type.
-func ToSlice[T Element](t *Tensor) ([]T, error) {
+func ToSlice[T Element | complex64 | complex128](t *Tensor) ([]T, error) {
 	a, err := read[T]("to_slice", t)
 	if err != nil {
 		return nil, err
@@ -65,7 +67,7 @@ func ToSlice[T Element](t *Tensor) ([]T, error) {
 // View returns t's own memory, so that a write to either shows in both. It fails
 // unless the elements are of type T, on the host, and adjacent in row-major
 // order, as the results of all ops but views are.
-func View[T Element](t *Tensor) ([]T, error) {
+func View[T Element | complex64 | complex128](t *Tensor) ([]T, error) {
 	a, err := read[T]("view", t)
 	if err == nil {
 		if err = t.value().Shareable(); err != nil {
@@ -77,7 +79,7 @@ func View[T Element](t *Tensor) ([]T, error) {
 }
 
 // Item returns the element of a tensor that has just one. T must be its type.
-func Item[T Element](t *Tensor) (item T, err error) {
+func Item[T Element | complex64 | complex128](t *Tensor) (item T, err error) {
 	a, err := read[T]("item", t)
 	if err != nil {
 		return item, err
@@ -90,7 +92,7 @@ func Item[T Element](t *Tensor) (item T, err error) {
 }
 
 // read returns t's elements on the host, if they are of type T.
-func read[T Element](op string, t *Tensor) (array.Array, error) {
+func read[T Element | complex64 | complex128](op string, t *Tensor) (array.Array, error) {
 	if err := t.value().Err(); err != nil {
 		return array.Array{}, err
 	}

@@ -25,6 +25,9 @@ const (
 	Float32  = DType(dtype.Float32)
 	Float64  = DType(dtype.Float64)
 	String   = DType(dtype.String)
+
+	Complex64  = DType(dtype.Complex64)
+	Complex128 = DType(dtype.Complex128)
 )
 
 // The floats of one byte, as ONNX names them. They have no [Element]: cast a tensor to
@@ -41,7 +44,8 @@ const (
 // String returns NumPy's name for the type, such as "float32".
 func (d DType) String() string { return dtype.Type(d).String() }
 
-// Element is the Go types of elements, one for each [DType] but the floats of one byte.
+// Element is the Go types of elements, one for each [DType] but the floats of one byte and the
+// complex types. The functions that take these also take complex64 and complex128.
 type Element interface {
 	bool | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 |
 		float16.Float16 | BF16 | float32 | float64 | string

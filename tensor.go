@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
 )
 
 // Tensor is an array of up to 32 axes, or the error that kept one from being
@@ -87,6 +88,9 @@ func (t *Tensor) Size() int {
 // too. [Tensor.With] is the pure form.
 func (t *Tensor) Assign(src any) error {
 	from := operand(src)
+	if to := t.value(); to.IsComplex() && !from.IsComplex() {
+		from = op.As(from, to.DType())
+	}
 	err := cmp.Or(t.value().Err(), from.Err())
 	if err == nil {
 		if err = t.value().Assign(context.Background(), from); err == nil {

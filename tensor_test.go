@@ -19,7 +19,7 @@ func TestFromReadsNestedGoValues(t *testing.T) {
 		}
 	}
 	wantFailure(t, weft.From([][]int{{1, 2}, {3}}).Err(), weft.ErrShape)
-	for _, v := range []any{nil, struct{}{}, map[int]int{}, complex(1, 2)} {
+	for _, v := range []any{nil, struct{}{}, map[int]int{}, uintptr(1)} {
 		if weft.From(v).Err() == nil {
 			t.Errorf("%#v is taken for a tensor", v)
 		}

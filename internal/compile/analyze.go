@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
@@ -66,6 +67,10 @@ func newBuilder(ctx context.Context, d device.Device, trace *graph.Trace, folder
 
 // addInput returns the tracer for the next input.
 func (b *builder) addInput(t graph.Type, l shape.Layout, g gift) *graph.Value {
+	if t.DType.IsComplex() {
+		pairs := array.Array{DType: t.DType, Layout: l}.Pairs()
+		return op.AsComplex.Of(b.addInput(pairsType(t), pairs.Layout, gift{}))
+	}
 	tracer := b.trace.Placeholder(t)
 	buf := &buffer{role: input, index: len(b.inputs), dtype: t.DType, size: l.Size(), gift: g, heir: anyOutput}
 	if g.capacity > 0 {
@@ -78,9 +83,13 @@ func (b *builder) addInput(t graph.Type, l shape.Layout, g gift) *graph.Value {
 
 // build returns the draft that computes the outputs from the inputs.
 func (b *builder) build(outputs []*graph.Value) (*draft, error) {
-	values := b.number(outputs)
+	delivered := inPairs(outputs)
+	values := b.number(delivered)
+	if err := cmp.Or(graph.FirstError(delivered), b.err); err != nil {
+		return nil, err
+	}
 	results := make([]*value, len(outputs))
-	for i, v := range outputs {
+	for i, v := range delivered {
 		results[i] = b.valueOf(v)
 		results[i].usedBy(new(value))
 		results[i].order, results[i].output = shape.Iota(v.Rank()), true
@@ -99,6 +108,7 @@ func (b *builder) build(outputs []*graph.Value) (*draft, error) {
 	d := &draft{inputs: b.inputs}
 	for i, v := range results {
 		d.outputs = append(d.outputs, b.deliver(v, i))
+		d.outputs[i].complex = outputs[i].IsComplex()
 	}
 	d.steps = writeInPlace(fuseEpilogues(b.steps))
 	if _, host := b.device.(device.Host); host && b.err == nil {
@@ -119,6 +129,12 @@ const maxLiteral = 64
 
 // constant returns the value for a static value or for data.
 func (b *builder) constant(v *graph.Value) *value {
+	if v.IsComplex() {
+		if _, ok := v.Data(); ok {
+			v = v.Detach()
+		}
+		v = op.AsPairs.Of(v)
+	}
 	buf := &buffer{role: fixed, dtype: v.DType()}
 	var key string
 	var l shape.Layout
@@ -191,7 +207,8 @@ func (b *builder) number(outputs []*graph.Value) []*value {
 		}
 		for i, y := range n.Out {
 			if same == v {
-				v.results = append(v.results, &value{traced: y, node: n, in: []*value{v}})
+				traced := b.trace.Placeholder(pairsType(y.Type()))
+				v.results = append(v.results, &value{traced: traced, node: n, in: []*value{v}})
 				values = append(values, v.results[i])
 			}
 			b.values[y] = same.results[i]
@@ -211,7 +228,7 @@ func (b *builder) equivalent(v *value) *value {
 	case v.node.Op == &op.Afresh:
 		return v
 	case len(v.in) == 0:
-	case v.passesOn():
+	case passesOn(&v.node.Call, v.in[0].traced, v.traced):
 		return v.in[0]
 	default:
 		first = v.in[0]
@@ -232,17 +249,16 @@ func sameWork(a, b *graph.Node) bool {
 	return a.Op == b.Op && a.Signature == b.Signature && reflect.DeepEqual(a.Attrs, b.Attrs)
 }
 
-// passesOn reports whether v is its first operand, unchanged.
-func (v *value) passesOn() bool {
-	x, y := v.in[0].traced, v.traced
+// passesOn reports whether the result y of a call is its first operand x, unchanged.
+func passesOn(c *graph.Call, x, y *graph.Value) bool {
 	if x.DType() != y.DType() || !slices.Equal(x.Shape(), y.Shape()) {
 		return false
 	}
-	if v.node.Op.View == nil {
-		return v.node.Op == &op.Cast
+	if c.Op.View == nil {
+		return c.Op == &op.Cast
 	}
 	dense := shape.Dense(x.Shape())
-	l, _ := v.node.Op.View(&v.node.Call, dense, y.Shape())
+	l, _ := c.Op.View(c, dense, y.Shape())
 	return l.Equal(dense)
 }
 

@@ -104,7 +104,7 @@ func (d *draft) plainConstants() (constants []*weights.Constant) {
 func (r result) described() planOutput {
 	out := planOutput{
 		Array: array.Array{DType: r.buffer.dtype, Layout: r.layout},
-		size:  r.buffer.size, gift: r.buffer.gift, within: -1,
+		size:  r.buffer.size, gift: r.buffer.gift, within: -1, complex: r.complex,
 	}
 	if r.buffer.within != nil {
 		out.within = r.buffer.within.index

@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
 )
 
 // control is a loop or a branch in a draft. Its bodies are drafts of their own.
@@ -106,12 +107,17 @@ func (b *builder) lowerBody(c *control, g *graph.Graph, n *graph.Node, leading i
 	if c.kind == graph.While {
 		in = in[1:]
 	}
+	for i, port := range g.Inputs {
+		if port.Value.IsComplex() && !in[i].IsComplex() {
+			in[i] = op.AsComplex.Of(in[i])
+		}
+	}
 	b.trace.Expanding(n.Origin)
 	out, err := g.Call(&graph.Env{Context: b.ctx}, in)
 	if err != nil {
 		return nil, err
 	}
-	return inner.build(shape.Pick(out, wanted))
+	return inner.build(inPairs(shape.Pick(out, wanted)))
 }
 
 // prepare returns the runner for the step's task.

@@ -21,9 +21,10 @@ type draft struct {
 
 // result is an output of a draft.
 type result struct {
-	buffer *buffer
-	layout shape.Layout
-	origin *graph.Node
+	buffer  *buffer
+	layout  shape.Layout
+	origin  *graph.Node
+	complex bool // The buffer holds its pairs.
 }
 
 // role says where a buffer's memory comes from.

@@ -284,5 +284,5 @@ func (b *builder) deliver(v *value, i int) result {
 	if f.buffer.capacity > 0 {
 		l = f.layout
 	}
-	return result{f.buffer, l, v.origin()}
+	return result{buffer: f.buffer, layout: l, origin: v.origin()}
 }

@@ -110,9 +110,18 @@ func (p *plan) writer(entry int) *prepared {
 
 func (o *planOutput) bytes() int { return o.size * o.DType.Size() }
 
-func (o *planOutput) value(s array.Storage, placed device.Device) *graph.Value {
+// in returns the output as it lies in some storage.
+func (o *planOutput) in(s array.Storage) array.Array {
 	a := o.Array
 	a.Storage = s
+	if o.complex {
+		a, _ = a.Complex() // It is dense.
+	}
+	return a
+}
+
+func (o *planOutput) value(s array.Storage, placed device.Device) *graph.Value {
+	a := o.in(s)
 	if o.capacity > 0 {
 		return graph.WithRoom(a, placed, o.axis, o.capacity)
 	}
@@ -146,7 +155,7 @@ func (p *plan) checkDestinations(into []*graph.Value, ports []graph.Port) error 
 		if dst == nil {
 			continue
 		}
-		if err := checkDestination(dst, p.outputs[i].Array, ports[i].Name); err != nil {
+		if err := checkDestination(dst, p.outputs[i].in(array.Storage{}), ports[i].Name); err != nil {
 			return err
 		}
 		a, _ := dst.Data()

@@ -43,7 +43,8 @@ type planOutput struct {
 	array.Array     // Without storage.
 	size        int // The elements to allocate, with any room to grow.
 	gift
-	within int // The input whose memory it takes over, or -1.
+	within  int  // The input whose memory it takes over, or -1.
+	complex bool // The array is its pairs.
 }
 
 type literal struct {
@@ -97,8 +98,7 @@ func (p *plan) run(ctx context.Context, owner *Program, in []*graph.Value, opts 
 	}
 	for _, i := range staged {
 		if err == nil {
-			result := p.outputs[i].Array
-			result.Storage = w.table[len(in)+i]
+			result := p.outputs[i].in(w.table[len(in)+i])
 			// To stop now would leave some inputs updated and others not.
 			err = out[i].Assign(context.WithoutCancel(ctx), graph.OnDevice(result, owner.placed))
 		}

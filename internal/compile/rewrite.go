@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -14,6 +15,10 @@ import (
 
 // rewrite returns a faster way to the result of a node, or nil.
 func (b *builder) rewrite(n *graph.Node) (y *graph.Value) {
+	if y = withoutComplex(n); y != nil {
+		b.err = cmp.Or(b.err, y.Err())
+		return y
+	}
 	_, host := b.device.(device.Host)
 	empty := func(v *graph.Value) bool { return shape.Size(v.Shape()) == 0 }
 	switch {

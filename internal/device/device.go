@@ -106,8 +106,11 @@ func New(d Device, t dtype.Type, dims []int) (array.Array, error) {
 	return array.Array{DType: t, Layout: shape.Dense(dims), Storage: storage}, err
 }
 
-// Copy returns the task that broadcasts and casts src into dst.
+// Copy returns the task that broadcasts and casts src into dst. Both are complex, or neither is.
 func Copy(dst, src array.Array) *Task {
+	if dst.DType.IsComplex() {
+		dst, src = dst.Pairs(), src.Pairs()
+	}
 	return &Task{
 		Kind:     Map,
 		Program:  kernel.Copy(src.DType, dst.DType),

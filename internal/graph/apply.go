@@ -112,8 +112,9 @@ func (c *Call) apply(empty []*Value) []*Value {
 	case err != nil:
 	case t != nil && t.mode == recording:
 		out, err = t.record(c)
-	case c.Op.Composite():
-		if (t == nil || t.mode == taping && !c.Op.OwnNode) && c.Op.Fused && c.Env != nil && c.Env.Fuse != nil {
+	case c.Op.Composite() || c.onComplex():
+		fused := c.Op.Fused || c.Op.Element != nil
+		if (t == nil || t.mode == taping && !c.Op.OwnNode) && fused && c.Env != nil && c.Env.Fuse != nil {
 			out, err = c.Env.Fuse(c)
 		}
 		if out == nil && err == nil {
@@ -136,12 +137,24 @@ func (c *Call) compose(out []*Value) ([]*Value, error) {
 	if err := c.checkType(); err != nil {
 		return nil, err
 	}
-	if c.Op.Compose != nil {
+	switch {
+	case c.onComplex():
+		out = append(out, c.Op.Complex(c))
+	case c.Op.Compose != nil:
 		out = append(out, c.Op.Compose(c))
-	} else {
+	default:
 		out = c.Op.ComposeAll(c)
 	}
 	return out, FirstError(out)
+}
+
+// onComplex reports whether the call is one for [Op.Complex].
+func (c *Call) onComplex() bool {
+	return c.Op.Complex != nil && (slices.ContainsFunc(c.In, (*Value).IsComplex) ||
+		slices.ContainsFunc(c.Attrs, func(attr any) bool {
+			t, _ := attr.(dtype.Type)
+			return t.IsComplex()
+		}))
 }
 
 func (c *Call) primitive(t *Trace) (*Value, error) {
@@ -154,6 +167,10 @@ func (c *Call) primitive(t *Trace) (*Value, error) {
 	typ, sig, err := c.infer()
 	if err != nil {
 		return nil, err
+	}
+	if o := c.Op; o.View == nil && o.Reinterpret == nil && o.Routine == nil &&
+		(typ.DType.IsComplex() || slices.ContainsFunc(c.In, (*Value).IsComplex)) {
+		return nil, errComplex
 	}
 	if err := c.settle(typ, sig); err != nil {
 		return nil, err

@@ -23,6 +23,9 @@ func (c *Call) compute(typ Type, sig Signature) (*Value, error) {
 	if c.Op.View != nil {
 		return c.view(typ)
 	}
+	if c.Op.Reinterpret != nil {
+		return c.reinterpret()
+	}
 	d := OrDefault(placed)
 	y, err := newResult(d, typ)
 	if err != nil {
@@ -108,6 +111,26 @@ func (c *Call) view(typ Type) (*Value, error) {
 	}
 	l, _ := c.Op.View(c, dense.Layout, typ.Shape)
 	return &Value{arr: dense.View(l), flags: x.flags | readOnly, device: x.device}, nil
+}
+
+// reinterpret gives a value with no base, whose layout would count other elements.
+func (c *Call) reinterpret() (*Value, error) {
+	x := c.In[0]
+	if err := x.Released(); err != nil {
+		return nil, err
+	}
+	y := &Value{flags: x.flags, device: x.device}
+	var shared bool
+	if y.arr, shared = c.Op.Reinterpret(c, x.arr); shared {
+		return y, nil
+	}
+	dense, err := device.Clone(OrDefault(x.device), x.arr)
+	if err != nil {
+		return nil, err
+	}
+	y.arr, _ = c.Op.Reinterpret(c, dense)
+	y.flags = hasData
+	return y, nil
 }
 
 func (v *Value) view(l shape.Layout) *Value {

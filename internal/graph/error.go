@@ -17,6 +17,7 @@ var (
 	errEscaped = fault.New(fault.Trace, "the tensor has escaped from the function that was traced; "+
 		"return it from that function instead")
 	errSequence = fault.New(fault.DType, "a sequence stands where a tensor is needed")
+	errComplex  = fault.New(fault.DType, "real numbers are needed, not complex ones: take real, imag or abs first")
 )
 
 // Error is the failure of an op.

@@ -11,13 +11,15 @@ import (
 // Op is the one definition of an operation.
 //
 // An op is a composite, written with other ops, or a primitive with one result
-// and exactly one of Element, View, Fold, Parts, Tasks and Routine. Rules other
+// and exactly one of Element, View, Reinterpret, Fold, Parts, Tasks and Routine. Rules other
 // than Infer and Compose see only sizes that are known.
 type Op struct {
 	Name     string
 	Synonyms []string
 	Doc      string // One line. An op without it is internal: users cannot name it.
 	Params   []Param
+	// Fields names the results of an op that has several, if the Array API or NumPy does.
+	Fields []string
 	// Types is what the first operand may be, or for an elementwise op the
 	// promoted operands. Zero allows all.
 	Types dtype.Set
@@ -40,6 +42,9 @@ type Op struct {
 	// It may read an operand's data, and then passes on the error if there is none.
 	Compose    func(c *Call) *Value
 	ComposeAll func(c *Call) []*Value
+	// Complex takes the place of the op's definition in a call that involves a complex type, and
+	// is written with other ops. Only views and routines take complex numbers without it.
+	Complex func(c *Call) *Value
 	// Fused says that a large eager call of Compose is worth compiling, because op
 	// by op it would make large intermediates.
 	Fused bool
@@ -68,6 +73,8 @@ type Op struct {
 	// View returns the layout of the result in the buffer of operand 0, which has
 	// layout l. It returns false if it needs the operand to be dense first.
 	View func(c *Call, l shape.Layout, result []int) (shape.Layout, bool)
+	// Reinterpret is View for a result of another type, which the compiler must rewrite.
+	Reinterpret func(c *Call, a array.Array) (array.Array, bool)
 	// Fold reduces operand 0 over the axes in the parameter "axis".
 	Fold kernel.Fold
 	// Parts lists the copies that fill a result of layout l, in order.

@@ -176,6 +176,9 @@ func (v *Value) Assign(ctx context.Context, src *Value) error {
 	if _, err := dtype.Promote(v.DType(), src.DType()); err != nil {
 		return err
 	}
+	if src.IsComplex() != v.IsComplex() {
+		return fault.New(fault.DType, "cannot assign %s to %s", src.DType(), v.DType())
+	}
 	if err := shape.CheckStretch(src.Shape(), v.Shape()); err != nil {
 		return err
 	}

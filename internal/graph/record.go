@@ -78,7 +78,7 @@ func (c *Call) predict() ([]Type, error) {
 		return open, nil
 	case !ranked:
 		return c.predictUnranked()
-	case c.Op.Infer != nil || c.Op.Element != nil:
+	case c.Op.Infer != nil || c.Op.Element != nil && !c.onComplex():
 		typ, sig, err := c.infer()
 		if err == nil && c.Op.Element != nil {
 			trial := Call{Op: c.Op, In: slices.Clone(c.In)}

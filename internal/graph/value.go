@@ -111,7 +111,7 @@ func Operand(v any) *Value {
 	return t
 }
 
-// number returns a scalar of a numeric type, with its element in the same allocation.
+// number returns a scalar of a real type, with its element in the same allocation.
 func number(t dtype.Type, x any, f flags) *Value {
 	v := new(struct {
 		element uint64
@@ -153,6 +153,9 @@ func (v *Value) Shape() []int { return v.arr.Shape }
 
 // Rank returns the number of axes.
 func (v *Value) Rank() int { return len(v.arr.Shape) }
+
+// IsComplex reports whether the elements are complex numbers.
+func (v *Value) IsComplex() bool { return v.arr.DType.IsComplex() }
 
 // Bare reports whether v is a Go or Python number rather than a tensor.
 func (v *Value) Bare() bool { return v.flags&bare != 0 }
@@ -234,6 +237,9 @@ func (v *Value) Floats() ([]float64, error) {
 	if a.DType == dtype.String {
 		return nil, fault.New(fault.DType, "numbers are needed, not strings")
 	}
+	if a.DType.IsComplex() {
+		return nil, errComplex
+	}
 	floats, err := scratchFor[float64](v)
 	for i := range floats {
 		floats[i] = a.Float(a.Offset + i)
@@ -256,7 +262,7 @@ func (v *Value) Fits(t dtype.Type) bool {
 
 // Overflows reports whether v is a bare number that is beyond the range of a float8.
 func (v *Value) Overflows(t dtype.Type) bool {
-	if !v.Bare() || v.DType() == dtype.String {
+	if !v.Bare() || !dtype.Numeric.Has(v.DType()) {
 		return false
 	}
 	narrowed := array.Scalar(t, v.arr.Get(v.arr.Offset)).Float(0)
@@ -272,7 +278,9 @@ func (v *Value) As(t dtype.Type) *Value {
 		return v
 	case !v.Fits(t):
 		return Failed("", fault.New(fault.DType, "the number %v does not fit %s", v.arr.Get(v.arr.Offset), t))
-	case from == t || from == dtype.String || t == dtype.String || from.IsFloat() && !t.IsFloat():
+	case from != dtype.String && t.IsComplex():
+		return FromArray(array.Scalar(t, v.arr.Get(v.arr.Offset)))
+	case from == t || from == dtype.String || t == dtype.String || from.IsComplex() || from.IsFloat() && !t.IsFloat():
 		return &Value{arr: v.arr, flags: hasData}
 	default:
 		return number(t, v.arr.Get(v.arr.Offset), 0)

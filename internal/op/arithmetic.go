@@ -51,7 +51,7 @@ func init() {
 		}))
 	define(&AddN, definition{
 		Name: "add_n", Fused: true, Doc: "The sum of any number of operands, in their common type, from the left.",
-		Params: params(graph.Tensors("xs")), Types: dtype.Numeric, Compose: addN,
+		Params: params(graph.Tensors("xs")), Types: anyNumber, Compose: addN,
 	})
 	define(&SquaredDifference, definition{
 		Name: "squared_difference", Fused: true, Doc: "(x1 - x2) squared.",
@@ -225,7 +225,7 @@ func defineSigns() {
 	unary(&Neg, definition{Name: "negative", Synonyms: synonyms("neg"), Doc: "-x.", Types: dtype.Numbers},
 		same, lane.Neg,
 		func(_, g *value) *value { return Neg.Of(g) })
-	unary(&Positive, definition{Name: "positive", Synonyms: synonyms("real", "conj"), Doc: "+x.", Types: dtype.Numbers},
+	unary(&Positive, definition{Name: "positive", Doc: "+x.", Types: dtype.Numbers},
 		same,
 		func(x lane) lane { return x },
 		func(_, g *value) *value { return g })

@@ -42,7 +42,7 @@ func init() {
 		Name: "isclose", Doc: "Whether x1 equals x2, or x2 is finite and they differ by at most atol + rtol * abs(x2).",
 		Params: params(graph.Tensor("x1"), graph.Tensor("x2"),
 			graph.Float("rtol").Or(1e-5), graph.Float("atol").Or(1e-8), graph.Bool("equal_nan").Or(false)),
-		Types: dtype.Numeric, Fused: true, Compose: isClose,
+		Types: anyNumber, Fused: true, Compose: isClose,
 	})
 }
 

@@ -17,7 +17,7 @@ func scanPullback(c *call, results, grads []*value, wanted []bool) []*value {
 	var floats, sums, stacks []int
 	for i, x := range c.In {
 		switch {
-		case i < carried && x.DType().IsFloat():
+		case i < carried && x.DType().IsInexact():
 			floats = append(floats, i)
 		case wanted[i] && i >= fixed:
 			sums = append(sums, i)

@@ -44,14 +44,14 @@ func init() {
 		Doc:  "The differences of neighbours along an axis, taken n times, after joining prepend and append to x.",
 		Params: params(graph.Tensor("x"), graph.Int("n").Or(1), graph.Int("axis").Or(-1),
 			graph.Tensor("prepend").Or(nil), graph.Tensor("append").Or(nil)),
-		Types: dtype.Numeric, Compose: alongAxis(diff),
+		Types: anyNumber, Compose: alongAxis(diff),
 	})
 }
 
 func defineCumulative(o, running *graph.Op, identity int, d definition) {
 	d.Params = params(graph.Tensor("x"), graph.Int("axis").Or(nil), graph.DType("dtype").Or(nil),
 		graph.Bool("include_initial").Or(false))
-	d.Types = dtype.Numeric
+	d.Types = anyNumber
 	d.Compose = alongAxis(func(c *call, x *value, axis int) *value {
 		t := x.DType().Total()
 		if c.Has("dtype") {

@@ -16,7 +16,7 @@ import (
 type function func(in []*value) *value
 
 func TestEveryOpHasTheDerivativesThatFiniteDifferencesGive(t *testing.T) {
-	eachSample(t, func(t *testing.T, o *graph.Op, args arguments) {
+	eachSampleAndComplex(t, func(t *testing.T, o *graph.Op, args arguments) {
 		if o == &op.StopGradient {
 			t.Skip("its purpose is a gradient that differs from the slope")
 		}
@@ -34,11 +34,19 @@ func condensed(values []*value) *value {
 		if v.Err() != nil {
 			return v
 		}
-		if v.DType().IsFloat() {
+		if v = paired(v); v.DType().IsFloat() {
 			total = op.Add.Of(total, op.Sum.Of(op.Mul.Of(weightsFor(v, i), op.Hypot.Of(op.Add.Of(v, 1), 1))))
 		}
 	}
 	return total
+}
+
+// paired returns the pairs of complex numbers, and other numbers as they are.
+func paired(v *value) *value {
+	if v.IsComplex() {
+		return op.AsPairs.Of(v)
+	}
+	return v
 }
 
 // weightsFor returns numbers of both signs in the shape of v, which differ for each seed.
@@ -67,7 +75,7 @@ func compareSlopes(t *testing.T, order string, f function, in []*value) {
 		t.Fatalf("%s derivative: %v", order, err)
 	}
 	for i, x := range in {
-		if x.DType() != dtype.Float64 {
+		if x.DType().Real() != dtype.Float64 {
 			continue
 		}
 		if !slices.Equal(grads[i].Shape(), x.Shape()) {
@@ -77,7 +85,7 @@ func compareSlopes(t *testing.T, order string, f function, in []*value) {
 			at := func(offset float64) float64 {
 				data, moved := numbers(t, x), slices.Clone(in)
 				data[j] += offset
-				moved[i] = graph.FromArray(array.Wrap(data, x.Shape()))
+				moved[i] = graph.FromArray(array.WrapAs(x.DType(), data, x.Shape()))
 				return numbers(t, f(moved))[0]
 			}
 			if want := (at(step) - at(-step)) / (2 * step); !(math.Abs(got-want) <= tolerance*(1+math.Abs(want))) {
@@ -89,7 +97,7 @@ func compareSlopes(t *testing.T, order string, f function, in []*value) {
 
 func numbers(t *testing.T, v *value) []float64 {
 	t.Helper()
-	data, err := v.Floats()
+	data, err := paired(v).Floats()
 	if err != nil {
 		t.Fatal(err)
 	}

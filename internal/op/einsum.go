@@ -21,7 +21,7 @@ func init() {
 	defineSized(&Einsum, definition{
 		Name:   "einsum",
 		Doc:    `The product of the operands, summed over the axes whose labels the output lacks, as in "ij,jk->ik".`,
-		Params: params(graph.String("subscripts"), graph.Tensors("operands")), Types: dtype.Numeric,
+		Params: params(graph.String("subscripts"), graph.Tensors("operands")), Types: anyNumber,
 		Infer: func(c *call) (graph.Type, error) {
 			e, err := parseEquation(c.Text("subscripts"), c.In)
 			if err != nil {

@@ -30,7 +30,8 @@ func init() {
 
 // Pullback returns the gradient, for each of the leaves of a [graph.Tape], of the
 // sum of the outputs weighted by their cotangents. A nil cotangent stands for
-// ones. The gradient of a leaf that is not a float is zero.
+// ones. The gradient of a leaf that is neither a float nor complex is zero. The two parts
+// of a complex number count as two floats, and its gradient holds the gradient of each.
 func Pullback(leaves, outputs, cotangents []*graph.Value) ([]*graph.Value, error) {
 	weights := make([]*value, len(outputs))
 	for i, y := range outputs {
@@ -93,7 +94,7 @@ func PullbackOf(env *graph.Env,
 
 func backward(leaves, outputs, weights []*value) ([]*value, error) {
 	nodes, depends := graph.Dependents(leaves, outputs)
-	wanted := func(x *value) bool { return depends[x] && x.DType().IsFloat() }
+	wanted := func(x *value) bool { return depends[x] && x.DType().IsInexact() }
 	for _, n := range nodes {
 		// A result needs a gradient, and its op a rule, only if floats lead to it from a leaf.
 		reached := n.Op != &StopGradient && slices.ContainsFunc(n.In, wanted)
@@ -190,6 +191,9 @@ func fit(g, x *value) *value {
 		return g
 	}
 	t := x.DType().Wide()
+	if g.IsComplex() && !x.IsComplex() {
+		g = Real.Of(g)
+	}
 	if g.Bare() || g.DType().IsNarrowFloat() {
 		g = As(g, t)
 	}

@@ -3,7 +3,6 @@ package op
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
@@ -82,7 +81,7 @@ func isEmptyRange(v *value) bool { return !v.Traced() && slices.Equal(v.Shape(),
 
 // number returns the value of a constant scalar.
 func number(v *value) (float64, bool) {
-	if v.Traced() || v.Rank() > 0 || v.DType() == dtype.String {
+	if v.Traced() || v.Rank() > 0 {
 		return 0, false
 	}
 	x, err := v.Floats()

@@ -3,7 +3,6 @@ package op
 import (
 	"cmp"
 
-	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
@@ -17,11 +16,11 @@ func init() {
 	define(&TensorDot, definition{
 		Name:   "tensordot",
 		Doc:    "The product summed over axes: that many last ones of x1 and first ones of x2, or a list for each.",
-		Params: params(x1, x2, graph.Tensor("axes").Or(2)), Types: dtype.Numeric, Compose: tensorDot,
+		Params: params(x1, x2, graph.Tensor("axes").Or(2)), Types: anyNumber, Compose: tensorDot,
 	})
 	define(&Dot, definition{
 		Name: "dot", Doc: "The product summed over the last axis of x1 and the last but one, or the only one, of x2.",
-		Params: params(x1, x2), Types: dtype.Numeric,
+		Params: params(x1, x2), Types: anyNumber,
 		Compose: func(c *call) *value {
 			a, b := c.In[0], c.In[1]
 			if a.Rank() == 0 || b.Rank() == 0 {
@@ -31,13 +30,14 @@ func init() {
 		},
 	})
 	define(&VecDot, definition{
-		Name: "vecdot", Fused: true, Doc: "The dot product along an axis of each operand, broadcasting the others.",
-		Params: params(x1, x2, graph.Int("axis").Or(-1)), Types: dtype.Numeric, Compose: vecDot,
+		Name: "vecdot", Fused: true,
+		Doc:    "The dot product along an axis of each operand, broadcasting the others. A complex x1 is conjugated.",
+		Params: params(x1, x2, graph.Int("axis").Or(-1)), Types: anyNumber, Compose: vecDot,
 	})
 	define(&Outer, definition{
 		Name:   "outer",
 		Doc:    "The matrix of the products of each element of x1 with each element of x2.",
-		Params: params(x1, x2), Types: dtype.Numeric,
+		Params: params(x1, x2), Types: anyNumber,
 		Compose: func(c *call) *value {
 			return Mul.Of(ExpandDims.Of(Reshape.Of(c.In[0], -1), 1), Reshape.Of(c.In[1], -1))
 		},
@@ -45,7 +45,7 @@ func init() {
 	define(&Trace, definition{
 		Name: "trace", Doc: "The sum of the diagonal of the last two axes, or of the one offset above it.",
 		Params: params(graph.Tensor("x"), graph.Int("offset").Or(0), graph.DType("dtype").Or(nil)),
-		Types:  dtype.Numeric,
+		Types:  anyNumber,
 		Compose: func(c *call) *value {
 			return Sum.Of(Diagonal.Of(c.In[0], c.Int("offset")), -1, false, c.Attr("dtype"))
 		},
@@ -111,5 +111,6 @@ func vecDot(c *call) *value {
 	if err != nil {
 		return graph.Carry(err)
 	}
-	return Sum.Of(Mul.Of(MoveAxis.Of(ordered(As(a, t)), i, -1), MoveAxis.Of(ordered(As(b, t)), j, -1)), -1, false, t)
+	return Sum.Of(Mul.Of(MoveAxis.Of(ordered(As(conjugate(a), t)), i, -1), MoveAxis.Of(ordered(As(b, t)), j, -1)),
+		-1, false, t)
 }

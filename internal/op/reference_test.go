@@ -22,7 +22,7 @@ letter case, with or without underscores. [From NumPy](from-numpy.md) gives the 
 [Semantics](semantics.md) the rules that all ops share.
 
 "Types" is what the first operand may be, or for an elementwise op the promoted operands. "Numeric" is bool,
-integers and floats, and "any" adds strings.
+integers and floats, and "any" adds complex numbers and strings.
 
 This page is generated: ` + "`go test ./internal/op -run Reference -update`" + `.
 
@@ -36,8 +36,10 @@ func TestTheReferenceListsTheRegistry(t *testing.T) {
 		if o.Doc == "" {
 			continue
 		}
-		types := cmp.Or(map[dtype.Set]string{0: "any", dtype.All: "any", dtype.Numeric: "numeric"}[o.Types],
-			o.Types.String())
+		types := cmp.Or(map[dtype.Set]string{
+			0: "any", dtype.All | dtype.Complexes: "any", dtype.All: "numeric, string",
+			dtype.Numeric: "numeric", dtype.Numeric | dtype.Complexes: "numeric, complex",
+		}[o.Types], o.Types.String())
 		doc := strings.NewReplacer("|", `\|`, "*", `\*`, "<", `\<`, "~", `\~`).Replace(o.Doc)
 		fmt.Fprintf(page, "| `%s` | %s | %s | %s |\n", o.Usage(), strings.Join(o.Synonyms, ", "), types, doc)
 	}

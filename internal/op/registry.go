@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/graph"
 )
 
@@ -27,6 +28,9 @@ func init() { define(graph.Identity, *graph.Identity) }
 
 // define gives an op its definition and enters it in the registry.
 func define(o *graph.Op, d definition) {
+	if d.Complex = onComplex[o]; d.Complex != nil && d.Types != 0 {
+		d.Types |= dtype.Complexes
+	}
 	*o = d
 	listed = append(listed, o)
 	if o.Doc == "" {

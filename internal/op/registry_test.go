@@ -96,7 +96,7 @@ func TestEveryOpInfersItsTypeFromSymbolicSizesAndCompilesToItsEagerResult(t *tes
 	eachSample(t, func(t *testing.T, o *graph.Op, args arguments) {
 		f := func(in []*value) []*value { return o.All(args.with(in)...) }
 		for typ, tolerance := range map[dtype.Type]float64{
-			dtype.Float64: 1e-12, dtype.Float16: 1e-3, dtype.Int16: 1e-6,
+			dtype.Float64: 1e-12, dtype.Float16: 1e-3, dtype.Int16: 1e-6, dtype.Complex64: 1e-5,
 		} {
 			in := args.inputs()
 			for i, v := range in {
@@ -112,7 +112,7 @@ func TestEveryOpInfersItsTypeFromSymbolicSizesAndCompilesToItsEagerResult(t *tes
 }
 
 func TestEveryGradientCompilesToItsEagerResult(t *testing.T) {
-	eachSample(t, func(t *testing.T, o *graph.Op, args arguments) {
+	eachSampleAndComplex(t, func(t *testing.T, o *graph.Op, args arguments) {
 		f := func(in []*value) *value { return op.Sum.Of(op.Sin.Of(o.Of(args.with(in)...))) }
 		checkCompiled(t, o, func(in []*value) []*value { return gradient(f, in) }, args.inputs(), 1e-12)
 	})
@@ -141,6 +141,9 @@ func difference(got, want *value, tolerance float64) error {
 	if a.DType != b.DType || !slices.Equal(a.Shape, b.Shape) {
 		return fmt.Errorf("got %s%v, want %s%v", a.DType, a.Shape, b.DType, b.Shape)
 	}
+	if a.DType.IsComplex() {
+		a, b = a.Pairs(), b.Pairs()
+	}
 	for i := range a.Size() {
 		x, y := a.Get(a.Offset+i), b.Get(b.Offset+i)
 		if u, ok := x.(float64); ok {
@@ -162,6 +165,7 @@ func TestNoArgumentMakesAnOpPanic(t *testing.T) {
 		true, "", "x", "string", "int8", "float16",
 		[]int{}, []int{0, 0}, []int{-1, 7}, []int{math.MaxInt, 2}, []*value{},
 		of("text"), of([]string{"a", "b"}), of([]bool{true}), of(uint64(math.MaxUint64)), of([][]int8{{1, -1}}),
+		2i, "complex64", complexes(2, 3), complexes(slices.Repeat([]int{1}, shape.MaxRank-1)...),
 		floats(), floats(0), floats(2, 0), floats(0, 3), floats(slices.Repeat([]int{1}, shape.MaxRank)...),
 	}
 	eachSample(t, func(t *testing.T, o *graph.Op, args arguments) {

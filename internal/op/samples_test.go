@@ -82,6 +82,22 @@ func eachSample(t *testing.T, check func(t *testing.T, o *graph.Op, args argumen
 	}
 }
 
+// eachSampleAndComplex is [eachSample] that also makes the floats complex, where the op takes that.
+func eachSampleAndComplex(t *testing.T, check func(t *testing.T, o *graph.Op, args arguments)) {
+	eachSample(t, func(t *testing.T, o *graph.Op, args arguments) {
+		check(t, o, args)
+		in, changed := args.inputs(), false
+		for i, v := range in {
+			if v.DType().IsFloat() {
+				in[i], changed = op.Complex.Of(v, op.Mul.Of(weightsFor(v, i+1), 0.4)), true
+			}
+		}
+		if args := args.with(in); changed && graph.FirstError(o.All(args...)) == nil {
+			t.Run("complex", func(t *testing.T) { check(t, o, args) })
+		}
+	})
+}
+
 var sampler = rand.New(rand.NewPCG(1, 2))
 
 // between returns random float64s in a range. They lie apart from each other and
@@ -110,6 +126,7 @@ func init() {
 	sampleDynamicSlices()
 	sampleProducts()
 	sampleCreation()
+	sampleComplex()
 }
 
 func sampleElementwise() {
@@ -269,4 +286,15 @@ func sampleCreation() {
 	sample("random_uniform random_normal random_permutation", of(7), 4)
 	sample("random_integers", of(7), -2, 5, 4)
 	sample("split_mix", of(uint64(7)), of([]uint64{0, 1}))
+}
+
+// complexes returns random complex128s whose parts are like [floats].
+func complexes(dims ...int) *value { return op.Complex.Of(floats(dims...), floats(dims...)) }
+
+func sampleComplex() {
+	sample("complex", floats(2, 1), floats(3))
+	sample("real imag conj angle", floats(2, 3))
+	sample("real imag conj angle as_pairs", complexes(2, 3))
+	sample("as_complex", floats(3, 2))
+	sample("component", complexes(2, 3), 1)
 }

@@ -24,7 +24,7 @@ import (
 // unsaved are the ops that cannot always be written as ONNX, with a phrase of the reason that they give.
 var unsaved = map[string]string{
 	"nextafter": "no operator", "running_prod": "no operator", "cumulative_prod": "no operator",
-	"repeat": "depend on the data",
+	"repeat": "depend on the data", "complex": "complex numbers", "as_complex": "complex numbers",
 }
 
 // sizedToSave are the ops that may need known sizes to be written.
@@ -122,6 +122,12 @@ func TestEveryOpIsSavedAsONNXOrListedAsRefused(t *testing.T) {
 	s, refused := newSaver(t), map[string]bool{}
 	eachSample(t, func(t *testing.T, o *graph.Op, args arguments) {
 		f := func(in []*value) []*value { return o.All(args.with(in)...) }
+		if in := args.inputs(); slices.ContainsFunc(in, (*value).IsComplex) {
+			if err := s.check(t, "complex", f, in, knownType); !errors.Is(err, fault.Unsupported) {
+				t.Errorf("saving an op on complex numbers gave %v", err)
+			}
+			return
+		}
 		judge := func(err error, symbolic bool) {
 			t.Helper()
 			excused := symbolic && slices.Contains(sizedToSave, o.Name) && errors.Is(err, fault.Shape) ||
@@ -156,7 +162,7 @@ func TestGradientsAreSavedAsONNXForKnownSizes(t *testing.T) {
 	s := newSaver(t)
 	eachSample(t, func(t *testing.T, o *graph.Op, args arguments) {
 		f := func(in []*value) *value { return op.Sum.Of(op.Sin.Of(o.Of(args.with(in)...))) }
-		if in := args.inputs(); len(in) > 0 && unsaved[o.Name] == "" {
+		if in := args.inputs(); len(in) > 0 && unsaved[o.Name] == "" && !slices.ContainsFunc(in, (*value).IsComplex) {
 			// The gradient through a selection by data has steps that no sizes determine.
 			err := s.check(t, "float64", func(in []*value) []*value { return gradient(f, in) }, in, knownType)
 			if err != nil && (!slices.Contains(selecting, o.Name) || !errors.Is(err, fault.Unsupported)) {

@@ -38,18 +38,18 @@ func init() {
 	})
 	define(&FlatNonZero, definition{
 		Name: "flatnonzero", Doc: "The row-major positions of the nonzero elements of x.",
-		Params: params(graph.Tensor("x")), Types: dtype.Numeric, Concrete: true, Compose: flatNonZero,
+		Params: params(graph.Tensor("x")), Types: anyNumber, Concrete: true, Compose: flatNonZero,
 		Infer: func(*call) (graph.Type, error) {
 			return graph.Type{DType: dtype.Int64, Shape: []int{shape.Unknown}}, nil
 		},
 	})
 	define(&NonZero, definition{
 		Name: "nonzero", Doc: "The coordinates of the nonzero elements of x: one vector for each axis.",
-		Params: params(graph.Tensor("x")), Types: dtype.Numeric, ComposeAll: nonZero,
+		Params: params(graph.Tensor("x")), Types: anyNumber, ComposeAll: nonZero,
 	})
 	define(&ArgWhere, definition{
 		Name: "argwhere", Doc: "The coordinates of the nonzero elements of x: one row for each element.",
-		Params: params(graph.Tensor("x")), Types: dtype.Numeric,
+		Params: params(graph.Tensor("x")), Types: anyNumber,
 		Compose: func(c *call) *value {
 			if c.In[0].Rank() == 0 {
 				return Narrow(ExpandDims.Of(FlatNonZero.Of(c.In[0]), 1), 1, 0, 0)

@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/weft/weft/internal/base/dtype"
@@ -78,7 +79,7 @@ func init() {
 
 func clip(c *call) *value {
 	t, err := graph.Promote(c.In...)
-	if err != nil {
+	if err = cmp.Or(err, c.Op.Allow(t)); err != nil {
 		return graph.Carry(err)
 	}
 	least, greatest := Limits(t)

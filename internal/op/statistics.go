@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -15,7 +16,7 @@ var Mean, Var, Std, All, Any, CountNonZero, VectorNorm, Softmax, LogSoftmax, Log
 
 func init() {
 	defineReduction(&Mean, definition{
-		Name: "mean", Synonyms: synonyms("reduce_mean"),
+		Name: "mean", Synonyms: synonyms("reduce_mean"), Types: anyNumber,
 		Doc: "The mean over axes, or over all, as a float.",
 	},
 		func(_ *call, x *value, axes []int) *value { return As(average(x, axes), x.DType().Partner()) })
@@ -37,17 +38,17 @@ func init() {
 			return As(steered(stdRule, y, deviation, divisor, axes), x.DType().Partner())
 		})
 	defineReduction(&All, definition{
-		Name: "all", Fused: true, Synonyms: synonyms("reduce_all"),
+		Name: "all", Fused: true, Synonyms: synonyms("reduce_all"), Types: anyNumber,
 		Doc: "Whether every element over axes, or over all, is nonzero.",
 	},
 		quantifier(&Min, &Prod))
 	defineReduction(&Any, definition{
-		Name: "any", Fused: true, Synonyms: synonyms("reduce_any"),
+		Name: "any", Fused: true, Synonyms: synonyms("reduce_any"), Types: anyNumber,
 		Doc: "Whether some element over axes, or over all, is nonzero.",
 	},
 		quantifier(&Max, &Sum))
 	defineReduction(&CountNonZero, definition{
-		Name: "count_nonzero", Fused: true,
+		Name: "count_nonzero", Fused: true, Types: anyNumber,
 		Doc: "The number of nonzero elements over axes, or over all.",
 	},
 		func(_ *call, x *value, axes []int) *value { return Sum.Of(As(x, dtype.Bool), axes, true) })
@@ -81,7 +82,7 @@ func init() {
 // defineReduction defines a reduction by fold, which keeps the axes with size 1.
 // d lists only the parameters that other reductions lack.
 func defineReduction(o *graph.Op, d definition, fold func(c *call, x *value, axes []int) *value) {
-	d.Params, d.Types = reduction(d.Params...), dtype.Numeric
+	d.Params, d.Types = reduction(d.Params...), cmp.Or(d.Types, dtype.Numeric)
 	d.Compose = func(c *call) *value {
 		axes, err := shape.Axes(c.Ints("axis"), c.In[0].Rank())
 		if err != nil {
@@ -134,7 +135,7 @@ func peak(x *value, axes []int) *value {
 
 func average(x *value, axes []int) *value {
 	t := x.DType().Partner().Wide()
-	return Div.Of(Sum.Of(x, axes, true, t), Count.Of(x, axes, t))
+	return Div.Of(Sum.Of(x, axes, true, t), Count.Of(x, axes, t.Real()))
 }
 
 // deviations returns x less its mean, and the divisor of a variance.
@@ -164,7 +165,7 @@ func root(x *value, n float64) *value {
 func quantifier(extreme, total *graph.Op) func(*call, *value, []int) *value {
 	return func(_ *call, x *value, axes []int) *value {
 		if vacant(x, axes) {
-			return total.Of(x, axes, true, dtype.Bool)
+			return total.Of(As(x, dtype.Bool), axes, true, dtype.Bool)
 		}
 		return extreme.Of(As(x, dtype.Bool), axes, true)
 	}

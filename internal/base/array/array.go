@@ -94,6 +94,7 @@ var kinds = [reflect.UnsafePointer + 1]dtype.Type{
 	reflect.Uint8: dtype.Uint8, reflect.Uint16: dtype.Uint16,
 	reflect.Uint32: dtype.Uint32, reflect.Uint64: dtype.Uint64,
 	reflect.Float32: dtype.Float32, reflect.Float64: dtype.Float64,
+	reflect.Complex64: dtype.Complex64, reflect.Complex128: dtype.Complex128,
 }
 
 // TypeOf returns the element type for a Go type, or Invalid if there is none.

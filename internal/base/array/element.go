@@ -3,7 +3,7 @@ package array
 import "github.com/weft/weft/internal/base/dtype"
 
 // Get returns the element at an offset of a host buffer, as a bool, an int64, a
-// uint64, a float64 or a string.
+// uint64, a float64, a complex128 or a string.
 func (a Array) Get(offset int) any {
 	switch t := a.DType; {
 	case t == dtype.Bool:
@@ -12,6 +12,10 @@ func (a Array) Get(offset int) any {
 		return *(*string)(a.At(offset))
 	case t.IsFloat():
 		return a.Float(offset)
+	case t == dtype.Complex64:
+		return complex128(*(*complex64)(a.At(offset)))
+	case t == dtype.Complex128:
+		return *(*complex128)(a.At(offset))
 	case t.IsUnsigned():
 		return uint64(a.Int(offset))
 	default:
@@ -39,7 +43,7 @@ func (a Array) Int(offset int) int64 {
 	}
 }
 
-// Float returns the bool or number at an offset, rounded to float64.
+// Float returns the bool or real number at an offset, rounded to float64.
 func (a Array) Float(offset int) float64 {
 	switch p := a.At(offset); a.DType {
 	case dtype.Float16, dtype.BFloat16:
@@ -59,7 +63,7 @@ func (a Array) Float(offset int) float64 {
 }
 
 // Set stores at an offset a value of a Go type that [Array.Get] returns. A
-// string goes only into a string array, and a float64 only into a float array.
+// string or a complex128 goes only into an array of its kind, and a float64 into no integer.
 func (a Array) Set(offset int, value any) {
 	switch v := value.(type) {
 	case bool:
@@ -74,6 +78,10 @@ func (a Array) Set(offset int, value any) {
 		setNumber(a, offset, v)
 	case float64:
 		setNumber(a, offset, v)
+	case complex128:
+		parts := Array{DType: a.DType.Real(), Storage: a.Storage}
+		setNumber(parts, 2*offset, real(v))
+		setNumber(parts, 2*offset+1, imag(v))
 	case string:
 		*(*string)(a.At(offset)) = v
 	}
@@ -97,6 +105,10 @@ func setNumber[T uint8 | int64 | uint64 | float64](a Array, offset int, v T) {
 		*(*float32)(p) = float32(v)
 	case dtype.Float64:
 		*(*float64)(p) = float64(v)
+	case dtype.Complex64:
+		*(*complex64)(p) = complex(float32(v), 0)
+	case dtype.Complex128:
+		*(*complex128)(p) = complex(float64(v), 0)
 	default:
 		if a.DType.IsFloat8() {
 			*(*uint8)(p) = dtype.Float8FromFloat64(a.DType, float64(v))

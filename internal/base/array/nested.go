@@ -115,6 +115,8 @@ func (a Array) fill(offset int, from dtype.Type, v reflect.Value) int {
 		a.Set(offset, float64(dtype.HalfToFloat32(from, uint16(v.Uint()))))
 	case from.IsFloat():
 		a.Set(offset, v.Float())
+	case from.IsComplex():
+		a.Set(offset, v.Complex())
 	case from.IsSigned():
 		a.Set(offset, v.Int())
 	case from.IsUnsigned():

@@ -33,6 +33,8 @@ const (
 	Float8E5M2
 	Float8E5M2FNUZ
 	Float8E8M0
+	Complex64
+	Complex128
 
 	// Count is one more than the last type, for arrays that are indexed by type.
 	Count = iota
@@ -47,6 +49,7 @@ const (
 	unsigned
 	float
 	text
+	pair // A complex number: two floats, of which the real part comes first.
 )
 
 // row is all that this package knows of a type.
@@ -82,6 +85,9 @@ var table = [math.MaxUint8 + 1]row{
 	Float8E5M2:     {"float8e5m2", 1, float, Float32, 3, 5},
 	Float8E5M2FNUZ: {"float8e5m2fnuz", 1, float, Float32, 3, 5},
 	Float8E8M0:     {"float8e8m0", 1, float, Float32, 1, 8},
+
+	Complex64:  {"complex64", 8, pair, Complex64, 24, 8},
+	Complex128: {"complex128", 16, pair, Complex128, 53, 11},
 }
 
 // Parse returns the type that NumPy calls name, or ONNX if it is a float8.
@@ -120,6 +126,32 @@ func (t Type) IsInteger() bool { return t.IsSigned() || t.IsUnsigned() }
 
 // IsFloat reports whether t is a floating-point type.
 func (t Type) IsFloat() bool { return table[t].kind == float }
+
+// IsComplex reports whether t is complex64 or complex128.
+func (t Type) IsComplex() bool { return table[t].kind == pair }
+
+// IsInexact reports whether t is a float or a complex type, and so can have a gradient.
+func (t Type) IsInexact() bool { return t.IsFloat() || t.IsComplex() }
+
+// Real returns the type of the parts of a complex type, and any other type as it is.
+func (t Type) Real() Type {
+	switch t {
+	case Complex64:
+		return Float32
+	case Complex128:
+		return Float64
+	default:
+		return t
+	}
+}
+
+// Complex returns the least complex type that a numeric type promotes to by itself.
+func (t Type) Complex() Type {
+	if t.Partner().Real() == Float64 {
+		return Complex128
+	}
+	return Complex64
+}
 
 // IsHalf reports whether t is float16 or bfloat16.
 func (t Type) IsHalf() bool { return t == Float16 || t == BFloat16 }

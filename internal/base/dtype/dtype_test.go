@@ -124,7 +124,7 @@ func TestReleasedTypesKeepTheirNumbersAndSizes(t *testing.T) {
 		}
 	}
 	for n := range math.MaxUint8 + 1 {
-		if typ := Type(n); typ.Valid() != (n > 0 && n < Count) || All.Has(typ) != typ.Valid() {
+		if typ := Type(n); typ.Valid() != (n > 0 && n < Count) || (All|Complexes).Has(typ) != typ.Valid() {
 			t.Errorf("type %d and the table disagree", n)
 		}
 	}

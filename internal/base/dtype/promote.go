@@ -17,7 +17,7 @@ func Promote(types ...Type) (Type, error) {
 			hasString = true
 		case t.IsFloat8():
 			float8 = Join(float8, t)
-		case t.IsFloat():
+		case t.IsInexact():
 			floating = Join(floating, t)
 		default:
 			integer = Join(integer, t)
@@ -42,6 +42,8 @@ func Join(a, b Type) Type {
 		return a
 	case a == Invalid:
 		return b
+	case a.IsComplex() || b.IsComplex():
+		return Join(a.Real(), b.Real()).Complex()
 	case a.holds(b):
 		return a
 	case b.holds(a):
@@ -61,6 +63,8 @@ func Join(a, b Type) Type {
 // holds reports whether u promotes to t. Any float is taken to hold any integer.
 func (t Type) holds(u Type) bool {
 	switch {
+	case t.IsComplex() || u.IsComplex():
+		return t.IsComplex() && t.Real().holds(u.Real())
 	case t.IsFloat() != u.IsFloat():
 		return t.IsFloat()
 	case u.IsSigned() && !t.IsSigned():
@@ -81,6 +85,8 @@ func (t Type) WithBare(bare Type) (Type, error) {
 	switch {
 	case t == String || bare == String:
 		return Promote(t, bare)
+	case bare.IsComplex():
+		return t.Complex(), nil
 	case bare.IsFloat():
 		return t.Partner(), nil
 	case t == Bool && bare.IsInteger():
@@ -90,11 +96,11 @@ func (t Type) WithBare(bare Type) (Type, error) {
 	}
 }
 
-// Partner returns the float type in which division and the float-only
+// Partner returns the float or complex type in which division and the float-only
 // functions of t are computed.
 func (t Type) Partner() Type {
 	switch {
-	case t.IsFloat() || t == String || t == Invalid:
+	case t.IsInexact() || t == String || t == Invalid:
 		return t
 	case t.Size() == 8:
 		return Float64

@@ -20,6 +20,9 @@ var (
 	Numeric  = Numbers | Bools
 	All      = Numeric | Strings
 
+	// Kernels know no complex numbers, so the sets above have none.
+	Complexes = setOf(pair)
+
 	Float8s Set = 1<<Float8E4M3FN | 1<<Float8E4M3FNUZ | 1<<Float8E5M2 | 1<<Float8E5M2FNUZ | 1<<Float8E8M0
 )
 
@@ -52,7 +55,7 @@ func (s Set) String() string {
 	for _, family := range []struct {
 		set  Set
 		name string
-	}{{Bools, "bool"}, {Integers, "integers"}, {Floats, "floats"}} {
+	}{{Bools, "bool"}, {Integers, "integers"}, {Floats, "floats"}, {Complexes, "complex"}} {
 		if s&family.set == family.set {
 			words = append(words, family.name)
 			s &^= family.set

@@ -204,10 +204,15 @@ func (w *writer) apply(c call, wanted func(result int) bool) ([]*value, error) {
 	return out, nil
 }
 
+var errComplex = fault.New(fault.Unsupported, "cannot be saved, as ONNX has no operators for complex numbers")
+
 func (w *writer) translate(c *call, wanted func(result int) bool) ([]*value, error) {
 	sized := !slices.ContainsFunc(c.In, func(v *value) bool { return !v.Type().Known() })
 	if slices.ContainsFunc(c.In, func(v *value) bool { return v.Type().Unranked }) {
 		return nil, fault.New(fault.Unsupported, "cannot be saved, as the rank of an operand is not known")
+	}
+	if slices.ContainsFunc(c.In, (*value).IsComplex) || c.Op == &op.Complex || c.Op == &op.AsComplex {
+		return nil, errComplex
 	}
 	if slices.Contains(builtin, c.Op) {
 		if y := rewrite(c, sized); y != nil {
@@ -215,6 +220,9 @@ func (w *writer) translate(c *call, wanted func(result int) bool) ([]*value, err
 		}
 		if write := formOf(c, sized); write != nil {
 			y := (&call{Op: c.Op, Attrs: c.Attrs, In: slices.Clone(c.In)}).Apply()[0]
+			if y.IsComplex() {
+				return nil, errComplex
+			}
 			if y.Err() == nil {
 				w.terms[y] = w.cast(write(w, c, y.Type()), y.DType())
 			}
