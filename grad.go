@@ -33,8 +33,9 @@ func Aux[T any](structure *T) GradOption { return aux[T]{structure} }
 // Grad returns fn(at), and the gradient of its sum for each tensor in at.
 //
 // P is *Tensor, or a struct, slice or map of tensors, and grad has the same
-// structure, types and shapes. The gradient for a tensor that is not of floats is
-// zero. If anything fails, value and all of grad carry the error.
+// structure, types and shapes. The gradient for a tensor of integers, bools or strings is
+// zero. That for a complex one holds the gradients for its two parts, so a step against it descends.
+// If anything fails, value and all of grad carry the error.
 //
 // On plain tensors fn runs eagerly, so it may read values with [Item] and branch on
 // them, and the gradients are new dense tensors. Grad nests, and works inside
@@ -45,7 +46,7 @@ func Grad[P any](fn func(P) *Tensor, at P, opts ...GradOption) (value *Tensor, g
 		return failed("grad", err), grad
 	}
 	refuse := func(err error) (*Tensor, P) { return failure[*Tensor](err), rebuild(at, failAll(params.leaves, err)) }
-	tape, err := watch("grad", params.leaves, fn == nil)
+	tape, err := watch("grad", params.leaves, nil, fn == nil)
 	if err != nil {
 		return refuse(err)
 	}
@@ -64,7 +65,10 @@ func Grad[P any](fn func(P) *Tensor, at P, opts ...GradOption) (value *Tensor, g
 		defer restore(leaves) // Closing the tape replaces them in this list.
 	}
 	var grads []*graph.Value
-	if err = cmp.Or(tensor(y[0]).Err(), graph.MisuseOf(tape.Leaves...).LostWrite); err == nil {
+	if err = cmp.Or(tensor(y[0]).Err(), checkTraced(tape, y)); err == nil && y[0].IsComplex() {
+		err = graph.Blame("grad", fault.New(fault.DType, "the result is complex: take its Real or its Abs"))
+	}
+	if err == nil {
 		grads, err = op.Pullback(tape.Leaves, y, []*graph.Value{nil})
 	}
 	if tape.Close(append(results, grads)...); err != nil {
@@ -88,7 +92,7 @@ func VJP[P, Out any](fn func(P) Out, at P) (out Out, pullback func(cotangent Out
 	}
 	primals := owned(params.leaves, params.leaves) // Later writes to at must not show.
 	refuse := func(err error) P { return rebuild(at, failAll(params.leaves, err)) }
-	tape, err := watch("vjp", primals, fn == nil)
+	tape, err := watch("vjp", primals, nil, fn == nil)
 	if err != nil {
 		return failure[Out](err), func(Out) P { return refuse(err) }
 	}
@@ -125,14 +129,14 @@ func VJP[P, Out any](fn func(P) Out, at P) (out Out, pullback func(cotangent Out
 	}
 }
 
-func watch(name string, params []*graph.Value, noFunction bool) (*graph.Tape, error) {
+func watch(name string, params, others []*graph.Value, noFunction bool) (*graph.Tape, error) {
 	if err := graph.FirstError(params); err != nil {
 		return nil, err
 	}
 	if noFunction {
 		return nil, graph.Blame(name, errNilFunction)
 	}
-	tape, err := graph.Watch(params, nil)
+	tape, err := graph.Watch(params, others)
 	if err != nil {
 		return nil, graph.Blame(name, err)
 	}
@@ -182,7 +186,11 @@ type GradRule func(in []*Tensor, out, grad *Tensor) []*Tensor
 
 // partials applies the rule for the engine.
 func (rule GradRule) partials(in []*graph.Value, y, g *graph.Value) []*graph.Value {
-	grads := rule(tensors(in), tensor(y), tensor(op.As(g, y.DType())))
+	return checkPartials(rule(tensors(in), tensor(y), tensor(op.As(g, y.DType()))), in, y, g)
+}
+
+// checkPartials returns the gradients that a user's rule has given for the operands of a result y.
+func checkPartials(grads []*Tensor, in []*graph.Value, y, g *graph.Value) []*graph.Value {
 	if err := graph.MisuseOf(y, g).LostWrite; err != nil {
 		return failAll(in, err)
 	}

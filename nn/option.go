@@ -12,18 +12,16 @@ import (
 )
 
 // Option adjusts a layer or a loss. Of two that set the same thing, the later holds.
-type Option struct {
-	name  string // Of the function that made it.
-	param string // Of the op.
-	value any
-}
+type Option bridge.Option
+
+func option(name, param string, value any) Option { return Option(bridge.NewOption(name, param, value)) }
 
 // optional returns an option whose tensor may be nil, for none.
 func optional(name, param string, t *weft.Tensor) Option {
 	if t == nil {
-		return Option{name, param, nil}
+		return option(name, param, nil)
 	}
-	return Option{name, param, bridge.Value(t)}
+	return option(name, param, bridge.Value(t))
 }
 
 // Weight multiplies the result of a normalisation, unless it is nil.
@@ -33,38 +31,38 @@ func Weight(weight *weft.Tensor) Option { return optional("Weight", "weight", we
 func Bias(bias *weft.Tensor) Option { return optional("Bias", "bias", bias) }
 
 // Stride sets the step between windows: one for all spatial axes, or one for each.
-func Stride(steps ...int) Option { return Option{"Stride", "stride", slices.Clone(steps)} }
+func Stride(steps ...int) Option { return option("Stride", "stride", slices.Clone(steps)} )
 
 // Dilation sets the step between the cells of a window: one for all spatial axes,
 // or one for each. The default is 1.
-func Dilation(steps ...int) Option { return Option{"Dilation", "dilation", slices.Clone(steps)} }
+func Dilation(steps ...int) Option { return option("Dilation", "dilation", slices.Clone(steps)} )
 
 // Padding widens the input at both ends of its spatial axes. Give one width for
 // all, one for each axis, or the width before each axis and then the width after
 // each. The default is 0.
-func Padding(widths ...int) Option { return Option{"Padding", "padding", slices.Clone(widths)} }
+func Padding(widths ...int) Option { return option("Padding", "padding", slices.Clone(widths)} )
 
 // OutputPadding lengthens the result of [ConvTranspose] at the end of its spatial
 // axes: by one width for all, or one for each.
 func OutputPadding(widths ...int) Option {
-	return Option{"OutputPadding", "output_padding", slices.Clone(widths)}
+	return option("OutputPadding", "output_padding", slices.Clone(widths))
 }
 
 // Groups splits the channels of a convolution into n runs that do not mix. With
 // as many groups as channels it is depthwise.
-func Groups(n int) Option { return Option{"Groups", "groups", n} }
+func Groups(n int) Option { return option("Groups", "groups", n} )
 
 // CeilMode lets the last window of a pool hang over the end of the input.
-func CeilMode() Option { return Option{"CeilMode", "ceil_mode", true} }
+func CeilMode() Option { return option("CeilMode", "ceil_mode", true} )
 
 // CountPadding makes [AvgPool] count the padding's zeros, as PyTorch does by default.
-func CountPadding() Option { return Option{"CountPadding", "count_padding", true} }
+func CountPadding() Option { return option("CountPadding", "count_padding", true} )
 
 // Axes sets the axes over which to normalise. The default is the last.
-func Axes(axes ...int) Option { return Option{"Axes", "axis", slices.Clone(axes)} }
+func Axes(axes ...int) Option { return option("Axes", "axis", slices.Clone(axes)} )
 
 // Epsilon sets what a normalisation adds to the variance. The default is 1e-5.
-func Epsilon(eps float64) Option { return Option{"Epsilon", "eps", eps} }
+func Epsilon(eps float64) Option { return option("Epsilon", "eps", eps} )
 
 // Mask restricts [Attention]. It broadcasts to the scores, [..., queries, keys].
 // A bool mask is true where a query may look, and any other is added to the scores.
@@ -72,63 +70,32 @@ func Epsilon(eps float64) Option { return Option{"Epsilon", "eps", eps} }
 func Mask(mask *weft.Tensor) Option { return optional("Mask", "mask", mask) }
 
 // Causal lets query i of [Attention] look only at the keys up to i.
-func Causal() Option { return Option{"Causal", "offset", 0} }
+func Causal() Option { return option("Causal", "offset", 0} )
 
 // CausalFrom lets query i of [Attention] look only at the keys up to i+offset, as
 // when offset earlier positions are in a cache. The offset is an integer, or a tensor
 // of integers that broadcasts to the axes before the queries, such as [batch, 1].
 // Make it an input of a compiled function, and a cache of fixed capacity needs one plan.
 func CausalFrom(offset any) Option {
-	v := operand(offset)
+	v := bridge.Operand(offset)
 	return Option{"CausalFrom", "offset", v.As(v.DType())} // A bare number would be compiled into eager calls.
 }
 
 // Scale sets the factor of [Attention]'s scores. The default is 1/√features.
-func Scale(factor float64) Option { return Option{"Scale", "scale", factor} }
+func Scale(factor float64) Option { return option("Scale", "scale", factor} )
 
 // PerExample makes a loss return that of each example instead of their mean.
-func PerExample() Option { return Option{"PerExample", "reduce", false} }
+func PerExample() Option { return option("PerExample", "reduce", false} )
 
 // LabelSmoothing makes [CrossEntropy] spread a share of each target, from 0 to 1,
 // evenly over the classes.
-func LabelSmoothing(share float64) Option { return Option{"LabelSmoothing", "label_smoothing", share} }
+func LabelSmoothing(share float64) Option { return option("LabelSmoothing", "label_smoothing", share} )
 
 // IgnoreLabel gives the examples with this label no loss in [CrossEntropy], and
 // leaves them out of the mean. The mean of no examples is then 0.
-func IgnoreLabel(label int) Option { return Option{"IgnoreLabel", "ignore_label", label} }
-
-var eager = compile.Eager(context.Background())
+func IgnoreLabel(label int) Option { return option("IgnoreLabel", "ignore_label", label} )
 
 // apply calls an op with its leading arguments, and with options for the others.
 func apply(o *graph.Op, opts []Option, leading ...any) *weft.Tensor {
-	args := make([]any, len(o.Params))
-	given := make([]*graph.Value, 0, 8)
-	for i, arg := range leading {
-		t, _ := arg.(*weft.Tensor)
-		given = append(given, bridge.Value(t))
-		args[i] = arg
-		if o.Params[i].IsTensor() {
-			args[i] = operand(arg)
-		}
-	}
-	for _, opt := range opts {
-		i := slices.IndexFunc(o.Params, func(p graph.Param) bool { return p.Name == opt.param })
-		if i < len(leading) {
-			return bridge.Tensor(graph.Failed(o.Name,
-				fault.New(fault.Argument, "the option %q does not apply", opt.name)))
-		}
-		v, _ := opt.value.(*graph.Value)
-		args[i], given = opt.value, append(given, v)
-	}
-	if err := graph.Together(given...); err != nil {
-		return bridge.Tensor(graph.Failed(o.Name, err))
-	}
-	return bridge.Tensor(o.Under(eager, args...)[0])
-}
-
-func operand(x any) *graph.Value {
-	if t, ok := x.(*weft.Tensor); ok {
-		x = bridge.Value(t)
-	}
-	return graph.Operand(x)
+	return bridge.Tensor(bridge.Apply(o, opts, leading...)[0])
 }

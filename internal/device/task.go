@@ -112,6 +112,8 @@ type Executor interface {
 	// SortRows sorts each row of a small dense matrix of uint32 or uint64, with a row in
 	// each lane of a vector. It reports whether the host has vectors for that.
 	SortRows(words array.Array) bool
+	// Backend returns what makes the host's kernels. It is comparable.
+	Backend() kernel.Backend
 }
 
 // IndexError is the error for an index from data that lies outside its axis.

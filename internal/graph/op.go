@@ -29,6 +29,8 @@ type Op struct {
 	// can run.
 	Infer func(c *Call) (Type, error)
 
+	// InferAll is Infer for a composite with several results.
+	InferAll func(c *Call) ([]Type, error)
 	// Grad returns the gradient for operand i, given the result y and its
 	// gradient g, or nil for zero. It may be left broadcast and in any float type.
 	Grad func(c *Call, y, g *Value, i int) *Value

@@ -64,7 +64,7 @@ func (t *Trace) record(c *Call) ([]*Value, error) {
 func (c *Call) predict() ([]Type, error) {
 	open := c.Op.Results
 	if open == nil {
-		open = []Type{Unknown}
+		open = slices.Repeat([]Type{Unknown}, max(1, len(c.Op.Fields)))
 	}
 	sized, ranked := true, true
 	for _, v := range c.In {
@@ -74,10 +74,16 @@ func (c *Call) predict() ([]Type, error) {
 		sized, ranked = sized && v.Type().Known(), ranked && v.flags&unranked == 0
 	}
 	switch {
-	case c.Op.Declared || c.Op.Concrete && !sized && c.Op.Infer == nil || c.Op.NeedsRank && !ranked:
+	case c.Op.Declared || c.Op.Concrete && !sized && c.Op.Infer == nil && c.Op.InferAll == nil ||
+		c.Op.NeedsRank && !ranked:
 		return open, nil
 	case !ranked:
 		return c.predictUnranked()
+	case c.Op.InferAll != nil:
+		if err := c.checkType(); err != nil {
+			return nil, err
+		}
+		return c.Op.InferAll(c)
 	case c.Op.Infer != nil || c.Op.Element != nil && !c.onComplex():
 		typ, sig, err := c.infer()
 		if err == nil && c.Op.Element != nil {

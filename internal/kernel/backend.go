@@ -17,6 +17,8 @@ type Backend interface {
 	// bytes in operand 0, and the greater in operand 1. They have one stride between rows, and
 	// a row is whole vectors. The kernel is nil if there are no vectors.
 	Exchange(size int) Kernel
+	// Butterfly returns a kernel for tiles whose rows are whole vectors, or nil if there are no vectors.
+	Butterfly(Butterfly) Kernel
 }
 
 // PieceBytes is the size of the pieces of a vector, within which every machine moves bytes quickly.

@@ -55,8 +55,13 @@ func init() {
 	})
 	define(&SquaredDifference, definition{
 		Name: "squared_difference", Fused: true, Doc: "(x1 - x2) squared.",
-		Params:  params(graph.Tensor("x1"), graph.Tensor("x2")),
-		Compose: func(c *call) *value { return Square.Of(Sub.Of(c.In[0], c.In[1])) },
+		Params: params(graph.Tensor("x1"), graph.Tensor("x2")),
+		Compose: func(c *call) *value {
+			if t, _ := graph.Promote(c.In...); t.IsNarrowFloat() {
+				return As(Square.Of(Sub.Of(widened(As(c.In[0], t)), As(c.In[1], t))), t)
+			}
+			return Square.Of(Sub.Of(c.In[0], c.In[1]))
+		},
 	})
 	binary(&Maximum, definition{Name: "maximum", Doc: "The greater of x1 and x2; NaN if either is."},
 		same, lane.Maximum, winner(&Greater), mirrored(winner(&Greater)))

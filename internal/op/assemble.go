@@ -104,18 +104,21 @@ func init() {
 			return append(parts, graph.Part{In: 0, Window: l})
 		},
 		Grad: func(c *call, _, g *value, i int) *value {
-			inside := make([]shape.Index, g.Rank())
-			for axis, before := range c.Ints("before") {
-				inside[axis] = shape.Index{
-					Kind: shape.Span, Start: before, Stop: before + c.In[0].Shape()[axis], Step: 1,
-				}
-			}
 			if i == 0 {
-				return Slice.Of(g, inside)
+				return Slice.Of(g, inside(c.In[0], c.Ints("before")))
 			}
-			return With.Of(g, 0, inside)
+			return With.Of(g, 0, inside(c.In[0], c.Ints("before")))
 		},
 	})
+}
+
+// inside returns the subscript at which x lies once it has been padded by so much before each axis.
+func inside(x *value, before []int) []shape.Index {
+	at := make([]shape.Index, len(before))
+	for axis, start := range before {
+		at[axis] = shape.Index{Kind: shape.Span, Start: start, Stop: start + x.Shape()[axis], Step: 1}
+	}
+	return at
 }
 
 func concatType(c *call) (graph.Type, error) {

@@ -140,26 +140,14 @@ func stage(name string, control *graph.Control, like, operands []*value, results
 ) ([]*value, error) {
 	o := &graph.Op{Name: name, Control: control, Declared: true, Pullback: pullback}
 	o.Results = append([]graph.Type{}, results...) // Nil would stand for one result.
-	o.ComposeAll = func(c *call) []*value {
-		out, err := replay(c)
-		if err != nil {
-			return failed(err)
-		}
-		return out
-	}
+	o.ComposeAll = func(c *call) []*value { return orFailed(replay(c)) }
 	out := (&call{Op: o, In: operands}).Stage(like)
 	return slices.Clone(out), graph.FirstError(out)
 }
 
 // running returns a graph as a body, for an op that holds it.
 func running(c *call, g *graph.Graph) graph.Body {
-	return func(in []*value) []*value {
-		out, err := c.Run(g, in)
-		if err != nil {
-			return failed(err)
-		}
-		return out
-	}
+	return func(in []*value) []*value { return orFailed(c.Run(g, in)) }
 }
 
 // condition returns a bool of one element as a scalar.

@@ -15,10 +15,13 @@ import (
 // function is a differentiable function with a scalar result.
 type function func(in []*value) *value
 
+// undifferentiated are StopGradient, and the primitives whose gradients go by way of the composites that call them.
+var undifferentiated = []*graph.Op{&op.StopGradient, &op.LU, &op.LUSolve, &op.Decomposition}
+
 func TestEveryOpHasTheDerivativesThatFiniteDifferencesGive(t *testing.T) {
 	eachSampleAndComplex(t, func(t *testing.T, o *graph.Op, args arguments) {
-		if o == &op.StopGradient {
-			t.Skip("its purpose is a gradient that differs from the slope")
+		if slices.Contains(undifferentiated, o) {
+			t.Skip("its gradient is not its slope")
 		}
 		f := func(in []*value) *value { return condensed(o.All(args.with(in)...)) }
 		compareSlopes(t, "first", f, args.inputs())

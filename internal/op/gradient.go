@@ -66,11 +66,7 @@ func recordPullback(leaves, outputs, weights []*value) ([]*value, error) {
 	}
 	pullback.ComposeAll = func(c *call) []*value {
 		// The compiler shares this forward pass with the one that was recorded.
-		results, err := PullbackOf(c.Env, forward, c.In[:len(leaves)], c.In[len(leaves):inputs], c.In[inputs:])
-		if err != nil {
-			return []*value{graph.Carry(err)}
-		}
-		return results
+		return orFailed(PullbackOf(c.Env, forward, c.In[:len(leaves)], c.In[len(leaves):inputs], c.In[inputs:]))
 	}
 	grads := (&call{Op: pullback, In: slices.Concat(leaves, used, weights)}).Apply()
 	return grads, graph.FirstError(grads)
@@ -131,9 +127,13 @@ func backward(leaves, outputs, weights []*value) ([]*value, error) {
 			delete(grads, y)
 		}
 		done := n.Differentiating()
-		partials, err := partialsOf(n, incoming, wanted)
+		flags := make([]bool, len(n.In))
+		for i, x := range n.In {
+			flags[i] = wanted(x)
+		}
+		partials, err := partialsOf(&n.Call, n.Out, incoming, flags)
 		for i := 0; err == nil && i < len(partials); i++ {
-			if partials[i] != nil && wanted(n.In[i]) {
+			if partials[i] != nil && flags[i] {
 				err = add(n.In[i], partials[i])
 			}
 		}
@@ -153,35 +153,33 @@ func backward(leaves, outputs, weights []*value) ([]*value, error) {
 	return result, graph.FirstError(result)
 }
 
-func partialsOf(n *graph.Node, grads []*value, wanted func(*value) bool) ([]*value, error) {
-	if n.Op.Pullback != nil {
-		flags := make([]bool, len(n.In))
-		for i, x := range n.In {
-			flags[i] = wanted(x)
-		}
-		partials := n.Op.Pullback(&n.Call, n.Out, grads, flags)
+// partialsOf applies whichever kind of gradient rule an op has.
+func partialsOf(c *call, results, grads []*value, wanted []bool) ([]*value, error) {
+	if c.Op.Pullback != nil {
+		partials := c.Op.Pullback(c, results, grads, wanted)
 		if partials[0] != nil && partials[0].Err() != nil {
 			return nil, partials[0].Err()
 		}
 		return partials, nil
 	}
-	g := grads[0]
-	if n.Op.Grads != nil {
-		return n.Op.Grads(&n.Call, n.Out[0], g), nil
+	if c.Op.Grads != nil {
+		return c.Op.Grads(c, results[0], grads[0]), nil
 	}
-	partials := make([]*value, len(n.In))
-	for i, x := range n.In {
-		if !wanted(x) {
+	partials := make([]*value, len(c.In))
+	for i := range partials {
+		if !wanted[i] {
 			continue
 		}
-		if n.Op.Grad == nil {
-			return nil, fault.New(fault.Unsupported, "the op has no gradient; give it one, "+
-				"or use StopGradient on its operands")
+		if c.Op.Grad == nil {
+			return nil, ErrNoGradient
 		}
-		partials[i] = n.Op.Grad(&n.Call, n.Out[0], g, i)
+		partials[i] = c.Op.Grad(c, results[0], grads[0], i)
 	}
 	return partials, nil
 }
+
+// ErrNoGradient is the error for a gradient through an op that has no rule.
+var ErrNoGradient = fault.New(fault.Unsupported, "the op has no gradient; give it one, or use StopGradient on its operands")
 
 // fit gives a gradient the shape of the value that it is for, by summing the axes along
 // which that value was broadcast. The gradient of a half float is a float32 until it

@@ -3,13 +3,14 @@ package op
 import (
 	"cmp"
 
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
 )
 
 // The products and sums of linear algebra, other than [MatMul] and [Einsum].
-var TensorDot, Dot, VecDot, Outer, Trace graph.Op
+var TensorDot, Dot, VecDot, Outer, Cross, Trace graph.Op
 
 func init() {
 	x1, x2 := graph.Tensor("x1"), graph.Tensor("x2")
@@ -41,6 +42,10 @@ func init() {
 		Compose: func(c *call) *value {
 			return Mul.Of(ExpandDims.Of(Reshape.Of(c.In[0], -1), 1), Reshape.Of(c.In[1], -1))
 		},
+	})
+	define(&Cross, definition{
+		Name: "cross", Fused: true, Doc: "The cross product of the vectors of 3 along an axis of each operand.",
+		Params: params(x1, x2, graph.Int("axis").Or(-1)), Types: dtype.Numbers | dtype.Complexes, Compose: cross,
 	})
 	define(&Trace, definition{
 		Name: "trace", Doc: "The sum of the diagonal of the last two axes, or of the one offset above it.",
@@ -113,4 +118,27 @@ func vecDot(c *call) *value {
 	}
 	return Sum.Of(Mul.Of(MoveAxis.Of(ordered(As(conjugate(a), t)), i, -1), MoveAxis.Of(ordered(As(b, t)), j, -1)),
 		-1, false, t)
+}
+
+func cross(c *call) *value {
+	var vectors [2][3]*value
+	for i, x := range c.In {
+		axis, err := shape.Axis(c.Int("axis"), x.Rank())
+		if err != nil {
+			return graph.Carry(err)
+		}
+		if _, ok := shape.Unify(x.Shape()[axis], 3); !ok {
+			return graph.Failf(fault.Shape, "axis %d of %s must have 3 elements", axis, shape.Format(x.Shape()))
+		}
+		copy(vectors[i][:], graph.Results(Split.All(x, 3, axis), 3))
+		for k, component := range vectors[i] {
+			vectors[i][k] = Squeeze.Of(component, axis)
+		}
+	}
+	a, b, components := vectors[0], vectors[1], make([]*value, 3)
+	for k := range components {
+		i, j := (k+1)%3, (k+2)%3
+		components[k] = Sub.Of(Mul.Of(a[i], b[j]), Mul.Of(a[j], b[i]))
+	}
+	return Stack.Of(components, c.Int("axis"))
 }

@@ -72,5 +72,13 @@ func within(c *call, o *graph.Op, args ...any) *value { return o.Under(c.Env, ar
 // failed returns the results of a composite that has several and fails.
 func failed(err error) []*value { return []*value{graph.Carry(err)} }
 
+// orFailed returns results, or else [failed] for an error.
+func orFailed(results []*value, err error) []*value {
+	if err != nil {
+		return failed(err)
+	}
+	return results
+}
+
 // axesFrom returns count consecutive axes.
 func axesFrom(first, count int) []int { return shape.Iota(first + count)[first:] }

@@ -213,7 +213,7 @@ func TestLossesOfLogitsHaveRightGradientsOverTheWholeRange(t *testing.T) {
 
 // multiplying are the composites that multiply inputs with each other on the way to their
 // result, so that they are swept only where such a product and its gradient fit float32.
-var multiplying = strings.Fields(`attention batch_norm einsum group_norm layer_norm norm_pool rms_norm`)
+var multiplying = strings.Fields(`attention batch_norm einsum group_norm layer_norm norm_pool rms_norm solve_triangular`)
 
 // scaled returns the floats among the values times 2**exponent, rounded to the format, in type t.
 func (f format) scaled(values []*value, exponent int, t dtype.Type) []*value {
@@ -231,7 +231,7 @@ func TestEveryGradientAgreesWithFloat64AtEveryScale(t *testing.T) {
 	eachSample(t, func(t *testing.T, o *graph.Op, args arguments) {
 		inputs := args.inputs()
 		if slopes[o.Name] != nil || !slices.ContainsFunc(inputs, func(v *value) bool { return v.DType().IsFloat() }) ||
-			o == &op.Arange { // Its inputs are its size.
+			slices.Contains(undifferentiated, o) || o == &op.Arange { // Its inputs are its size.
 			return
 		}
 		apply := func(in []*value) []*value { return o.All(args.with(in)...) }

@@ -113,6 +113,9 @@ func TestEveryOpInfersItsTypeFromSymbolicSizesAndCompilesToItsEagerResult(t *tes
 
 func TestEveryGradientCompilesToItsEagerResult(t *testing.T) {
 	eachSampleAndComplex(t, func(t *testing.T, o *graph.Op, args arguments) {
+		if o == &op.LU || o == &op.Decomposition {
+			return // They have none.
+		}
 		f := func(in []*value) *value { return op.Sum.Of(op.Sin.Of(o.Of(args.with(in)...))) }
 		checkCompiled(t, o, func(in []*value) []*value { return gradient(f, in) }, args.inputs(), 1e-12)
 	})

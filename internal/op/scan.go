@@ -138,14 +138,33 @@ func (s Sweep) step(env *graph.Env, carry []*value, i, steps int, body graph.Bod
 	return out, checkCarried("scan", s.Carry, out)
 }
 
-// enclose traces the body, and returns it with the operands of its node.
-func (s Sweep) enclose(like []*value, body graph.Body) (*graph.Graph, []*value, error) {
-	types := graph.TypesOf(slices.Concat(s.Carry, s.Sliced))
-	for i := len(s.Carry); i < len(types); i++ {
-		if !types[i].Unranked {
-			types[i].Shape = types[i].Shape[1:]
+// slicedTypes returns the types of slices along the first axis of the values.
+func slicedTypes(values []*value) []graph.Type {
+	types := graph.TypesOf(values)
+	for i, t := range types {
+		if !t.Unranked {
+			types[i].Shape = t.Shape[1:]
 		}
 	}
+	return types
+}
+
+// stackTypes gives each of the types a new first axis of size n.
+func stackTypes(types []graph.Type, n int) error {
+	for i, t := range types {
+		if !t.Unranked {
+			types[i].Shape = append([]int{n}, t.Shape...)
+		}
+		if err := shape.CheckLimits(types[i].Shape); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// enclose traces the body, and returns it with the operands of its node.
+func (s Sweep) enclose(like []*value, body graph.Body) (*graph.Graph, []*value, error) {
+	types := append(graph.TypesOf(s.Carry), slicedTypes(s.Sliced)...)
 	bodies, rest, err := enclose(like, types, s.Fixed, body)
 	if err != nil {
 		return nil, nil, err
@@ -189,13 +208,8 @@ func (s Sweep) node(like []*value, staging graph.Staging, steps int, body graph.
 		return nil, err
 	}
 	types := graph.TypesOf(slices.Concat(s.Carry, g.OutputValues()[carried:]))
-	for i := carried; i < len(types); i++ {
-		if !types[i].Unranked {
-			types[i].Shape = append([]int{steps}, types[i].Shape...)
-		}
-		if err := shape.CheckLimits(types[i].Shape); err != nil {
-			return nil, graph.Blame("scan", err)
-		}
+	if err := stackTypes(types[carried:], steps); err != nil {
+		return nil, graph.Blame("scan", err)
 	}
 	control := &graph.Control{
 		Kind: graph.Scan, Bodies: []*graph.Graph{g},

@@ -1,6 +1,10 @@
 package op
 
-import "github.com/weft/weft/internal/graph"
+import (
+	"slices"
+
+	"github.com/weft/weft/internal/graph"
+)
 
 // untaped returns f of the operands. An eager tape keeps all that is computed under it,
 // in case that is differentiated in turn. Here it keeps only the operands, and f runs
@@ -40,6 +44,25 @@ func withGradient(y *value, operands []*value, rule func(operands []*value, g *v
 		Grads: func(c *call, _, g *value) []*value { return append([]*value{nil}, rule(c.In[1:], g)...) },
 	}
 	return view.Of(y, operands)
+}
+
+// ResultRule returns the gradient that result i of an op, whose own gradient is g, sends to each operand.
+type ResultRule func(operands, results []*graph.Value, i int, g *graph.Value) []*graph.Value
+
+// WithRules is [withGradient] for the several results of an op, to which no gradient leads from the
+// operands otherwise. Each result has a gradient of its own, so one that is not used adds nothing, not even NaN.
+func WithRules(name string, results, operands []*graph.Value, rule ResultRule) []*graph.Value {
+	if graph.FirstError(results) != nil || !slices.ContainsFunc(operands, (*value).Traced) {
+		return results
+	}
+	n, ruled := len(operands), make([]*value, len(results))
+	for i, y := range results {
+		ruled[i] = gradientRule(name, func(c *call, _, g *value) []*value {
+			operands, results := c.In[1:1+n], c.In[1+n:]
+			return rule(operands, WithRules(name, results, operands, rule), i, g)
+		}, graph.Tensors("operands")).Of(y, slices.Concat(operands, results))
+	}
+	return ruled
 }
 
 // gradientRule returns a view of a composite's result, whose gradient goes by a rule to the

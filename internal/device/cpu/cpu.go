@@ -20,6 +20,7 @@ import (
 	"github.com/weft/weft/internal/base/memory"
 	"github.com/weft/weft/internal/base/parallel"
 	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/kernel"
 )
 
 // Device is a host device.
@@ -197,6 +198,8 @@ const (
 )
 
 func (x executor) Context() context.Context { return x.ctx }
+
+func (x executor) Backend() kernel.Backend { return x.device.kernels.Backend }
 
 func (x executor) Do(t *device.Task) error { return x.device.Do(x.ctx, t) }
 

@@ -69,3 +69,4 @@ func (denied) Multiply(kernel.Multiply) (kernel.Kernel, error) { return nil, os.
 func (denied) Transpose(kernel.Transpose) kernel.Kernel        { return nil }
 func (denied) Shuffle(kernel.Shuffle) kernel.Kernel            { return nil }
 func (denied) Exchange(int) kernel.Kernel                      { return nil }
+func (denied) Butterfly(kernel.Butterfly) kernel.Kernel        { return nil }

@@ -25,6 +25,9 @@ func (Backend) Shuffle(kernel.Shuffle) kernel.Kernel { return nil }
 // Exchange implements [kernel.Backend].
 func (Backend) Exchange(int) kernel.Kernel { return nil }
 
+// Butterfly implements [kernel.Backend]. See the function of that name.
+func (Backend) Butterfly(kernel.Butterfly) kernel.Kernel { return nil }
+
 const vectorBytes = 32
 
 // Geometry implements [kernel.Backend].

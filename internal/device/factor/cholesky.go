@@ -1,0 +1,76 @@
+package factor
+
+import (
+	"math"
+
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/device"
+)
+
+// Cholesky fills out with the lower triangular L for which L·Lᴴ is the Hermitian matrix that has a's lower triangle.
+func Cholesky(x device.Executor, out, a array.Array) error {
+	return byType(a.DType, choleskyAll[float32], choleskyAll[float64], choleskyAll[complex128])(x, out, a)
+}
+
+func choleskyAll[T scalar](x device.Executor, out, a array.Array) error {
+	batch, steps := batchOf(a)
+	results, matrices := stackOf[T](out, batch), stackOf[T](a, batch)
+	return eachMatrix(x, batch, steps/6, func(w *work, i int) {
+		l := results.at(i)
+		l.assign(w, matrices.at(i))
+		cholesky(w, l)
+		for i := range l.rows {
+			clear(l.row(i)[i+1:])
+		}
+	})
+}
+
+// cholesky works in place, and may spoil the upper triangle.
+func cholesky[T scalar](w *work, a matrix[T]) {
+	n := a.rows
+	if n <= 2*leaf {
+		choleskyInGo(&a)
+		return
+	}
+	k := half(n)
+	corner, side := a.part(0, 0, k, k), a.part(k, 0, n-k, k)
+	cholesky(w, corner)
+	// side·cornerᴴ is known, and its transpose is a system for the transposed side.
+	substitute(w, corner.adjoint().transposed(), side.transposed(), Triangle{})
+	subtractLower(w, a.from(k, k), side)
+	cholesky(w, a.from(k, k))
+}
+
+func choleskyInGo[T scalar](a *matrix[T]) {
+	for i := range a.rows {
+		row := a.row(i)
+		for j := range i + 1 {
+			x, above := row[j], a.row(j)
+			for k, l := range above[:j] {
+				x -= row[k] * conjugate(l)
+			}
+			switch {
+			case j < i:
+				row[j] = x / above[j]
+			case realOf(x) > 0:
+				row[j] = number[T](math.Sqrt(realOf(x)), 0)
+			default:
+				check(indefinite)
+			}
+		}
+	}
+}
+
+// subtractLower takes f·fᴴ from the lower triangle of c, and from as little of the upper one as pays.
+func subtractLower[T scalar](w *work, c, f matrix[T]) {
+	const whole = 128
+	if c.rows <= whole {
+		subtract(w, c, f, f.adjoint())
+		return
+	}
+	k := half(c.rows)
+	upper, lower := f.splitRows(k)
+	subtractLower(w, c.part(0, 0, k, k), upper)
+	subtract(w, c.part(k, 0, lower.rows, k), lower, upper.adjoint())
+	subtractLower(w, c.from(k, k), lower)
+}
