@@ -216,8 +216,8 @@ func (f *Func[In, Out]) trace(in In, inputs tree, d device.Device) (*traced[Out]
 	if err != nil {
 		return nil, err
 	}
-	named := tree{names: []string{}}
-	if err := named.collect(&result); err != nil {
+	named, err := flattenNamed(result)
+	if err != nil {
 		return nil, err
 	}
 	ports := make([]graph.Port, len(outputs.leaves))
