@@ -22,6 +22,7 @@ import (
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/memory"
 	"github.com/weft/weft/internal/bridge"
+	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/onnx/load"
 	"github.com/weft/weft/internal/onnx/ops"
 	"github.com/weft/weft/internal/onnx/pb"
@@ -89,7 +90,9 @@ func readModel(open func() (fs.File, error)) (*pb.Model, error) {
 }
 
 func build(model *pb.Model, name string, folder load.Folder, opts []Option) (*weft.Graph, error) {
-	config := load.Config{Name: name, Folder: folder, Operators: map[ops.Name]*ops.Operator{}}
+	config := load.Config{
+		Name: name, Folder: folder, Operators: map[ops.Name]*ops.Operator{}, Weights: map[string]*graph.Value{},
+	}
 	for _, o := range opts {
 		if o.apply != nil {
 			o.apply(&config)

@@ -19,6 +19,26 @@ func KeepInputs(names ...string) Option {
 	return Option{func(c *load.Config) { c.Inputs = append(c.Inputs, names...) }}
 }
 
+// KeepOutputs makes outputs of the named inner values, such as the features before a
+// model's last layer. They follow the model's own outputs, which [weft.Graph.SelectOutputs]
+// can drop. A name is that of a node's output outside any subgraph, of an input or of a weight.
+func KeepOutputs(names ...string) Option {
+	return Option{func(c *load.Config) { c.Outputs = append(c.Outputs, names...) }}
+}
+
+// ReplaceWeights gives the named weights other elements, which each load copies. [Save]
+// then writes the model as it was, with those in place of its own.
+//
+// A name must be one that [Weights] lists, and the tensor must have that weight's type and
+// shape. Weights of fewer than 8 bits cannot be replaced.
+func ReplaceWeights(weights weft.Values) Option {
+	return Option{func(c *load.Config) {
+		for name, t := range weights {
+			c.Weights[name] = bridge.Value(t.Clone())
+		}
+	}}
+}
+
 // CustomOperator supplies an operator, or replaces a built-in one. The default
 // domain is "".
 func CustomOperator(domain, opType string, operator Operator) Option {

@@ -3,7 +3,7 @@ package load
 import (
 	"slices"
 
-	"github.com/weft/weft/internal/onnx/ops"
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/onnx/pb"
 )
 
@@ -19,13 +19,12 @@ func exposeWeights(g *pb.Graph, names []string) {
 	}
 	// Some exporters write their weights as Constant nodes.
 	g.Nodes = slices.DeleteFunc(g.Nodes, func(n *pb.Node) bool {
-		constant := ops.NameOf(n.Domain, n.OpType) == ops.Name{Type: "Constant"}
-		value := find(n.Attributes, "value")
-		if !constant || len(n.Outputs) != 1 || !hidden[n.Outputs[0]] || value == nil || value.Tensor == nil {
+		t := constantTensor(n)
+		if t == nil || !hidden[n.Outputs[0]] {
 			return false
 		}
-		value.Tensor.Name = n.Outputs[0]
-		g.Initializers = append(g.Initializers, value.Tensor)
+		t.Name = n.Outputs[0]
+		g.Initializers = append(g.Initializers, t)
 		return true
 	})
 	expose := func(t *pb.Tensor, dims []int64) {
@@ -45,4 +44,46 @@ func exposeWeights(g *pb.Graph, names []string) {
 	for _, t := range g.SparseInitializers {
 		expose(t.Values, t.Dims)
 	}
+}
+
+// exposeValues adds the named values to the outputs of a graph, with the types that it states for them.
+func exposeValues(g *pb.Graph, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	types := map[string]*pb.Type{} // Nil for a value whose type is not stated.
+	for name := range weightsOf(g) {
+		types[name] = nil
+	}
+	for _, n := range g.Nodes {
+		for _, name := range n.Outputs {
+			types[name] = nil
+		}
+	}
+	for _, info := range g.Values {
+		if _, defined := types[info.Name]; defined {
+			types[info.Name] = info.Type
+		}
+	}
+	for _, info := range g.Inputs {
+		types[info.Name] = info.Type
+	}
+	for _, name := range names {
+		typ, defined := types[name]
+		if !defined || name == "" {
+			return noSuchValue(g, name)
+		}
+		if !slices.ContainsFunc(g.Outputs, func(info *pb.ValueInfo) bool { return info.Name == name }) {
+			g.Outputs = append(g.Outputs, &pb.ValueInfo{Name: name, Type: typ})
+		}
+	}
+	return nil
+}
+
+// noSuchValue helps whoever has the name of a node, as errors and profiles give it.
+func noSuchValue(g *pb.Graph, name string) error {
+	if i := slices.IndexFunc(g.Nodes, func(n *pb.Node) bool { return n.Name == name }); i >= 0 && name != "" {
+		return fault.New(fault.Argument, "%q is a node, not a value: its outputs are %q", name, g.Nodes[i].Outputs)
+	}
+	return fault.New(fault.Argument, "there is no value %q outside the model's subgraphs", name)
 }

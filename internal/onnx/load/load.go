@@ -21,6 +21,10 @@ type Config struct {
 	Operators map[ops.Name]*ops.Operator
 	// Inputs names the weights that are to be inputs, with their data as the default.
 	Inputs []string
+	// Outputs names the inner values that are to be outputs too.
+	Outputs []string
+	// Weights take the place of the model's own. Nobody else has their data.
+	Weights map[string]*graph.Value
 }
 
 // loader is the state of one load.
@@ -57,7 +61,13 @@ func Load(model *pb.Model, config Config) (*graph.Graph, []Refusal, error) {
 	for _, f := range model.Functions {
 		l.functions[functionName{ops.NameOf(f.Domain, f.Name), f.Overload}] = f
 	}
+	if err := replaceWeights(model.Graph, config.Weights); err != nil {
+		return nil, nil, err
+	}
 	exposeWeights(model.Graph, config.Inputs)
+	if err := exposeValues(model.Graph, config.Outputs); err != nil {
+		return nil, nil, err
+	}
 	opsets := map[string]int{}
 	if model.IRVersion < 3 {
 		opsets[""] = 1 // Opsets are younger than the format.

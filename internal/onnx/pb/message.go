@@ -40,10 +40,12 @@ type Graph struct {
 	Nodes              []*Node         `pb:"1"`
 	Name               string          `pb:"2"`
 	Initializers       []*Tensor       `pb:"5"`
+	Doc                string          `pb:"10"`
 	Inputs             []*ValueInfo    `pb:"11"`
 	Outputs            []*ValueInfo    `pb:"12"`
 	Values             []*ValueInfo    `pb:"13"`
 	SparseInitializers []*SparseTensor `pb:"15"`
+	Metadata           []*Entry        `pb:"16"`
 }
 
 // Function is a FunctionProto.
