@@ -16,13 +16,13 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/onnx"
+	"github.com/weft/weft/optim"
 )
 
 const (
 	classes  = 3
 	examples = 600
-	rate     = 0.2
-	momentum = 0.9
+	rate     = 0.03
 )
 
 // spirals returns points of shape [examples, 2], and the arm that each lies on.
@@ -40,8 +40,7 @@ type model []layer
 
 func newModel(seed int, widths ...int) (m model) {
 	for i, outputs := range widths[1:] {
-		weight := weft.RandomNormal(seed+i, weft.Float32, outputs, widths[i]).Mul(math.Sqrt(2 / float64(widths[i])))
-		m = append(m, layer{weight, weft.Zeros(weft.Float32, outputs)})
+		m = append(m, layer{nn.HeNormal(seed+i, weft.Float32, outputs, widths[i]), weft.Zeros(weft.Float32, outputs)})
 	}
 	return m
 }
@@ -56,31 +55,26 @@ func (m model) logits(x *weft.Tensor) *weft.Tensor {
 	return x
 }
 
-// plus returns m + factor × other.
-func (m model) plus(factor float64, other model) (sum model) {
-	for i, l := range m {
-		sum = append(sum, layer{l.Weight.Add(other[i].Weight.Mul(factor)), l.Bias.Add(other[i].Bias.Mul(factor))})
-	}
-	return sum
-}
-
-// state is what a step of gradient descent with momentum changes.
+// state is what a step of training changes.
 type state struct {
-	Model, Velocity model
-	Loss            *weft.Tensor
+	Model     model
+	Optimizer optim.State
+	Loss      *weft.Tensor
 }
 
 func train(ctx context.Context, out io.Writer, steps int) (model, error) {
 	points, labels := spirals(10)
-	step := weft.Compile(func(s state) state {
-		loss, grad := weft.Grad(func(m model) *weft.Tensor {
+	adam := optim.Adam[model](optim.Cosine(rate, 0, steps))
+	step := weft.Compile(func(s state) (next state) {
+		var grad model
+		next.Loss, grad = weft.Grad(func(m model) *weft.Tensor {
 			return nn.CrossEntropy(m.logits(points), labels)
 		}, s.Model)
-		velocity := grad.plus(momentum, s.Velocity)
-		return state{s.Model.plus(-rate, velocity), velocity, loss}
+		next.Model, next.Optimizer = adam.Step(s.Model, grad, s.Optimizer)
+		return next
 	})
 	m := newModel(0, 2, 32, 32, classes)
-	s := state{Model: m, Velocity: m.plus(-1, m), Loss: weft.Zeros(weft.Float32)}
+	s := state{m, adam.Init(m), weft.Zeros(weft.Float32)}
 	for i := range steps {
 		if err := step.RunInto(ctx, s, s); err != nil {
 			return nil, err
