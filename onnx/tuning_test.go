@@ -155,6 +155,7 @@ func TestKeptWeightsAreNotFoldedAndReachSubgraphs(t *testing.T) {
 	m := choosing()
 	m.Graph.Initializers[0].Name = "w"
 	m.Graph.Nodes = append(m.Graph.Nodes, nodeOf("k = Mul w w"))
+	want := map[string]weft.Values{"k": {"y": f32(15), "slope": f32(3)}, "w": {"y": f32(75), "slope": f32(30)}}
 	for kept, m := range map[string]*pb.Model{"k": choosing(), "w": m} {
 		g := must(onnx.LoadBytes(m.Encode(), onnx.KeepInputs(kept)))
 		gradient := func(in weft.Values) weft.Values {
@@ -162,9 +163,8 @@ func TestKeptWeightsAreNotFoldedAndReachSubgraphs(t *testing.T) {
 			return weft.Values{"y": y, "slope": slopes[kept]}
 		}
 		in := weft.Values{"p": weft.From(true), "q": weft.From(false), "x": f32(3), kept: f32(5)}
-		want := map[string]weft.Values{"k": {"y": f32(15), "slope": f32(3)}, "w": {"y": f32(75), "slope": f32(30)}}[kept]
-		sameValues(t, gradient(in), want)
-		sameValues(t, must(weft.Compile(gradient).Run(t.Context(), in)), want)
+		sameValues(t, gradient(in), want[kept])
+		sameValues(t, must(weft.Compile(gradient).Run(t.Context(), in)), want[kept])
 	}
 }
 
@@ -227,7 +227,8 @@ func TestAFineTunedResNetRunsInONNXRuntimeAtAnotherBatchSize(t *testing.T) {
 	theirs := inONNXRuntime(t, path, in)["logits"]
 	maps.Copy(in, s.Weights)
 	ours := must(g.Call(t.Context(), in))["logits"]
-	check(t, cases.Tolerance{Relative: 1e-4, Absolute: 1e-4}.Compare("logits", bridge.Value(ours), bridge.Value(theirs)))
+	tolerance := cases.Tolerance{Relative: 1e-4, Absolute: 1e-4}
+	check(t, tolerance.Compare("logits", bridge.Value(ours), bridge.Value(theirs)))
 }
 
 // A small step along the gradient must change the loss by its length times the gradient's norm.

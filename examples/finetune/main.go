@@ -219,10 +219,10 @@ func run(ctx context.Context, out io.Writer, args ...string) error {
 	var j job
 	flags := flag.NewFlagSet("finetune", flag.ExitOnError)
 	flags.StringVar(&j.model, "model", "examples/serve/model.onnx", "the classifier's ONNX `file`")
-	flags.StringVar(&j.weights, "weights", "constant_11,constant_13", "the `names` of the weights to train, with commas")
+	flags.StringVar(&j.weights, "weights", "constant_11,constant_13", "the weights to train, as `names` with commas")
 	flags.StringVar(&j.logits, "logits", "add_14", "the `name` of the output or inner value that holds the logits")
 	flags.StringVar(&j.data, "data", "", "an .npz or .safetensors `file` with the model's inputs, and labels")
-	flags.StringVar(&j.checkpoint, "checkpoint", "", "resume from this .safetensors `file` if it exists, and save to it")
+	flags.StringVar(&j.checkpoint, "checkpoint", "", "a .safetensors `file` to resume from, if any, and save to")
 	flags.StringVar(&j.output, "o", "", "save the tuned model to this ONNX `file`")
 	flags.IntVar(&j.steps, "steps", 300, "the number of steps, with those of the checkpoint")
 	flags.Float64Var(&j.rate, "rate", 0.05, "the learning rate")
