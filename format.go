@@ -3,6 +3,7 @@ package weft
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,9 +26,10 @@ const (
 // String prints the element type, the shape and the elements, laid out as NumPy
 // does. It is for people: it leaves out the middle of a tensor of more than 1000
 // elements, and unless t is a scalar it rounds to 8 digits and shortens long
-// strings. It prints the error that t carries, and of a tracer only the type.
+// strings. A complex number is written as 1+2j. It prints the error that t carries,
+// and of a tracer only the type.
 func (t *Tensor) String() string {
-	return t.describe(func(a array.Array) string { return newPrinter(a, spellElement).layOut(a.DType.IsFloat()) })
+	return t.describe(func(a array.Array) string { return newPrinter(a, spellElement).layOut(a.DType.IsInexact()) })
 }
 
 // describe returns t's type followed by the text for its elements, if it has any.
@@ -139,8 +141,12 @@ func (p *printer) spell(axis, offset int, word speller) {
 	}
 }
 
+// imaginaryPart matches from the sign of an imaginary part, which may have an exponent, to the end.
+var imaginaryPart = regexp.MustCompile(`[+-][^+-]+(e[+-]\d+)?j$`)
+
 // align pads the words of a matrix to one width, with the starts of strings, and the
-// decimal points or else the ends of numbers, one below the other.
+// points or else the ends of numbers, one below the other. The point of a complex
+// number is the sign between its parts.
 func (p *printer) align(byPoints bool) {
 	if len(p.shown) < 2 && len(strings.Join(p.words, " ")) <= printedColumns-2 {
 		return
@@ -149,7 +155,11 @@ func (p *printer) align(byPoints bool) {
 		if p.a.DType == dtype.String {
 			return 0, utf8.RuneCountInString(word)
 		}
-		if point := strings.IndexAny(word, ".e"); point >= 0 && byPoints {
+		point := strings.IndexAny(word, ".e")
+		if p.a.DType.IsComplex() {
+			point = len(word) - len(imaginaryPart.FindString(word))
+		}
+		if point >= 0 && byPoints {
 			return point, len(word) - point
 		}
 		return utf8.RuneCountInString(word), 0
@@ -200,8 +210,8 @@ func (p *printer) write(axis int) {
 func spellElement(a array.Array, offset int) string {
 	whole := len(a.Shape) == 0
 	switch {
-	case a.DType.IsFloat() && whole:
-		return spellFloat(a.DType, a.Float(offset), 17)
+	case a.DType.IsInexact() && whole:
+		return spellInexact(a, offset, 17)
 	case a.DType == dtype.String && whole:
 		return strconv.Quote(a.Get(offset).(string))
 	default:
@@ -211,8 +221,8 @@ func spellElement(a array.Array, offset int) string {
 
 func spellBriefly(a array.Array, offset int) string {
 	switch {
-	case a.DType.IsFloat():
-		return spellFloat(a.DType, a.Float(offset), printedDigits)
+	case a.DType.IsInexact():
+		return spellInexact(a, offset, printedDigits)
 	case a.DType == dtype.String:
 		text := a.Get(offset).(string)
 		if utf8.RuneCountInString(text) > printedRunes {
@@ -222,6 +232,19 @@ func spellBriefly(a array.Array, offset int) string {
 	default:
 		return fmt.Sprint(a.Get(offset))
 	}
+}
+
+// spellInexact is [spellFloat] for a float, or for each part of a complex number.
+func spellInexact(a array.Array, offset, most int) string {
+	z, isComplex := a.Get(offset).(complex128)
+	if !isComplex {
+		return spellFloat(a.DType, a.Float(offset), most)
+	}
+	re, im := spellFloat(a.DType.Real(), real(z), most), spellFloat(a.DType.Real(), imag(z), most)
+	if im[0] != '-' {
+		im = "+" + im
+	}
+	return re + im + "j"
 }
 
 // spellFloat returns the fewest digits that read back as x in type t, or x rounded

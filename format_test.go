@@ -26,6 +26,13 @@ func TestStringLaysElementsOutInColumns(t *testing.T) {
 		"float64[2 1 2]\n[[[0 1]]\n\n [[2 3]]]":         counted(2, 1, 2),
 		"string[2 1]\n[[\"é\"   ]\n [\"a\\nb\"]]":       weft.From([][]string{{"é"}, {"a\nb"}}),
 		"float64[1001] [0 1 2 ... 998 999 1000]":        counted(1001),
+		"complex128[] 3.141592653589793-1j":             weft.From(complex(math.Pi, -1)),
+		"complex64[3] [0.1+2j nan+nanj -inf-0j]": weft.From([]complex128{
+			0.1 + 2i, complex(math.NaN(), math.NaN()), complex(math.Inf(-1), math.Copysign(0, -1)),
+		}).Cast(weft.Complex64),
+		"complex128[3 1]\n[[ -1.5+2j    ]\n [1e-07-1e+09j]\n [   10+0.25j ]]": weft.From([][]complex128{
+			{-1.5 + 2i}, {1e-7 - 1e9i}, {10 + 0.25i},
+		}),
 		"float64[600 2]\n[[   0    1]\n [   2    3]\n [   4    5]\n ...\n" +
 			" [1194 1195]\n [1196 1197]\n [1198 1199]]": counted(600, 2),
 	} {

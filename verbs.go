@@ -16,7 +16,8 @@ import (
 
 // Format implements [fmt.Formatter]. The verbs %v and %s print [Tensor.String]. Any
 // other, such as %.4f, %6d, %x or %q, applies with its flags to each element, as it
-// does in a slice, and keeps that layout. A half float is formatted as a float32.
+// does in a slice, and keeps that layout. A half float is formatted as a float32,
+// and a complex number as 1+2j, with the verb applied to each part.
 //
 // %#v prints the Go call that makes the tensor, with its first 1000 elements.
 func (t *Tensor) Format(f fmt.State, verb rune) {
@@ -28,15 +29,21 @@ func (t *Tensor) Format(f fmt.State, verb rune) {
 		fmt.Fprintf(f, directive, t.String())
 	default:
 		_, _ = io.WriteString(f, t.describe(func(a array.Array) string {
-			p := newPrinter(a, func(a array.Array, offset int) string {
-				if a.DType.IsNarrowFloat() {
-					return fmt.Sprintf(directive, float32(a.Float(offset)))
-				}
-				return fmt.Sprintf(directive, goElement(a, offset))
-			})
+			p := newPrinter(a, func(a array.Array, offset int) string { return spellWith(directive, a, offset) })
 			return p.layOut(false)
 		}))
 	}
+}
+
+func spellWith(directive string, a array.Array, offset int) string {
+	if a.DType.IsNarrowFloat() {
+		return fmt.Sprintf(directive, float32(a.Float(offset)))
+	}
+	word := fmt.Sprintf(directive, goElement(a, offset))
+	if a.DType.IsComplex() && word[0] == '(' { // Otherwise it is fmt's complaint about the verb.
+		return word[1:len(word)-len("i)")] + "j"
+	}
+	return word
 }
 
 var goTypes = [dtype.Count]reflect.Type{
@@ -47,9 +54,10 @@ var goTypes = [dtype.Count]reflect.Type{
 	Int64: reflect.TypeFor[int64](), Uint64: reflect.TypeFor[uint64](),
 	Float16: reflect.TypeFor[float16.Float16](), BFloat16: reflect.TypeFor[BF16](),
 	Float32: reflect.TypeFor[float32](), Float64: reflect.TypeFor[float64](),
+	Complex64: reflect.TypeFor[complex64](), Complex128: reflect.TypeFor[complex128](),
 }
 
-// goElement returns the element at an offset as a value of its [Element] type.
+// goElement returns the element at an offset as a value of its Go type.
 func goElement(a array.Array, offset int) any {
 	return reflect.NewAt(goTypes[a.DType], a.At(offset)).Elem().Interface()
 }
