@@ -22,8 +22,9 @@ const jsonNull = "null"
 //
 //	{"dtype": "float32", "shape": [2], "data": [1.5, "nan"]}
 //
-// Every value but the sign and the payload of a NaN reads back exactly. It fails if
-// t carries an error, has no data yet, or holds a string that is not UTF-8.
+// A complex element is the list [re, im]. Every value but the sign and the payload of
+// a NaN reads back exactly. It fails if t carries an error, has no data yet, or holds
+// a string that is not UTF-8.
 //
 // The receiver is a value so that a Tensor, and not only a pointer to one, marshals
 // wherever it lies. The zero Tensor is null, as package json makes a nil pointer.

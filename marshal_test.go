@@ -30,6 +30,8 @@ func hardValues(t testing.TB) (all []tensor) {
 		weft.From([]weft.BF16{0x8000, 1, 0x7f7f, 0x7f80, 0xff80, 0x7fc0}),
 		vec(zero, 0.1, nan, -inf, math.SmallestNonzeroFloat32, math.MaxFloat32).Cast(weft.Float32),
 		vec(zero, 0.1, nan, inf, math.SmallestNonzeroFloat64, math.MaxFloat64),
+		weft.From([]complex128{complex(zero, nan), complex(inf, 0.1), 1, -2i}).Cast(weft.Complex64),
+		weft.From([]complex128{complex(nan, zero), complex(math.MaxFloat64, -inf), 0.1, math.Pi * 1i}),
 		weft.From([]string{"", "nan", "NaN", "<\"\\\x00\n", "Zoë 😀", "null"}),
 	} {
 		m := x.Reshape(2, -1)

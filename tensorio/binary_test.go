@@ -44,6 +44,7 @@ var npyFiles = map[string]string{
 	npyFile(1, "'>i2'", "False", "2,", "\x01\x02\xff\xfe"):                 "int16[2] [258 -2]",
 	npyFile(2, "'|u1'", "True", "2L, 3L", "\x01\x04\x02\x05\x03\x06"):      "uint8[2 3] [1 2 3 4 5 6]",
 	npyFile(3, "'<f2'", "False", "", "\x00\x3e"):                           "float16[] [1.5]",
+	npyFile(1, "'>c8'", "False", "", "\x3f\x80\x00\x00\xc0\x00\x00\x00"):   "complex64[] [(1-2i)]",
 	npyFile(1, "'<f8'", "True", "0, 3", ""):                                "float64[0 3] []",
 	npyFile(1, "'>U2'", "False", "1,", "\x00\x01\xf6\x00\x00\x00\x00\x00"): "string[1] [😀]",
 	npyFile(1, "'|S2'", "True", "2, 2", "a\x00c\x00bb\xffd"):               "string[2 2] [a bb c \xffd]",
@@ -73,6 +74,12 @@ func TestBoolsAreNormalised(t *testing.T) {
 			t.Errorf("%s: got %q", f, got)
 		}
 	}
+}
+
+func TestAComplexTensorProtoMayListItsParts(t *testing.T) {
+	const header, one, minusTwo = "\x08\x01\x10\x0e", "\x25\x00\x00\x80\x3f", "\x25\x00\x00\x00\xc0"
+	checkRead(t, tensorio.TensorProto, header+one+minusTwo, "complex64[1] [(1-2i)]")
+	checkRefusal(t, tensorio.TensorProto, header+one, weft.ErrFormat, "the parts of complex64[1]")
 }
 
 // The bytes are 1, the greatest number and NaN, from each format's definition.
@@ -116,7 +123,7 @@ func TestBinaryRefusals(t *testing.T) {
 		{tensorio.NPY, npyFile(1, "'|O'", "False", "1,", "\x80\x04"), weft.ErrUnsupported, "pickled"},
 		{tensorio.NPY, "\x80\x04N.", weft.ErrUnsupported, "pickled"},
 		{tensorio.NPY, npyFile(1, "[('a', '<i4')]", "False", "1,", "1234"), weft.ErrUnsupported, "structured"},
-		{tensorio.NPY, npyFile(1, "'<c8'", "False", "", "12345678"), weft.ErrUnsupported, "complex"},
+		{tensorio.NPY, npyFile(1, "'<c32'", "False", "0,", ""), weft.ErrUnsupported, "extended-precision complex"},
 		{tensorio.NPY, npyFile(1, "'<M8[ns]'", "False", "", "12345678"), weft.ErrUnsupported, "datetimes"},
 		{tensorio.NPY, npyFile(1, "'<V2'", "False", "", "12"), weft.ErrUnsupported, "bfloat16"},
 		{tensorio.NPY, npyFile(4, "'|u1'", "False", "", "1"), weft.ErrUnsupported, "version 4"},

@@ -20,7 +20,7 @@ func fuzz(f *testing.F, format, via tensorio.Format, seeds ...string) {
 		f.Add(seed, "", uint8(0))
 	}
 	for name, x := range extremes() {
-		if format != tensorio.Safetensors || x.DType() != weft.String {
+		if !slices.Contains(lacking[format], x.DType()) {
 			f.Add(encode(format, weft.Values{name: x}), name, uint8(x.DType()))
 		}
 	}

@@ -25,6 +25,8 @@ var jsonFiles = map[string]string{
 	typed("uint64", "", "18446744073709551615"):            "uint64[] [18446744073709551615]",
 	typed("int8", "2, 1", "[1], [-128]"):                   "int8[2 1] [1 -128]",
 	typed("int64", "2", "1e3, 9007199254740993.0"):         "int64[2] [1000 9007199254740993]",
+	typed("complex64", "2", `[1, -2.5], ["nan", "-inf"]`):  "complex64[2] [(1-2.5i) (NaN-Infi)]",
+	typed("complex128", "2, 1", "[[1, 2]], [[3, 4]]"):      "complex128[2 1] [(1+2i) (3+4i)]",
 	`{"a": ` + typed("string", "1", `"inf"`) + `, "b": 2}`: "a=string[1] [inf]; b=int64[] [2]",
 }
 
@@ -43,6 +45,12 @@ func TestParseAsTypesOnlyUntypedData(t *testing.T) {
 	checkRead(t, tensorio.JSON, file, "a=bool[1] [true]; b=float16[1] [1]; c=int8[] [1]",
 		tensorio.ParseAs(weft.Bool, "a"), tensorio.ParseAs(weft.Float16))
 	checkRefusal(t, tensorio.JSON, file, weft.ErrDType, "ParseAs", tensorio.ParseAs(99))
+}
+
+func TestUntypedNumbersAreNotGuessedToBePairs(t *testing.T) {
+	for f, file := range map[tensorio.Format]string{tensorio.JSON: "[[1, 2]]", tensorio.CSV: "1,2\n"} {
+		checkRefusal(t, f, file, weft.ErrDType, "read the parts as floats", tensorio.ParseAs(weft.Complex64))
+	}
 }
 
 func TestValuesThatDoNotFitAreRefused(t *testing.T) {
@@ -89,7 +97,10 @@ func TestJSONRefusals(t *testing.T) {
 		{`[{"a": 1}]`, weft.ErrFormat, "holds an object"},
 		{`{"a": 1, "a": 2}`, weft.ErrFormat, `two tensors are named "a"`},
 		{`{"dtype": "int8", "data": [1]}`, weft.ErrFormat, `has "dtype", "data"`},
-		{typed("complex64", "1", "1"), weft.ErrDType, "complex64"},
+		{typed("complex32", "1", "1"), weft.ErrDType, "complex32"},
+		{typed("complex64", "1", "1"), weft.ErrShape, "[re, im]"},
+		{typed("complex64", "2", "1, 2"), weft.ErrShape, "has 2 elements"},
+		{typed("complex64", "2", "[1, 2], 3"), weft.ErrShape, "ragged"},
 		{typed("int8", "100000000", "1"), weft.ErrShape, "100000000 elements"},
 		{typed("int8", "2, 1", "[1, 2]"), weft.ErrShape, "[1 2]"},
 		{typed("int8", "-1", "1"), weft.ErrShape, "negative"},

@@ -21,6 +21,7 @@ func TestPythonReadsOurFilesAndWeReadItsFiles(t *testing.T) {
 	values["scalar"], values["empty"] = weft.From(1.5), weft.Zeros(weft.Int32, 0, 3)
 	numeric, inNumPy := maps.Clone(values), maps.Clone(values)
 	delete(numeric, "string")
+	delete(numeric, "complex128")
 	inNumPy["bfloat16"] = values["bfloat16"].Cast(weft.Float32)
 
 	ours := map[string]weft.Values{"all.npz": values, "all.safetensors": numeric}

@@ -77,7 +77,7 @@ func checkRefusal(t *testing.T, f tensorio.Format, file string, kind error, word
 // extremes returns a matrix of each type, under the type's name.
 func extremes() weft.Values {
 	floats := weft.FromSlice([]float64{math.Copysign(0, -1), 0.1, math.NaN(), math.Inf(1), math.Inf(-1), -6e-8}, 2, 3)
-	values := weft.Values{}
+	complexes, values := weft.Complex(floats, floats.Flip()), weft.Values{}
 	for _, t := range []*weft.Tensor{
 		weft.From([][]bool{{true, false}, {false, true}}),
 		weft.From([][]int8{{math.MinInt8, math.MaxInt8}}), weft.From([][]uint8{{0, math.MaxUint8}}),
@@ -85,6 +85,7 @@ func extremes() weft.Values {
 		weft.From([][]int32{{math.MinInt32, math.MaxInt32}}), weft.From([][]uint32{{0, math.MaxUint32}}),
 		weft.From([][]int64{{math.MinInt64, math.MaxInt64}}), weft.From([][]uint64{{0, math.MaxUint64}}),
 		floats.Cast(weft.Float16), floats.Cast(weft.BFloat16), floats.Cast(weft.Float32), floats,
+		complexes.Cast(weft.Complex64), complexes,
 		weft.From([][]string{{"Zoë 😀", ""}, {`a,"b"`, "two\nlines"}}),
 	} {
 		values[t.DType().String()] = t
@@ -92,11 +93,18 @@ func extremes() weft.Values {
 	return values
 }
 
+// lacking has the types that a format cannot hold.
+var lacking = map[tensorio.Format][]weft.DType{
+	tensorio.Safetensors: {weft.String, weft.Complex128},
+	tensorio.CSV:         {weft.Complex64, weft.Complex128},
+	tensorio.TSV:         {weft.Complex64, weft.Complex128},
+}
+
 func TestEveryTypeAndShapeSurvivesEveryFormat(t *testing.T) {
 	for _, f := range allFormats[:7] {
 		table := f == tensorio.CSV || f == tensorio.TSV
 		for _, x := range extremes() {
-			if f == tensorio.Safetensors && x.DType() == weft.String {
+			if slices.Contains(lacking[f], x.DType()) {
 				continue
 			}
 			views := []*weft.Tensor{x, x.Transpose(), x.Slice(weft.Range(-1, weft.End))}
@@ -196,6 +204,8 @@ func TestWriteRefusesWhatAFormatCannotHold(t *testing.T) {
 		{tensorio.NPY, weft.Values{"a": x, "b": x}, weft.ErrArgument, "one tensor, not 2"},
 		{tensorio.TensorProto, nil, weft.ErrArgument, "one tensor, not 0"},
 		{tensorio.Safetensors, alone(weft.From("a")), weft.ErrUnsupported, "strings"},
+		{tensorio.Safetensors, alone(weft.From(1i)), weft.ErrUnsupported, "cannot hold complex128"},
+		{tensorio.CSV, weft.Values{"z": weft.From(1i)}, weft.ErrUnsupported, `"z": a table cannot hold complex128`},
 		{tensorio.Safetensors, weft.Values{"__metadata__": x}, weft.ErrUnsupported, "the name"},
 		{tensorio.JSON, alone(weft.From("\xff")), weft.ErrUnsupported, "not UTF-8"},
 		{tensorio.JSON, weft.Values{"a": nil}, weft.ErrArgument, "nil"},

@@ -63,7 +63,7 @@ func ReadRaw(r io.Reader, t dtype.Type, dims []int, bigEndian bool) (array.Array
 			data[i] = min(b, 1) // Kernels rely on a bool being 0 or 1.
 		}
 	case bigEndian != hostIsBigEndian:
-		swap(data, t.Size())
+		swap(data, t)
 	}
 	return a, nil
 }
@@ -73,14 +73,15 @@ func WriteRaw(w io.Writer, a array.Array) error {
 	data := a.Bytes()
 	if hostIsBigEndian {
 		data = slices.Clone(data)
-		swap(data, a.DType.Size())
+		swap(data, a.DType)
 	}
 	_, err := w.Write(data)
 	return err
 }
 
-func swap(data []byte, size int) {
-	for element := range slices.Chunk(data, size) {
+// swap changes the byte order. The parts of a complex number keep their places.
+func swap(data []byte, t dtype.Type) {
+	for element := range slices.Chunk(data, t.Real().Size()) {
 		slices.Reverse(element)
 	}
 }

@@ -29,6 +29,9 @@ func ReadText(r *io.SectionReader) ([]byte, error) {
 // Parse stores a decimal number, "true" or "false" at an offset of a numeric
 // array. Floats are rounded; any other value that does not fit is an error.
 func Parse(a array.Array, offset int, text string) error {
+	if a.DType.IsComplex() {
+		return fault.New(fault.DType, "plain numbers cannot be read as %s: read the parts as floats", a.DType)
+	}
 	number := text
 	switch text {
 	case "true":
@@ -92,7 +95,7 @@ func magnitude(text string) (uint64, bool) {
 	return r.Num().Uint64(), r.Num().IsUint64()
 }
 
-// Append appends the bool or number at an offset in the fewest digits that
+// Append appends the bool or real number at an offset in the fewest digits that
 // [Parse] reads back. A finite float always has a point or an exponent, and the
 // others are nan, inf and -inf. A narrow float is written as a float32.
 func Append(dst []byte, a array.Array, offset int) []byte {

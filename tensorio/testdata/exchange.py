@@ -27,6 +27,9 @@ def extremes() -> dict[str, Array]:
     floats = np.array([[-0.0, 0.1, np.nan], [np.inf, -np.inf, -6e-8]])
     for name in ("float16", "float32", "float64"):
         arrays[name] = floats.astype(name)
+    pairs = np.stack([floats, np.flip(floats)], -1)
+    for name in ("complex64", "complex128"):
+        arrays[name] = pairs.view(np.complex128)[..., 0].astype(name)
     arrays["bfloat16"] = floats.astype(ml_dtypes.bfloat16)
     return arrays
 
@@ -43,7 +46,8 @@ def main(ours: Path, theirs: Path) -> None:
     arrays = extremes()
     in_numpy: dict[str, Any] = arrays | {"bfloat16": arrays["bfloat16"].astype("f4")}
     in_onnx = arrays | {"string": arrays["string"].astype(object)}
-    numeric = {name: a for name, a in arrays.items() if name != "string"}
+    numeric = dict(arrays)
+    del numeric["string"], numeric["complex128"]
 
     for name, a in in_numpy.items():
         check(np.load(ours / f"{name}.npy"), a)

@@ -33,12 +33,13 @@ var codes = map[dtype.Type]string{
 	dtype.Int8: "i1", dtype.Int16: "i2", dtype.Int32: "i4", dtype.Int64: "i8",
 	dtype.Uint8: "u1", dtype.Uint16: "u2", dtype.Uint32: "u4", dtype.Uint64: "u8",
 	dtype.Float16: "f2", dtype.Float32: "f4", dtype.Float64: "f8",
+	dtype.Complex64: "c8", dtype.Complex128: "c16",
 }
 
 // refusals describe the kinds of array that have no element type here.
 var refusals = map[string]string{
 	"O": "pickled Python objects, which can run code when they are loaded",
-	"c": "complex numbers",
+	"c": "extended-precision complex numbers",
 	"M": "datetimes",
 	"m": "time differences",
 	"f": "extended-precision floats",

@@ -36,6 +36,7 @@ var codes = []string{
 	dtype.Float16: "F16", dtype.BFloat16: "BF16", dtype.Float32: "F32", dtype.Float64: "F64",
 	dtype.Float8E4M3FN: "F8_E4M3", dtype.Float8E4M3FNUZ: "F8_E4M3FNUZ", dtype.Float8E8M0: "F8_E8M0",
 	dtype.Float8E5M2: "F8_E5M2", dtype.Float8E5M2FNUZ: "F8_E5M2FNUZ",
+	dtype.Complex64: "C64",
 }
 
 // entry is a tensor in the header. Its offsets count from the header's end.
@@ -162,6 +163,9 @@ func Write(w io.Writer, tensors []format.Tensor) error {
 		switch {
 		case t.DType == dtype.String:
 			return format.In(t.Name, fault.New(fault.Unsupported, "safetensors cannot hold strings"))
+		case t.DType == dtype.Complex128:
+			return format.In(t.Name,
+				fault.New(fault.Unsupported, "safetensors cannot hold complex128: cast it to complex64, or use .npz"))
 		case t.Name == metadataKey || !utf8.ValidString(t.Name):
 			return fault.New(fault.Unsupported, "safetensors cannot hold the name %s", format.Quote(t.Name))
 		}

@@ -21,6 +21,10 @@ func (d Dialect) Write(w io.Writer, tensors []format.Tensor) error {
 			return format.In(t.Name,
 				fault.New(fault.Shape, "a table cannot hold the shape %v, which has more than two axes", t.Shape))
 		}
+		if t.DType.IsComplex() {
+			return format.In(t.Name,
+				fault.New(fault.Unsupported, "a table cannot hold %s: write real and imag as columns", t.DType))
+		}
 		n := shape.Size(t.Shape[:min(1, len(t.Shape))])
 		if i > 0 && n != height {
 			return fault.New(fault.Shape, "the columns of a table have one length, and %s has %d rows where %s has %d",

@@ -1,8 +1,9 @@
 // Package tensorjson reads and writes tensors as JSON.
 //
 // The typed form is {"dtype": "float32", "shape": [2], "data": [1.5, "nan"]},
-// flat and row-major. The plain form is a scalar or nested lists: of integers
-// int64, of other numbers float64. A document is one tensor, or an object of them.
+// flat and row-major, with [re, im] for a complex element. The plain form is a
+// scalar or nested lists: of integers int64, of other numbers float64. A document
+// is one tensor, or an object of them.
 // Python's NaN, Infinity and -Infinity are read, although JSON has no such words.
 package tensorjson
 
@@ -135,7 +136,10 @@ func decode(text []byte, as dtype.Type) (array.Array, error) {
 	if err != nil {
 		return array.Array{}, err
 	}
-	a, err := decodeLists(o.get("data"), t)
+	a, err := decodeLists(o.get("data"), t.Real())
+	if err == nil && t.IsComplex() {
+		a, err = joinParts(a)
+	}
 	if err != nil {
 		return a, err
 	}
@@ -144,6 +148,20 @@ func decode(text []byte, as dtype.Type) (array.Array, error) {
 			dims, shape.Size(dims), a.Shape)
 	}
 	return a.View(shape.Dense(dims)), nil
+}
+
+// joinParts returns the complex numbers whose parts are the innermost lists.
+func joinParts(parts array.Array) (array.Array, error) {
+	t, last := parts.DType.Complex(), len(parts.Shape)-1
+	switch {
+	case parts.Size() == 0:
+		return array.Zeros(t, parts.Shape), nil
+	case last < 0 || parts.Shape[last] != 2:
+		return parts, fault.New(fault.Shape,
+			"each element of %s is a list [re, im], and the data has the shape %v", t, parts.Shape)
+	}
+	a, _ := parts.Complex() // They are dense.
+	return a, nil
 }
 
 // DecodeShape reads a list of sizes, and checks it against the limits.

@@ -100,11 +100,20 @@ func appendElement(dst []byte, a array.Array, offset int) ([]byte, error) {
 	switch {
 	case a.DType == dtype.String:
 		return appendString(dst, a.Get(offset).(string))
-	case a.DType.IsFloat() && !(math.Abs(a.Float(offset)) <= math.MaxFloat64):
-		return append(format.Append(append(dst, '"'), a, offset), '"'), nil
+	case a.DType.IsComplex():
+		parts := array.Array{DType: a.DType.Real(), Storage: a.Storage}
+		dst = appendReal(append(dst, '['), parts, 2*offset)
+		return append(appendReal(append(dst, ", "...), parts, 2*offset+1), ']'), nil
 	default:
-		return format.Append(dst, a, offset), nil
+		return appendReal(dst, a, offset), nil
 	}
+}
+
+func appendReal(dst []byte, a array.Array, offset int) []byte {
+	if a.DType.IsFloat() && !(math.Abs(a.Float(offset)) <= math.MaxFloat64) {
+		return append(format.Append(append(dst, '"'), a, offset), '"')
+	}
+	return format.Append(dst, a, offset)
 }
 
 func appendString(dst []byte, s string) ([]byte, error) {

@@ -27,7 +27,7 @@ func Read(r *io.SectionReader, req format.Request) ([]format.Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return req.Collect([]string{t.Name}, func(int) (array.Array, error) { return t.Array() })
+	return req.Collect([]string{t.Name}, func(int) (array.Array, error) { return t.Standalone() })
 }
 
 // Write writes a tensor and its name.

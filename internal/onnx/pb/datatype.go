@@ -49,14 +49,14 @@ var float4Levels = kernel.Levels{
 // Packing returns how elements share bytes, which is zero if they do not.
 func (d DataType) Packing() device.Packing { return packed[d.String()].Packing }
 
-// DType returns the element type, or an error if weft lacks it. For elements that share
-// bytes it is the type of one byte that holds each.
+// DType returns the element type, or an error if a model cannot have it. For elements
+// that share bytes it is the type of one byte that holds each.
 func (d DataType) DType() (dtype.Type, error) {
 	if p, ok := packed[d.String()]; ok {
 		return p.carrier, nil
 	}
 	t, ok := dtype.Parse(d.String())
-	if !ok {
+	if !ok || t.IsComplex() {
 		return t, fault.New(fault.Unsupported, "element type %s is not supported", d)
 	}
 	return t, nil

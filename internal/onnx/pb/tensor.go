@@ -2,6 +2,7 @@ package pb
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math"
 	"slices"
 
@@ -32,7 +33,7 @@ func (t *Tensor) With(a array.Array) *Tensor {
 		t.Strings = array.Elements[string](a)
 	case bigEndian:
 		t.Raw = slices.Clone(a.Bytes())
-		swapBytes(t.Raw, a.DType.Size())
+		swapBytes(t.Raw, a.DType.Real().Size())
 	default:
 		t.Raw = a.Bytes()
 	}
@@ -49,6 +50,25 @@ func (t *Tensor) Array() (array.Array, error) {
 	}
 	typ, dims, _ := t.Header()
 	return op.Unpack(graph.FromArray(stored), p, typ, dims).Dense()
+}
+
+// Standalone is [Tensor.Array] for a tensor that is not part of a model, and so may be complex.
+func (t *Tensor) Standalone() (array.Array, error) {
+	typ, _ := dtype.Parse(t.Type.String())
+	if !typ.IsComplex() {
+		return t.Array()
+	}
+	dims, err := sizes(t.Dims)
+	if err != nil {
+		return array.Array{}, err
+	}
+	parts := *t
+	parts.Type, parts.Dims = DataTypeOf(typ.Real()), []int64{int64(shape.Size(dims)), 2}
+	a, err := parts.Array()
+	if err != nil {
+		return a, fmt.Errorf("the parts of %s%v: %w", typ, dims, err)
+	}
+	return array.Array{DType: typ, Layout: shape.Dense(dims), Storage: a.Storage}, nil
 }
 
 // Stored returns the tensor's data as the file has it: elements that share bytes are a vector
