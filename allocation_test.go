@@ -53,3 +53,10 @@ func TestWarmLeavesNothingToPrepareForTheFirstRun(t *testing.T) {
 	}
 	noError(t, spy.Outcome{Values: out}.Match(spy.Outcome{Values: weft.Values{"y": fn(x)}}, 1e-12))
 }
+
+func TestReadingAnElementAllocatesNothing(t *testing.T) {
+	x := counted(3, 4).Transpose()
+	if n := testing.AllocsPerRun(10, func() { _, _ = weft.ItemAt[float64](x, 1, -1) }); n != 0 {
+		t.Errorf("ItemAt allocates %v times", n)
+	}
+}

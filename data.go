@@ -64,6 +64,26 @@ func ToSlice[T Element | complex64 | complex128](t *Tensor) ([]T, error) {
 	return array.Elements[T](a), nil
 }
 
+// ToNested is the inverse of [From]: it copies t's elements into an S, such as
+// [][]float32 or [][3]float64, which has a level of slices or arrays for each axis.
+// The innermost type must be that of the elements.
+func ToNested[S any](t *Tensor) (nested S, err error) {
+	if err := t.value().Err(); err != nil {
+		return nested, err
+	}
+	a, err := t.value().Array()
+	if err == nil {
+		err = a.CheckNested(reflect.TypeFor[S](), graph.Admit)
+	}
+	if err == nil {
+		a, err = device.Clone(graph.OrDefault(nil), a)
+	}
+	if err != nil {
+		return nested, graph.Blame("to_nested", err)
+	}
+	return a.Nested(reflect.TypeFor[S]()).Interface().(S), nil
+}
+
 // View returns t's own memory, so that a write to either shows in both. It fails
 // unless the elements are of type T, on the host, and adjacent in row-major
 // order, as the results of all ops but views are.
@@ -89,6 +109,31 @@ func Item[T Element | complex64 | complex128](t *Tensor) (item T, err error) {
 			fault.New(fault.Shape, "%s has %d elements, not one", shape.Format(a.Shape), a.Size()))
 	}
 	return *(*T)(a.At(a.Offset)), nil
+}
+
+// ItemAt returns the element at the indices, of which there is one for each axis. They
+// count from the end if they are negative. T must be the element's type. On the host it
+// allocates nothing, and from a GPU it copies only that element.
+func ItemAt[T Element | complex64 | complex128](t *Tensor, indices ...int) (item T, err error) {
+	if a, _ := t.value().Data(); a.Remote != nil {
+		if _, err := a.OffsetAt(indices); err != nil {
+			return item, graph.Blame("item_at", err)
+		}
+		at := make([]Index, len(indices))
+		for axis, i := range indices {
+			at[axis] = At(i)
+		}
+		t, indices = t.Slice(at...), nil
+	}
+	a, err := read[T]("item_at", t)
+	if err != nil {
+		return item, err
+	}
+	offset, err := a.OffsetAt(indices)
+	if err != nil {
+		return item, graph.Blame("item_at", err)
+	}
+	return *(*T)(a.At(offset)), nil
 }
 
 // read returns t's elements on the host, if they are of type T.

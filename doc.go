@@ -23,8 +23,9 @@
 //
 // The result of an op has memory of its own, unless the op is a view, such as
 // [Tensor.Slice], [Tensor.Reshape], [Tensor.Transpose] and [Tensor.BroadcastTo].
-// [Wrap] and [View] share memory with a Go slice; [From], [FromSlice] and
-// [ToSlice] copy it. The outputs of compiled code belong to the caller.
+// [Wrap] and [View] share memory with a Go slice; [From], [FromSlice], [ToSlice]
+// and [ToNested] copy it. [ItemAt], [Elements] and [Tensor.Rows] read it in place.
+// The outputs of compiled code belong to the caller.
 //
 // Only [Tensor.Assign], RunInto and a run with [Donate] write to a tensor. The first
 // two act as if their sources had been copied first, and refuse a write that would be

@@ -128,3 +128,46 @@ func (a Array) fill(offset int, from dtype.Type, v reflect.Value) int {
 	}
 	return 1
 }
+
+// CheckNested returns an error unless the Go type has a level of lists for each of a's
+// axes, around a's element type. admit checks the memory of each level.
+func (a Array) CheckNested(t reflect.Type, admit func(t dtype.Type, dims []int) error) error {
+	level := t
+	for axis, n := range a.Shape {
+		if level.Kind() != reflect.Slice && (level.Kind() != reflect.Array || level.Len() != n) {
+			return fault.New(fault.Shape, "a Go %s cannot have the shape %s", t, shape.Format(a.Shape))
+		}
+		if err := admit(dtype.Uint8, []int{shape.Size(a.Shape[:axis]), int(level.Size())}); err != nil {
+			return err
+		}
+		level = level.Elem()
+	}
+	switch {
+	case level.Kind() == reflect.Slice || level.Kind() == reflect.Array:
+		return fault.New(fault.Shape, "a Go %s has more levels than %s has axes", t, shape.Format(a.Shape))
+	case TypeOf(level) != a.DType || int(level.Size()) != a.DType.Size():
+		return fault.New(fault.DType, "the elements are %s, not %s; cast the tensor first", a.DType, level)
+	}
+	return nil
+}
+
+// Nested returns a dense array as a value of a type that [Array.CheckNested] has accepted.
+// The innermost slices share the array's memory, and appending to one does not reach the next.
+func (a Array) Nested(t reflect.Type) reflect.Value { return a.level(t, 0).Index(0) }
+
+// level returns, in one slice, all the values of type t that lie below so many axes.
+func (a Array) level(t reflect.Type, axes int) reflect.Value {
+	count := shape.Size(a.Shape[:axes])
+	if axes == len(a.Shape) {
+		return reflect.SliceAt(t, a.At(a.Offset), count)
+	}
+	n, items := a.Shape[axes], a.level(t.Elem(), axes+1)
+	if t.Kind() == reflect.Array {
+		return reflect.SliceAt(t, items.UnsafePointer(), count) // An array is its items, side by side.
+	}
+	lists := reflect.MakeSlice(reflect.SliceOf(t), count, count)
+	for i := range count {
+		lists.Index(i).Set(items.Slice3(i*n, (i+1)*n, (i+1)*n))
+	}
+	return lists
+}

@@ -143,8 +143,7 @@ func (l Layout) Slice(at []Index) (Layout, error) {
 		n, stride := l.Shape[axis], l.Strides[axis]
 		switch {
 		case x.Kind == Point && n >= 0 && (x.Start < -n || x.Start >= n):
-			return Layout{}, fault.New(fault.Index, "index %d is out of range for axis %d of %s",
-				x.Start, axis, Format(l.Shape))
+			return Layout{}, l.outOfRange(x.Start, axis)
 		case x.Kind == Point && x.Start < 0:
 			view.Offset += (n + x.Start) * stride
 		case x.Kind == Point:
@@ -165,4 +164,28 @@ func (l Layout) Slice(at []Index) (Layout, error) {
 		view.Offset = 0 // An offset past the buffer would make an invalid pointer.
 	}
 	return view, nil
+}
+
+// OffsetAt returns the offset of the element that has these indices, which may count from the end.
+func (l Layout) OffsetAt(indices []int) (int, error) {
+	if len(indices) != len(l.Shape) {
+		return 0, fault.New(fault.Index, "an element of %s has %d indices, not %d",
+			Format(l.Shape), len(l.Shape), len(indices))
+	}
+	offset := l.Offset
+	for axis, i := range indices {
+		n := l.Shape[axis]
+		if i < -n || i >= n {
+			return 0, l.outOfRange(i, axis)
+		}
+		if i < 0 {
+			i += n
+		}
+		offset += i * l.Strides[axis]
+	}
+	return offset, nil
+}
+
+func (l Layout) outOfRange(i, axis int) error {
+	return fault.New(fault.Index, "index %d is out of range for axis %d of %s", i, axis, Format(l.Shape))
 }
