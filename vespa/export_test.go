@@ -291,6 +291,8 @@ func TestWhatCannotBeExpressedIsRefusedByNameAndWritesNothing(t *testing.T) {
 		{graphOf(t, "x[x > 0]", weft.Types{"x": floats(2)}), weft.ErrUnsupported, "depends on the values"},
 		{graphOf(t, "astype(x, float16)", weft.Types{"x": floats(2)}), weft.ErrUnsupported, "float16"},
 		{graphOf(t, "x == 'a'", weft.Types{"x": weft.Shaped(weft.String, 2)}), weft.ErrUnsupported, "strings"},
+		{graphOf(t, "real(x)", weft.Types{"x": weft.Shaped(weft.Complex64, 2)}), weft.ErrUnsupported, "complex"},
+		{graphOf(t, "abs(complex(x, x))", weft.Types{"x": floats(2)}), weft.ErrUnsupported, "complex"},
 		{graphOf(t, "mean(x, 0)", weft.Types{"x": floats("tokens", 2)}), weft.ErrShape, `"tokens"`},
 		{graphOf(t, "x[:100]", weft.Types{"x": floats("tokens")}), weft.ErrShape, `"tokens"`},
 		{graphOf(t, "-x", nil), weft.ErrShape, `input "x"`},

@@ -93,6 +93,8 @@ func (e exporter) openSizes() (open []string, err error) {
 			return nil, fault.New(fault.Shape, "the element type and the rank of input %q must be given", port.Name)
 		case t.DType == dtype.String:
 			return nil, unsupported("input %q holds strings", port.Name)
+		case t.DType.IsComplex():
+			return nil, unsupported("input %q holds complex numbers", port.Name)
 		case slices.Contains(t.Shape, 0):
 			return nil, unsupported("input %q is %s, with a size 0", port.Name, e.g.Format(t))
 		}

@@ -157,6 +157,8 @@ func (t *translator) translate(v *graph.Value) (term, error) {
 	switch {
 	case v.DType() == dtype.String:
 		return term{}, unsupported("it works on strings")
+	case v.IsComplex() || n != nil && slices.ContainsFunc(n.In, (*graph.Value).IsComplex):
+		return term{}, unsupported("it works on complex numbers")
 	case shape.Size(v.Shape()) == 0:
 		return term{}, unsupported("the shape %s has a size 0", shape.Format(v.Shape()))
 	case isConstant(v):

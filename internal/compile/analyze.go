@@ -135,6 +135,10 @@ func (b *builder) constant(v *graph.Value) *value {
 		}
 		v = op.AsPairs.Of(v)
 	}
+	if v.Err() != nil {
+		b.err = cmp.Or(b.err, v.Err())
+		return &value{traced: v}
+	}
 	buf := &buffer{role: fixed, dtype: v.DType()}
 	var key string
 	var l shape.Layout

@@ -6,6 +6,8 @@ import (
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/graph"
 )
 
@@ -67,7 +69,7 @@ func init() {
 		Infer: func(c *call) (graph.Type, error) {
 			t, err := graph.Promote(c.In...)
 			dims, misfit := graph.Broadcast(c.In...)
-			return graph.Type{DType: t.Complex(), Shape: dims}, cmp.Or(err, c.Op.Allow(t), misfit)
+			return graph.Type{DType: t.Complex(), Shape: dims}, cmp.Or(err, c.Op.Allow(t), misfit, checkPairs(dims))
 		},
 	}, func(c *call, result graph.Type) *value {
 		part := func(v *value) *value { return BroadcastTo.Of(As(v, result.DType.Real()), result.Shape) }
@@ -99,7 +101,8 @@ func defineReinterpretations() {
 	define(&AsPairs, definition{
 		Name: "as_pairs", Params: params(graph.Tensor("x")), Types: dtype.Complexes,
 		Infer: func(c *call) (graph.Type, error) {
-			return graph.Type{DType: c.In[0].DType().Real(), Shape: append(sizes(c.In[0]), 2)}, nil
+			z := c.In[0]
+			return graph.Type{DType: z.DType().Real(), Shape: append(sizes(z), 2)}, checkPairs(z.Shape())
 		},
 		Reinterpret: func(_ *call, a array.Array) (array.Array, bool) { return a.Pairs(), true },
 		Grad:        func(_ *call, _, g *value, _ int) *value { return AsComplex.Of(g) },
@@ -126,6 +129,14 @@ func defineReinterpretations() {
 			return Complex.Of(0, g)
 		},
 	})
+}
+
+// checkPairs returns an error unless complex numbers of this shape leave an axis for their parts.
+func checkPairs(dims []int) error {
+	if len(dims) < shape.MaxRank {
+		return nil
+	}
+	return fault.New(fault.Limit, "rank %d is above the limit of %d for complex numbers", len(dims), shape.MaxRank-1)
 }
 
 // pair is the parts of complex numbers. They broadcast against each other.

@@ -183,6 +183,8 @@ func (z pair) atanh() pair {
 	x := Abs.Of(z.re)
 	rest := Sub.Of(1, x)
 	distance := Hypot.Of(rest, z.im)
-	re := Log1p.Of(Div.Of(Mul.Of(Div.Of(x, distance), 4), distance))
-	return pair{CopySign.Of(Mul.Of(re, 0.25), z.re), Mul.Of(Add.Of(Atan2.Of(z.im, Add.Of(x, 1)), Atan2.Of(z.im, rest)), 0.5)}
+	far := Mul.Of(Log1p.Of(Div.Of(Mul.Of(Div.Of(x, distance), 4), distance)), 0.5)
+	near := Sub.Of(Log.Of(Hypot.Of(Add.Of(x, 1), z.im)), Log.Of(distance)) // The square of the distance may vanish.
+	re := CopySign.Of(Where.Of(Less.Of(distance, 0.5), near, far), z.re)
+	return pair{re, Add.Of(Atan2.Of(z.im, Add.Of(x, 1)), Atan2.Of(z.im, rest))}.scaled(0.5)
 }
