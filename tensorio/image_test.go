@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"image"
 	"image/color"
+	"image/color/palette"
 	"image/draw"
 	"image/jpeg"
 	"image/png"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/tensorio"
+	"github.com/weft/weft/wefttest"
 )
 
 var twoPixels = image.Rect(0, 0, 2, 1)
@@ -204,4 +206,79 @@ func TestAJPEGThatGoCannotDecodeIsNotCalledDamaged(t *testing.T) {
 	}
 	checkRefusal(t, tensorio.JPEG, progressiveJPEG(true), weft.ErrUnsupported, "jpegtran")
 	checkRefusal(t, tensorio.JPEG, "RIFF....WEBP", weft.ErrFormat, "not a PNG or JPEG")
+}
+
+// tinted is an image with no methods beyond the interface's.
+type tinted struct{ image.Image }
+
+func TestAnImageInMemoryKeepsItsAlphaAndItsBounds(t *testing.T) {
+	wide := &image.RGBA{Pix: []byte{9, 9, 9, 9, 1, 2, 3, 255, 4, 5, 6, 255}, Stride: 12, Rect: image.Rect(-1, 5, 2, 6)}
+	opaque := wide.SubImage(image.Rect(0, 5, 2, 6))
+	faint := &image.RGBA{Pix: []byte{51, 0, 17, 51, 1, 2, 3, 255}, Stride: 8, Rect: twoPixels}
+	mask := &image.Paletted{Pix: []byte{1, 0}, Stride: 2, Rect: twoPixels, Palette: palette.Plan9}
+	deep := &image.Gray16{Pix: []byte{1, 9, 2, 9}, Stride: 4, Rect: twoPixels}
+	for name, c := range map[string]struct {
+		got  *weft.Tensor
+		want any
+	}{
+		"opaque":        {tensorio.FromImage(opaque), [][][]uint8{{{1, 2, 3}, {4, 5, 6}}}},
+		"plain opaque":  {tensorio.FromImage(tinted{opaque}), [][][]uint8{{{1, 2, 3}, {4, 5, 6}}}},
+		"premultiplied": {tensorio.FromImage(faint), [][][]uint8{{{255, 0, 85, 51}, {1, 2, 3, 255}}}},
+		"plain faint":   {tensorio.FromImage(tinted{faint}), [][][]uint8{{{255, 0, 85, 51}, {1, 2, 3, 255}}}},
+		"indices":       {tensorio.FromImage(mask, tensorio.PaletteIndices()), [][][]uint8{{{1}, {0}}}},
+		"16 bits":       {tensorio.FromImage(deep, tensorio.FullDepth()), [][][]uint16{{{0x109}, {0x209}}}},
+		"empty":         {tensorio.FromImage(&image.Gray{}), weft.Zeros(weft.Uint8, 0, 0, 1)},
+	} {
+		t.Run(name, func(t *testing.T) { wefttest.Equal(t, c.got, c.want) })
+	}
+}
+
+func TestATensorSurvivesAnImageAndItsPNG(t *testing.T) {
+	for d, limit := range map[weft.DType]int{weft.Uint8: 1 << 8, weft.Uint16: 1 << 16} {
+		for _, channels := range []int{1, 3, 4} {
+			x := weft.RandomIntegers(channels, 0, limit, channels, 2, 5).Cast(d).Transpose(1, 2, 0)
+			img := must(tensorio.ToImage(x))
+			wefttest.Equal(t, tensorio.FromImage(img, tensorio.FullDepth()), x)
+			file := strings.NewReader(pngFile(img))
+			wefttest.Equal(t, must(tensorio.Read(file, tensorio.PNG, tensorio.FullDepth())), alone(x))
+		}
+	}
+	if got := must(tensorio.ToImage(weft.From([][]uint8{{1, 2, 3}, {4, 5, 6}}))).At(2, 0); got != (color.Gray{3}) {
+		t.Errorf("the top right pixel is %v", got)
+	}
+}
+
+func TestWhatIsNoImageIsRefused(t *testing.T) {
+	for words, c := range map[string]struct {
+		x    *weft.Tensor
+		kind error
+	}{
+		"not float32":   {weft.Zeros(weft.Float32, 2, 2, 3), weft.ErrDType},
+		"not complex64": {weft.Zeros(weft.Complex64, 2, 2), weft.ErrDType},
+		"not [3 8 8]":   {weft.Zeros(weft.Uint8, 3, 8, 8), weft.ErrShape},
+		"not [1 2 2 1]": {weft.Zeros(weft.Uint8, 1, 2, 2, 1), weft.ErrShape},
+		"not [4]":       {weft.Zeros(weft.Uint8, 4), weft.ErrShape},
+		"limit":         {weft.From(uint8(1)).BroadcastTo(1<<25, 1<<25), weft.ErrLimit},
+		"nil":           {nil, weft.ErrArgument},
+	} {
+		_, err := tensorio.ToImage(c.x)
+		checkError(t, err, c.kind, words)
+	}
+	checkError(t, tensorio.FromImage(nil).Err(), weft.ErrArgument, "nil")
+	checkError(t, tensorio.FromImage((*image.RGBA)(nil)).Err(), weft.ErrArgument, "nil")
+	checkError(t, tensorio.FromImage(tinted{image.White}).Err(), weft.ErrLimit, "from_image")
+}
+
+func ExampleFromImage() {
+	photo := image.NewRGBA(image.Rect(0, 0, 2, 1))
+	draw.Draw(photo, photo.Rect, image.NewUniform(color.RGBA{200, 100, 50, 255}), image.Point{}, draw.Src)
+
+	x := tensorio.FromImage(photo)
+	negative, err := tensorio.ToImage(x.BitNot()) // Ready for png.Encode.
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	fmt.Println(x.Type(), negative.At(0, 0))
+	// Output: uint8[1 2 3] {55 155 205 255}
 }

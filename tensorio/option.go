@@ -6,7 +6,7 @@ import (
 	"github.com/weft/weft/internal/format"
 )
 
-// ReadOption configures [Load], [LoadTensor] and [Read].
+// ReadOption configures [Load], [LoadTensor], [Read] and [FromImage].
 type ReadOption interface{ configure(*reading) }
 
 type readOption func(*reading)
@@ -16,6 +16,16 @@ func (o readOption) configure(r *reading) { o(r) }
 type reading struct {
 	format.Request
 	order *[]string
+}
+
+func readingOf(opts []ReadOption) reading {
+	how := reading{Request: format.Request{Types: map[string]dtype.Type{}}}
+	for _, opt := range opts {
+		if opt != nil {
+			opt.configure(&how)
+		}
+	}
+	return how
 }
 
 // Select reads only the tensor with this name, and returns it under that name.

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/format"
@@ -82,12 +81,7 @@ func Read(r io.Reader, f Format, opts ...ReadOption) (weft.Values, error) {
 }
 
 func (c codec) decode(r io.Reader, opts []ReadOption) (weft.Values, error) {
-	how := reading{Request: format.Request{Types: map[string]dtype.Type{}}}
-	for _, opt := range opts {
-		if opt != nil {
-			opt.configure(&how)
-		}
-	}
+	how := readingOf(opts)
 	for _, t := range how.Types {
 		if !t.Valid() {
 			return nil, fault.New(fault.DType, "ParseAs needs an element type, not %d", t)
