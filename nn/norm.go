@@ -33,6 +33,6 @@ func BatchNorm(x, mean, variance *weft.Tensor, opts ...Option) *weft.Tensor {
 // BatchMoments returns the mean and the population variance of each channel of x
 // [batch, channels, ...].
 func BatchMoments(x *weft.Tensor) (mean, variance *weft.Tensor) {
-	moments := graph.Results(op.BatchMoments.All(operand(x)), 2)
+	moments := graph.Results(op.BatchMoments.All(bridge.Operand(x)), 2)
 	return bridge.Tensor(moments[0]), bridge.Tensor(moments[1])
 }
