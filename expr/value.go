@@ -115,6 +115,8 @@ func plain(value any) (any, error) {
 		return converted, nil
 	}
 	switch x := value.(type) {
+	case dtype.Type:
+		return x.String(), nil // As an operand, such as that of finfo, a type is its name.
 	case *big.Int:
 		if oversized(x) {
 			return nil, fault.New(fault.DType, "an integer of %d bits does not fit any integer type", x.BitLen())

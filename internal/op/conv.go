@@ -18,7 +18,7 @@ var Correlate graph.Op
 
 func init() {
 	define(&Correlate, definition{
-		Name: "correlate", Types: 1<<dtype.Float32 | 1<<dtype.Float64 | 1<<dtype.Int16,
+		Name: "cross_correlation", Types: 1<<dtype.Float32 | 1<<dtype.Float64 | 1<<dtype.Int16,
 		Params: params(graph.Tensor("x"), graph.Tensor("weight"), graph.Ints("strides"), graph.Ints("dilations"),
 			graph.Ints("before"), graph.Ints("after"), graph.Int("groups")),
 		Infer: correlationType, Grad: correlationGrad,

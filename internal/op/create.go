@@ -27,7 +27,8 @@ func init() {
 		Compose: func(c *call) *value { return copyAs(c.In[0], c.In[0].DType()) },
 	})
 	define(&AsArray, definition{
-		Name: "asarray", Synonyms: synonyms("array", "tensor"), Doc: "obj as a tensor, of its own type or another.",
+		Name: "asarray", Synonyms: synonyms("array", "tensor", "from_dlpack"),
+		Doc:     "obj as a tensor, of its own type or another.",
 		Params:  params(graph.Tensor("obj"), graph.DType("dtype").Or(nil)),
 		Compose: func(c *call) *value { return As(c.In[0], typeOr(c, c.In[0].DType())) },
 	})

@@ -1,7 +1,8 @@
 package op_test
 
 func init() {
-	sample("correlate", floats(2, 2, 4, 3), floats(4, 1, 2, 2), []int{2, 1}, []int{1, 2}, []int{1, 0}, []int{0, 1}, 2)
+	sample("cross_correlation", floats(2, 2, 4, 3), floats(4, 1, 2, 2),
+		[]int{2, 1}, []int{1, 2}, []int{1, 0}, []int{0, 1}, 2)
 	sample("conv", floats(1, 2, 6), floats(2, 2, 2), floats(2), 2, []int{1, 2}, 2)
 	sample("conv_transpose", floats(1, 2, 3), floats(2, 2, 3), floats(4), 2, []int{1, 0}, 3, 2, 1)
 	sample("conv conv_transpose", floats(1, 1, 3, 3), floats(1, 1, 2, 2))

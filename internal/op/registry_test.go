@@ -113,9 +113,19 @@ func TestEveryOpInfersItsTypeFromSymbolicSizesAndCompilesToItsEagerResult(t *tes
 
 func TestEveryGradientCompilesToItsEagerResult(t *testing.T) {
 	eachSampleAndComplex(t, func(t *testing.T, o *graph.Op, args arguments) {
-		f := func(in []*value) *value { return op.Sum.Of(op.Sin.Of(o.Of(args.with(in)...))) }
+		f := sineSum(o, args)
 		checkCompiled(t, o, func(in []*value) []*value { return gradient(f, in) }, args.inputs(), 1e-12)
 	})
+}
+
+// sineSum returns a scalar function of an op's first result, which is constant if that is a name.
+func sineSum(o *graph.Op, args arguments) function {
+	return func(in []*value) *value {
+		if y := o.Of(args.with(in)...); y.DType() != dtype.String {
+			return op.Sum.Of(op.Sin.Of(y))
+		}
+		return of(0.0)
+	}
 }
 
 // admits reports whether an inferred type has v's element type and rank, and no

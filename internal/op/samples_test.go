@@ -271,7 +271,7 @@ func sampleProducts() {
 	sample("tensordot", floats(2, 3, 2), floats(3, 2, 2))
 	sample("einsum", "...ij,jk,k->i...", list(floats(2, 2, 3), floats(3, 2), floats(2)))
 	sample("einsum", "iij,ji", list(floats(2, 2, 3), floats(3, 2)))
-	sample("correlate", floats(1, 2, 5), floats(4, 1, 2), []int{2}, []int{2}, []int{1}, []int{0}, 2)
+	sample("cross_correlation", floats(1, 2, 5), floats(4, 1, 2), []int{2}, []int{2}, []int{1}, []int{0}, 2)
 }
 
 func sampleCreation() {

@@ -161,7 +161,7 @@ func TestEveryOpIsSavedAsONNXOrListedAsRefused(t *testing.T) {
 func TestGradientsAreSavedAsONNXForKnownSizes(t *testing.T) {
 	s := newSaver(t)
 	eachSample(t, func(t *testing.T, o *graph.Op, args arguments) {
-		f := func(in []*value) *value { return op.Sum.Of(op.Sin.Of(o.Of(args.with(in)...))) }
+		f := sineSum(o, args)
 		if in := args.inputs(); len(in) > 0 && unsaved[o.Name] == "" && !slices.ContainsFunc(in, (*value).IsComplex) {
 			// The gradient through a selection by data has steps that no sizes determine.
 			err := s.check(t, "float64", func(in []*value) []*value { return gradient(f, in) }, in, knownType)

@@ -20,23 +20,23 @@ func init() {
 		Params:  x,
 		Compose: func(c *call) *value { return runsIn(c, within(c, &Sort, Reshape.Of(c.In[0], -1))).values() },
 	})
-	defineUnique := func(o *graph.Op, name, doc string, parts ...func(runs) *value) {
-		define(o, definition{Name: name, Doc: doc, Params: x, ComposeAll: func(c *call) []*value {
+	parts := map[string]func(runs) *value{
+		"values": runs.values, "indices": runs.firsts, "inverse_indices": runs.inverse, "counts": runs.counts,
+	}
+	defineUnique := func(o *graph.Op, name, doc string, fields ...string) {
+		define(o, definition{Name: name, Doc: doc, Params: x, Fields: fields, ComposeAll: func(c *call) []*value {
 			r := runsOf(c)
-			results := []*value{r.values()}
-			for _, part := range parts {
-				results = append(results, part(r))
-			}
-			return results
+			return several(len(fields), func(i int) *value { return parts[fields[i]](r) })
 		}})
 	}
-	defineUnique(&UniqueCounts, "unique_counts", "The distinct elements of x, and how often each occurs.", runs.counts)
+	defineUnique(&UniqueCounts, "unique_counts", "The distinct elements of x, and how often each occurs.",
+		"values", "counts")
 	defineUnique(&UniqueInverse, "unique_inverse",
-		"The distinct elements of x, and for each element of x its position among them.", runs.inverse)
+		"The distinct elements of x, and for each element of x its position among them.", "values", "inverse_indices")
 	defineUnique(&UniqueAll, "unique_all",
 		"The distinct elements of x, where each first occurs, "+
 			"and the second results of unique_inverse and unique_counts.",
-		runs.firsts, runs.inverse, runs.counts)
+		"values", "indices", "inverse_indices", "counts")
 	define(&IsIn, definition{
 		Name: "isin", Doc: "Whether each element of x1 equals some element of x2, or with invert, none.",
 		Params: params(graph.Tensor("x1"), graph.Tensor("x2"), graph.Bool("invert").Or(false)),

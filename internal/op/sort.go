@@ -53,6 +53,7 @@ func init() {
 	})
 	define(&TopK, definition{
 		Name: "top_k", Doc: "The k greatest or least elements along an axis, in order, and their positions.",
+		Fields:  []string{"values", "indices"},
 		Params:  params(graph.Tensor("x"), graph.Int("k"), graph.Int("axis").Or(-1), graph.Bool("largest").Or(true)),
 		Results: []graph.Type{graph.Unknown, {DType: dtype.Int64, Unranked: true}},
 		ComposeAll: func(c *call) []*value {
@@ -137,8 +138,7 @@ func median(c *call, x *value, axes []int) *value {
 	if len(axes) == 0 || vacant(x, axes) {
 		return As(average(x, axes), t)
 	}
-	last := x.Rank() - len(axes)
-	sorted := within(c, &Sort, Flatten.Of(MoveAxis.Of(widened(x), axes, axesFrom(last, len(axes))), last))
+	sorted := within(c, &Sort, linesOver(widened(x), axes))
 	n := Count.Of(x, axes)
 	low, high := Take.Of(sorted, FloorDiv.Of(Sub.Of(n, 1), 2), -1), Take.Of(sorted, FloorDiv.Of(n, 2), -1)
 	greatest := Take.Of(sorted, -1, -1)

@@ -40,6 +40,8 @@ func rewrite(c *call, sized bool) *value {
 		return rewriteElement(c)
 	case c.Op == &op.Bisect:
 		return countBefore(c.In[0], op.ExpandDims.Of(c.In[1], -1), c.Bool("right"))
+	case c.Op == &op.Require:
+		return c.In[0] // ONNX has no operator that fails.
 	case c.Op == &op.Member:
 		return op.Any.Of(op.Equal.Of(c.In[0], op.ExpandDims.Of(c.In[1], -1)), -1)
 	case c.Op == &op.Sorted:

@@ -17,7 +17,7 @@ var layers = map[string]form{
 	"einsum": func(w *writer, c *call, y graph.Type) term {
 		return w.node("Einsum", append(w.operands(c, y), attrs{"equation", c.Text("subscripts")})...)
 	},
-	"correlate": func(w *writer, c *call, y graph.Type) term {
+	"cross_correlation": func(w *writer, c *call, y graph.Type) term {
 		pads := slices.Concat(c.Ints("before"), c.Ints("after"))
 		return w.node("Conv", append(w.operands(c, y), attrs{
 			"strides", c.Ints("strides"), "dilations", c.Ints("dilations"),
