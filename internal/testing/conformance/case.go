@@ -1,5 +1,5 @@
 // Package conformance runs expressions with known answers on a device, eagerly and
-// compiled. It holds a few hundred, which testdata/make_cases.py writes with NumPy's
+// compiled. It holds about a thousand, which testdata/make_cases.py writes with NumPy's
 // answers. The environment variable WEFT_CASES may name a folder with more.
 package conformance
 

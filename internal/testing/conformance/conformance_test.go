@@ -34,7 +34,7 @@ func TestTheCasesAreWhatTheScriptWrites(t *testing.T) {
 	if python == "" || testing.Short() {
 		t.Skip("WEFT_PYTHON does not name a Python with numpy, or -short is set")
 	}
-	script := exec.CommandContext(t.Context(), python, "testdata/make_cases.py")
+	script := exec.CommandContext(t.Context(), python, "-B", "testdata/make_cases.py")
 	script.Stderr = t.Output()
 	output, err := script.Output()
 	if err != nil {

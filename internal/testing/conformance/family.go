@@ -34,6 +34,7 @@ func Families(t *testing.T) []Family {
 	for _, folder := range []string{"pitfalls", "faults"} {
 		files = append(files, filepath.Join(root, folder, "cases.jsonl"))
 	}
+	files = append(files, filepath.Join(root, "numerics.jsonl"))
 	for _, file := range files {
 		data, err := os.ReadFile(file)
 		if err != nil {

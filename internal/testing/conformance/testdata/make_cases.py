@@ -10,28 +10,20 @@ here runs weft.
 import ast
 import json
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import warnings
+from collections.abc import Iterable
 from typing import Any
 
+import complex_cases
 import numpy as np
-from numpy.typing import NDArray
-
-Array = NDArray[Any]
+import statistics_cases
+from tables import Array, Case, each, exact, gradients, refused, rounded, scattered
 
 INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
 FLOATS = ["float16", "float32", "float64"]
 
 # Relative and absolute tolerances, for results that are rounded more than once.
 TOLERANCES = {"float16": (2e-3, 1e-3), "float32": (4e-6, 1e-6), "float64": (1e-12, 1e-13)}
-
-
-def scattered(dtype: str, *shape: int) -> Array:
-    """Return distinct odd multiples of a power of two in (-2, 2), in no order. Every float type holds them."""
-    count = math.prod(shape)
-    order = np.random.RandomState(count + len(shape)).permutation(count)  # This generator's stream is frozen.
-    odd = 2 * (order - count // 2) + 1
-    return np.asarray(odd / 2 ** math.ceil(math.log2((count + 2) / 2)), dtype).reshape(shape)
 
 
 def extremes(dtype: str) -> Array:
@@ -68,6 +60,8 @@ INPUTS: dict[str, Array] = {
     "flags": np.array([True, True, False]),
     "words": np.array(["pear", "fig", "", "apple", "fig"]),
     **{f"of_{dtype}": extremes(dtype) for dtype in INTEGERS + FLOATS},
+    **statistics_cases.INPUTS,
+    **complex_cases.INPUTS,
 }
 
 
@@ -98,7 +92,7 @@ def windows(x: Array, size: int, padding: int = 0) -> Array:
     return np.lib.stride_tricks.sliding_window_view(padded, (size, size), (2, 3))
 
 
-def correlate(x: Array, filters: Array, padding: int) -> Array:
+def conv2d(x: Array, filters: Array, padding: int) -> Array:
     return np.asarray(np.einsum("bchwij,ocij->bohw", windows(x, filters.shape[-1], padding), filters))
 
 
@@ -118,49 +112,14 @@ def split_mix(seed: int, count: int) -> Array:
     return np.asarray(z ^ (z >> 31))
 
 
-HELPERS = [softmax, standardized, assign, added, windows, correlate, erf, sigmoid, split_mix]
+HELPERS = [softmax, standardized, assign, added, windows, conv2d, erf, sigmoid, split_mix]
 NAMES: dict[str, Any] = {
     **{name: getattr(np, name) for name in np.__all__},
     **{helper.__name__: helper for helper in HELPERS},
+    **statistics_cases.HELPERS,
+    **complex_cases.HELPERS,
     **INPUTS,
 }
-
-
-@dataclass
-class Case:
-    expr: str
-    numpy: str = ""  # What NumPy evaluates, if that is not expr.
-    exact: bool = False
-    wrt: str = ""  # The input by which numpy is the gradient of sum(expr).
-    refused: bool = False
-
-
-def rows(table: str) -> Iterator[list[str]]:
-    """Yield the rows of a table, which end at a line break or a semicolon, split at "=>"."""
-    for row in table.replace(";", "\n").splitlines():
-        if row.strip():
-            yield [cell.strip() for cell in row.split("=>")]
-
-
-def exact(table: str) -> list[Case]:
-    return [Case(row[0], row[-1], exact=True) for row in rows(table)]
-
-
-def rounded(table: str) -> list[Case]:
-    return [Case(row[0], row[-1]) for row in rows(table)]
-
-
-def gradients(wrt: str, table: str) -> list[Case]:
-    return [Case(expr, numpy, wrt=wrt) for expr, numpy in rows(table)]
-
-
-def refused(table: str) -> list[Case]:
-    return [Case(expr, refused=True) for (expr,) in rows(table)]
-
-
-def each(names: str | list[str], template: str) -> str:
-    """Return a table with a copy of some rows for each name, which stands for their "$"."""
-    return "\n".join(template.replace("$", name) for name in (names.split() if isinstance(names, str) else names))
 
 
 def arithmetic() -> Iterable[Case]:
@@ -298,10 +257,10 @@ def layers() -> Iterable[Case]:
     yield from exact("""
         relu(odd) => maximum(odd, 0); leaky_relu(x, 0.25) => where(x > 0, x, x / 4)
         linear(x, x, y[:2]) => x @ x.T + y[:2]
-        conv(image, filters) => correlate(image, filters, 0)
-        conv(image, filters, stride=2, padding=1) => correlate(image, filters, 1)[..., ::2, ::2]
+        conv(image, filters) => conv2d(image, filters, 0)
+        conv(image, filters, stride=2, padding=1) => conv2d(image, filters, 1)[..., ::2, ::2]
         conv(image, filters[:, :1], groups=2) => einsum('bchwij,cij->bchw', windows(image, 2), filters[:, 0])
-        conv_transpose(image, filters) => correlate(image, flip(filters, (2, 3)).swapaxes(0, 1), 1)
+        conv_transpose(image, filters) => conv2d(image, flip(filters, (2, 3)).swapaxes(0, 1), 1)
         max_pool(image, 2, stride=1) => windows(image, 2).max((4, 5))
         avg_pool(image, 2) => windows(image, 2).mean((4, 5))[..., ::2, ::2]
     """)
@@ -388,6 +347,8 @@ FAMILIES = [
     layers,
     derivatives,
     errors,
+    *statistics_cases.FAMILIES,
+    *complex_cases.FAMILIES,
 ]
 
 
@@ -401,7 +362,7 @@ def encode(tensor: Array) -> dict[str, Any]:
 
 
 def evaluate(source: str) -> Array:
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         return np.asarray(eval(source, dict(NAMES)))
 
 
@@ -410,7 +371,7 @@ def outcome(case: Case) -> dict[str, Any]:
     if case.refused:
         try:
             evaluate(case.expr)
-        except (IndexError, TypeError, ValueError):
+        except (IndexError, TypeError, ValueError, ZeroDivisionError):
             return {"error": True}
         raise AssertionError(f"NumPy accepts {case.expr}")
     want = evaluate(case.numpy)
