@@ -22,6 +22,10 @@ func (t *Tensor) Roll(shift, axis int) *Tensor { return apply(&op.Roll, t, shift
 // Diagonal returns a copy of the diagonal of the last two axes, or of the one offset above it.
 func (t *Tensor) Diagonal(offset int) *Tensor { return apply(&op.Diagonal, t, offset) }
 
+// Diag returns the square matrix that has the vector t as its [Tensor.Diagonal] at offset, and zeros
+// elsewhere. For a matrix it returns that diagonal. The result is a copy.
+func (t *Tensor) Diag(offset int) *Tensor { return apply(&op.Diag, t, offset) }
+
 // Tril returns a copy of t with zeros above the [Tensor.Diagonal] at offset.
 func (t *Tensor) Tril(offset int) *Tensor { return apply(&op.Tril, t, offset) }
 

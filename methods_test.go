@@ -16,6 +16,8 @@ func TestEachCallMeansWhatItsNumPySpellingDoes(t *testing.T) {
 	i := weft.From([][]int32{{2, 0, 1}, {1, 1, -1}})
 	top, at := x.TopK(1, 0)
 	unique, firsts, inverse, counts := x.UniqueAll()
+	gaps, skip, row := x.Mul(x).Div(x), weft.SkipNaN(), x.Slice(weft.At(0))
+	hist, edges := x.Histogram(3, i)
 	for source, got := range map[string]tensor{
 		"x.sum()": x.Sum(nil),
 		"stack([i & 6, i | 6, i ^ 6, ~i, i << 1, i >> 1])": weft.Stack(0,
@@ -87,10 +89,33 @@ func TestEachCallMeansWhatItsNumPySpellingDoes(t *testing.T) {
 		"x[None, [1, 0, 1], i]": x.Slice(weft.NewAxis(),
 			weft.Pick([]int{1, 0, 1}), weft.Pick(i)),
 		"where(x > 1, 1, x)": x.With(1, weft.Pick(x.Greater(1))),
+
+		"stack([nansum(g), nanprod(g), nanmax(g), nanmin(g), nanmean(g), nanmedian(g)])": weft.Stack(0,
+			gaps.Sum(skip), gaps.Prod(skip), gaps.Max(skip), gaps.Min(skip), gaps.Mean(skip), gaps.Median(skip)),
+		"stack([nanvar(g, ddof=1), nanstd(g), nanargmax(g), nanargmin(g)])": weft.Stack(0,
+			gaps.Var(skip, weft.Correction(1)), gaps.Std(skip), gaps.ArgMax(skip), gaps.ArgMin(skip)),
+		"nanquantile(g, [0.3], 1, keepdims=True, method='higher')": gaps.Quantile([]float64{0.3},
+			weft.Axes(1), weft.KeepDims(), skip, weft.QuantileMethod("higher")),
+		"quantile(x, 0.3)":                                x.Quantile(0.3, nil),
+		"nan_to_num(g / 0, nan=1, neginf=2)":              gaps.Div(0).NaNToNum(1, nil, 2),
+		"average(x, 1, x[0], keepdims=True)":              x.Average(row, weft.Axes(1), weft.KeepDims()),
+		"concat(histogram(x, 3, weights=i))":              weft.Concat(0, hist, edges),
+		"bincount(i[0], x[0], 4)":                         i.Slice(weft.At(0)).BinCount(row, 4),
+		"digitize(x, [0, 3], right=True)":                 x.Digitize([]int{0, 3}, weft.Right),
+		"segment_sum(x, [1, 1], 3)":                       x.SegmentSum([]int{1, 1}, 3),
+		"scatter_reduce(x, i, -x, 1, 'min')":              x.ScatterReduce(i, x.Neg(), 1, weft.FoldMin),
+		"cov(x, ddof=0) + corrcoef(x)":                    x.Cov(0).Add(x.CorrCoef()),
+		"interp(x, [0, 1, 2], x[0])":                      x.Interp([]int{0, 1, 2}, row),
+		"polyval(x[0], x)":                                weft.PolyVal(row, x),
+		"trapezoid(x) + trapezoid(x, dx=3)":               x.Trapezoid(nil, 1).Add(x.Trapezoid(3, 1)),
+		"trapezoid(x, [1, 4], axis=0)":                    x.Trapezoid([]int{1, 4}, 0),
+		"gradient(x, axis=0) + gradient(x, x[0], axis=1)": x.CentralDiff(nil, 0).Add(x.CentralDiff(row, 1)),
+		"convolve(x[0], [1, 2], 'same')":                  row.Convolve([]int{1, 2}, weft.ConvolveSame),
+		"diag(x[0], 1)":                                   row.Diag(1),
 	} {
 		e, err := expr.Parse(source)
 		noError(t, err)
-		if want := e.Eval(weft.Values{"x": x, "i": i}); want.Err() != nil || got.String() != want.String() {
+		if want := e.Eval(weft.Values{"x": x, "i": i, "g": gaps}); want.Err() != nil || got.String() != want.String() {
 			t.Errorf("%s: got %v, want %v", source, got, want)
 		}
 	}

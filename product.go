@@ -25,5 +25,8 @@ func (t *Tensor) VecDot(x any, axis int) *Tensor { return apply(&op.VecDot, t, x
 // Outer returns the matrix of the products of each element of t with each element of x.
 func (t *Tensor) Outer(x any) *Tensor { return apply(&op.Outer, t, x) }
 
+// Kron returns the Kronecker product: a block for each element of t, which holds x times that element.
+func (t *Tensor) Kron(x any) *Tensor { return apply(&op.Kron, t, x) }
+
 // Trace returns the sum of the diagonal of the last two axes.
 func (t *Tensor) Trace() *Tensor { return apply(&op.Trace, t) }
