@@ -251,7 +251,7 @@ func (e *equation) contract(a, b term, needed []rune) term {
 	case len(inner) == 0:
 		y = Mul.Of(left, matrices(b, inner, columns))
 	case len(rows)+len(columns) == 0:
-		y = VecDot.Of(left, matrices(b, columns, inner))
+		y = VecDot.Of(conjugate(left), matrices(b, columns, inner)) // It undoes that.
 	default:
 		y = MatMul.Of(left, matrices(b, inner, columns))
 	}

@@ -111,6 +111,9 @@ func backward(leaves, outputs, weights []*value) ([]*value, error) {
 		if err := shape.CheckStretch(weights[i].Shape(), y.Shape()); err != nil {
 			return nil, fault.New(fault.Shape, "a cotangent does not fit its output: %w", err)
 		}
+		if weights[i].IsComplex() && !y.IsComplex() {
+			return nil, fault.New(fault.DType, "a complex weight does not fit a tensor of %s", y.DType())
+		}
 		if wanted(y) {
 			if err := add(y, weights[i]); err != nil {
 				return nil, err

@@ -33,7 +33,7 @@ func batchRuleOf(o *graph.Op) batchRule {
 	}
 	switch o {
 	case graph.Identity, &StopGradient, &Afresh, &AsPairs, &AsComplex, &Component, &Ranking, &Sorted,
-		&LU, &CholeskyFactor, &Decomposition, &Fourier:
+		&Require, &LU, &CholeskyFactor, &Decomposition, &Fourier:
 		return func(c mappedCall) *value { return c.again(c.full(0)) }
 	case &Unpacked:
 		return func(c mappedCall) *value { return c.in[0] }
