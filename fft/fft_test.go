@@ -86,6 +86,6 @@ func Example() {
 	seconds := weft.Arange(0, 1000, 1).Div(rate)
 	tone := seconds.Mul(2 * math.Pi * 440).Sin()
 	loudest := fft.Real(tone).Abs().ArgMax()
-	fmt.Printf("%.0f Hz\n", fft.RealFrequencies(1000, 1/rate).Take(loudest, 0))
-	// Output: 440 Hz
+	fmt.Printf("%.0f\n", fft.RealFrequencies(1000, 1/rate).Take(loudest, 0))
+	// Output: float64[] 440
 }

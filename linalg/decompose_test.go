@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/testing/cancel"
 	"github.com/weft/weft/linalg"
 	"github.com/weft/weft/wefttest"
 )
@@ -153,7 +154,7 @@ func TestLongDecompositionsStopWithTheirContext(t *testing.T) {
 		if _, err := compiled.Run(t.Context(), a); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := compiled.Run(cancel.After(t.Context(), 8), a); !errors.Is(err, context.Canceled) {
+		if _, err := compiled.Run(cancel.Inside("device/factor."), a); !errors.Is(err, context.Canceled) {
 			t.Errorf("%s gives %v once it is cancelled", name, err)
 		}
 	}

@@ -13,6 +13,6 @@ func ExampleSolve() {
 	fmt.Printf("%.1f\n", linalg.Solve(a, weft.From([]float64{9, 8})))
 	fmt.Println(errors.Is(linalg.Inv(weft.OnesLike(a)).Err(), weft.ErrArithmetic))
 	// Output:
-	// [2.0 3.0]
+	// float64[2] [2.0 3.0]
 	// true
 }
