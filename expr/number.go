@@ -3,6 +3,7 @@ package expr
 import (
 	"math"
 	"math/big"
+	"slices"
 
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/graph"
@@ -19,14 +20,14 @@ var (
 
 func isNumber(value any) bool {
 	switch value.(type) {
-	case bool, *big.Int, float64:
+	case bool, *big.Int, float64, complex128:
 		return true
 	default:
 		return false
 	}
 }
 
-func truth(number any) bool { return toFloat(number) != 0 }
+func truth(number any) bool { return toComplex(number) != 0 }
 
 // toInteger returns an integer or a bool as an integer.
 func toInteger(value any) (*big.Int, bool) {
@@ -59,6 +60,11 @@ func (o operator) fold(args []any) (any, error) {
 			return a, nil
 		}
 		return b, nil
+	}
+	if slices.ContainsFunc(args, isComplex) {
+		return foldComplex(o.op, toComplex(a), toComplex(b))
+	}
+	switch o.op {
 	case &op.Div, &op.FloorDiv, &op.Remainder:
 		if !truth(b) {
 			return nil, errDivisionByZero

@@ -169,6 +169,9 @@ func (p *parser) atom() {
 		if !p.named[t.text] {
 			p.named[t.text], p.expr.names = true, append(p.expr.names, t.text)
 		}
+		if isModule(t.text) && p.is(".") {
+			p.qualified()
+		}
 	case p.accept("("):
 		if p.is(")") {
 			p.emit(t.at, 0, makeTuple)

@@ -62,9 +62,10 @@ var (
 	symbols = strings.Fields("... ** // << >> <= >= == != + - * / % @ & | ^ ~ < > ( ) [ ] , : . =")
 
 	// numberText takes in trailing letters, so that 2x is refused as a whole.
-	numberText  = regexp.MustCompile(`^(0[xX]\w*|(\d[\d_]*\.?|\.\d)[\d_]*([eE][+-]?)?\w*)`)
-	integerForm = regexp.MustCompile(`^(0[xXoObB]\w+|[1-9][\d_]*|0[0_]*)$`)
-	floatForm   = regexp.MustCompile(`^[\d_]*[.eE]`)
+	numberText    = regexp.MustCompile(`^(0[xX]\w*|(\d[\d_]*\.?|\.\d)[\d_]*([eE][+-]?)?\w*)`)
+	integerForm   = regexp.MustCompile(`^(0[xXoObB]\w+|[1-9][\d_]*|0[0_]*)$`)
+	floatForm     = regexp.MustCompile(`^[\d_]*[.eE][^jJ]*$`)
+	imaginaryForm = regexp.MustCompile(`^[\d_.eE+-]+[jJ]$`)
 )
 
 // scanner splits the source into tokens.
@@ -152,8 +153,11 @@ func (s *scanner) quoted() (source, value string, err error) {
 	return s.take(len(s.rest) - len(rest) + 1), b.String(), nil
 }
 
-// parseNumber returns a *big.Int or a float64.
+// parseNumber returns a *big.Int, a float64 or a complex128.
 func parseNumber(text string) (any, error) {
+	// A number that is too large is infinite, which ParseFloat gives with its error.
+	x, err := strconv.ParseFloat(strings.TrimRight(text, "jJ"), 64)
+	decimal := err == nil || x > 0
 	switch {
 	case len(text) > maxIntegerBits:
 		return nil, fault.New(fault.Limit, "the number has more than %d digits", maxIntegerBits)
@@ -161,11 +165,10 @@ func parseNumber(text string) (any, error) {
 		if n, ok := new(big.Int).SetString(text, 0); ok {
 			return n, nil
 		}
-	case floatForm.MatchString(text):
-		// A number that is too large is infinite, which ParseFloat gives with its error.
-		if x, err := strconv.ParseFloat(text, 64); err == nil || x > 0 {
-			return x, nil
-		}
+	case decimal && imaginaryForm.MatchString(text):
+		return complex(0, x), nil
+	case decimal && floatForm.MatchString(text):
+		return x, nil
 	}
 	return nil, fault.New(fault.Format, "%s is not a number", quote(text))
 }

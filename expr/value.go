@@ -13,7 +13,7 @@ import (
 )
 
 // A value is a *graph.Value, or one of Python's: nil for None, a bool, a *big.Int,
-// a float64, a string, a dtype.Type, or one of these.
+// a float64, a complex128, a string, a dtype.Type, or one of these.
 type (
 	list     []any
 	tuple    []any
@@ -39,6 +39,9 @@ var constants = map[string]any{
 func constant(name string) (any, bool) {
 	if t, ok := dtype.Parse(name); ok {
 		return t, true
+	}
+	if isModule(name) {
+		return module{}, true
 	}
 	value, ok := constants[name]
 	return value, ok
@@ -95,6 +98,8 @@ func describe(value any) string {
 		return "an ellipsis"
 	case indexer:
 		return "s_"
+	case module:
+		return "the module np"
 	case *graph.Value:
 		return "a tensor"
 	default:
@@ -123,7 +128,7 @@ func plain(value any) (any, error) {
 			return x.Int64(), nil
 		}
 		return x.Uint64(), nil
-	case bool, float64, string, *graph.Value:
+	case bool, float64, complex128, string, *graph.Value:
 		return x, nil
 	default:
 		return nil, fault.New(fault.Argument, "%s cannot be used as a tensor or a number", describe(x))
@@ -152,7 +157,7 @@ func tensors(values []any) []*graph.Value {
 	operands, floats := make([]*graph.Value, len(values)), false
 	for i, value := range values {
 		operands[i] = tensor(value)
-		floats = floats || operands[i].DType().IsFloat()
+		floats = floats || operands[i].DType().IsFloat() || operands[i].IsComplex()
 	}
 	for i, value := range values {
 		if n, ok := value.(*big.Int); ok && floats && oversized(n) {

@@ -47,11 +47,18 @@ func define(o *graph.Op, d definition) {
 func canonical(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
 
 // Lookup returns the op with a name or synonym, in any letter case and with or
-// without underscores. It does not find internal ops.
+// without underscores. It does not find internal ops. A name that one of NumPy's modules
+// qualifies, as in "np.linalg.norm", is looked up as it stands and otherwise as the plain name.
 func Lookup(name string) (*graph.Op, bool) {
 	o, ok := byName[canonical(name)]
+	if dot := strings.LastIndex(name, "."); !ok && slices.Contains(Modules, name[:max(dot, 0)]) {
+		o, ok = byName[canonical(name[dot+1:])]
+	}
 	return o, ok
 }
+
+// Modules lists the modules of NumPy that may qualify a name.
+var Modules = []string{"np", "np.linalg", "np.fft"}
 
 // Registered returns every op, internal ones too, in order of name.
 func Registered() []*graph.Op {
