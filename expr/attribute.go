@@ -2,6 +2,8 @@ package expr
 
 import (
 	"math/big"
+	"slices"
+	"strings"
 
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
@@ -14,8 +16,10 @@ import (
 type attribute func(x *graph.Value) any
 
 var attributes = map[string]attribute{
-	"T":  func(x *graph.Value) any { return op.Transpose.Of(x) },
-	"mT": func(x *graph.Value) any { return op.MatrixTranspose.Of(x) },
+	"T":    func(x *graph.Value) any { return op.Transpose.Of(x) },
+	"mT":   func(x *graph.Value) any { return op.MatrixTranspose.Of(x) },
+	"real": func(x *graph.Value) any { return op.Real.Of(x) },
+	"imag": func(x *graph.Value) any { return op.Imag.Of(x) },
 	"dtype": func(x *graph.Value) any {
 		if x.DType() == dtype.Invalid {
 			return nil
@@ -49,8 +53,33 @@ var attributes = map[string]attribute{
 	},
 }
 
-func (a attribute) apply(args []any) (any, error) {
-	x := tensor(args[0])
+// isField reports whether some op gives one of its results this name.
+func isField(name string) bool {
+	return slices.ContainsFunc(op.Registered(), func(o *graph.Op) bool { return slices.Contains(o.Fields, name) })
+}
+
+// field computes value.name.
+func field(value any, name string) (any, error) {
+	switch x := value.(type) {
+	case record:
+		if i := slices.Index(x.fields, name); i >= 0 {
+			return x.items[i], nil
+		}
+		return nil, fault.New(fault.Argument, "there is no result %s; the results are %s",
+			quote(name), strings.Join(x.fields, ", "))
+	case complex128:
+		if part, ok := map[string]float64{"real": real(x), "imag": imag(x)}[name]; ok {
+			return part, nil
+		}
+	}
+	if attributes[name] == nil {
+		return nil, unknownAttribute(name)
+	}
+	return attributes[name].of(value)
+}
+
+func (a attribute) of(value any) (any, error) {
+	x := tensor(value)
 	if x.Err() != nil {
 		return nil, x.Err()
 	}

@@ -6,6 +6,8 @@
 // An expression has Python's operators, subscripts, literals and keyword
 // arguments. Its functions are weft's ops under the names of the Python Array API
 // and their synonyms, and any of them can be called as a method: a.sum(axis=0).
+// With np., np.linalg. or np.fft. before it, a name means what it does in NumPy.
+// Steps such as "d = x - x.mean(); d @ d" name values on the way to the result.
 // Every other name is an input. An expression can do nothing but compute.
 package expr
 
@@ -21,13 +23,39 @@ import (
 
 // Expr is a parsed expression. It is safe for concurrent use.
 type Expr struct {
-	code  []instruction
-	names []string // In order of first use.
+	code   []instruction
+	names  []string // In order of first use.
+	source string
+	// modules holds np or numpy if the code takes it for NumPy, which an input of that name overrules.
+	modules []string
 }
 
 // Parse checks an expression's syntax and the names of its functions. Errors,
-// here and on evaluation, begin with the column at fault.
-func Parse(source string) (*Expr, error) { return parse(source) }
+// here and on evaluation, begin with the column at fault, and with its line if there are several.
+func Parse(source string) (*Expr, error) {
+	e, err := parse(source, func(string) bool { return false })
+	if err != nil {
+		// What makes no sense of NumPy, such as np.T or np + 1, may do so of an input.
+		if plain, plainErr := parse(source, func(string) bool { return true }); plainErr == nil {
+			return plain, nil
+		}
+	}
+	return e, err
+}
+
+// readFor returns the expression as it reads among the given inputs.
+func readFor[V any](e *Expr, inputs map[string]V) *Expr {
+	given := func(name string) bool {
+		_, ok := inputs[name]
+		return ok
+	}
+	if slices.ContainsFunc(e.modules, given) {
+		if plain, err := parse(e.source, given); err == nil {
+			return plain
+		}
+	}
+	return e
+}
 
 // Inputs returns the names that need a value, in order of first use. It leaves
 // out those of constants, such as pi and float32, which an input may replace.
@@ -53,7 +81,7 @@ func (e *Expr) Eval(in weft.Values) *weft.Tensor {
 // such as "a + b, a - b" or "topk(a, 3)".
 func (e *Expr) EvalAll(in weft.Values) ([]*weft.Tensor, error) {
 	m := machine{in: in}
-	values, err := m.run(e.code)
+	values, err := m.run(readFor(e, in).code)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +97,7 @@ func (e *Expr) EvalAll(in weft.Values) ([]*weft.Tensor, error) {
 // "result_0", "result_1" and so on.
 func (e *Expr) Graph(types weft.Types) (*weft.Graph, error) {
 	inputs := weft.Types{}
-	for _, name := range e.names {
+	for _, name := range readFor(e, types).names {
 		if t, given := types[name]; given || !isConstant(name) {
 			inputs[name] = t
 		}

@@ -2,24 +2,99 @@ package expr
 
 import (
 	"slices"
+	"strings"
 
+	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/op"
 )
 
-// module is the value of np, unless an input has that name.
-type module struct{}
+// moduleNames stand for NumPy without an import.
+var moduleNames = []string{"np", "numpy"}
 
-func isModule(name string) bool { return name == "np" || name == "numpy" }
-
-// qualified parses a call of a function of NumPy, after np.
-func (p *parser) qualified() {
-	p.advance()
-	name := p.advance()
-	name.text = "np." + name.text
-	if slices.Contains(op.Modules, name.text) && p.accept(".") {
-		name.text += "." + p.advance().text
+// qualified parses a constant or a call of NumPy's, after its first name.
+func (p *parser) qualified(first token) {
+	if slices.Contains(moduleNames, first.text) && !p.known[first.text] {
+		p.known[first.text], p.expr.modules = true, append(p.expr.modules, first.text)
 	}
-	p.expect("(")
-	p.expr.code = p.expr.code[:len(p.expr.code)-1]
-	p.call(name, 0)
+	name := token{text: p.imports[first.text], at: first.at}
+	for {
+		if value, ok := numPyConstant(name.text); ok && !p.is("(") {
+			p.emitValue(name.at, value)
+			return
+		}
+		if !p.accept(".") {
+			break
+		}
+		name.text += "." + p.name().text
+	}
+	if p.accept("(") {
+		p.call(name, 0)
+	} else {
+		p.fail(name.at, unknownConstant(name.text))
+	}
+}
+
+// numPyConstant returns the value of a name such as np.pi, which no input replaces.
+func numPyConstant(name string) (any, bool) {
+	name, ok := strings.CutPrefix(name, "np.")
+	if !ok {
+		return nil, false
+	}
+	if t, ok := typeNamed(name); ok {
+		return t, true
+	}
+	// Code that was written for NumPy 1 has NaN and Inf.
+	return constant(strings.ToLower(name))
+}
+
+// name parses a name.
+func (p *parser) name() token {
+	if p.token.kind != nameToken {
+		p.unexpected("a name")
+	}
+	return p.advance()
+}
+
+// importStep parses "import numpy as np" or "from numpy import linalg, pi".
+func (p *parser) importStep() {
+	if p.advance().text == "import" {
+		p.items(func() {
+			module := p.module()
+			p.alias("numpy", "np", module)
+		})
+		return
+	}
+	module := p.module()
+	if p.token.text != "import" {
+		p.unexpected(`"import"`)
+	}
+	p.advance()
+	p.items(func() {
+		name := p.name().text
+		p.alias(name, module+"."+name, module+"."+name)
+	})
+}
+
+// module parses the name of one of NumPy's modules, and returns it as it qualifies an op.
+func (p *parser) module() string {
+	first := p.name()
+	written := first.text
+	for p.accept(".") {
+		written += "." + p.name().text
+	}
+	rest, found := strings.CutPrefix(written, "numpy")
+	if !found || !slices.Contains(op.Modules, "np"+rest) {
+		p.fail(first.at, fault.New(fault.Unsupported,
+			"only numpy, numpy.linalg and numpy.fft can be imported, not %s", quote(written)))
+	}
+	return "np" + rest
+}
+
+// alias lets a name stand for what it means, or if "as" follows, the name after that for what is imported.
+func (p *parser) alias(name, means, imported string) {
+	if p.token.text == "as" {
+		p.advance()
+		name, means = p.name().text, imported
+	}
+	p.imports[name], p.known[name] = means, true
 }

@@ -58,7 +58,7 @@ func (o operator) apply(args []any) (any, error) {
 	// Python does not compute with a tuple, so neither may this without a tensor beside it.
 	if !slices.ContainsFunc(args, isTensor) && slices.ContainsFunc(args, isTuple) {
 		if o.op == &op.Add && isTuple(args[0]) && isTuple(args[1]) {
-			return append(args[0].(tuple), args[1].(tuple)...), nil
+			return slices.Concat(args[0].(tuple), args[1].(tuple)), nil
 		}
 		return nil, fault.New(fault.Argument,
 			"%s is not defined for a tuple: choose an item, or write a list", o.op.Name)
@@ -71,6 +71,15 @@ func (o operator) apply(args []any) (any, error) {
 		}
 	}
 	return (&graph.Call{Op: o.op, In: operands}).Apply()[0], nil
+}
+
+// augment computes what a += b and its like leave in a.
+func (o operator) augment(args []any) (any, error) {
+	result, err := o.apply(args)
+	if x, ok := args[0].(*graph.Value); ok && err == nil {
+		return op.Augment.Of(x, result), nil
+	}
+	return result, err
 }
 
 func isTuple(value any) bool {

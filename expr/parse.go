@@ -2,10 +2,10 @@ package expr
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/graph"
-	"github.com/weft/weft/internal/op"
 )
 
 // maxDepth bounds the parser's recursion. Evaluation is a loop over postfix code,
@@ -16,20 +16,29 @@ const maxDepth = 1000
 // the end of the source, so every rule returns without checking for one.
 type parser struct {
 	scanner
-	token token
-	depth int
-	err   error
-	expr  Expr
-	named map[string]bool
+	token, previous token
+	depth           int
+	err             error
+	expr            Expr
+	// known holds the names that are inputs already, or that a step has assigned.
+	known map[string]bool
+	// imports gives the qualified name, such as "np.linalg", for which a name stands.
+	imports map[string]string
 }
 
-func parse(source string) (*Expr, error) {
-	p := parser{scanner: scanner{source, position{1, 1}}, named: map[string]bool{}}
-	p.advance()
-	p.tuple(p.expression)
-	if p.token.kind != endToken {
-		p.unexpected("an operator")
+// parse reads the source. Of np and numpy, those that are inputs do not stand for NumPy.
+func parse(source string, isInput func(name string) bool) (*Expr, error) {
+	text := clean(source)
+	p := parser{known: map[string]bool{}, imports: map[string]string{}, expr: Expr{source: source}}
+	p.rest, p.at = text, position{1, 1, strings.Contains(strings.TrimSpace(text), "\n")}
+	for _, name := range moduleNames {
+		if !isInput(name) {
+			p.imports[name] = "np"
+		}
 	}
+	p.lines = hasSteps(p.scanner)
+	p.advance()
+	p.steps()
 	if p.err != nil {
 		return nil, p.err
 	}
@@ -43,18 +52,33 @@ func (p *parser) fail(at position, err error) {
 	p.rest, p.token = "", token{at: at}
 }
 
+// foreign lists the words that begin the parts of Python which an expression lacks.
+var foreign = strings.Fields("assert class def del for in is lambda return while with")
+
 func (p *parser) unexpected(want string) {
+	for _, t := range []token{p.previous, p.token} {
+		if slices.Contains(foreign, t.text) {
+			p.fail(t.at, fault.New(fault.Format, "Python's %s is not supported", t))
+		}
+	}
 	p.fail(p.token.at, fault.New(fault.Format, "expected %s, found %s", want, p.token))
 }
 
 // advance moves to the next token, and returns the one that it leaves.
 func (p *parser) advance() token {
-	left := p.token
+	p.previous = p.token
 	var err error
 	if p.token, err = p.next(); err != nil {
 		p.fail(p.token.at, err)
 	}
-	return left
+	return p.previous
+}
+
+// peek returns the token after the current one. A fault in it is reported when the parser gets there.
+func (p *parser) peek() token {
+	ahead := p.scanner
+	t, _ := ahead.next()
+	return t
 }
 
 func (p *parser) is(symbols ...string) bool {
@@ -83,9 +107,17 @@ func (p *parser) emitValue(at position, value any) {
 	p.emit(at, 0, func([]any) (any, error) { return value, nil })
 }
 
-// items parses what commas separate, up to a closing bracket or the end.
+// load emits the value of a name, which is an input unless a step has assigned it.
+func (p *parser) load(name token) {
+	p.expr.code = append(p.expr.code, instruction{at: name.at, name: name.text})
+	if !p.known[name.text] {
+		p.known[name.text], p.expr.names = true, append(p.expr.names, name.text)
+	}
+}
+
+// items parses what commas separate, up to a closing bracket or the end of a step.
 func (p *parser) items(item func()) (count int, comma bool) {
-	for p.token.kind != endToken && !p.is(")", "]") {
+	for !p.endsStep() && !p.is(")", "]", "=") {
 		item()
 		count++
 		if !p.accept(",") {
@@ -109,13 +141,18 @@ func (p *parser) tuple(item func()) {
 
 func (p *parser) expression() { p.operation(conditional) }
 
-// operation parses operators that bind at least as tightly as level.
-func (p *parser) operation(level precedence) {
-	if p.depth++; p.depth > maxDepth {
+// nest counts a level of recursion, and returns the function that ends it.
+func (p *parser) nest() func() {
+	p.depth++
+	if p.depth > maxDepth {
 		p.fail(p.token.at, fault.New(fault.Limit, "the expression is nested more than %d deep", maxDepth))
 	}
-	defer func() { p.depth-- }()
+	return func() { p.depth-- }
+}
 
+// operation parses operators that bind at least as tightly as level.
+func (p *parser) operation(level precedence) {
+	defer p.nest()()
 	if o, ok := prefixes[p.token.text]; ok && o.level >= level {
 		at := p.advance().at
 		p.operation(o.level)
@@ -161,16 +198,14 @@ func (p *parser) atom() {
 	case t.kind == literalToken:
 		p.emitValue(t.at, p.advance().value)
 	case t.kind == nameToken:
-		if p.advance(); p.accept("(") {
+		p.advance()
+		switch {
+		case p.imports[t.text] != "":
+			p.qualified(t)
+		case p.accept("("):
 			p.call(t, 0)
-			return
-		}
-		p.expr.code = append(p.expr.code, instruction{at: t.at, name: t.text})
-		if !p.named[t.text] {
-			p.named[t.text], p.expr.names = true, append(p.expr.names, t.text)
-		}
-		if isModule(t.text) && p.is(".") {
-			p.qualified()
+		default:
+			p.load(t)
 		}
 	case p.accept("("):
 		if p.is(")") {
@@ -197,14 +232,11 @@ func (p *parser) trailers() {
 			p.emit(t.at, 2, subscript)
 			continue
 		}
-		if p.token.kind != nameToken {
-			p.unexpected("a name")
-		}
-		switch name := p.advance(); {
+		switch name := p.name(); {
 		case p.accept("("):
 			p.call(name, 1)
-		case attributes[name.text] != nil:
-			p.emit(name.at, 1, attributes[name.text].apply)
+		case attributes[name.text] != nil || isField(name.text):
+			p.expr.code = append(p.expr.code, instruction{at: name.at, arity: 1, field: name.text})
 		default:
 			p.fail(name.at, unknownAttribute(name.text))
 		}
@@ -235,25 +267,43 @@ func (p *parser) index() {
 
 // call parses the arguments of a function. A method has one on the stack already.
 func (p *parser) call(name token, receivers int) {
-	o, ok := op.Lookup(name.text)
-	if !ok {
+	convert, isConversion := conversionNamed(name.text)
+	candidates := functionsNamed(name.text, receivers > 0)
+	if !isConversion && candidates == nil {
 		p.fail(name.at, unknownFunction(name.text))
 		return
 	}
-	f := function{op: o, method: receivers > 0}
+	var keywords []token
 	count, _ := p.items(func() {
-		ahead := p.scanner
-		if t, _ := ahead.next(); p.token.kind == nameToken && t.text == "=" {
-			key := p.advance()
-			if err := f.addKeyword(key.text); err != nil {
-				p.fail(key.at, err)
-			}
+		if p.token.kind == nameToken && p.peek().text == "=" {
+			keywords = append(keywords, p.advance())
 			p.advance()
-		} else if len(f.keywords) > 0 {
+		} else if len(keywords) > 0 {
 			p.fail(p.token.at, fault.New(fault.Format, "a positional argument follows a keyword argument"))
 		}
 		p.expression()
 	})
 	p.expect(")")
-	p.emit(name.at, receivers+count, f.apply)
+	count += receivers
+	if isConversion {
+		if count != 1 || keywords != nil {
+			p.fail(name.at, fault.New(fault.Argument, "%s takes one tensor or number, and no keywords", name.text))
+		}
+		p.emit(name.at, count, convert.apply)
+		return
+	}
+	// If none fits, the first explains why.
+	i := slices.IndexFunc(candidates, func(f function) bool { return f.fits(count-len(keywords), keywords) })
+	f := candidates[max(i, 0)]
+	for _, key := range keywords {
+		formal, ok := f.formal(key.text)
+		if !ok {
+			p.fail(key.at, unknownKeyword(f, key.text))
+		}
+		f.keywords = append(f.keywords, formal)
+	}
+	if f.qualified && f.lacksOperand(count-len(keywords)) {
+		p.fail(name.at, fault.New(fault.Argument, "%s: the argument %s is missing", name.text, f.Formals[0].Name))
+	}
+	p.emit(name.at, count, f.apply)
 }

@@ -13,10 +13,13 @@ import (
 )
 
 // position is a place in the source, counted in characters from 1.
-type position struct{ line, column int }
+type position struct {
+	line, column int
+	multiline    bool // Whether the source has several lines.
+}
 
 func (p position) String() string {
-	if p.line > 1 {
+	if p.multiline || p.line > 1 {
 		return fmt.Sprintf("line %d, column %d", p.line, p.column)
 	}
 	return "column " + strconv.Itoa(p.column)
@@ -39,10 +42,14 @@ type token struct {
 }
 
 func (t token) String() string {
-	if t.kind == endToken {
+	switch {
+	case t.kind == endToken:
 		return "the end"
+	case t.text == "\n":
+		return "the end of the line"
+	default:
+		return quote(t.text)
 	}
-	return quote(t.text)
 }
 
 // quote returns a user's text for a message, which a huge token must not swamp.
@@ -57,9 +64,11 @@ func quote(text string) string {
 var (
 	keywords = map[string]bool{"and": true, "or": true, "not": true, "if": true, "else": true}
 	literals = map[string]any{"True": true, "False": false, "None": nil, "...": ellipsis{}}
+	nesting  = map[string]int{"(": 1, "[": 1, ")": -1, "]": -1}
 
 	// symbols lists each symbol before those that it begins with.
-	symbols = strings.Fields("... ** // << >> <= >= == != + - * / % @ & | ^ ~ < > ( ) [ ] , : . =")
+	symbols = append(strings.Fields("**= //= <<= >>= += -= *= /= %= @= &= |= ^= "+
+		"... ** // << >> <= >= == != + - * / % @ & | ^ ~ < > ( ) [ ] , : . = ;"), "\n")
 
 	// numberText takes in trailing letters, so that 2x is refused as a whole.
 	numberText    = regexp.MustCompile(`^(0[xX]\w*|(\d[\d_]*\.?|\.\d)[\d_]*([eE][+-]?)?\w*)`)
@@ -72,13 +81,16 @@ var (
 type scanner struct {
 	rest string
 	at   position
+	// lines makes a symbol of each line break outside brackets, which is otherwise a space.
+	lines    bool
+	brackets int
 }
 
 func (s *scanner) take(n int) string {
 	text := s.rest[:n]
 	for _, r := range text {
 		if s.at.column++; r == '\n' {
-			s.at = position{s.at.line + 1, 1}
+			s.at.line, s.at.column = s.at.line+1, 1
 		}
 	}
 	s.rest = s.rest[n:]
@@ -91,10 +103,23 @@ func (s *scanner) takeWhile(accept func(rune) bool) string {
 
 func isLetter(r rune) bool { return r == '_' || unicode.IsLetter(r) }
 
-func (s *scanner) next() (t token, err error) {
-	for s.takeWhile(unicode.IsSpace); strings.HasPrefix(s.rest, "#"); s.takeWhile(unicode.IsSpace) {
-		s.takeWhile(func(r rune) bool { return r != '\n' })
+// skip passes over spaces, comments and the line breaks that end nothing.
+func (s *scanner) skip() {
+	for {
+		s.takeWhile(func(r rune) bool { return unicode.IsSpace(r) && (r != '\n' || !s.lines || s.brackets > 0) })
+		switch {
+		case strings.HasPrefix(s.rest, "#"):
+			s.takeWhile(func(r rune) bool { return r != '\n' })
+		case strings.HasPrefix(s.rest, "\\\n"):
+			s.take(2)
+		default:
+			return
+		}
 	}
+}
+
+func (s *scanner) next() (t token, err error) {
+	s.skip()
 	t.at = s.at
 	first, _ := utf8.DecodeRuneInString(s.rest)
 	afterPoint := strings.TrimPrefix(s.rest, ".")
@@ -114,6 +139,7 @@ func (s *scanner) next() (t token, err error) {
 	default:
 		t.kind = symbolToken
 		t.text, err = s.symbol(first)
+		s.brackets += nesting[t.text]
 	}
 	if value, ok := literals[t.text]; ok {
 		t.kind, t.value = literalToken, value

@@ -41,6 +41,24 @@ func assignAt(x, src, key any) (any, error) {
 	return y, y.Err()
 }
 
+// assignItem computes what x[key] = value leaves in x, from value, x and key.
+func assignItem(args []any) (any, error) {
+	value, x, key := args[0], args[1], args[2]
+	if !isTensor(x) {
+		// A list has no type to which the value would be cast.
+		items, isList := x.(list)
+		at, err := index(key)
+		if !isList || err != nil || at < -len(items) || at >= len(items) {
+			return nil, fault.New(fault.Argument,
+				"only a tensor, or one of the items of a list, can be assigned to; this is %s", describe(x))
+		}
+		items = slices.Clone(items)
+		items[(at+len(items))%len(items)] = value
+		return items, nil
+	}
+	return assignAt(x, value, key)
+}
+
 // tensorEntries returns the entries of a subscript, with its lists and bools as tensors.
 func tensorEntries(key any) []any {
 	entries := entriesOf(key)

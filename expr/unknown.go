@@ -17,7 +17,19 @@ func unknownFunction(name string) error {
 			names = append(append(names, o.Name), o.Synonyms...)
 		}
 	}
-	return fault.New(fault.Unsupported, "there is no function %s%s", quote(name), suggest(name, names))
+	hint := suggest(name[strings.LastIndex(name, ".")+1:], append(names, op.NumPyNames()...))
+	if strings.HasPrefix(name, "np.random.") {
+		hint = "; random numbers come from a seed, as in random_normal(7, [2, 3])"
+	}
+	return fault.New(fault.Unsupported, "there is no function %s%s", quote(name), hint)
+}
+
+func unknownConstant(name string) error {
+	if _, ok := op.NumPySignature(name); ok {
+		return fault.New(fault.Argument, "the function %s needs brackets and arguments", quote(name))
+	}
+	hint := suggest(strings.TrimPrefix(name, "np."), slices.Sorted(maps.Keys(constants)))
+	return fault.New(fault.Argument, "there is no constant %s%s", quote(name), hint)
 }
 
 func unknownInput(name string, given []string) error {
@@ -30,18 +42,22 @@ func unknownInput(name string, given []string) error {
 
 func unknownAttribute(name string) error {
 	hint := suggest(name, slices.Sorted(maps.Keys(attributes)))
-	if _, ok := op.Lookup(name); ok {
+	if _, ok := conversionNamed(name); ok || functionsNamed(name, true) != nil {
 		hint = "; a method needs brackets, as in " + name + "()"
 	}
 	return fault.New(fault.Argument, "there is no attribute %s%s", quote(name), hint)
 }
 
-func unknownKeyword(function, name string, params []string) error {
+func unknownKeyword(f function, name string) error {
+	params := make([]string, len(f.Formals))
+	for i, p := range f.Formals {
+		params[i] = p.Name
+	}
 	hint := suggest(name, params)
 	if hint == "" {
 		hint = "; its parameters are " + strings.Join(params, ", ")
 	}
-	return fault.New(fault.Argument, "%s has no parameter %s%s", function, quote(name), hint)
+	return fault.New(fault.Argument, "%s has no parameter %s%s", f.Op.Name, quote(name), hint)
 }
 
 // suggest ends a message with the nearest of the names, if it is a likely slip.

@@ -22,6 +22,19 @@ type (
 	indexer  struct{} // NumPy's s_, of which a subscript is that subscript itself.
 )
 
+// record is a tuple whose items have names. Only an attribute and a step see more than the tuple.
+type record struct {
+	items  tuple
+	fields []string
+}
+
+func unnamed(value any) any {
+	if r, ok := value.(record); ok {
+		return r.items
+	}
+	return value
+}
+
 func makeList(args []any) (any, error) { return list(slices.Clone(args)), nil }
 
 func makeTuple(args []any) (any, error) { return tuple(slices.Clone(args)), nil }
@@ -34,14 +47,12 @@ func makeSpan(args []any) (any, error) {
 
 var constants = map[string]any{
 	"inf": math.Inf(1), "nan": math.NaN(), "pi": math.Pi, "e": math.E, "newaxis": nil, "s_": indexer{},
+	"int": dtype.Int64, "float": dtype.Float64, "complex": dtype.Complex128,
 }
 
 func constant(name string) (any, bool) {
 	if t, ok := dtype.Parse(name); ok {
 		return t, true
-	}
-	if isModule(name) {
-		return module{}, true
 	}
 	value, ok := constants[name]
 	return value, ok
@@ -98,8 +109,6 @@ func describe(value any) string {
 		return "an ellipsis"
 	case indexer:
 		return "s_"
-	case module:
-		return "the module np"
 	case *graph.Value:
 		return "a tensor"
 	default:

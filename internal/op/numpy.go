@@ -1,0 +1,164 @@
+package op
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weft/weft/internal/graph"
+)
+
+// Signature is a way to call an op.
+type Signature struct {
+	Op      *graph.Op
+	Formals []Formal
+	// Flattens says that axis=None stands for the operands as vectors.
+	Flattens bool
+	// A list of tensors is Variadic if each is an argument, and a Sequence if it is one argument, for
+	// which a tensor stands with its rows. Otherwise it may be given in either way.
+	Variadic, Sequence bool
+}
+
+// Formal is a parameter of a [Signature].
+type Formal struct {
+	Name    string
+	Param   int // The op's parameter that takes the argument, or -1 if it has none.
+	Default any // Nil leaves it to the op.
+}
+
+// OwnSignature returns the op's own signature.
+func OwnSignature(o *graph.Op) Signature {
+	s := Signature{Op: o}
+	for i, p := range o.Params {
+		s.Formals = append(s.Formals, Formal{Name: p.Name, Param: i})
+	}
+	return s
+}
+
+// numPySignatures lists the functions of NumPy that an op computes under other parameters. A formal
+// goes to the op's parameter of its name, or to the one after its colon. The first goes to the
+// first. It may have a default after "=", and "axis?" is an axis for which None flattens.
+var numPySignatures = []struct {
+	names   string
+	op      *graph.Op
+	formals string
+}{
+	{"add.accumulate", &CumSum, "array axis=0 dtype out"},
+	{"add.reduce", &Sum, "array axis=0 dtype out keepdims initial where"},
+	{"all", &All, "a axis out keepdims"},
+	{"angle", &numPyAngle, "z deg"},
+	{"any", &Any, "a axis out keepdims"},
+	{"argmax", &ArgMax, "a axis out keepdims"},
+	{"argmin", &ArgMin, "a axis out keepdims"},
+	{"argsort", &ArgSort, "a axis? kind order"},
+	{"array", &numPyArray, "object dtype ndmin"},
+	{"asarray asanyarray ascontiguousarray", &AsArray, "a dtype order"},
+	{"broadcast_to", &BroadcastTo, "array shape subok"},
+	{"concatenate concat", &Concat, "arrays axis? out"},
+	{"copy", &Clone, "a order subok"},
+	{"cumprod", &CumProd, "a axis dtype out"},
+	{"cumsum", &CumSum, "a axis dtype out"},
+	{"diagonal", &Diagonal, "a offset axis1=0 axis2=1"},
+	{"eye", &Eye, "N M:n_cols k dtype order"},
+	{"fabs", &numPyFabs, "x out"},
+	{"flip", &Flip, "m axis"},
+	{"identity", &Eye, "n dtype"},
+	{"isin", &IsIn, "element test_elements:x2 assume_unique invert"},
+	{"linspace", &numPyLinspace, "start stop num endpoint retstep dtype axis"},
+	{"logical_and.reduce", &All, "array axis=0"},
+	{"logical_or.reduce", &Any, "array axis=0"},
+	{"max amax", &Max, "a axis out keepdims initial where"},
+	{"maximum.reduce", &Max, "array axis=0 dtype out keepdims initial where"},
+	{"mean", &Mean, "a axis dtype out keepdims"},
+	{"median", &Median, "a axis out overwrite_input keepdims"},
+	{"min amin", &Min, "a axis out keepdims initial where"},
+	{"minimum.reduce", &Min, "array axis=0 dtype out keepdims initial where"},
+	{"multiply.accumulate", &CumProd, "array axis=0 dtype out"},
+	{"multiply.reduce", &Prod, "array axis=0 dtype out keepdims initial where"},
+	{"pad", &Pad, "array pad_width mode constant_values"},
+	{"prod", &Prod, "a axis dtype out keepdims initial where"},
+	{"put", &Put, "a ind:indices v:values mode"},
+	{"put_along_axis", &PutAlongAxis, "arr indices values axis"},
+	{"ravel flatten", &Flatten, "a order"},
+	{"reciprocal", &numPyReciprocal, "x out"},
+	{"reshape", &Reshape, "a shape order"},
+	{"rint", &numPyRint, "x out"},
+	{"round around", &numPyRound, "a decimals out"},
+	{"searchsorted", &SearchSorted, "a v:x2 side sorter"},
+	{"select", &numPySelect, "condlist choicelist default"},
+	{"sort", &Sort, "a axis? kind order"},
+	{"split", &Split, "ary indices_or_sections axis"},
+	{"std", &Std, "a axis dtype out ddof:correction keepdims"},
+	{"sum", &Sum, "a axis dtype out keepdims initial where"},
+	{"take", &Take, "a indices axis out mode"},
+	{"take_along_axis", &TakeAlongAxis, "arr indices axis?"},
+	{"tile", &Tile, "A reps:repetitions"},
+	{"trace", &numPyTrace, "a offset axis1 axis2 dtype out"},
+	{"tril", &Tril, "m k"},
+	{"triu", &Triu, "m k"},
+	{"unique", &numPyUnique, "ar return_index return_inverse return_counts axis equal_nan"},
+	{"var", &Var, "a axis dtype out ddof:correction keepdims"},
+}
+
+var (
+	variadic  = strings.Fields("broadcast_arrays einsum meshgrid")
+	sequences = strings.Fields("column_stack concat dstack hstack lexsort multi_dot select stack vstack")
+)
+
+// NumPySignature returns the signature of a function such as "np.sum" or "np.linalg.trace". Where
+// NumPy's parameters are those of the op that [Lookup] finds, it is that op's own.
+func NumPySignature(name string) (Signature, bool) {
+	s, ok := findSignature(name)
+	if ok {
+		s.Variadic, s.Sequence = slices.Contains(variadic, s.Op.Name), slices.Contains(sequences, s.Op.Name)
+	}
+	return s, ok
+}
+
+func findSignature(name string) (Signature, bool) {
+	for _, entry := range numPySignatures {
+		for listed := range strings.FieldsSeq(entry.names) {
+			if canonical("np."+listed) == canonical(name) {
+				return parseSignature(entry.op, entry.formals), true
+			}
+		}
+	}
+	ufunc, outer := strings.CutSuffix(name, ".outer")
+	if o, ok := Lookup(ufunc); ok && outer && slices.Equal(o.Params, Add.Params) && o.Element != nil {
+		return OwnSignature(outerOf(o)), true
+	}
+	o, ok := Lookup(name)
+	if !ok {
+		return Signature{}, false
+	}
+	return OwnSignature(o), true
+}
+
+// NumPyNames returns the names of the functions that have a signature other than an op's own.
+func NumPyNames() (names []string) {
+	for _, entry := range numPySignatures {
+		names = append(names, strings.Fields(entry.names)...)
+	}
+	return names
+}
+
+func parseSignature(o *graph.Op, formals string) Signature {
+	s := Signature{Op: o}
+	for i, text := range strings.Fields(formals) {
+		text, flattens := strings.CutSuffix(text, "?")
+		text, usual, _ := strings.Cut(text, "=")
+		name, target, renamed := strings.Cut(text, ":")
+		if !renamed {
+			target = name
+		}
+		f := Formal{Name: name}
+		if i > 0 {
+			f.Param = slices.IndexFunc(o.Params, func(p graph.Param) bool { return p.Name == target })
+		}
+		if n, err := strconv.Atoi(usual); err == nil {
+			f.Default = n
+		}
+		s.Formals, s.Flattens = append(s.Formals, f), s.Flattens || flattens
+	}
+	return s
+}
