@@ -1,7 +1,9 @@
 package expr_test
 
 import (
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,16 +18,23 @@ var awkward = strings.Split(`a;a;a;v;n;a[None];a[None, None];a[:0];a[:, :0];a > 
 func TestNoCallOfAnyFunctionPanics(t *testing.T) {
 	limitMemory(t)
 	random := rand.New(rand.NewPCG(1, 2))
+	arities := map[string]int{"len": 1, "int": 1, "float": 1, "bool": 1, "item": 1, "np.add.outer": 2}
 	for _, o := range op.Registered() {
-		if o.Doc == "" {
-			continue
+		if o.Doc != "" {
+			arities[o.Name] = len(o.Params)
 		}
+	}
+	for _, name := range op.NumPyNames() {
+		s, _ := op.NumPySignature("np." + name)
+		arities["np."+name] = len(s.Formals)
+	}
+	for _, name := range slices.Sorted(maps.Keys(arities)) {
 		for range 100 {
-			args := make([]string, 1+random.IntN(max(len(o.Params), 1)))
+			args := make([]string, 1+random.IntN(max(arities[name], 1)))
 			for i := range args {
 				args[i] = awkward[random.IntN(len(awkward))]
 			}
-			source := o.Name + "(" + strings.Join(args, ", ") + ")"
+			source := name + "(" + strings.Join(args, ", ") + ")"
 			func() {
 				defer func() {
 					if r := recover(); r != nil {

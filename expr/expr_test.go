@@ -40,6 +40,8 @@ func show(t *weft.Tensor) string {
 		items[i] = fmt.Sprint(a.Get(a.Offset + i))
 		if a.DType.IsFloat() {
 			items[i] = fmt.Sprintf("%.6g", a.Float(a.Offset+i))
+		} else if a.DType.IsComplex() {
+			items[i] = fmt.Sprintf("%.6g", a.Get(a.Offset+i).(complex128)+0) // The sum drops the sign of a zero.
 		}
 	}
 	return fmt.Sprintf("%s%v %v", a.DType, a.Shape, items)
@@ -56,7 +58,12 @@ func parse(t *testing.T, source string) *expr.Expr {
 
 func compiled(t *testing.T, e *expr.Expr, in weft.Values) (weft.Values, error) {
 	t.Helper()
-	g, err := e.Graph(types(in))
+	return compiledFor(t, e, types(in), in)
+}
+
+func compiledFor(t *testing.T, e *expr.Expr, declared weft.Types, in weft.Values) (weft.Values, error) {
+	t.Helper()
+	g, err := e.Graph(declared)
 	if err != nil {
 		return nil, err
 	}
@@ -65,8 +72,8 @@ func compiled(t *testing.T, e *expr.Expr, in weft.Values) (weft.Values, error) {
 		return nil, err
 	}
 	used := weft.Values{}
-	for _, name := range e.Inputs() {
-		used[name] = in[name]
+	for _, port := range g.Inputs() {
+		used[port.Name] = in[port.Name]
 	}
 	return p.Run(t.Context(), used)
 }
@@ -154,15 +161,21 @@ var extensions = []example{
 
 func TestValuesAreTheSameEagerAndCompiled(t *testing.T) {
 	for _, test := range slices.Concat(asInPython, extensions) {
-		e := parse(t, test.source)
-		if got := show(e.Eval(inputs())); got != test.want {
-			t.Errorf("%s = %s, want %s", test.source, got, test.want)
-		}
-		if out, err := compiled(t, e, inputs()); err != nil {
-			t.Errorf("compiled %s: %v", test.source, err)
-		} else if got := show(out["result"]); got != test.want {
-			t.Errorf("compiled %s = %s, want %s", test.source, got, test.want)
-		}
+		checkValue(t, test, inputs())
+	}
+}
+
+// checkValue holds that an example has its value, eager and compiled.
+func checkValue(t *testing.T, test example, in weft.Values) {
+	t.Helper()
+	e := parse(t, test.source)
+	if got := show(e.Eval(in)); got != test.want {
+		t.Errorf("%s = %s, want %s", test.source, got, test.want)
+	}
+	if out, err := compiled(t, e, in); err != nil {
+		t.Errorf("compiled %s: %v", test.source, err)
+	} else if got := show(out["result"]); got != test.want {
+		t.Errorf("compiled %s = %s, want %s", test.source, got, test.want)
 	}
 }
 
@@ -204,6 +217,40 @@ var refusals = []example{
 	{`1 << 10**30`, "column 3: the integer has more than 4096 bits"},
 	{`v + 2**64`, "column 3: an integer of 65 bits does not fit any integer type"},
 	{`a, v`, "the expression has 2 results"},
+	{`2jj`, `column 1: "2jj" is not a number`},
+	{`1j < 2`, "column 4: less is not defined for complex numbers"},
+	{`1 / 0j`, "column 3: division by zero"},
+	{`np.sqtr(a)`, `column 1: there is no function "np.sqtr"; did you mean "sqrt"?`},
+	{`np.random.rand(3)`, `column 1: there is no function "np.random.rand"; random numbers come from a seed`},
+	{`np.sqrt`, `column 1: the function "np.sqrt" needs brackets`},
+	{`np.tau`, `column 1: there is no constant "np.tau"`},
+	{`np.sum(a, out=a)`, "column 1: sum: the argument out is not supported"},
+	{`np.exp(a, where=a > 1)`, "column 1: exp: the argument where is not supported"},
+	{`np.max(a, initial=0)`, "column 1: max: the argument initial is not supported"},
+	{`np.ravel(a, 'F')`, "column 1: flatten: the argument order is not supported"},
+	{`np.unique(a, axis=0)`, "column 1: unique: the argument axis is not supported"},
+	{`np.stack([a, a], axis=None)`, "column 1: stack: the argument axis cannot be None"},
+	{`np.mean(v, dtype=int)`, "column 1: mean: the result would be float64, so dtype cannot be int64"},
+	{`np.add(a, 1, dtype=int)`, "column 1: add: float32 does not become int64"},
+	{`np.select(a > 1, [a])`, "column 1: select: there must be a choice for each condition"},
+	{`topk(v, 1).T`, `column 12: there is no result "T"; the results are values, indices`},
+	{`v.indices`, `column 3: there is no attribute "indices"`},
+	{`len(n)`, "column 1: a single value has no length"},
+	{`float(v)`, "column 1: item: a tensor of shape [3] is not one number"},
+	{`int(nan)`, "column 1: NaN is not an integer"},
+	{"x = v + [1, 2]\nx", "line 1, column 7: add: cannot broadcast"},
+	{">>> x = 1\n>>> x + y", `line 2, column 9: there is no input "y"`},
+	{"x = v +\n1", "line 1, column 8: expected a value, found the end of the line"},
+	{`x = v; x.sort(); x`, "column 8: the value of this step is not used"},
+	{`x, y = 1, 2, 3`, "column 1: there are 3 values to unpack into 2 names"},
+	{`v += 0.5`, "column 3: assign: float64 does not become int64"},
+	{`v += a.astype(int)`, "column 3: assign: "},
+	{`a[0][1] = 2`, "column 5: only a name, or one subscript of it"},
+	{`t = 1, 2; t[0] = 3`, "column 11: only a tensor, or one of the items of a list, can be assigned to"},
+	{`import pandas as pd; a`, `column 8: only numpy, numpy.linalg and numpy.fft can be imported, not "pandas"`},
+	{`import numpy as np`, "column 19: expected a value, found the end"},
+	{`[x for x in v]`, `column 4: Python's "for" is not supported`},
+	{"for k in v:\n  n += k", `line 1, column 1: Python's "for" is not supported`},
 }
 
 func TestErrorsNameTheColumnAndTheCause(t *testing.T) {

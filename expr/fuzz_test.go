@@ -13,7 +13,7 @@ import (
 // FuzzExpression holds that no source panics, and that every error has a position.
 func FuzzExpression(f *testing.F) {
 	limitMemory(f)
-	for _, seed := range slices.Concat(asInPython, extensions, refusals) {
+	for _, seed := range slices.Concat(asInPython, extensions, refusals, pasted, numPyExamples(f)) {
 		f.Add(seed.source)
 	}
 	f.Fuzz(func(t *testing.T, source string) {

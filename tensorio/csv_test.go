@@ -1,6 +1,8 @@
 package tensorio_test
 
 import (
+	"errors"
+	"io"
 	"strings"
 	"testing"
 
@@ -131,5 +133,53 @@ func TestCSVTextIsNeverAFormula(t *testing.T) {
 `
 	if got := encode(tensorio.CSV, values); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
+func TestColumnsHaveNamesAndTypesOfTheirOwn(t *testing.T) {
+	for file, want := range map[string]string{
+		"Staff\n\nname;ok;n;x\nAda;true;1;1,5\nNA;false;2;\n": "n=int64[2] [1 2]; name=string[2] [Ada NA]; " +
+			"ok=bool[2] [true false]; x=float64[2] [1.5 NaN]",
+		"a,b\nc,d\n":                      "a=string[1] [c]; b=string[1] [d]",
+		"a,b\n":                           "a=float64[0] []; b=float64[0] []",
+		"1,Ada\n2,Bo\n":                   "0=int64[2] [1 2]; 1=string[2] [Ada Bo]",
+		"Ada,1990\nBo,1985\n":             "0=string[2] [Ada Bo]; 1=int64[2] [1990 1985]",
+		"land,1990\nChad,6\n":             "1990=int64[1] [6]; land=string[1] [Chad]",
+		",a,,a\n0,5,,6\n":                 "[0]=int64[1] [0]; a[1]=int64[1] [5]; a[3]=int64[1] [6]",
+		"id\n7\n007\n":                    "id=string[2] [7 007]",
+		"id\n0\n-9223372036854775808\n":   "id=int64[2] [0 -9223372036854775808]",
+		"id\n9223372036854775808\n":       "id=string[1] [9223372036854775808]",
+		"id\n9007199254740993\nNA\n":      "id=string[2] [9007199254740993 NA]",
+		"x\n0.5\n100000000000000000000\n": "x=float64[2] [0.5 1e+20]",
+		"a,b\n$5,1\n6,x\n":                "a=string[2] [$5 6]; b=string[2] [1 x]",
+		"a\n\"1,234\"\n2\n":               "a=string[2] [1,234 2]",
+	} {
+		checkRead(t, tensorio.CSV, file, want, tensorio.Columns())
+	}
+	const file = "id,n\n007,1\n"
+	checkRead(t, tensorio.CSV, file, "ID=string[1] [007]", tensorio.Columns(), tensorio.Select("ID"))
+	checkRead(t, tensorio.CSV, file, "id=uint8[1] [7]; n=int64[1] [1]",
+		tensorio.Columns(), tensorio.ParseAs(weft.Uint8, "id"))
+	checkRefusal(t, tensorio.CSV, "a\n1\nx\n", weft.ErrFormat, `line 3, column "a": "x" is not a number`,
+		tensorio.Columns(), tensorio.ParseAs(weft.Float32))
+}
+
+func TestColumnsAreReadFromAStreamWithinTheMemoryLimit(t *testing.T) {
+	// Each column fits by itself, and all of them do not.
+	const rows, columns = 20_000, 10
+	stream := func() io.Reader {
+		return io.MultiReader(strings.NewReader(strings.Repeat(strings.Repeat("1,", columns-1)+"2\n", rows)))
+	}
+	values := must(tensorio.Read(stream(), tensorio.CSV, tensorio.Columns()))
+	if got := must(weft.Item[int64](values["9"].Sum())); len(values) != columns || got != 2*rows {
+		t.Errorf("got %d columns, and a sum of %d", len(values), got)
+	}
+	usual := weft.From(0).Device()
+	if err := weft.SetDefaultDevice(must(weft.OpenDevice("cpu", weft.MemoryLimit(1<<20)))); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = weft.SetDefaultDevice(usual) }) // It has been the default before.
+	if _, err := tensorio.Read(stream(), tensorio.CSV, tensorio.Columns()); !errors.Is(err, weft.ErrLimit) {
+		t.Errorf("got %v, want a refusal", err)
 	}
 }

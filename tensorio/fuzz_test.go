@@ -71,4 +71,21 @@ func FuzzImage(f *testing.F) {
 	})
 }
 
+// FuzzColumns holds that the columns of any table have one length.
+func FuzzColumns(f *testing.F) {
+	for _, seed := range spreadsheets {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, file string) {
+		values, _ := tensorio.Read(strings.NewReader(file), tensorio.CSV, tensorio.Columns()) // It may refuse.
+		lengths := map[int]bool{}
+		for _, column := range values {
+			lengths[column.Shape()[0]] = true
+		}
+		if len(lengths) > 1 {
+			t.Errorf("got %v", values)
+		}
+	})
+}
+
 func FuzzCSV(f *testing.F) { fuzz(f, tensorio.CSV, tensorio.JSON, spreadsheets...) }

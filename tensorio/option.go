@@ -25,6 +25,13 @@ func Select(key string) ReadOption {
 	return readOption(func(r *reading) { r.Key = key })
 }
 
+// Columns reads CSV and TSV as a vector for each column, under its heading, or under its
+// position from 0 if there is no header. Each is bool, int64, float64 with NaN for a missing
+// cell, or string. A column that a number would not hold as it is written is string, as are
+// those with "007", with "$5" or with an integer beyond int64. [ParseAs] overrules that, and
+// [Select] picks one column. Other formats are read as usual.
+func Columns() ReadOption { return readOption(func(r *reading) { r.Columns = true }) }
+
 // ParseAs gives the element type of data that states none: CSV, TSV and plain
 // JSON lists. It applies to the named tensors, or without names to all others.
 // Integers are exact and floats are rounded; a value that does not fit is an

@@ -29,14 +29,19 @@ func newEval(s *shared) *cobra.Command {
 		Long: `Evaluate an expression.
 
 EXPR has Python's syntax and NumPy's broadcasting; "weft ops" lists its functions.
+It may be NumPy source, with np. and steps such as "d = x - x.mean(); d @ d", or -
+to read that from standard input. The headings of a .csv or .tsv FILE are inputs,
+in any letter case and without their spaces and signs: "Unit price" is unit_price.
 
 ` + inputHelp,
 		Example: `  weft eval 'a + b' a=[[1],[2]] b=[10,20,30]
   weft eval '(x - mean(x)) / std(x)' x=prices.csv:close -o z.npy
+  weft eval 'np.percentile(price * qty, [5, 95])' sales.csv
+  cat sales.csv | weft eval 'price * qty' - -o -
   weft eval 'softmax(q @ k.mT, axis=-1)' tensors.npz --json
   weft eval 'tanh(w * 2)' w=[0.0,0.5] --grad w`,
 	}, 1, -1, func(ctx context.Context, args []string) error {
-		if err := s.checkTensorOutput(); err != nil {
+		if _, err := s.tensorOutput(); err != nil {
 			return err
 		}
 		j, err := expressionJob(args, wrt)
@@ -68,11 +73,14 @@ func resultNames(n int) []string {
 
 // expressionJob reads "EXPR INPUT...". If wrt is set, the job is the gradient for that input.
 func expressionJob(args []string, wrt string) (*job, error) {
-	e, err := expr.Parse(args[0])
+	e, err := parseExpression(args[0])
 	if err != nil {
 		return nil, err
 	}
-	in, err := expressionInputs(e, args[1:])
+	in, tables, err := expressionInputs(e, args[1:])
+	if err == nil {
+		err = checkHeadings(e, in, tables)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +89,7 @@ func expressionJob(args []string, wrt string) (*job, error) {
 		switch x := in[wrt]; {
 		case x == nil:
 			return nil, fmt.Errorf("--grad: there is no input %q", wrt)
-		case !dtype.Type(x.DType()).IsFloat():
+		case !dtype.Type(x.DType()).IsInexact():
 			return nil, fmt.Errorf("--grad: input %q is %s, and only floats have gradients (write 1.0 for 1)",
 				wrt, x.DType())
 		}

@@ -61,6 +61,10 @@ func (e *export) run(ctx context.Context, args []string) error {
 		return errors.New("give --to onnx or --to vespa")
 	case e.output == "":
 		return errors.New("give -o PATH: a file for onnx, or a folder for vespa")
+	case e.outputFormat != "":
+		return errors.New("--to names the format of an export, not --output-format")
+	case e.to == "vespa" && e.output == standard:
+		return errors.New("--to vespa writes a folder, which cannot go to standard output")
 	case e.to == "onnx" && e.name+e.schema != "":
 		return errors.New("--name and --schema apply only to --to vespa")
 	}
@@ -69,14 +73,17 @@ func (e *export) run(ctx context.Context, args []string) error {
 		return err
 	}
 	path := e.output
-	if e.to == "onnx" {
-		err = onnx.Save(path, g)
-	} else {
+	switch {
+	case e.to == "vespa":
 		path, err = e.toVespa(ctx, g)
+	case e.toFile():
+		err = onnx.Save(path, g)
+	default:
+		err = toStdout(func(w io.Writer) error { return onnx.Write(w, g) })
 	}
 	if errors.Is(err, weft.ErrShape) && slices.ContainsFunc(g.Inputs(), hasOpenSize) {
 		return fmt.Errorf("%w; %s", err, fixSizes)
-	} else if err != nil {
+	} else if err != nil || !e.toFile() {
 		return err
 	}
 	return toStdout(func(w io.Writer) error { return writeAs(w, exportReport{path}, e.json) })

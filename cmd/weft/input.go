@@ -22,7 +22,9 @@ const inputHelp = `An INPUT is one of:
   name=FILE       a .npy, .csv, .tsv, .json, .pb, .png or .jpg file
   name=FILE:key   one tensor of a .npz, .safetensors or .json file, or a CSV column
   name=IMAGE:how  an image read as upright (by EXIF), 16bit or indices (of its palette)
-  FILE            a file that names its tensors, or the tensor for the only input`
+  FILE            a file that names its tensors, or the tensor for the only input
+
+A FILE of - is standard input, which is CSV unless --input-format says otherwise.`
 
 // need is an input that an expression or a model has.
 type need struct {
@@ -49,14 +51,21 @@ func (ns needs) read(args []string) (named, found weft.Values, err error) {
 		} else if values, err = ns.readFile(arg); err != nil {
 			return nil, nil, err
 		}
-		for _, name := range slices.Sorted(maps.Keys(values)) {
-			if into[name] != nil && ns.has(name) {
-				return nil, nil, fmt.Errorf("input %q is given twice", name)
-			}
-			into[name] = values[name]
+		if err := ns.merge(into, values); err != nil {
+			return nil, nil, err
 		}
 	}
 	return named, found, nil
+}
+
+func (ns needs) merge(into, values weft.Values) error {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		if into[name] != nil && ns.has(name) {
+			return fmt.Errorf("input %q is given twice", name)
+		}
+		into[name] = values[name]
+	}
+	return nil
 }
 
 func (ns needs) has(name string) bool {
@@ -94,7 +103,7 @@ func (ns needs) split(arg string) (name, source string, ok bool) {
 // findFile separates FILE:key. Both may hold ":", so the longest path that exists is the file.
 func findFile(source string) (path, key string, ok bool) {
 	for end := len(source); end > 0; end = strings.LastIndexByte(source[:end], ':') {
-		if exists(source[:end]) {
+		if source[:end] == standard || exists(source[:end]) {
 			return source[:end], source[min(end+1, len(source)):], true
 		}
 	}
@@ -106,15 +115,14 @@ var imageOptions = map[string]tensorio.ReadOption{
 }
 
 // keyOptions returns what the key of FILE:key asks for: a tensor, or ways to read an image.
-func keyOptions(path, key string) (opts []tensorio.ReadOption, err error) {
-	f, err := tensorio.FormatOf(path)
+func keyOptions(f tensorio.Format, key string) (opts []tensorio.ReadOption, err error) {
 	if key == "" || f != tensorio.PNG && f != tensorio.JPEG {
-		return []tensorio.ReadOption{tensorio.Select(key)}, err
+		return []tensorio.ReadOption{tensorio.Select(key)}, nil
 	}
 	for word := range strings.SplitSeq(key, ",") {
 		if imageOptions[word] == nil {
-			return nil, fmt.Errorf("%s: %s is not a way to read an image: there are %s",
-				path, format.Quote(word), format.List(slices.Sorted(maps.Keys(imageOptions))))
+			return nil, fmt.Errorf("%s is not a way to read an image: there are %s",
+				format.Quote(word), format.List(slices.Sorted(maps.Keys(imageOptions))))
 		}
 		opts = append(opts, imageOptions[word])
 	}
@@ -137,17 +145,14 @@ func (ns needs) readFile(arg string) (weft.Values, error) {
 		t, err := required[0].readContainer(path)
 		return weft.Values{required[0].name: t}, err
 	}
-	opts, err := keyOptions(path, key)
-	if err != nil {
-		return nil, err
-	}
+	var opts []tensorio.ReadOption
 	for _, n := range ns {
 		opts = append(opts, n.parseAs(n.name))
 	}
 	if len(required) == 1 {
 		opts = append(opts, required[0].parseAs())
 	}
-	values, err := tensorio.Load(path, opts...)
+	values, err := loadFile(path, key, opts...)
 	if err != nil || len(values) != 1 {
 		return values, err
 	}
@@ -181,11 +186,16 @@ func (n need) read(source string) (*weft.Tensor, error) {
 		return values[tensorio.Unnamed], err
 	}
 	if path, key, ok := findFile(source); ok {
-		opts, err := keyOptions(path, key)
+		values, err := loadFile(path, key, n.parseAs())
 		if err != nil {
 			return nil, err
 		}
-		return tensorio.LoadTensor(path, append(opts, n.parseAs())...)
+		names := slices.Sorted(maps.Keys(values))
+		if len(names) != 1 {
+			return nil, inPath(path,
+				fmt.Errorf("one tensor is needed, and the file holds %s: pick one by name", format.List(names)))
+		}
+		return values[names[0]], nil
 	}
 	e, err := expr.Parse(source)
 	switch {
@@ -210,21 +220,10 @@ func (n need) convert(t *weft.Tensor) (*weft.Tensor, error) {
 	}
 	cast := t.Cast(weft.DType(n.dtype))
 	same, err := weft.Item[bool](cast.Equal(t).All())
-	if err != nil || !same && !n.dtype.IsFloat() {
+	if err != nil || !same && (!n.dtype.IsFloat() || dtype.Type(t.DType()).IsComplex()) {
 		return nil, fmt.Errorf("the values do not fit %s", n.dtype)
 	}
 	return cast, nil
-}
-
-// expressionInputs reads the inputs for an expression, which ignores any others.
-func expressionInputs(e *expr.Expr, args []string) (weft.Values, error) {
-	var ns needs
-	for _, name := range e.Inputs() {
-		ns = append(ns, need{name: name})
-	}
-	named, found, err := ns.read(args)
-	maps.Copy(found, named)
-	return found, err
 }
 
 // modelInputs reads the inputs for a model, in its types where the data leaves that open.

@@ -11,25 +11,37 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/expr"
-	"github.com/weft/weft/internal/base/atomicfile"
 	"github.com/weft/weft/internal/base/memory"
 	"github.com/weft/weft/internal/onnx/load"
 )
 
 func newInspect(s *shared) *cobra.Command {
 	return withAction(&cobra.Command{
-		Use:   "inspect MODEL|EXPR [INPUT...]",
-		Short: "Show the types and ops of a model or an expression, or draw it",
+		Use:   "inspect MODEL|FILE|EXPR [INPUT...]",
+		Short: "Describe a model, a data file or an expression",
 		Long: `Show the inputs, outputs, ops and weights of an ONNX model or an expression, and
 all that weft does not support in it. INPUTs give an expression its types. With a
 GPU for --device, it also lists the steps that would run on the CPU.
 
-With -o FILE.svg it draws the graph, and with -o FILE.dot it writes it for Graphviz.`,
+With -o FILE.svg it draws the graph, and with -o FILE.dot it writes it for Graphviz.
+
+For a FILE of data, or - for standard input, it shows each tensor or column: its
+type, its shape, how much of it is missing, and the min, mean and max of the rest.`,
 		Example: `  weft inspect model.onnx
   weft inspect model.onnx -o graph.svg
+  weft inspect sales.csv
   weft inspect 'softmax(a @ b)' 'a=ones([2, 3])' b=b.npy --json`,
 	}, 1, -1, func(ctx context.Context, args []string) error {
+		if path, key, ok := dataFile(args); ok {
+			if len(args) > 1 {
+				return fmt.Errorf("unexpected argument %q: a data file is inspected by itself", args[1])
+			}
+			r, err := summariseFile(ctx, path, key)
+			if err != nil {
+				return err
+			}
+			return s.writeReport(r)
+		}
 		o, err := readOutline(args)
 		if err != nil {
 			return err
@@ -41,7 +53,7 @@ With -o FILE.svg it draws the graph, and with -o FILE.dot it writes it for Graph
 			}
 			return s.writeReport(o, ".svg", ".dot")
 		}
-		return atomicfile.Write(s.output, func(w io.Writer) error { return draw(w, o.diagram()) })
+		return s.toOutput(func(w io.Writer) error { return draw(w, o.diagram()) })
 	})
 }
 
@@ -61,11 +73,11 @@ func readOutline(args []string) (*outline, error) {
 
 // expressionGraph reads "EXPR INPUT...", where the inputs only give types.
 func expressionGraph(args []string) (*weft.Graph, error) {
-	e, err := expr.Parse(args[0])
+	e, err := parseExpression(args[0])
 	if err != nil {
 		return nil, err
 	}
-	like, err := expressionInputs(e, args[1:])
+	like, _, err := expressionInputs(e, args[1:])
 	if err != nil {
 		return nil, err
 	}

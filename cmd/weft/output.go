@@ -2,7 +2,9 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,22 +19,49 @@ import (
 	"github.com/weft/weft/tensorio"
 )
 
-// checkTensorOutput refuses a bad -o before any time is spent on the result.
-func (s *shared) checkTensorOutput() (err error) {
-	if s.output != "" {
-		_, err = tensorio.FormatOf(s.output)
+func (s *shared) toFile() bool { return s.output != "" && s.output != standard }
+
+// toOutput calls write with the file that -o names, or with standard output.
+func (s *shared) toOutput(write func(io.Writer) error) error {
+	if s.toFile() {
+		return atomicfile.Write(s.output, write)
 	}
-	return err
+	return toStdout(write)
+}
+
+// tensorOutput returns the format that the flags give tensors, or none if they are only printed.
+// A command calls it first, to refuse bad flags before any time is spent on the result.
+func (s *shared) tensorOutput() (tensorio.Format, error) {
+	switch {
+	case s.json && !s.toFile() && s.outputFormat != "" && s.outputExtension() != ".json":
+		return "", errors.New("--json and --output-format cannot both have standard output")
+	case s.outputFormat != "":
+		return s.outputFormat.tensorFormat()
+	case s.toFile():
+		return tensorio.FormatOf(s.output)
+	case s.output == standard && !s.json:
+		return tensorio.CSV, nil
+	default:
+		return "", nil
+	}
 }
 
 // writeTensors saves or prints tensors, in the order of names.
 func (s *shared) writeTensors(values weft.Values, names []string) error {
 	// An optional that is empty has no value.
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return values[name] == nil })
-	if s.output != "" {
-		if err := saveTensors(s.output, values, names); err != nil || !s.json {
+	f, err := s.tensorOutput()
+	if f != "" {
+		err = s.toOutput(func(w io.Writer) error {
+			err := encodeTensors(w, f, values, names)
+			if s.toFile() {
+				return inPath(s.output, err)
+			}
 			return err
-		}
+		})
+	}
+	if err != nil || f != "" && (!s.json || !s.toFile()) {
+		return err
 	}
 	return toStdout(func(w io.Writer) error {
 		if s.json {
@@ -52,7 +81,12 @@ func (s *shared) writeTensors(values weft.Values, names []string) error {
 // which tabs separate columns.
 type report interface{ text(w io.Writer) }
 
-func (s *shared) outputExtension() string { return strings.ToLower(filepath.Ext(s.output)) }
+func (s *shared) outputExtension() string {
+	if s.outputFormat != "" {
+		return "." + string(s.outputFormat)
+	}
+	return strings.ToLower(filepath.Ext(s.output))
+}
 
 // writeReport saves or prints a report. others are the extensions that the command
 // deals with itself.
@@ -62,12 +96,9 @@ func (s *shared) writeReport(r report, others ...string) error {
 	case ".json", ".txt", "":
 	default:
 		return fmt.Errorf("%s: this command writes only %s",
-			s.output, strings.Join(append(others, ".txt", ".json"), ", "))
+			cmp.Or(string(s.outputFormat), s.output), strings.Join(append(others, ".txt", ".json"), ", "))
 	}
-	if s.output == "" {
-		return toStdout(write)
-	}
-	return atomicfile.Write(s.output, write)
+	return s.toOutput(write)
 }
 
 func writeAs(w io.Writer, r report, asJSON bool) error {

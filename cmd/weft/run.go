@@ -30,7 +30,7 @@ narrowed to a smaller float, with a note; a file of any other type must match.
   weft run model.onnx input_ids=[[101,2023,102]] attention_mask=[[1,1,1]] --json
   weft run model.onnx inputs.npz -o outputs.npz --profile`,
 	}, 1, -1, func(ctx context.Context, args []string) error {
-		if err := s.checkTensorOutput(); err != nil {
+		if _, err := s.tensorOutput(); err != nil {
 			return err
 		}
 		j, err := modelJob(args)

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/internal/base/atomicfile"
 	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/format"
 	"github.com/weft/weft/internal/format/tensorproto"
@@ -69,20 +68,16 @@ func (n need) gatherItems(take func(name string) *weft.Tensor) *weft.Tensor {
 	return weft.Sequence(items...)
 }
 
-// saveTensors is [tensorio.Save], except that a lone sequence goes into a .pb file as a SequenceProto.
-func saveTensors(path string, values weft.Values, names []string) error {
-	f, _ := tensorio.FormatOf(path) // Save reports a bad name.
+// encodeTensors is [tensorio.Write], except that a lone sequence goes into a .pb file as a SequenceProto.
+func encodeTensors(w io.Writer, f tensorio.Format, values weft.Values, names []string) error {
 	if f == tensorio.TensorProto && len(names) == 1 {
 		if items, is := bridge.Value(values[names[0]]).Items(); is {
 			file, err := tensorproto.EncodeSequence(names[0], items)
-			if err != nil {
-				return err
+			if err == nil {
+				_, err = w.Write(file)
 			}
-			return atomicfile.Write(path, func(w io.Writer) error {
-				_, err := w.Write(file)
-				return err
-			})
+			return err
 		}
 	}
-	return tensorio.Save(path, values, tensorio.InOrder(names...))
+	return tensorio.Write(w, f, values, tensorio.InOrder(names...))
 }

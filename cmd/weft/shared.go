@@ -15,19 +15,24 @@ import (
 
 // shared holds the flags that every command takes.
 type shared struct {
-	output      string
-	json        bool
-	deviceName  string
-	threads     int
-	memoryLimit byteSize
-	noWinograd  bool
+	output       string
+	outputFormat formatFlag
+	json         bool
+	deviceName   string
+	threads      int
+	memoryLimit  byteSize
+	noWinograd   bool
 
 	device *weft.Device // Open by the time that a command runs.
 }
 
 func (s *shared) addFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
-	flags.StringVarP(&s.output, "output", "o", "", "write to `FILE`, in the format that its extension names")
+	flags.StringVarP(&s.output, "output", "o", "",
+		"write to `FILE`, in the format that its extension names; - is standard output")
+	flags.Var(&s.outputFormat, "output-format", "write the `FORMAT` with this extension (default for -o -: csv)")
+	flags.Var(&streams.format, "input-format",
+		"read standard input, and files of no known extension, as `FORMAT` (default for -: csv)")
 	flags.BoolVar(&s.json, "json", false, "print JSON")
 	flags.StringVar(&s.deviceName, "device", "cpu", "compute on the device `NAME`; see \"weft devices\"")
 	flags.IntVar(&s.threads, "threads", 0, "use at most `N` threads (default: all cores)")

@@ -54,6 +54,8 @@ type Request struct {
 	// Types gives the element types of untyped data by name, and under the
 	// empty name for all the others.
 	Types map[string]dtype.Type
+	// Columns reads a table as named vectors, each of its own type.
+	Columns bool
 	// These apply to images: turn them as their EXIF data says, keep 16-bit samples,
 	// and give a palette's indices rather than its colors.
 	Upright, FullDepth, PaletteIndices bool

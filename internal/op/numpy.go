@@ -101,7 +101,7 @@ var numPySignatures = []struct {
 }
 
 var (
-	variadic  = strings.Fields("broadcast_arrays einsum meshgrid")
+	variadic  = strings.Fields("broadcast_arrays broadcast_shapes einsum meshgrid")
 	sequences = strings.Fields("column_stack concat dstack hstack lexsort multi_dot select stack vstack")
 )
 

@@ -54,6 +54,7 @@ func (n NumPyCall) apply(env *graph.Env, args []any) (results []*value, settled 
 	results = n.Op.Under(env, args...)
 	switch t := results[0].DType(); {
 	case graph.FirstError(results) != nil:
+		return []*value{graph.Failed(n.Op.Name, graph.FirstError(results))}, true
 	case open || (widen || n.DType.Valid()) && slices.ContainsFunc(results, isUntyped):
 		return results, false
 	case n.DType.Valid() && t != n.DType && t != n.DType.Real() && t != dtype.Bool:
@@ -122,7 +123,7 @@ func (n NumPyCall) mapOperands(args []any, f func(*value) *value) []any {
 // castWithinKind casts as NumPy does unasked, which never drops a fraction or an imaginary part.
 func castWithinKind(x *value, t dtype.Type) *value {
 	from := x.DType()
-	if from.IsComplex() && !t.IsComplex() || from.IsInexact() && !t.IsInexact() || 
+	if from.IsComplex() && !t.IsComplex() || from.IsInexact() && !t.IsInexact() ||
 		from.IsInteger() && t == dtype.Bool || from.IsSigned() && t.IsUnsigned() && !x.Bare() {
 		return graph.Failf(fault.DType, "%s does not become %s without astype", from, t)
 	}

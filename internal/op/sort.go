@@ -53,6 +53,7 @@ func init() {
 	})
 	define(&TopK, definition{
 		Name: "top_k", Doc: "The k greatest or least elements along an axis, in order, and their positions.",
+		Fields:  []string{"values", "indices"},
 		Params:  params(graph.Tensor("x"), graph.Int("k"), graph.Int("axis").Or(-1), graph.Bool("largest").Or(true)),
 		Results: []graph.Type{graph.Unknown, {DType: dtype.Int64, Unranked: true}},
 		ComposeAll: func(c *call) []*value {

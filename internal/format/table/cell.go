@@ -2,6 +2,7 @@ package table
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -20,6 +21,11 @@ const (
 	commaOrGroup       // 1,234
 	formatted          // $5, 12%, 1,234.5 or #DIV/0!: meant as a number, but not a plain one.
 	text
+
+	// These are further kinds of an integer, which only [classifyInteger] gives.
+	padded        // 007
+	beyondFloat   // More than float64 holds exactly.
+	beyondInteger // More than int64 holds.
 
 	points  = point | pointOrGroup
 	commas  = comma | commaOrGroup
@@ -84,6 +90,23 @@ func classifyNumber(cell string) kinds {
 		return text
 	}
 	return max(k, floating)
+}
+
+// classifyInteger returns the ways in which a numeric type could lose digits of an integer.
+func classifyInteger(cell string) (k kinds) {
+	const exactDigits, mostExact = 15, 1 << 53
+	digits := cutSign(cell)
+	if len(digits) > 1 && digits[0] == '0' {
+		k = padded
+	}
+	if len(digits) > exactDigits {
+		if n, err := strconv.ParseInt(cell, 10, 64); err != nil {
+			k |= beyondFloat | beyondInteger
+		} else if n > mostExact || n < -mostExact {
+			k |= beyondFloat
+		}
+	}
+	return k
 }
 
 func cutSign(s string) string {

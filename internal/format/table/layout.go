@@ -2,6 +2,7 @@ package table
 
 import (
 	"iter"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,9 +20,15 @@ type layout struct {
 	top       int // The line of the header, or else of the first row.
 }
 
-// findLayout skips any titles and tells whether the row below is a header. The
-// key, if there is one, may settle that.
-func findLayout(content []byte, usual rune, key string, wantText bool) (layout, error) {
+// expectation is what a caller asks of a table, which may tell a header from a row.
+type expectation struct {
+	key   string // A heading or a position, or empty.
+	text  bool   // The cells are to be strings.
+	named bool   // The columns are to have names.
+}
+
+// findLayout skips any titles and tells whether the row below is a header.
+func findLayout(content []byte, usual rune, want expectation) (layout, error) {
 	s := takeSample(content, usual)
 	l := layout{content: content, separator: s.separator}
 	if len(s.rows) == 0 {
@@ -32,9 +39,9 @@ func findLayout(content []byte, usual rune, key string, wantText bool) (layout, 
 		}
 		return l, fault.New(fault.Format, "the file has no rows")
 	}
-	titles := s.titles(key)
+	titles := s.titles(want.key)
 	first, below := s.rows[titles], s.rows[titles+1:]
-	header, err := isHeader(first, below, key, wantText)
+	header, err := isHeader(first, below, want)
 	l.top, l.width = first.line, len(first.cells)
 	switch {
 	case header:
@@ -86,16 +93,16 @@ func (s sample) titles(key string) int {
 	return unlike
 }
 
-func isHeader(first row, below []row, key string, wantText bool) (bool, error) {
-	seen := first.kinds()
+func isHeader(first row, below []row, want expectation) (bool, error) {
+	seen, key := first.kinds(), want.key
 	switch {
 	case seen&text == 0:
 		return countsColumns(first), nil
-	case first.names(key):
+	case first.names(key), want.named && first.mayHead(below):
 		return true, nil
 	case seen&numbers == 0:
-		return first.isName(key) || kindsOf(below)&numbers != 0 && (key != "" || !wantText), nil
-	case wantText || len(below) == 0:
+		return first.isName(key) || kindsOf(below)&numbers != 0 && (key != "" || !want.text), nil
+	case want.text || len(below) == 0:
 		return false, nil
 	}
 	for i, cell := range first.cells {
@@ -107,6 +114,19 @@ func isHeader(first row, below []row, key string, wantText bool) (bool, error) {
 		}
 	}
 	return false, nil
+}
+
+var year = regexp.MustCompile(`^(19|20)\d\d$`)
+
+// mayHead reports whether the only numbers in r are years that stand above something else.
+func (r row) mayHead(below []row) bool {
+	for i, cell := range r.cells {
+		recurs := len(below) > 0 && i < len(below[0].cells) && year.MatchString(below[0].cells[i])
+		if classify(cell)&numbers != 0 && (recurs || !year.MatchString(cell)) {
+			return false
+		}
+	}
+	return true
 }
 
 // isName reports whether key is a heading, since it is not a position in r.

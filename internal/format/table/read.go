@@ -1,9 +1,9 @@
 // Package table reads and writes CSV and TSV.
 //
-// Reading takes three steps. A sample of rows gives the layout: the separator,
-// titles and header. A survey of every cell gives the size and the element type,
-// and refuses whatever could be read in two ways. A last pass parses each cell
-// into its place, so no cell is kept as a string of its own.
+// A file is read once, and decoded in three steps. A sample of rows gives the layout:
+// the separator, titles and header. A survey of every cell gives the size and the
+// element types, and refuses whatever could be read in two ways. A last sweep parses
+// each cell into its place, so no number is kept as a string of its own.
 package table
 
 import (
@@ -27,8 +27,23 @@ const (
 	TSV Dialect = '\t'
 )
 
-// Read reads a table as a matrix without a name, or one column as a vector.
+// Read reads a table as a matrix without a name, or columns as vectors.
 func (d Dialect) Read(r *io.SectionReader, req format.Request) ([]format.Tensor, error) {
+	if req.Columns {
+		return d.readColumns(r, req)
+	}
+	content, err := readContent(r)
+	if err != nil {
+		return nil, err
+	}
+	a, err := d.parse(content, req.Key, req.Type(req.Key))
+	if err != nil {
+		return nil, err
+	}
+	return []format.Tensor{{Name: req.Key, Array: a}}, nil
+}
+
+func readContent(r *io.SectionReader) ([]byte, error) {
 	content, err := format.ReadText(r)
 	if err != nil {
 		return nil, err
@@ -39,15 +54,11 @@ func (d Dialect) Read(r *io.SectionReader, req format.Request) ([]format.Tensor,
 	if bytes.IndexByte(content, '\n') < 0 {
 		content = bytes.ReplaceAll(content, []byte("\r"), []byte("\n")) // Excel's "CSV (Macintosh)".
 	}
-	a, err := d.parse(content, req.Key, req.Type(req.Key))
-	if err != nil {
-		return nil, err
-	}
-	return []format.Tensor{{Name: req.Key, Array: a}}, nil
+	return content, nil
 }
 
 func (d Dialect) parse(content []byte, key string, as dtype.Type) (array.Array, error) {
-	l, err := findLayout(content, rune(d), key, as == dtype.String)
+	l, err := findLayout(content, rune(d), expectation{key: key, text: as == dtype.String})
 	if err != nil {
 		return array.Array{}, err
 	}
@@ -76,21 +87,22 @@ func (d Dialect) parse(content []byte, key string, as dtype.Type) (array.Array, 
 	if err != nil {
 		return a, err
 	}
-	return a, s.fill(a, picked)
+	return a, s.fill(picked, func(row, n int, cell string) error { return store(a, row*len(picked)+n, cell) })
 }
 
-func (l layout) fill(a array.Array, picked []int) error {
-	next := 0
+// fill calls put for each row's cell in the nth of the picked columns.
+func (l layout) fill(picked []int, put func(row, n int, cell string) error) error {
+	height := 0
 	for r, err := range l.body() {
 		if err != nil {
 			return err
 		}
-		for _, i := range picked {
-			if err := store(a, next, r.cells[i]); err != nil {
+		for n, i := range picked {
+			if err := put(height, n, r.cells[i]); err != nil {
 				return l.at(r, i, err)
 			}
-			next++
 		}
+		height++
 	}
 	return nil
 }

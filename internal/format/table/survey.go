@@ -13,14 +13,19 @@ import (
 // survey is what one pass finds out about a table.
 type survey struct {
 	layout
-	height  int
-	columns []kinds
+	height   int
+	columns  []kinds
+	anywhere kinds
+	// For each column, the further kinds of its integers, and the bytes of its cells.
+	integers []kinds
+	lengths  []int
 }
 
 var totalLabel = regexp.MustCompile(`(?i)^(?:(?:grand |sub)?totals?|sum):?$`)
 
 func (l layout) survey() (survey, error) {
 	s := survey{layout: l, columns: make([]kinds, l.width)}
+	s.integers, s.lengths = make([]kinds, l.width), make([]int, l.width)
 	var first, last row
 	var labels kinds // The first column, without its last cell.
 	for r, err := range l.body() {
@@ -29,7 +34,13 @@ func (l layout) survey() (survey, error) {
 		}
 		labels = s.columns[0]
 		for i, cell := range r.cells {
-			s.columns[i] |= classify(cell)
+			k := classify(cell)
+			if k == integer {
+				s.integers[i] |= classifyInteger(cell)
+			}
+			s.columns[i] |= k
+			s.anywhere |= k
+			s.lengths[i] += len(cell)
 		}
 		if s.height++; s.height == 1 {
 			first = row{cells: slices.Clone(r.cells), line: r.line}
@@ -59,15 +70,20 @@ func (l layout) survey() (survey, error) {
 	return s, nil
 }
 
-// all returns the columns of the matrix. It leaves out the margins that a
-// spreadsheet saves around a table, which only a header tells from missing values.
+// isMargin reports whether a column is one that a spreadsheet saves around a table,
+// which only a header tells from missing values.
+func (s survey) isMargin(i int) bool {
+	return s.headings != nil && s.headings[i] == "" && s.columns[i]&^empty == 0
+}
+
+// all returns the columns of the matrix, without margins.
 func (s survey) all() ([]int, error) {
 	var picked []int
-	for i, seen := range s.columns {
+	for i := range s.columns {
 		switch {
 		case s.headings == nil || s.headings[i] != "":
 			picked = append(picked, i)
-		case seen&^empty != 0:
+		case !s.isMargin(i):
 			return nil, fault.New(fault.Format,
 				"line %d: column %d has no heading, so it may be row labels rather than data: "+
 					"name it, remove it, or pick a column",
@@ -86,17 +102,14 @@ func (s survey) all() ([]int, error) {
 // elementType returns the type of the picked columns, which is as unless that is
 // Invalid. It refuses cells that would be misread as that type.
 func (s survey) elementType(picked []int, as dtype.Type) (dtype.Type, error) {
-	var seen, anywhere kinds
+	var seen kinds
 	for _, i := range picked {
 		seen |= s.columns[i]
-	}
-	for _, k := range s.columns {
-		anywhere |= k
 	}
 	// A mark that may group thousands is a decimal one if other numbers show that,
 	// or if none says otherwise and the separator goes with it.
 	isDecimal := func(mark, other kinds, usual bool) bool {
-		return seen&mark != 0 || anywhere&other == 0 && (usual || anywhere&mark != 0)
+		return seen&mark != 0 || s.anywhere&other == 0 && (usual || s.anywhere&mark != 0)
 	}
 	const doubt = "may have a decimal mark or a thousands separator: " +
 		"save the file with commas between cells, decimal points and no thousands separators"
@@ -134,11 +147,16 @@ func (s survey) blame(picked []int, of kinds, complaint string) error {
 		if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(picked, func(i int) bool { return classify(r.cells[i])&of != 0 }); i >= 0 {
+		if i := slices.IndexFunc(picked, func(i int) bool { return isOf(r.cells[i], of) }); i >= 0 {
 			return s.at(r, picked[i], fault.New(fault.Format, "%s %s", format.Quote(r.cells[picked[i]]), complaint))
 		}
 	}
 	return fault.New(fault.Format, "a cell %s", complaint)
+}
+
+func isOf(cell string, of kinds) bool {
+	k := classify(cell)
+	return k&of != 0 || k == integer && classifyInteger(cell)&of != 0
 }
 
 // at adds the place of a cell to an error.
