@@ -83,23 +83,36 @@ func (s summary) text(w io.Writer) {
 }
 
 func summariseFile(ctx context.Context, path, key string) (summary, error) {
-	var names []string
-	values, err := loadFile(path, key, tensorio.Columns(), tensorio.RecordOrder(&names))
+	tensors, err := readInOrder(path, key)
 	if err != nil {
 		return nil, err
 	}
-	s := make(summary, len(names))
-	for i, name := range names {
-		a, err := bridge.Value(values[name]).Dense()
-		if err == nil {
-			s[i], err = summarise(ctx, a)
+	s := make(summary, len(tensors))
+	for i, t := range tensors {
+		if s[i], err = summarise(ctx, t.Array); err != nil {
+			return nil, err
 		}
-		if err != nil {
-			return nil, format.In(name, err)
-		}
-		s[i].Name = name
+		s[i].Name = t.Name
 	}
 	return s, nil
+}
+
+func readInOrder(path, key string) ([]format.Tensor, error) {
+	if key == "" && isTable(path) {
+		t, err := openTable(path)
+		if err != nil {
+			return nil, err
+		}
+		return t.read(func(int) bool { return true })
+	}
+	var names []string
+	values, err := loadFile(path, key, tensorio.Columns(), tensorio.RecordOrder(&names))
+	tensors := make([]format.Tensor, len(names))
+	for i := 0; i < len(names) && err == nil; i++ {
+		tensors[i].Name = names[i]
+		tensors[i].Array, err = bridge.Value(values[names[i]]).Dense()
+	}
+	return tensors, err
 }
 
 // summarise reads the elements in place, since ops would widen a file's weights to copies.

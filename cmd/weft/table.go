@@ -69,6 +69,18 @@ func (t tableFile) matches(name string) (columns []int) {
 	return columns
 }
 
+// read returns the wanted columns, with a note for each that may not be meant as text.
+func (t tableFile) read(wanted func(column int) bool) ([]format.Tensor, error) {
+	columns, err := t.Columns(wanted, format.Request{})
+	if err != nil {
+		return nil, inPath(t.path, err)
+	}
+	for _, doubt := range t.Doubts() {
+		fmt.Fprintln(os.Stderr, "weft: a column is read as text:", printable(inPath(t.path, doubt).Error()))
+	}
+	return columns, nil
+}
+
 // inputs reads the columns that have these names, and those that replace a constant such as e.
 func (t tableFile) inputs(names []string) (weft.Values, error) {
 	uses := map[int][]string{}
@@ -86,17 +98,13 @@ func (t tableFile) inputs(names []string) (weft.Values, error) {
 			uses[i] = append(uses[i], heading)
 		}
 	}
-	columns, err := t.Columns(func(i int) bool { return uses[i] != nil }, format.Request{})
+	columns, err := t.read(func(i int) bool { return uses[i] != nil })
 	if err != nil {
-		return nil, inPath(t.path, err)
+		return nil, err
 	}
 	values := weft.Values{}
 	for _, column := range columns {
-		i := slices.Index(t.Names, column.Name)
-		if why := t.WhyText(i); why != nil {
-			fmt.Fprintf(os.Stderr, "weft: input %q is text: %s\n", uses[i][0], printable(inPath(t.path, why).Error()))
-		}
-		for _, name := range uses[i] {
+		for _, name := range uses[slices.Index(t.Names, column.Name)] {
 			values[name] = bridge.Tensor(graph.FromArray(column.Array))
 		}
 	}

@@ -18,6 +18,7 @@ type Table struct {
 	Names []string
 
 	survey
+	inferredText []int // The columns that have been read as text without being asked to.
 }
 
 // Open reads a file and finds its header. The key, if it is not empty, may tell that from a row.
@@ -87,6 +88,9 @@ func (t *Table) Columns(wanted func(column int) bool, req format.Request) (colum
 		if as == dtype.String {
 			bytes += t.lengths[i]
 		}
+		if as == dtype.String && req.Type(name) != as {
+			t.inferredText = append(t.inferredText, i)
+		}
 	}
 	if err := graph.Admit(dtype.Uint8, []int{bytes}); err != nil {
 		return nil, fmt.Errorf("%d columns of %d rows: %w", len(picked), t.height, err)
@@ -129,16 +133,18 @@ func (s survey) losses(i int) kinds {
 	return s.integers[i] & lost
 }
 
-// WhyText says what made text of a column that [Table.Columns] has read, if it has numbers. It is nil otherwise.
-func (t *Table) WhyText(i int) error {
-	if t.columns[i]&numbers == 0 {
-		return nil
+// Doubts says, for each column that [Table.Columns] has read as text although it has numbers,
+// which cell made it so.
+func (t *Table) Doubts() (doubts []error) {
+	for _, i := range t.inferredText {
+		if t.columns[i]&numbers == 0 {
+			continue
+		}
+		_, err := t.elementType([]int{i}, dtype.Float64)
+		if err == nil {
+			err = t.blame([]int{i}, t.losses(i), "would lose digits as a number")
+		}
+		doubts = append(doubts, err)
 	}
-	if _, err := t.elementType([]int{i}, dtype.Float64); err != nil {
-		return err
-	}
-	if lost := t.losses(i); lost != 0 {
-		return t.blame([]int{i}, lost, "would lose digits as a number")
-	}
-	return nil
+	return doubts
 }
