@@ -12,6 +12,7 @@
 package expr
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 
@@ -36,8 +37,9 @@ func Parse(source string) (*Expr, error) {
 	e, err := parse(source, func(string) bool { return false })
 	if err != nil {
 		// What makes no sense of NumPy, such as np.T or np + 1, may do so of an input.
-		if plain, plainErr := parse(source, func(string) bool { return true }); plainErr == nil {
-			return plain, nil
+		plain, plainErr := parse(source, func(string) bool { return true })
+		if plainErr == nil || errors.Is(err, errBareModule) {
+			return plain, plainErr
 		}
 	}
 	return e, err

@@ -24,7 +24,7 @@ type function struct {
 
 // functionsNamed returns the meanings of a name, in the order in which they are tried. A plain
 // name takes NumPy's parameters in a call that its own do not fit, as in x.round(2).
-func functionsNamed(name string, method bool) (candidates []function) {
+func functionsNamed(name string, method bool, arguments int) (candidates []function) {
 	qualified := strings.HasPrefix(name, "np.")
 	if !qualified {
 		if o, ok := op.Lookup(name); ok {
@@ -32,16 +32,19 @@ func functionsNamed(name string, method bool) (candidates []function) {
 		}
 		name = "np." + name
 	}
+	if name == "np.where" && arguments == 1 {
+		name = "np.nonzero"
+	}
 	s, ok := op.NumPySignature(name)
 	if !ok {
 		return candidates
 	}
-	if name == "np.where" {
-		// With one argument it is another function.
-		alone := function{Signature: op.OwnSignature(&op.NonZero), numPy: true, qualified: qualified}
-		candidates = append(candidates, alone)
-	}
 	return append(candidates, function{Signature: s, method: method, numPy: true, qualified: qualified})
+}
+
+func isFunction(name string) bool {
+	_, ok := conversionNamed(name)
+	return ok || functionsNamed(name, false, 0) != nil
 }
 
 // spellings groups the names that NumPy, PyTorch and the Array API give one parameter.

@@ -11,6 +11,8 @@ import (
 // moduleNames stand for NumPy without an import.
 var moduleNames = []string{"np", "numpy"}
 
+var errBareModule = fault.New(fault.Format, "a module is not a value")
+
 // qualified parses a constant or a call of NumPy's, after its first name.
 func (p *parser) qualified(first token) {
 	if slices.Contains(moduleNames, first.text) && !p.known[first.text] {
@@ -27,9 +29,12 @@ func (p *parser) qualified(first token) {
 		}
 		name.text += "." + p.name().text
 	}
-	if p.accept("(") {
+	switch {
+	case name.text == "np":
+		p.fail(name.at, errBareModule)
+	case p.accept("("):
 		p.call(name, 0)
-	} else {
+	default:
 		p.fail(name.at, unknownConstant(name.text))
 	}
 }

@@ -32,7 +32,8 @@ func applyOption(call *op.NumPyCall, name string, value any) error {
 	case value == nil || slices.Contains(hints, name) || slices.Contains(usual[name], value):
 		return nil
 	case name != "dtype":
-		return fault.New(fault.Unsupported, "the argument %s is not supported with %s as its value", name, describe(value))
+		return fault.New(fault.Unsupported,
+			"the argument %s is not supported with %s as its value", name, describe(value))
 	}
 	t, ok := value.(dtype.Type)
 	if text, isText := value.(string); isText {

@@ -204,6 +204,8 @@ func (p *parser) atom() {
 			p.qualified(t)
 		case p.accept("("):
 			p.call(t, 0)
+		case t.text == "f" && isText(p.token.value):
+			p.fail(t.at, fault.New(fault.Format, "an f-string is not supported: give print the values themselves"))
 		default:
 			p.load(t)
 		}
@@ -267,9 +269,7 @@ func (p *parser) index() {
 
 // call parses the arguments of a function. A method has one on the stack already.
 func (p *parser) call(name token, receivers int) {
-	convert, isConversion := conversionNamed(name.text)
-	candidates := functionsNamed(name.text, receivers > 0)
-	if !isConversion && candidates == nil {
+	if !isFunction(name.text) {
 		p.fail(name.at, unknownFunction(name.text))
 		return
 	}
@@ -285,13 +285,14 @@ func (p *parser) call(name token, receivers int) {
 	})
 	p.expect(")")
 	count += receivers
-	if isConversion {
+	if convert, ok := conversionNamed(name.text); ok {
 		if count != 1 || keywords != nil {
 			p.fail(name.at, fault.New(fault.Argument, "%s takes one tensor or number, and no keywords", name.text))
 		}
 		p.emit(name.at, count, convert.apply)
 		return
 	}
+	candidates := functionsNamed(name.text, receivers > 0, count)
 	// If none fits, the first explains why.
 	i := slices.IndexFunc(candidates, func(f function) bool { return f.fits(count-len(keywords), keywords) })
 	f := candidates[max(i, 0)]

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )
 
@@ -134,6 +135,7 @@ type target struct {
 	name  token
 	key   []instruction // The code of a subscript.
 	items []target
+	star  bool // As in *rest, which takes the items that the others leave.
 }
 
 // assignment parses a step such as "a, b = c = value" or "a[0] += value", and returns the names
@@ -173,7 +175,7 @@ func (p *parser) targets() target {
 	switch count, comma := p.items(func() { all.items = append(all.items, p.target()) }); {
 	case count == 0:
 		p.unexpected("a name")
-	case !comma:
+	case !comma && !all.items[0].star:
 		return all.items[0]
 	}
 	return all
@@ -194,6 +196,7 @@ func (p *parser) target() (t target) {
 		p.expect("]")
 		return t
 	}
+	t.star = p.accept("*")
 	t.name = p.name()
 	if p.accept("[") {
 		start := len(p.expr.code)
@@ -202,7 +205,8 @@ func (p *parser) target() (t target) {
 		t.key, p.expr.code = slices.Clone(p.expr.code[start:]), p.expr.code[:start]
 	}
 	if p.is("[", ".", "(") {
-		p.fail(p.token.at, fault.New(fault.Format, "only a name, or one subscript of it such as a[0, 1], can be assigned to"))
+		p.fail(p.token.at,
+			fault.New(fault.Format, "only a name, or one subscript of it such as a[0, 1], can be assigned to"))
 	}
 	return t
 }
@@ -234,7 +238,17 @@ func (p *parser) assign(t target, outer string) {
 		return
 	}
 	parts := token{text: outer + "=", at: at}
-	p.emit(at, 1, func(args []any) (any, error) { return unpack(args[0], len(t.items)) })
+	isStar := func(t target) bool { return t.star }
+	star := slices.IndexFunc(t.items, isStar)
+	if slices.ContainsFunc(t.items[star+1:], isStar) {
+		p.fail(at, fault.New(fault.Format, "only one of the names may have a star"))
+	}
+	p.emit(at, 1, func(args []any) (any, error) {
+		if star >= 0 {
+			return unpackAround(args[0], len(t.items), star)
+		}
+		return unpack(args[0], len(t.items))
+	})
 	p.store(parts)
 	for i, item := range t.items {
 		p.load(parts)
@@ -268,4 +282,23 @@ func unpack(value any, n int) (any, error) {
 		rows[i] = row
 	}
 	return rows, nil
+}
+
+// unpackAround is [unpack] where the name at one position takes a list of all that is left.
+func unpackAround(value any, n, star int) (any, error) {
+	items, ok := members(value)
+	if !ok {
+		rows := op.Unstack.All(tensor(value))
+		if err := graph.FirstError(rows); err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			items = append(items, row)
+		}
+	}
+	end := len(items) - (n - 1 - star)
+	if end < star {
+		return nil, fault.New(fault.Argument, "there are %d values to unpack into at least %d names", len(items), n-1)
+	}
+	return tuple(slices.Concat(items[:star], []any{list(items[star:end])}, items[end:])), nil
 }

@@ -25,7 +25,7 @@ func unknownFunction(name string) error {
 }
 
 func unknownConstant(name string) error {
-	if _, ok := op.NumPySignature(name); ok {
+	if isFunction(name) {
 		return fault.New(fault.Argument, "the function %s needs brackets and arguments", quote(name))
 	}
 	hint := suggest(strings.TrimPrefix(name, "np."), slices.Sorted(maps.Keys(constants)))
@@ -42,7 +42,7 @@ func unknownInput(name string, given []string) error {
 
 func unknownAttribute(name string) error {
 	hint := suggest(name, slices.Sorted(maps.Keys(attributes)))
-	if _, ok := conversionNamed(name); ok || functionsNamed(name, true) != nil {
+	if isFunction(name) {
 		hint = "; a method needs brackets, as in " + name + "()"
 	}
 	return fault.New(fault.Argument, "there is no attribute %s%s", quote(name), hint)

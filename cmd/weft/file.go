@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/weft/weft"
@@ -63,7 +64,7 @@ func withContent(path string, use func(*io.SectionReader) error) error {
 			return err
 		}
 		defer file.Close()
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
 			return inPath(path, use(io.NewSectionReader(file, 0, info.Size())))
 		}
 	}
@@ -110,7 +111,7 @@ func loadFile(path, key string, opts ...tensorio.ReadOption) (values weft.Values
 		return nil, inPath(path, err)
 	}
 	opts = append(opts, picks...)
-	if f == tensorio.JSON && path != standard && streams.format == "" {
+	if f == tensorio.JSON && strings.EqualFold(filepath.Ext(path), ".json") {
 		return tensorio.Load(path, opts...) // It may be the index of other files.
 	}
 	err = withData(path, func(r *io.SectionReader) error {

@@ -87,8 +87,8 @@ func (t tableFile) inputs(names []string) (weft.Values, error) {
 	for _, name := range names {
 		switch found := t.matches(name); {
 		case len(found) > 1:
-			return nil, inPath(t.path, fmt.Errorf("%q may be column %s or %s: write %[1]s=FILE:%[4]d, or another position",
-				name, format.Quote(t.Names[found[0]]), format.Quote(t.Names[found[1]]), found[0]))
+			return nil, fmt.Errorf("%q may be column %s or %s: pick one by position, as in %[1]s=%[4]s:%d",
+				name, format.Quote(t.Names[found[0]]), format.Quote(t.Names[found[1]]), t.path, found[0])
 		case len(found) == 1:
 			uses[found[0]] = append(uses[found[0]], name)
 		}
@@ -126,7 +126,8 @@ func expressionInputs(e *expr.Expr, args []string) (in weft.Values, tables []tab
 			paths = append(paths, arg)
 			continue
 		}
-		others, wanted = append(others, arg), slices.DeleteFunc(wanted, func(w string) bool { return named && w == name })
+		others = append(others, arg)
+		wanted = slices.DeleteFunc(wanted, func(w string) bool { return named && w == name })
 	}
 	for _, path := range paths {
 		t, err := openTable(path)

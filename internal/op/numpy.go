@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/weft/weft/internal/graph"
 )
@@ -100,6 +101,7 @@ var numPySignatures = []struct {
 	{"var", &Var, "a axis dtype out ddof:correction keepdims"},
 }
 
+// These name the ops whose list of tensors NumPy takes in only one way.
 var (
 	variadic  = strings.Fields("broadcast_arrays broadcast_shapes einsum meshgrid")
 	sequences = strings.Fields("column_stack concat dstack hstack lexsort multi_dot select stack vstack")
@@ -115,13 +117,20 @@ func NumPySignature(name string) (Signature, bool) {
 	return s, ok
 }
 
-func findSignature(name string) (Signature, bool) {
+// signatureByName waits for its first use, by when every op has been defined.
+var signatureByName = sync.OnceValue(func() map[string]Signature {
+	all := map[string]Signature{}
 	for _, entry := range numPySignatures {
-		for listed := range strings.FieldsSeq(entry.names) {
-			if canonical("np."+listed) == canonical(name) {
-				return parseSignature(entry.op, entry.formals), true
-			}
+		for name := range strings.FieldsSeq(entry.names) {
+			all[canonical("np."+name)] = parseSignature(entry.op, entry.formals)
 		}
+	}
+	return all
+})
+
+func findSignature(name string) (Signature, bool) {
+	if s, ok := signatureByName()[canonical(name)]; ok {
+		return s, true
 	}
 	ufunc, outer := strings.CutSuffix(name, ".outer")
 	if o, ok := Lookup(ufunc); ok && outer && slices.Equal(o.Params, Add.Params) && o.Element != nil {

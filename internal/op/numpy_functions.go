@@ -16,12 +16,15 @@ var numPyAngle, numPyArray, numPyFabs, numPyLinspace, numPyReciprocal, numPyRint
 
 func init() {
 	x := graph.Tensor("x")
-	numPyAngle = definition{Name: "angle", Params: params(x, graph.Bool("deg").Or(false)), Compose: func(c *call) *value {
-		if c.Bool("deg") {
-			return Mul.Of(Angle.Of(c.In[0]), 180/math.Pi)
-		}
-		return Angle.Of(c.In[0])
-	}}
+	numPyAngle = definition{
+		Name: "angle", Params: params(x, graph.Bool("deg").Or(false)),
+		Compose: func(c *call) *value {
+			if c.Bool("deg") {
+				return Mul.Of(Angle.Of(c.In[0]), 180/math.Pi)
+			}
+			return Angle.Of(c.In[0])
+		},
+	}
 	numPyArray = definition{
 		Name: "array", Params: params(x, graph.DType("dtype").Or(nil), graph.Int("ndmin").Or(0)),
 		Compose: func(c *call) *value {
