@@ -13,7 +13,7 @@ import (
 )
 
 // A value is a *graph.Value, or one of Python's: nil for None, a bool, a *big.Int,
-// a float64, a string, a dtype.Type, or one of these.
+// a float64, a complex128, a string, a dtype.Type, or one of these.
 type (
 	list     []any
 	tuple    []any
@@ -21,6 +21,19 @@ type (
 	ellipsis struct{}
 	indexer  struct{} // NumPy's s_, of which a subscript is that subscript itself.
 )
+
+// record is a tuple whose items have names. Only an attribute and a step see more than the tuple.
+type record struct {
+	items  tuple
+	fields []string
+}
+
+func unnamed(value any) any {
+	if r, ok := value.(record); ok {
+		return r.items
+	}
+	return value
+}
 
 func makeList(args []any) (any, error) { return list(slices.Clone(args)), nil }
 
@@ -34,6 +47,7 @@ func makeSpan(args []any) (any, error) {
 
 var constants = map[string]any{
 	"inf": math.Inf(1), "nan": math.NaN(), "pi": math.Pi, "e": math.E, "newaxis": nil, "s_": indexer{},
+	"int": dtype.Int64, "float": dtype.Float64, "complex": dtype.Complex128,
 }
 
 func constant(name string) (any, bool) {
@@ -125,7 +139,7 @@ func plain(value any) (any, error) {
 			return x.Int64(), nil
 		}
 		return x.Uint64(), nil
-	case bool, float64, string, *graph.Value:
+	case bool, float64, complex128, string, *graph.Value:
 		return x, nil
 	default:
 		return nil, fault.New(fault.Argument, "%s cannot be used as a tensor or a number", describe(x))
@@ -154,7 +168,7 @@ func tensors(values []any) []*graph.Value {
 	operands, floats := make([]*graph.Value, len(values)), false
 	for i, value := range values {
 		operands[i] = tensor(value)
-		floats = floats || operands[i].DType().IsFloat()
+		floats = floats || operands[i].DType().IsFloat() || operands[i].IsComplex()
 	}
 	for i, value := range values {
 		if n, ok := value.(*big.Int); ok && floats && oversized(n) {
