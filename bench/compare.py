@@ -7,6 +7,7 @@ from pathlib import Path
 import decoding
 import expressions
 import models
+import numerics
 import sequences
 import sweep
 import training
@@ -16,6 +17,7 @@ SUITES = {
     "expressions": "broadcasting workloads, beside NumPy, PyTorch, torch.compile and jax.jit",
     "everyday": "layouts, narrow types, sorting, gathers and odd products, beside NumPy, PyTorch and jax.jit",
     "sweep": "single ops over types, aspect ratios and layouts, beside NumPy and PyTorch; rows are patterns",
+    "numerics": "linear algebra, Fourier transforms and statistics, beside NumPy and SciPy; rows are patterns",
     "training": "backward passes and whole steps, beside PyTorch",
     "growth": "the broadcasting workloads at ten times the size, weft alone",
     "matmul": "a 1024 × 1024 product, beside NumPy",
@@ -66,6 +68,8 @@ def main() -> None:
         sequences.compare(settings, cases)
     if args.suite == "sweep":
         sweep.compare(settings, args.only)
+    if args.suite == "numerics":
+        numerics.compare(settings, args.only)
     if args.suite == "training":
         training.compare(settings, args.only)
     if args.suite == "growth":

@@ -74,7 +74,7 @@ func weightedMean(x, weights *value, axes []int) *value {
 func ofVariables(statistic func(c *call, rows *value) *value) func(*call) *value {
 	return func(c *call) *value {
 		parts := slices.Concat(c.In[:1], c.Tensors("y"))
-		t, err := floatResult(parts...)
+		t, err := inexactResult(parts...)
 		if err != nil {
 			return graph.Carry(err)
 		}

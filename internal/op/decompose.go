@@ -66,6 +66,7 @@ func init() {
 	})
 	defineDecomposition(&SVDVals, factor.SVD, definition{
 		Name: "svdvals", Doc: "The singular values of each matrix, in falling order.", Params: params(x),
+		Fields: []string{"S"},
 	}, first)
 	eigen := []string{"eigenvalues", "eigenvectors"}
 	defineDecomposition(&Eigh, factor.Eigh, definition{
@@ -73,14 +74,14 @@ func init() {
 		Doc: "The rising eigenvalues of a Hermitian matrix, of which it reads one triangle, and their vectors as columns.",
 	}, thin)
 	defineDecomposition(&EigValsH, factor.Eigh, definition{
-		Name: "eigvalsh", Doc: "The eigenvalues of eigh.", Params: params(x, triangle),
+		Name: "eigvalsh", Doc: "The eigenvalues of eigh.", Params: params(x, triangle), Fields: eigen[:1],
 	}, first)
 	defineDecomposition(&Eig, factor.Eig, definition{
 		Name: "eig", Params: params(x), Fields: eigen,
 		Doc: "The eigenvalues of any square matrix, and their right vectors as columns. Both are complex.",
 	}, thin)
 	defineDecomposition(&EigVals, factor.Eig, definition{
-		Name: "eigvals", Doc: "The eigenvalues of eig.", Params: params(x),
+		Name: "eigvals", Doc: "The eigenvalues of eig.", Params: params(x), Fields: eigen[:1],
 	}, first)
 }
 
@@ -140,7 +141,7 @@ func defineDecomposition(o *graph.Op, kind factor.Kind, d definition, extent fun
 		}
 		return inOrder(kind, types), nil
 	}, func(c *call) []*value {
-		a := doubled(c.In[0])
+		a := inDouble(c.In[0])
 		if upper(c) {
 			a = adjoint(a)
 		}
@@ -148,9 +149,6 @@ func defineDecomposition(o *graph.Op, kind factor.Kind, d definition, extent fun
 		return inOrder(kind, withFixedPhase(kind, decomposed(c.Env, a, factor.Decomposition{Kind: kind, Extent: e})))
 	})
 }
-
-// doubled returns x as float64 or complex128.
-func doubled(x *value) *value { return As(x, dtype.Join(x.DType(), dtype.Float64)) }
 
 // decomposed returns the parts of a decomposition of 64-bit matrices, with their gradients.
 func decomposed(env *graph.Env, a *value, d factor.Decomposition) []*value {

@@ -52,7 +52,7 @@ func pivots(lu *value) *value {
 	if lu.Err() != nil {
 		return lu
 	}
-	diagonal := doubled(Diagonal.Of(lu))
+	diagonal := inDouble(Diagonal.Of(lu))
 	exchanges := Slice.Of(lu, Along(lu.Rank()-2, shape.Index{Kind: shape.Point, Start: -1}))
 	return Where.Of(Equal.Of(exchanges, Positions.Of(lu, -1)), diagonal, Neg.Of(diagonal))
 }

@@ -66,7 +66,7 @@ func histogram(c *call) []*value {
 	if !c.Bool("density") || totals.Err() != nil {
 		return []*value{Clone.Of(totals), edges}
 	}
-	t, err := floatResult(totals, edges)
+	t, err := inexactResult(totals, edges)
 	if err != nil {
 		return failed(err)
 	}

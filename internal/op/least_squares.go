@@ -78,7 +78,7 @@ func checkTolerances(c *call, names ...string) error {
 
 // asGiven returns operand 0 in 64 bits. If it is said to be Hermitian, only its lower triangle counts.
 func asGiven(c *call) *value {
-	a := doubled(c.In[0])
+	a := inDouble(c.In[0])
 	if !c.Bool("hermitian") {
 		return a
 	}
@@ -156,7 +156,7 @@ func leastSquaresTypes(c *call) ([]graph.Type, error) {
 }
 
 func leastSquares(c *call) []*value {
-	a, b := doubled(c.In[0]), asColumns(doubled(c.In[1]))
+	a, b := inDouble(c.In[0]), asColumns(inDouble(c.In[1]))
 	t := truncate(c, a, c.Tensor("rcond"))
 	// One factor after the other is the more accurate, and the whole pseudo-inverse has the gradient.
 	x := MatMul.Of(t.left, MatMul.Of(t.right, StopGradient.Of(b)))

@@ -108,7 +108,7 @@ func matrixNorm(c *call, x, order *value, axes []int, keepDims bool) *value {
 }
 
 func conditionNumber(c *call, result graph.Type) *value {
-	a, order := doubled(c.In[0]), c.In[1]
+	a, order := inDouble(c.In[0]), c.In[1]
 	_, p, err := normOrder(order)
 	if err != nil {
 		return graph.Carry(err)

@@ -73,11 +73,11 @@ func spatialWindow(c *call, strides []int) (w device.Window, err error) {
 
 // floatResult returns the float type that the operands promote to.
 func floatResult(operands ...*value) (dtype.Type, error) {
-	t, err := graph.Promote(operands...)
+	t, err := inexactResult(operands...)
 	if t.IsComplex() {
 		err = fault.New(fault.DType, "real numbers are needed, not %s", t)
 	}
-	return t.Partner(), err
+	return t, err
 }
 
 // perChannel readies a vector, of type t, to broadcast along axis 1 of x.

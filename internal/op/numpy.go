@@ -76,10 +76,25 @@ var numPySignatures = []struct {
 	{"minimum.reduce", &Min, "array axis=0 dtype out keepdims initial where"},
 	{"multiply.accumulate", &CumProd, "array axis=0 dtype out"},
 	{"multiply.reduce", &Prod, "array axis=0 dtype out keepdims initial where"},
+	{"nanargmax", &NanArgMax, "a axis out keepdims"},
+	{"nanargmin", &NanArgMin, "a axis out keepdims"},
+	{"nanmax", &NanMax, "a axis out keepdims"},
+	{"nanmean", &NanMean, "a axis dtype out keepdims"},
+	{"nanmedian", &NanMedian, "a axis out overwrite_input keepdims"},
+	{"nanmin", &NanMin, "a axis out keepdims"},
+	{"nanpercentile", &NanPercentile, "a q axis out overwrite_input method keepdims"},
+	{"nanprod", &NanProd, "a axis dtype out keepdims"},
+	{"nanquantile", &NanQuantile, "a q axis out overwrite_input method keepdims"},
+	{"nanstd", &NanStd, "a axis dtype out ddof keepdims"},
+	{"nansum", &NanSum, "a axis dtype out keepdims"},
+	{"nanvar", &NanVar, "a axis dtype out ddof keepdims"},
 	{"pad", &Pad, "array pad_width mode constant_values"},
+	{"percentile", &Percentile, "a q axis out overwrite_input method keepdims"},
 	{"prod", &Prod, "a axis dtype out keepdims initial where"},
+	{"ptp", &PeakToPeak, "a axis out keepdims"},
 	{"put", &Put, "a ind:indices v:values mode"},
 	{"put_along_axis", &PutAlongAxis, "arr indices values axis"},
+	{"quantile", &Quantile, "a q axis out overwrite_input method keepdims"},
 	{"ravel flatten", &Flatten, "a order"},
 	{"reciprocal", &numPyReciprocal, "x out"},
 	{"reshape", &Reshape, "a shape order"},
@@ -103,8 +118,8 @@ var numPySignatures = []struct {
 
 // These name the ops whose list of tensors NumPy takes in only one way.
 var (
-	variadic  = strings.Fields("broadcast_arrays broadcast_shapes einsum meshgrid")
-	sequences = strings.Fields("column_stack concat dstack hstack lexsort multi_dot select stack vstack")
+	variadic  = strings.Fields("broadcast_arrays broadcast_shapes einsum gradient meshgrid result_type")
+	sequences = strings.Fields("column_stack concat dstack hstack select stack vstack")
 )
 
 // NumPySignature returns the signature of a function such as "np.sum" or "np.linalg.trace". Where

@@ -68,3 +68,9 @@ func commonType(c *call) (dtype.Type, error) {
 	t, err := graph.Promote(c.In...)
 	return t, cmp.Or(err, c.Op.Allow(t))
 }
+
+// inexactResult returns the float or complex type that the operands promote to.
+func inexactResult(operands ...*value) (dtype.Type, error) {
+	t, err := graph.Promote(operands...)
+	return t.Partner(), err
+}

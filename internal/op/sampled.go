@@ -53,7 +53,7 @@ func lerp(a, b, t *value) *value {
 
 func interp(c *call) *value {
 	x, xp, fp := c.In[0], c.In[1], c.In[2]
-	t, err := floatResult(x, xp, fp)
+	t, err := inexactResult(x, xp, fp)
 	if err = cmp.Or(err, checkVector("xp", xp, 1), checkShape("fp", fp, xp.Shape()...)); err != nil {
 		return graph.Carry(err)
 	}
@@ -111,7 +111,7 @@ func exactDiff(x *value, axis int) *value {
 }
 
 func trapezoid(c *call, y *value, axis int) *value {
-	t, err := floatResult(c.In...)
+	t, err := inexactResult(c.In...)
 	if err != nil {
 		return graph.Carry(err)
 	}
@@ -127,7 +127,7 @@ func trapezoid(c *call, y *value, axis int) *value {
 
 func numericalGradient(c *call) *value {
 	f, spacings, order := c.In[0], c.Tensors("varargs"), c.Int("edge_order")
-	t, errType := floatResult(c.In...)
+	t, errType := inexactResult(c.In...)
 	axes, err := shape.Axes(c.Ints("axis"), f.Rank())
 	switch err = cmp.Or(errType, err); {
 	case err != nil:

@@ -124,3 +124,11 @@ func As(x *graph.Value, t dtype.Type) *graph.Value {
 	}
 	return Cast.Of(x, t)
 }
+
+// inDouble returns x as a float64, or as a complex128 if it is complex.
+func inDouble(x *value) *value {
+	if x.IsComplex() {
+		return As(x, dtype.Complex128)
+	}
+	return As(x, dtype.Float64)
+}

@@ -225,9 +225,9 @@ func defineFactors() {
 			return factor.Cholesky(x, out, in[0])
 		},
 		Grad: func(_ *call, l, g *value, _ int) *value {
-			l = doubled(l) // A product with the gradient may leave the range of float32.
+			l = inDouble(l) // A product with the gradient may leave the range of float32.
 			under := func(b *value) *value { return TriangularSolve.Of(adjoint(l), b, factor.Triangle{Upper: true}) }
-			return foldedDown(under(adjoint(under(halfLower(MatMul.Of(adjoint(l), Tril.Of(doubled(g))))))))
+			return foldedDown(under(adjoint(under(halfLower(MatMul.Of(adjoint(l), Tril.Of(inDouble(g))))))))
 		},
 	})
 }

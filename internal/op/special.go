@@ -28,14 +28,6 @@ func init() {
 		func(a, b *value) *value { return Minimum.Of(filled(a, b), filled(b, a)) })
 }
 
-// inDouble returns x as a float64, or as a complex128 if it is complex.
-func inDouble(x *value) *value {
-	if x.IsComplex() {
-		return As(x, dtype.Complex128)
-	}
-	return As(x, dtype.Float64)
-}
-
 // defineInDouble defines a function that is computed in float64 and rounded once.
 func defineInDouble(o *graph.Op, d definition, f func(x *value) *value) {
 	d.Params, d.Types, d.Fused = params(graph.Tensor("x")), dtype.Numeric, true

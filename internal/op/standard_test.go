@@ -29,8 +29,8 @@ var standard = map[string]string{
 	"sorting":     `argsort sort`,
 	"statistical": `cumulative_prod cumulative_sum max mean min prod std sum var`,
 	"utility":     `all any diff`,
-	"linalg": `cholesky cross det diagonal eigh eigvalsh inv matmul matrix_norm matrix_power matrix_rank
-		matrix_transpose outer pinv qr slogdet solve svd svdvals tensordot trace vecdot vector_norm`,
+	"linalg": `cholesky cross det diagonal eig eigh eigvals eigvalsh inv matmul matrix_norm matrix_power
+		matrix_rank matrix_transpose outer pinv qr slogdet solve svd svdvals tensordot trace vecdot vector_norm`,
 	"fft": `fft fftfreq fftn fftshift hfft ifft ifftn ifftshift ihfft irfft irfftn rfft rfftfreq rfftn`,
 }
 

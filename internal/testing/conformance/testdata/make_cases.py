@@ -15,6 +15,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import complex_cases
+import linalg_cases
 import numpy as np
 import statistics_cases
 from tables import Array, Case, each, exact, gradients, refused, rounded, scattered
@@ -62,6 +63,7 @@ INPUTS: dict[str, Array] = {
     **{f"of_{dtype}": extremes(dtype) for dtype in INTEGERS + FLOATS},
     **statistics_cases.INPUTS,
     **complex_cases.INPUTS,
+    **linalg_cases.INPUTS,
 }
 
 
@@ -118,6 +120,7 @@ NAMES: dict[str, Any] = {
     **{helper.__name__: helper for helper in HELPERS},
     **statistics_cases.HELPERS,
     **complex_cases.HELPERS,
+    "np": np,
     **INPUTS,
 }
 
@@ -349,6 +352,7 @@ FAMILIES = [
     errors,
     *statistics_cases.FAMILIES,
     *complex_cases.FAMILIES,
+    *linalg_cases.FAMILIES,
 ]
 
 
