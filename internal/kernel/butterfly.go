@@ -7,12 +7,22 @@ import "math"
 // For each element of the tile it reads Radix numbers from operand 1, and writes their forward transform to
 // operand 0, which overlaps none of them. In both, ColStride is the distance between those numbers.
 type Butterfly struct {
-	Size  int // Of each part of a number.
-	Radix int
-	// Twiddled says that each result but the first is then multiplied by a factor, which is the same
-	// for a whole row. Operand 2 has those side by side, one row after another.
-	Twiddled bool
+	Size     int // Of each part of a number.
+	Radix    int
+	Twiddles Twiddles
 }
+
+// Twiddles says by which factors, in operand 2, a [Butterfly] multiplies its results.
+type Twiddles uint8
+
+// The kinds of factors.
+const (
+	NoTwiddles Twiddles = iota
+	// RowTwiddles are the same for a whole row. There is one for each result but the first, side by side.
+	RowTwiddles
+	// OwnTwiddles lie as the results do.
+	OwnTwiddles
+)
 
 // MaxRadix bounds the radix of a [Butterfly], whose code grows with the square of a prime one.
 const MaxRadix = 61

@@ -30,7 +30,7 @@ var onComplex = map[*graph.Op]func(*call) *value{
 	&Sum: byParts, &RunningSum: byParts, &Concat: byParts, &Linspace: byParts, &With: assignByParts,
 	&Border: assignByParts, &Gather: indexByParts, &Scatter: indexByParts, &Cast: castComplex,
 
-	&MatMul: bilinear, &Correlate: bilinear, &Prod: complexProduct, &RunningProd: runningComplexProduct,
+	&MatMul: complexMatMul, &Correlate: bilinear, &Prod: complexProduct, &RunningProd: runningComplexProduct,
 	&Var: complexVariance, &Std: complexDeviation, &VectorNorm: onMagnitudes,
 	&Sort: sortComplex, &ArgSort: argSortComplex,
 

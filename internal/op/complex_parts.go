@@ -144,6 +144,24 @@ func bilinear(c *call) *value {
 	}
 }
 
+// complexMatMul multiplies complex matrices by one real product. A row of pairs, times a matrix that
+// has each row of b and then i times that row, is a row of pairs again.
+func complexMatMul(c *call) *value {
+	a, b := c.In[0], c.In[1]
+	if !a.IsComplex() || !b.IsComplex() || min(a.Rank(), b.Rank()) < 2 || !a.Type().Known() || !b.Type().Known() {
+		return bilinear(c)
+	}
+	t := dtype.Join(a.DType(), b.DType())
+	a, b = As(a, t), As(b, t)
+	result, err := productType(&call{Op: &BatchProduct, In: []*value{a, b}, Attrs: []any{1, 1, t}})
+	if err != nil {
+		return graph.Carry(err)
+	}
+	merged := func(z *value) *value { return Flatten.Of(AsPairs.Of(z), -2) }
+	rows := Stack.Of([]*value{merged(b), merged(partsOf(b).timesI().joined())}, -2)
+	return AsComplex.Of(Reshape.Of(again(c, merged(a), Flatten.Of(rows, -3, -2)), append(result.Shape, 2)))
+}
+
 // complexProduct multiplies one half of the factors by the other, until one is left.
 func complexProduct(c *call) *value {
 	result, err := c.Op.Infer(c)

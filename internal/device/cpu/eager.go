@@ -77,7 +77,7 @@ func (d *Device) mapOnce(x executor, t *device.Task) error {
 // isWorthKeeping reports whether a task is a small reduction or plain matrix product.
 func isWorthKeeping(t *device.Task) bool {
 	const small = 1 << 14
-	plain := t.Kind == device.MatMul && t.Program == nil && t.Coding == nil && t.Weights == nil
+	plain := t.Kind == device.MatMul && t.Coding == nil && t.Weights == nil
 	unfit := func(a array.Array) bool { return a.Size() == 0 || a.Size() > small }
 	return (plain || t.Kind == device.Reduce) && t.Positions() == 0 && !slices.ContainsFunc(t.Operands, unfit)
 }

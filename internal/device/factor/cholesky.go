@@ -28,7 +28,7 @@ func choleskyAll[T scalar](x device.Executor, out, a array.Array) error {
 // cholesky works in place, and may spoil the upper triangle.
 func cholesky[T scalar](w *work, a matrix[T]) {
 	n := a.rows
-	if n <= 2*leaf {
+	if n <= small {
 		choleskyInGo(&a)
 		return
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/weft/weft/internal/device"
 )
 
-// work is the state of one goroutine. Its methods give up by a panic, which [eachMatrix] recovers,
+// work is the state of one goroutine. Its methods give up by a panic, which [attempt] recovers,
 // so that the algorithms read as they do on paper.
 type work struct {
 	x    device.Executor
@@ -55,32 +55,41 @@ func scratch[E any](w *work, n int) []E {
 	return list
 }
 
+// attempt calls f with the state for this goroutine, and returns the error with which it gives up, if any.
+func attempt(x device.Executor, f func(w *work)) (err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case abort:
+			err = r.err
+		default:
+			panic(r)
+		}
+	}()
+	f(&work{x, *device.NewPace(x.Context())})
+	return nil
+}
+
 // eachMatrix calls do for each position in a batch, where it takes about so many multiplications. Of the
 // defects that come up it reports the first, with its place.
 func eachMatrix(x device.Executor, batch []int, steps float64, do func(w *work, i int)) error {
 	var mu sync.Mutex
 	var found defect
 	first := math.MaxInt
-	err := x.For(shape.Size(batch), 50+int(min(steps, 1e9)), func(lo, hi int) (err error) {
-		i := lo
-		defer func() {
-			switch r := recover().(type) {
-			case nil:
-			case abort:
-				d, defective := r.err.(defect) //nolint:errorlint // Nothing wraps one.
-				mu.Lock()
-				defer mu.Unlock()
-				if !defective {
-					err = r.err
-				} else if i < first {
-					found, first = d, i
-				}
-			default:
-				panic(r)
+	err := x.For(shape.Size(batch), 10+int(min(steps, 1e9)), func(i, end int) error {
+		err := attempt(x, func(w *work) {
+			for ; i < end; i++ {
+				do(w, i)
 			}
-		}()
-		for w := (&work{x, *device.NewPace(x.Context())}); i < hi; i++ {
-			do(w, i)
+		})
+		d, defective := err.(defect) //nolint:errorlint // Nothing wraps one.
+		if !defective {
+			return err
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if i < first {
+			found, first = d, i
 		}
 		return nil
 	})

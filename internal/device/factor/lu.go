@@ -2,7 +2,6 @@ package factor
 
 import (
 	"math"
-	"slices"
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/device"
@@ -18,18 +17,41 @@ func factorAll[T scalar](x device.Executor, out, a array.Array) error {
 	batch, steps := batchOf(a)
 	results, matrices := stackOf[T](out, batch), stackOf[T](a, batch)
 	return eachMatrix(x, batch, steps/3, func(w *work, i int) {
-		lu, exchanges := unpack(results.at(i))
-		lu.assign(w, matrices.at(i))
-		e := elimination[T]{w, lu, exchanges, nil}
-		if lu.rows > 2*leaf {
-			e.panel = scratch[T](w, lu.rows*leaf)
+		packed, n := results.elements(i), matrices.cols
+		if n <= small {
+			copy(packed, matrices.elements(i))
+			eliminateSmall(packed, n)
+			return
 		}
-		e.columns(0, lu.cols)
+		e := elimination[T]{w, dense(packed, n, n), packed[n*n:], scratch[T](w, n*leaf)}
+		e.a.assign(w, matrices.at(i))
+		e.columns(0, n)
 	})
 }
 
-func unpack[T scalar](packed matrix[T]) (lu matrix[T], exchanges []T) {
-	return packed.part(0, 0, packed.cols, packed.cols), packed.row(packed.cols)
+// small is the order up to which the textbook's loops are the fastest.
+const small = 2 * leaf
+
+func eliminateSmall[T scalar](a []T, n int) {
+	for j := range n {
+		at, greatest := j, size(a[j*n+j])
+		for i := j + 1; i < n; i++ {
+			if s := size(a[i*n+j]); s > greatest {
+				at, greatest = i, s
+			}
+		}
+		a[n*n+j] = number[T](float64(at), 0)
+		swap(a[j*n:][:n], a[at*n:])
+		top := a[j*n+j:][:n-j]
+		for i := j + 1; i < n && greatest != 0; i++ {
+			row := a[i*n+j:][:len(top)]
+			multiple := row[0] / top[0]
+			for k, x := range top {
+				row[k] -= multiple * x
+			}
+			row[0] = multiple
+		}
+	}
 }
 
 // elimination is Gaussian elimination, by Toledo's recursion over the columns. Rows are exchanged whole.
@@ -37,33 +59,23 @@ type elimination[T scalar] struct {
 	*work
 	a         matrix[T]
 	exchanges []T
-	panel     []T // Room for a leaf's columns, unless the matrix is too small to gain from that.
+	panel     []T // Room for the columns of a leaf.
 }
 
 // columns eliminates below the diagonal of n columns, which the earlier ones have been taken from.
 func (e *elimination[T]) columns(first, n int) {
-	a := e.a.from(first, first)
-	switch {
-	case e.panel == nil:
-		e.inPlace()
-	case n <= leaf:
+	if n <= leaf {
 		e.inPanel(first, n)
-	default:
-		k := half(n)
-		e.columns(first, k)
-		substitute(e.work, a.part(0, 0, k, k), a.part(0, k, k, n-k), Triangle{Unit: true})
-		subtract(e.work, a.part(k, k, a.rows-k, n-k), a.part(k, 0, a.rows-k, k), a.part(0, k, k, n-k))
-		e.columns(first+k, n-k)
+		return
 	}
+	a, k := e.a.from(first, first), half(n)
+	e.columns(first, k)
+	substitute(e.work, a.part(0, 0, k, k), a.part(0, k, k, n-k), Triangle{Unit: true})
+	subtract(e.work, a.part(k, k, a.rows-k, n-k), a.part(k, 0, a.rows-k, k), a.part(0, k, k, n-k))
+	e.columns(first+k, n-k)
 }
 
-func (e *elimination[T]) exchange(i, j int) {
-	e.exchanges[i] = number[T](float64(j), 0)
-	if i != j {
-		swap(e.a.row(i), e.a.row(j))
-	}
-}
-
+// swap exchanges a with as many elements of b.
 func swap[T scalar](a, b []T) {
 	b = b[:len(a)]
 	for i, x := range a {
@@ -71,31 +83,15 @@ func swap[T scalar](a, b []T) {
 	}
 }
 
-// inPlace eliminates in the whole of a small matrix.
-func (e *elimination[T]) inPlace() {
-	a, n := e.a.data, e.a.rows
-	for j := range n {
-		e.exchange(j, j+largest(a[j*n+j:n*n], n))
-		top := a[j*n+j:][:n-j]
-		for i := j + 1; i < n && top[0] != 0; i++ {
-			row := a[i*n+j:][:len(top)]
-			row[0] /= top[0]
-			for k := 1; k < len(top); k++ {
-				row[k] -= row[0] * top[k]
-			}
-		}
-	}
-}
-
-// largest returns the position of the first greatest among elements that lie a stride apart.
-func largest[T scalar](elements []T, stride int) int {
-	at, greatest := 0, size(elements[0])
-	for i := stride; i < len(elements); i += stride {
-		if s := size(elements[i]); s > greatest {
+// largest returns the position of the first greatest element.
+func largest[T scalar](elements []T) (at int) {
+	greatest := size(elements[0])
+	for i, x := range elements {
+		if s := math.Abs(realOf(x)) + math.Abs(imagOf(x)); s > greatest { // Go does not inline size.
 			at, greatest = i, s
 		}
 	}
-	return at / stride
+	return at
 }
 
 // inPanel eliminates in a copy of a few columns, where the elements of each are adjacent.
@@ -112,8 +108,11 @@ func (e *elimination[T]) inPanel(first, n int) {
 			}
 		}
 		subtractCombination(column[j:], columns.part(0, j, j, height-j), column[:j])
-		at := j + largest(column[j:], 1)
-		e.exchange(first+j, first+at)
+		at := j + largest(column[j:])
+		e.exchanges[first+j] = number[T](float64(first+at), 0)
+		if at != j {
+			swap(e.a.row(first+j), e.a.row(first+at))
+		}
 		for k := range n {
 			row := columns.row(k)
 			row[j], row[at] = row[at], row[j]
@@ -143,8 +142,17 @@ func subtractCombination[T scalar](y []T, rows matrix[T], weights []T) {
 
 // divide divides by a pivot, unless that is zero, as the elements then are too.
 func divide[T scalar](elements []T, pivot T) {
-	for i := 0; i < len(elements) && pivot != 0; i++ {
-		elements[i] /= pivot
+	inverse := 1 / pivot
+	switch {
+	case pivot == 0:
+	case inverse-inverse != 0: // It has overflowed.
+		for i := range elements {
+			elements[i] /= pivot
+		}
+	default:
+		for i := range elements {
+			elements[i] *= inverse
+		}
 	}
 }
 
@@ -165,39 +173,66 @@ func solveAll[T scalar](x device.Executor, out, factors, b array.Array, s System
 			return err
 		}
 	}
-	return eachSystem(x, out, factors, b, func(w *work, packed, b matrix[T]) {
-		lu, exchanges := unpack(packed)
+	return eachSystem(x, out, factors, b, func(w *work, packed, sides []T, n, width int) {
+		exchange := func(i int) { swap(sides[i*width:][:width], sides[int(realOf(packed[n*n+i]))*width:]) }
 		if s.Adjoint {
-			substitute(w, lu.adjoint(), b, Triangle{})
-			substitute(w, lu.adjoint(), b, Triangle{Upper: true, Unit: true})
-			for i, j := range slices.Backward(exchanges) {
-				swap(b.row(i), b.row(int(realOf(j))))
+			lu, b := dense(packed, n, n).adjoint(), dense(sides, n, width)
+			substitute(w, lu, b, Triangle{})
+			substitute(w, lu, b, Triangle{Upper: true, Unit: true})
+			for i := n - 1; i >= 0; i-- {
+				exchange(i)
 			}
 			return
 		}
-		for i, j := range exchanges {
-			swap(b.row(i), b.row(int(realOf(j))))
+		for i := range n {
+			exchange(i)
 		}
-		substitute(w, lu, b, Triangle{Unit: true})
-		substitute(w, lu, b, Triangle{Upper: true})
+		if n*n*width <= 16*leastTask && width <= small { // The halves would hardly make a task.
+			solveSmall(packed, sides, n, width)
+			return
+		}
+		substitute(w, dense(packed, n, n), dense(sides, n, width), Triangle{Unit: true})
+		substitute(w, dense(packed, n, n), dense(sides, n, width), Triangle{Upper: true})
 	})
+}
+
+func solveSmall[T scalar](lu, b []T, n, width int) {
+	for j := range width {
+		for i := range n {
+			x := b[i*width+j]
+			for k, l := range lu[i*n:][:i] {
+				x -= l * b[k*width+j]
+			}
+			b[i*width+j] = x
+		}
+		for i := n - 1; i >= 0; i-- {
+			x := b[i*width+j]
+			for k := i + 1; k < n; k++ {
+				x -= lu[i*n+k] * b[k*width+j]
+			}
+			b[i*width+j] = x / lu[i*n+i]
+		}
+	}
 }
 
 // requireRegular refuses factors with a pivot that is zero, or no greater than the rounding of the terms that
 // cancelled in it. A solution would have no correct digit. Scaling rows or columns makes no pivot such a one.
-func requireRegular[T scalar](_ *work, packed matrix[T]) {
-	lu, _ := unpack(packed)
-	greatest := 0.0
-	for i := range lu.rows {
-		greatest = max(greatest, size(*lu.cell(i, i)))
-	}
-	for i := range lu.rows {
-		pivot, terms := size(*lu.cell(i, i)), 0.0
-		// Only a small pivot is worth the walk down its column.
-		for k := 0; k < i && pivot*pivot <= epsilon[T]()*greatest*greatest; k++ {
-			terms += size(*lu.cell(i, k)) * size(*lu.cell(k, i))
+func requireRegular[T scalar](lu []T, n int) {
+	greatest, rounding := 0.0, epsilon[T]()
+	for i := range n {
+		if pivot := size(lu[i*n+i]); pivot > greatest {
+			greatest = pivot
 		}
-		if pivot <= epsilon[T]()*terms && !math.IsInf(terms, 0) {
+	}
+	for i := range n {
+		pivot, terms := size(lu[i*n+i]), 0.0
+		if pivot*pivot > rounding*greatest*greatest {
+			continue // Only a small pivot is worth the walk down its column.
+		}
+		for k, l := range lu[i*n:][:i] {
+			terms += size(l) * size(lu[k*n+i])
+		}
+		if pivot <= rounding*terms && !math.IsInf(terms, 0) {
 			check(singular)
 		}
 	}

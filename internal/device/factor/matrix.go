@@ -47,7 +47,10 @@ func stackOf[T scalar](a array.Array, batch []int) stack[T] {
 }
 
 // at returns the matrix for a position in the batch.
-func (s *stack[T]) at(i int) matrix[T] {
+func (s *stack[T]) at(i int) matrix[T] { return dense(s.elements(i), s.rows, s.cols) }
+
+// elements is [stack.at] as memory.
+func (s *stack[T]) elements(i int) []T {
 	if s.batch != nil {
 		rest, stride := i, 1
 		i = 0
@@ -56,24 +59,25 @@ func (s *stack[T]) at(i int) matrix[T] {
 			i, rest, stride = i+rest%n%own*stride, rest/n, stride*own
 		}
 	}
-	return dense(s.data[i*s.rows*s.cols:][:s.rows*s.cols], s.rows, s.cols)
+	return s.data[i*s.rows*s.cols:][:s.rows*s.cols]
 }
 
 // cell returns the memory of an element.
 func (m *matrix[T]) cell(i, j int) *T { return &m.data[m.offset+i*m.down+j*m.across] }
 
 func (m *matrix[T]) at(i, j int) T {
-	if isComplex[T]() && m.conjugated {
-		return conjugate(*m.cell(i, j))
+	x := m.data[m.offset+i*m.down+j*m.across]
+	if unsafe.Sizeof(x) == 16 && m.conjugated {
+		(*[2]float64)(unsafe.Pointer(&x))[1] *= -1
 	}
-	return *m.cell(i, j)
+	return x
 }
 
 func (m *matrix[T]) set(i, j int, x T) {
-	if isComplex[T]() && m.conjugated {
-		x = conjugate(x)
+	if unsafe.Sizeof(x) == 16 && m.conjugated {
+		(*[2]float64)(unsafe.Pointer(&x))[1] *= -1
 	}
-	*m.cell(i, j) = x
+	m.data[m.offset+i*m.down+j*m.across] = x
 }
 
 // row returns the memory of a row whose elements are adjacent.
@@ -120,7 +124,7 @@ func (m matrix[T]) array() array.Array {
 
 // assign copies the elements of src, which do not overlap m's.
 func (m matrix[T]) assign(w *work, src matrix[T]) {
-	if m.rows*m.cols >= leastTask && m.conjugated == src.conjugated {
+	if m.rows*m.cols >= leastTask/4 && m.conjugated == src.conjugated {
 		check(w.x.Do(device.Copy(m.array(), src.array())))
 		return
 	}

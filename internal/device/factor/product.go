@@ -9,7 +9,7 @@ import (
 )
 
 // leastTask is the steps from which a task of the device takes less time than a loop in Go.
-const leastTask = 4096
+const leastTask = 2048
 
 // merge is what a product does to the matrix that it goes into.
 type merge int8
@@ -60,11 +60,18 @@ func product[T scalar](w *work, c, a, b matrix[T], how merge) {
 }
 
 func productInGo[T scalar](c, a, b *matrix[T], how merge) {
+	left, right, across, down := a.data, b.data, a.across, b.down
 	for i := range c.rows {
 		for j := range c.cols {
 			var sum T
-			for k := range a.cols {
-				sum += a.at(i, k) * b.at(k, j)
+			if isComplex[T]() {
+				for k := range a.cols {
+					sum += a.at(i, k) * b.at(k, j)
+				}
+			} else {
+				for k, p, q := a.cols, a.offset+i*a.down, b.offset+j*b.across; k > 0; k, p, q = k-1, p+across, q+down {
+					sum += left[p] * right[q]
+				}
 			}
 			if how == subtracting {
 				sum = c.at(i, j) - sum

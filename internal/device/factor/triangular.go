@@ -17,9 +17,9 @@ func SolveTriangular(x device.Executor, out, a, b array.Array, t Triangle) error
 }
 
 func solveTriangles[T scalar](x device.Executor, out, a, b array.Array, t Triangle) error {
-	err := eachOf(x, a, func(_ *work, a matrix[T]) {
-		for i := 0; i < a.rows && !t.Unit; i++ {
-			if *a.cell(i, i) == 0 {
+	err := eachOf(x, a, func(a []T, n int) {
+		for i := 0; i < n && !t.Unit; i++ {
+			if a[i*n+i] == 0 {
 				check(singular)
 			}
 		}
@@ -27,24 +27,26 @@ func solveTriangles[T scalar](x device.Executor, out, a, b array.Array, t Triang
 	if err != nil {
 		return err
 	}
-	return eachSystem(x, out, a, b, func(w *work, a, b matrix[T]) { substitute(w, a, b, t) })
+	return eachSystem(x, out, a, b, func(w *work, a, b []T, n, sides int) {
+		substitute(w, dense(a, n, n), dense(b, n, sides), t)
+	})
 }
 
-// eachOf calls do, which takes a step or so for each row, with each matrix of an operand.
-func eachOf[T scalar](x device.Executor, a array.Array, do func(w *work, a matrix[T])) error {
+// eachOf calls do, which takes a few steps for each of the n columns, with the elements of each matrix of an operand.
+func eachOf[T scalar](x device.Executor, a array.Array, do func(elements []T, n int)) error {
 	batch, _ := batchOf(a)
 	matrices := stackOf[T](a, batch)
-	return eachMatrix(x, batch, float64(matrices.rows), func(w *work, i int) { do(w, matrices.at(i)) })
+	return eachMatrix(x, batch, float64(matrices.cols), func(_ *work, i int) { do(matrices.elements(i), matrices.cols) })
 }
 
-// eachSystem copies each right-hand side to out, and has solve turn it into the solution there.
-func eachSystem[T scalar](x device.Executor, out, a, b array.Array, solve func(w *work, a, b matrix[T])) error {
+// eachSystem copies each right-hand side, of n rows, to out, and has solve turn it into the solution there.
+func eachSystem[T scalar](x device.Executor, out, a, b array.Array, solve func(w *work, a, b []T, n, sides int)) error {
 	batch, _ := batchOf(out)
 	solutions, matrices, sides := stackOf[T](out, batch), stackOf[T](a, batch), stackOf[T](b, batch)
 	return eachMatrix(x, batch, float64(sides.rows)*float64(sides.rows*sides.cols), func(w *work, i int) {
-		solution := solutions.at(i)
-		copy(solution.data, sides.at(i).data)
-		solve(w, matrices.at(i), solution)
+		solution := solutions.elements(i)
+		copy(solution, sides.elements(i))
+		solve(w, matrices.elements(i), solution, sides.rows, sides.cols)
 	})
 }
 
@@ -56,6 +58,27 @@ func half(n int) int { return (n/2 + leaf - 1) / leaf * leaf }
 
 // substitute replaces b with the x for which a·x = b, where b is not conjugated.
 func substitute[T scalar](w *work, a, b matrix[T], t Triangle) {
+	// Threads gain more from a strip of columns each than from sharing each product.
+	const widestStrip = 256
+	strips := 2 * (b.cols/(2*widestStrip) + 1)
+	if b.cols < widestStrip/4 || a.rows <= leaf {
+		substituteByHalves(w, a, b, t)
+		return
+	}
+	check(w.x.For(strips, int(min(float64(a.rows)*float64(a.rows*b.cols/strips)/8, 1e9)), func(lo, hi int) error {
+		return attempt(w.x, func(w *work) {
+			for i := lo; i < hi; i++ {
+				left, right := b.cols/leaf*i/strips*leaf, b.cols/leaf*(i+1)/strips*leaf
+				if i == strips-1 {
+					right = b.cols
+				}
+				substituteByHalves(w, a, b.part(0, left, b.rows, right-left), t)
+			}
+		})
+	}))
+}
+
+func substituteByHalves[T scalar](w *work, a, b matrix[T], t Triangle) {
 	n := a.rows
 	if n <= leaf {
 		if t.Upper { // Read backwards, it is a lower triangle.
@@ -68,13 +91,13 @@ func substitute[T scalar](w *work, a, b matrix[T], t Triangle) {
 	k := half(n)
 	first, second := b.splitRows(k)
 	if t.Upper {
-		substitute(w, a.from(k, k), second, t)
+		substituteByHalves(w, a.from(k, k), second, t)
 		subtract(w, first, a.part(0, k, k, n-k), second)
-		substitute(w, a.part(0, 0, k, k), first, t)
+		substituteByHalves(w, a.part(0, 0, k, k), first, t)
 	} else {
-		substitute(w, a.part(0, 0, k, k), first, t)
+		substituteByHalves(w, a.part(0, 0, k, k), first, t)
 		subtract(w, second, a.part(k, 0, n-k, k), first)
-		substitute(w, a.from(k, k), second, t)
+		substituteByHalves(w, a.from(k, k), second, t)
 	}
 }
 

@@ -51,14 +51,18 @@ func lanesOf[F float](backend kernel.Backend) int {
 	return backend.Geometry().VectorBytes / sizeOf[F]()
 }
 
-func newColumns[F float](x device.Executor, n int) (*columns[F], error) {
+// newColumns returns the transform of a length, whose last pass has twiddles of the given kind.
+func newColumns[F float](x device.Executor, n int, last kernel.Twiddles) (*columns[F], error) {
 	c := &columns[F]{length: n, lanes: lanesOf[F](x.Backend())}
 	largest := 16
 	if _, plain := x.Backend().(portable.Backend); plain {
 		largest = 4
 	}
 	for _, radix := range radicesOf(n, largest) {
-		spec := kernel.Butterfly{Size: sizeOf[F]() / 2, Radix: radix, Twiddled: n > radix}
+		spec := kernel.Butterfly{Size: sizeOf[F]() / 2, Radix: radix, Twiddles: last}
+		if n > radix {
+			spec.Twiddles = kernel.RowTwiddles
+		}
 		p := pass[F]{kernel: butterfly(x.Backend(), spec), radix: radix}
 		if p.kernel == nil {
 			p.kernel = portable.Butterfly(spec)
@@ -121,7 +125,8 @@ func buffer[F float](w *worker, i, height, width int) rows[number[F]] {
 }
 
 // transform does the first columns of src, of which there are at least as many as lanes. dst may be src.
-func (c *columns[F]) transform(w *worker, dst, src rows[number[F]], width int) {
+// If the last pass has twiddles of its own, dst is dense, and those are a matrix like it.
+func (c *columns[F]) transform(w *worker, dst, src rows[number[F]], width int, own []number[F]) {
 	size, left, done := sizeOf[F](), c.length, 1
 	for i, p := range c.passes {
 		left /= p.radix
@@ -135,11 +140,16 @@ func (c *columns[F]) transform(w *worker, dst, src rows[number[F]], width int) {
 		f.Rows, f.Cols = left, done*width
 		f.Operands[0] = operand(to, p.radix*done, done)
 		f.Operands[1] = operand(src, done, left*done)
-		f.Operands[2].Ptr = unsafe.Pointer(unsafe.SliceData(p.twiddles))
 		if last {
 			f.Rows, f.Cols, f.Operands[0].RowStride, f.Operands[1].RowStride = done, width, to.pitch*size, src.pitch*size
 		}
-		c.run(p.kernel, f)
+		f.Operands[2] = kernel.Operand{Ptr: unsafe.Pointer(&p.twiddles[0]), RowStride: (p.radix - 1) * size}
+		moving := f.Operands[:2]
+		if left == 1 && own != nil {
+			f.Operands[2], moving = f.Operands[0], f.Operands[:3]
+			f.Operands[2].Ptr = unsafe.Pointer(&own[0])
+		}
+		c.run(p.kernel, f, moving)
 		src, done = to, done*p.radix
 	}
 	for i := 0; len(c.passes) < 2 && i < c.length; i++ {
@@ -154,13 +164,13 @@ func operand[F float](m rows[number[F]], rowStep, legStep int) kernel.Operand {
 }
 
 // run does the whole vectors of a tile, and then one that overlaps those to reach its edge.
-func (c *columns[F]) run(k kernel.Kernel, f *kernel.Frame) {
+func (c *columns[F]) run(k kernel.Kernel, f *kernel.Frame, moving []kernel.Operand) {
 	width := f.Cols
 	f.Cols -= width % c.lanes
 	_ = k.Run(f) // A butterfly cannot fail.
 	if f.Cols < width {
-		for i := range f.Operands[:2] {
-			f.Operands[i].Ptr = unsafe.Add(f.Operands[i].Ptr, (width-c.lanes)*sizeOf[F]())
+		for i := range moving {
+			moving[i].Ptr = unsafe.Add(moving[i].Ptr, (width-c.lanes)*sizeOf[F]())
 		}
 		f.Cols = c.lanes
 		_ = k.Run(f)
@@ -176,35 +186,9 @@ func (c *columns[F]) forward(x device.Executor, dst, src rows[number[F]]) error 
 			if count < c.lanes {
 				clear(block.data) // Whatever was left in the spare lanes might be slow to compute with.
 			}
-			for i := range count {
-				for j, z := range src.row(first+i, n) {
-					block.data[j*block.pitch+i] = z
-				}
-			}
-			c.transform(w, block, block, block.pitch)
-			for i := range count {
-				for j, row := 0, dst.row(first+i, n); j < len(row); j++ {
-					row[j] = block.data[j*block.pitch+i]
-				}
-			}
+			transpose(block, src.between(first, first+count))
+			c.transform(w, block, block, block.pitch, nil)
+			transpose(dst.between(first, first+count), block)
 		}
-	})
-}
-
-// inStrips covers so many columns with calls of body, each for a strip that fits the cache and fills the lanes.
-func (c *columns[F]) inStrips(x device.Executor, columns int, body func(w *worker, first, width int)) error {
-	const stripBytes, rowBytes = 256 << 10, 256
-	each := max(c.lanes, min(rowBytes, stripBytes/c.length)/sizeOf[F]()/c.lanes*c.lanes)
-	strips := (columns + each - c.lanes) / each // The last takes in what is too narrow to be one.
-	return x.For(strips, each*timeOf(c.length), func(lo, hi int) error {
-		return withWorker[F](x, c.length*(each+c.lanes), func(w *worker) {
-			for i := lo; i < hi; i++ {
-				width := each
-				if i == strips-1 {
-					width = columns - i*each
-				}
-				body(w, i*each, width)
-			}
-		})
 	})
 }

@@ -68,6 +68,24 @@ func (r rows[E]) row(i, n int) []E { return r.data[i*r.pitch:][:n] }
 
 func (r rows[E]) between(lo, hi int) rows[E] { return rows[E]{r.data[lo*r.pitch:], hi - lo, r.pitch} }
 
+// transpose makes the first columns of src the rows of dst.
+func transpose[E any](dst, src rows[E]) {
+	// Four rows at a time fill a cache line, or half of one, before they move on to the next.
+	i := 0
+	for ; i+4 <= src.count; i += 4 {
+		a, b, c, d := src.row(i, dst.count), src.row(i+1, dst.count), src.row(i+2, dst.count), src.row(i+3, dst.count)
+		for j := range a {
+			run := dst.data[j*dst.pitch+i:][:4]
+			run[0], run[1], run[2], run[3] = a[j], b[j], c[j], d[j]
+		}
+	}
+	for ; i < src.count; i++ {
+		for j, element := range src.row(i, dst.count) {
+			dst.data[j*dst.pitch+i] = element
+		}
+	}
+}
+
 // plan is the forward transform of one length.
 type plan[F float] interface {
 	// forward transforms rows into others that do not overlap them.
@@ -107,7 +125,7 @@ func planOf[F float](x device.Executor, n int) (plan[F], error) {
 		if height := evenSplit(primes); n > longestTransposed && height >= lanesOf[F](x.Backend()) {
 			return newFolded[F](x, height, n/height)
 		}
-		return newColumns[F](x, n)
+		return newColumns[F](x, n, kernel.NoTwiddles)
 	})
 }
 

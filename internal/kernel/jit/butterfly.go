@@ -11,14 +11,17 @@ import (
 // a product takes one exchange of the parts, and nothing else moves between lanes.
 func (b *Backend) Butterfly(spec kernel.Butterfly) kernel.Kernel {
 	g := newGenerator(b.newMachine())
-	rows, left, walker, twiddles := g.newReg(), g.newReg(), g.newReg(), g.newReg()
-	var starts, at, legs [2]Reg
+	rows, left, walker, twiddle := g.newReg(), g.newReg(), g.newReg(), g.newReg()
+	var starts, at [3]Reg
 	for i := range starts {
-		starts[i], at[i], legs[i] = g.newReg(), g.newReg(), g.newReg()
+		starts[i], at[i] = g.newReg(), g.newReg()
 		g.LoadInt(starts[i], pointerOf(i), wordSize)
+	}
+	var legs [2]Reg
+	for i := range legs {
+		legs[i] = g.newReg()
 		g.LoadInt(legs[i], colStrideOf(i), wordSize)
 	}
-	g.LoadInt(twiddles, pointerOf(2), wordSize)
 	g.LoadInt(rows, tileRows, wordSize)
 	g.whileAtLeast(rows, 1, func() {
 		for i, start := range starts {
@@ -29,20 +32,26 @@ func (b *Backend) Butterfly(spec kernel.Butterfly) kernel.Kernel {
 		g.LoadInt(left, tileCols, wordSize)
 		again, v := g.here(), complexVectors{&g, g.newBlock(), spec.Size}
 		g.Address(walker, Mem{Base: at[1]})
-		y := v.transform(g.loadLines(v.b, spec.Radix, spec.Radix, walker, legs[1]))
+		g.Address(twiddle, Mem{Base: at[2]})
+		results := v.transform(g.loadLines(v.b, spec.Radix, spec.Radix, walker, legs[1]))
 		v.b.Add(Void, func(Vec, []Operand) { g.Address(walker, Mem{Base: at[0]}) })
-		for k := range y {
-			if spec.Twiddled && k > 0 {
-				y[k] = v.timesNumberAt(y[k], Mem{twiddles, 2 * (k - 1) * spec.Size})
+		for k, y := range results {
+			if spec.Twiddles == kernel.OwnTwiddles {
+				w := g.loadLines(v.b, 1, 1, twiddle, legs[0])[0]
+				y = v.timesParts(y, v.picked(w, 0, 0), v.picked(w, 1, 1))
+			} else if w := (Mem{twiddle, 2 * (k - 1) * spec.Size}); spec.Twiddles == kernel.RowTwiddles && k > 0 {
+				y = v.timesParts(y, v.b.broadcast(w, spec.Size), v.b.broadcast(w.Plus(spec.Size), spec.Size))
 			}
-			g.storeLines(v.b, y[k:k+1], 1, walker, legs[0])
+			g.storeLines(v.b, []Value{y}, 1, walker, legs[0])
 		}
 		v.b.emit()
-		g.add(at[0], g.traits.VectorBytes)
-		g.add(at[1], g.traits.VectorBytes)
+		for i, r := range at {
+			if i < 2 || spec.Twiddles == kernel.OwnTwiddles {
+				g.add(r, g.traits.VectorBytes)
+			}
+		}
 		g.add(left, -g.traits.VectorBytes/(2*spec.Size))
 		g.Branch(left, GreaterEqual, 1, again)
-		g.add(twiddles, 2*(spec.Radix-1)*spec.Size)
 	})
 	g.Return()
 	return g.plainKernel()
@@ -75,14 +84,16 @@ func (v complexVectors) constant(re, im float64) Value {
 	return v.b.At(v.g.Constant(pattern))
 }
 
-// swapped exchanges the two parts of each number.
-func (v complexVectors) swapped(x Value) Value {
+// picked returns numbers whose two parts are the given parts of those in x.
+func (v complexVectors) picked(x Value, parts ...int) Value {
 	var from [pieceBytes]byte
 	for i := range from {
-		from[i] = byte(i ^ v.size)
+		from[i] = byte(i&^v.size | parts[i/v.size%2]*v.size)
 	}
 	return v.g.Pick(v.b, x, from)
 }
+
+func (v complexVectors) swapped(x Value) Value { return v.picked(x, 1, 0) }
 
 // turned returns x times i, if the sign is 1, or times -i, if it is -1.
 func (v complexVectors) turned(x Value, sign float64) Value {
@@ -101,9 +112,9 @@ func (v complexVectors) times(x Value, w complex128) Value {
 	}
 }
 
-func (v complexVectors) timesNumberAt(x Value, w Mem) Value {
-	scaled := v.do(kernel.Mul, x, v.b.broadcast(w, v.size))
-	return v.do(kernel.FMA, v.turned(x, 1), v.b.broadcast(w.Plus(v.size), v.size), scaled)
+// timesParts multiplies x by numbers whose real parts fill one vector, and whose imaginary ones fill another.
+func (v complexVectors) timesParts(x, re, im Value) Value {
+	return v.do(kernel.FMA, v.turned(x, 1), im, v.do(kernel.Mul, x, re))
 }
 
 // transform returns the forward transform of x. It splits a length that is not prime, as Cooley and Tukey do.

@@ -30,25 +30,24 @@ func newButterfly[C complex64 | complex128](spec kernel.Butterfly) *butterfly[C]
 // Run implements [kernel.Kernel].
 func (b *butterfly[C]) Run(f *kernel.Frame) error {
 	var room [2][kernel.MaxRadix]C
-	x, y, dst, src := room[0][:b.Radix], room[1][:b.Radix], f.Operands[0], f.Operands[1]
+	x, y := room[0][:b.Radix], room[1][:b.Radix]
+	dst, src, twiddles := f.Operands[0], f.Operands[1], f.Operands[2]
 	at := func(o kernel.Operand, row, col, leg int) *C {
 		return (*C)(unsafe.Add(o.Ptr, row*o.RowStride+col*2*b.Size+leg*o.ColStride))
 	}
 	for row := range f.Rows {
-		var twiddles []C
-		if b.Twiddled {
-			twiddles = unsafe.Slice((*C)(f.Operands[2].Ptr), (row+1)*(b.Radix-1))[row*(b.Radix-1):]
-		}
 		for col := range f.Cols {
 			for k := range x {
 				x[k] = *at(src, row, col, k)
 			}
 			b.transform(y, x)
-			for k, w := range twiddles {
-				y[1+k] *= w
-			}
-			for k := range y {
-				*at(dst, row, col, k) = y[k]
+			for k, z := range y {
+				if b.Twiddles == kernel.OwnTwiddles {
+					z *= *at(twiddles, row, col, k)
+				} else if b.Twiddles == kernel.RowTwiddles && k > 0 {
+					z *= *at(twiddles, row, k-1, 0)
+				}
+				*at(dst, row, col, k) = z
 			}
 		}
 	}
