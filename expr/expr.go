@@ -29,6 +29,8 @@ type Expr struct {
 	source string
 	// modules holds np or numpy if the code takes it for NumPy, which an input of that name overrules.
 	modules []string
+	// misfit is why np or numpy cannot be NumPy here, if the code takes it for an input only for that reason.
+	misfit error
 }
 
 // Parse checks an expression's syntax and the names of its functions. Errors,
@@ -38,8 +40,12 @@ func Parse(source string) (*Expr, error) {
 	if err != nil {
 		// What makes no sense of NumPy, such as np.T or np + 1, may do so of an input.
 		plain, plainErr := parse(source, func(string) bool { return true })
-		if plainErr == nil || errors.Is(err, errBareModule) {
+		switch {
+		case errors.Is(err, errBareModule):
 			return plain, plainErr
+		case plainErr == nil:
+			plain.misfit = err
+			return plain, nil
 		}
 	}
 	return e, err
@@ -82,6 +88,9 @@ func (e *Expr) Eval(in weft.Values) *weft.Tensor {
 // EvalAll is [Expr.Eval] for an expression whose value may be a tuple of tensors,
 // such as "a + b, a - b" or "topk(a, 3)".
 func (e *Expr) EvalAll(in weft.Values) ([]*weft.Tensor, error) {
+	if e.misfit != nil && !slices.ContainsFunc(moduleNames, func(name string) bool { return in[name] != nil }) {
+		return nil, e.misfit
+	}
 	m := machine{in: in}
 	values, err := m.run(readFor(e, in).code)
 	if err != nil {

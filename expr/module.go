@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/graph"
 	"github.com/weft/weft/internal/op"
 )
 
@@ -12,6 +13,34 @@ import (
 var moduleNames = []string{"np", "numpy"}
 
 var errBareModule = fault.New(fault.Format, "a module is not a value")
+
+// namesModule reports whether the rest of the source has a name that stands for NumPy.
+func (p *parser) namesModule() bool {
+	for ahead := p.scanner; ; {
+		switch t, err := ahead.next(); {
+		case err != nil || t.kind == endToken:
+			return false
+		case t.kind == nameToken && p.imports[t.text] != "":
+			return true
+		}
+	}
+}
+
+// joiners holds NumPy's objects whose subscripts join arrays.
+var joiners = map[string]action{
+	"np.r_": joinAlong(0, &op.HStack), "np.c_": joinAlong(-1, &op.ColumnStack),
+}
+
+// joinAlong joins values along an axis, after stack has given each of them alone its least rank.
+func joinAlong(axis int, stack *graph.Op) action {
+	return func(args []any) (any, error) {
+		parts := tensors(args)
+		for i, part := range parts {
+			parts[i] = stack.Of([]*graph.Value{part})
+		}
+		return op.Concat.Of(parts, axis), nil
+	}
+}
 
 // qualified parses a constant or a call of NumPy's, after its first name.
 func (p *parser) qualified(first token) {
@@ -34,6 +63,11 @@ func (p *parser) qualified(first token) {
 		p.fail(name.at, errBareModule)
 	case p.accept("("):
 		p.call(name, 0)
+	case joiners[name.text] != nil:
+		p.expect("[")
+		count, _ := p.items(p.expression)
+		p.expect("]")
+		p.emit(name.at, count, joiners[name.text])
 	default:
 		p.fail(name.at, unknownConstant(name.text))
 	}

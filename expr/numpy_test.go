@@ -88,6 +88,13 @@ func TestAnInputNamedNpIsATensor(t *testing.T) {
 	}
 }
 
+func TestAFaultyCallOfNumPyIsNotBlamedOnAnInputNamedNp(t *testing.T) {
+	err := parse(t, "np.mean(axis=0)").Eval(inputs()).Err()
+	if want := "column 1: np.mean: the argument a is missing"; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}
+
 func TestEverySignatureHasTheParametersThatItsOpNeeds(t *testing.T) {
 	for _, name := range op.NumPyNames() {
 		s, _ := op.NumPySignature("np." + name)

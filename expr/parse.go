@@ -24,6 +24,8 @@ type parser struct {
 	known map[string]bool
 	// imports gives the qualified name, such as "np.linalg", for which a name stands.
 	imports map[string]string
+	// numPy says that the source names NumPy, and so means its lists as Python's.
+	numPy bool
 }
 
 // parse reads the source. Of np and numpy, those that are inputs do not stand for NumPy.
@@ -36,7 +38,7 @@ func parse(source string, isInput func(name string) bool) (*Expr, error) {
 			p.imports[name] = "np"
 		}
 	}
-	p.lines = hasSteps(p.scanner)
+	p.lines, p.numPy = hasSteps(p.scanner), p.namesModule()
 	p.advance()
 	p.steps()
 	if p.err != nil {
@@ -177,7 +179,7 @@ func (p *parser) operation(level precedence) {
 			p.advance()
 			// The power operator groups from the right, and its exponent may have a sign.
 			p.operation(min(o.level+1, signed))
-			p.emit(at, 2, o.apply)
+			p.emit(at, 2, p.withLists(o, o.apply))
 		}
 	}
 }
@@ -305,6 +307,10 @@ func (p *parser) call(name token, receivers int) {
 	}
 	if f.qualified && f.lacksOperand(count-len(keywords)) {
 		p.fail(name.at, fault.New(fault.Argument, "%s: the argument %s is missing", name.text, f.Formals[0].Name))
+	}
+	if beats, ok := extremes[name.text]; ok && receivers == 0 && keywords == nil && count > 1 {
+		p.emit(name.at, count, amongScalars(beats, f.apply))
+		return
 	}
 	p.emit(name.at, count, f.apply)
 }

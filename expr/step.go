@@ -150,7 +150,7 @@ func (p *parser) assignment() []token {
 			p.emit(at, 2, subscript)
 		}
 		p.tuple(p.expression)
-		p.emit(at, 2, o.augment)
+		p.emit(at, 2, p.withLists(o, o.augment))
 		p.assign(first, "=")
 		return first.names()
 	}

@@ -111,8 +111,10 @@ func describe(value any) string {
 		return "s_"
 	case *graph.Value:
 		return "a tensor"
+	case *big.Int:
+		return fmt.Sprintf("%.20s", x.String()) // A precision would pad the number itself with zeros.
 	default:
-		return fmt.Sprintf("%.20v", x)
+		return fmt.Sprint(x)
 	}
 }
 

@@ -10,9 +10,10 @@ import (
 	"github.com/weft/weft/internal/graph"
 )
 
-// The functions of NumPy that do more than the op of their name. Only [NumPySignature] finds them.
+// The functions of NumPy that have no op of their name, or do more than it.
+// Only [NumPySignature] finds them.
 var numPyAngle, numPyArray, numPyFabs, numPyLinspace, numPyReciprocal, numPyRint, numPyRound, numPySelect,
-	numPyTrace, numPyUnique graph.Op
+	numPyTrace, numPyUnique, numPyPolyFit, numPyRunningMax, numPyRunningMin graph.Op
 
 func init() {
 	x := graph.Tensor("x")
@@ -69,6 +70,42 @@ func init() {
 		Params: params(x, graph.Bool("return_index").Or(false), graph.Bool("return_inverse").Or(false),
 			graph.Bool("return_counts").Or(false), graph.Bool("equal_nan").Or(true)),
 	}
+	numPyPolyFit = definition{
+		Name: "polyfit", Params: params(x, graph.Tensor("y"), graph.Int("deg")), Types: anyNumber, Compose: polyFit,
+	}
+	numPyRunningMax, numPyRunningMin = runningExtreme(&Maximum, "maximum"), runningExtreme(&Minimum, "minimum")
+}
+
+// runningExtreme doubles, in each round, the stretch of earlier elements that each has met.
+func runningExtreme(pick *graph.Op, name string) graph.Op {
+	return definition{
+		Name: name + ".accumulate", Params: params(graph.Tensor("x"), graph.Int("axis").Or(0)), Types: dtype.Numeric,
+		Concrete: true, Infer: graph.SameType,
+		Compose: alongAxis(func(c *call, x *value, axis int) *value {
+			n, y := x.Shape()[axis], Clone.Of(x)
+			for by := 1; by < n; by *= 2 {
+				met := within(c, pick, Narrow(y, axis, 0, n-by), Narrow(y, axis, by, n))
+				y = Concat.Of([]*value{Narrow(y, axis, 0, by), met}, axis)
+			}
+			return y
+		}),
+	}
+}
+
+// polyFit scales the powers of x to one length, without which the high ones would swamp the low.
+func polyFit(c *call) *value {
+	x, y, degree := c.In[0], c.In[1], c.Int("deg")
+	if err := checkVector("x", x, 1); err != nil {
+		return graph.Carry(err)
+	}
+	if degree < 0 || degree >= maxCoefficients {
+		return graph.Failf(fault.Argument, "deg must be from 0 to %d, not %d", maxCoefficients-1, degree)
+	}
+	powers := Vander.Of(inDouble(x), degree+1)
+	lengths := VectorNorm.Of(powers, 0)
+	lengths = Where.Of(Equal.Of(lengths, 0), 1, lengths)
+	scaled := within(c, &LstSq, Div.Of(powers, lengths), inDouble(y))
+	return Transpose.Of(Div.Of(Transpose.Of(scaled), lengths))
 }
 
 // ofFloats applies an op that would keep integers as they are to their float partner.
