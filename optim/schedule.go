@@ -107,7 +107,7 @@ func (r rate) at(steps *weft.Tensor) (*weft.Tensor, error) {
 	switch {
 	case t.Err() != nil:
 		return nil, fmt.Errorf("the rate: %w", t.Err())
-	case t.Rank() != 0:
+	case t.Rank() != 0 && !sameShape(t, steps): // A schedule may be asked for many steps at once.
 		return nil, fmt.Errorf("%w: the rate must be a scalar, not %s", weft.ErrShape, t.Type())
 	case isComplex(t.DType()) || t.DType() == weft.String || t.DType() == weft.Bool:
 		return nil, fmt.Errorf("%w: the rate must be a real number, not %s", weft.ErrDType, t.DType())

@@ -27,6 +27,8 @@ func TestSchedulesFollowTheirFormulas(t *testing.T) {
 			return min(n/4, 1) * cosine(max(n-4, 0))
 		}},
 	} {
+		all := test.schedule(weft.From([]int{1, 7, 30}))
+		near(t, name+" at several steps", all, 1e-11, test.formula(1), test.formula(7), test.formula(30))
 		for _, n := range []int{0, 1, 3, 4, 9, 10, 19, 20, 24, 25, 100_000} {
 			for d, tolerance := range map[weft.DType]float64{weft.Int64: 1e-11, weft.Float32: 1e-5} {
 				got := test.schedule(weft.From(n).Cast(d))
