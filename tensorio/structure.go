@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/bridge"
 	"github.com/weft/weft/internal/format"
@@ -46,7 +47,7 @@ func LoadStruct[T any](path string, like T) (structure T, err error) {
 		if wanted[name] == nil {
 			continue
 		}
-		found[name], err = inPlaceOf(wanted[name], found[name])
+		found[name], err = inPlaceOf(wanted[name], narrowed(found[name], wanted[name].DType()))
 		if err != nil && len(problems) < maxMismatches {
 			problems = append(problems, format.In(name, err))
 		}
@@ -68,6 +69,18 @@ func restoreUnnamed(found, wanted weft.Values) {
 		found[Unnamed] = found[given]
 		delete(found, given)
 	}
+}
+
+// narrowed takes back the float32 as which NumPy's formats hold a type that they lack, if that rounds nothing.
+func narrowed(t *weft.Tensor, d weft.DType) *weft.Tensor {
+	if t.DType() != weft.Float32 || d != weft.BFloat16 && !dtype.Type(d).IsFloat8() {
+		return t
+	}
+	narrow := t.Cast(d)
+	if exact, _ := weft.Item[bool](narrow.Cast(weft.Float32).Equal(t).Or(t.IsNaN()).All()); exact {
+		return narrow
+	}
+	return t
 }
 
 // inPlaceOf returns t on the device of old, whose type and shape it must have.

@@ -2,6 +2,7 @@ package tensorio_test
 
 import (
 	"errors"
+	"math"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/optim"
 	"github.com/weft/weft/tensorio"
+	"github.com/weft/weft/wefttest"
 )
 
 type linear struct{ Weight, Bias *weft.Tensor }
@@ -73,6 +75,18 @@ func TestLoadStructNamesEveryKindOfDifference(t *testing.T) {
 		if !errors.Is(err, kind) || !strings.Contains(err.Error(), words) {
 			t.Errorf("got the error %v, want one of the kind %q with %q", err, kind, words)
 		}
+	}
+}
+
+func TestTypesThatNumPyLacksComeBackFromItsFiles(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "run.npz")
+	saved := linear{weft.From([]float64{1.5, math.NaN()}).Cast(weft.BFloat16), weft.From(3).Cast(weft.Float8E5M2)}
+	must(0, tensorio.SaveStruct(path, saved))
+	wefttest.Equal(t, must(tensorio.LoadStruct(path, weft.Map(weft.ZerosLike, saved))), saved)
+
+	must(0, tensorio.SaveStruct(path, linear{weft.From([]float32{1.5, 0.1}), saved.Bias}))
+	if _, err := tensorio.LoadStruct(path, saved); !errors.Is(err, weft.ErrDType) {
+		t.Errorf("a float32 that bfloat16 would round gave the error %v", err)
 	}
 }
 
