@@ -81,6 +81,13 @@ func (t tableFile) read(wanted func(column int) bool) ([]format.Tensor, error) {
 	return columns, nil
 }
 
+// noteWhole says that a name stands for the whole table, since it may be a misspelt heading.
+func (t tableFile) noteWhole(name string) {
+	note := fmt.Sprintf("%q is read as the whole table, as by %[1]s=%s: the columns are %s",
+		name, t.path, format.List(t.Names))
+	fmt.Fprintln(os.Stderr, "weft:", printable(note))
+}
+
 // inputs reads the columns that have these names, and those that replace a constant such as e.
 func (t tableFile) inputs(names []string) (weft.Values, error) {
 	uses := map[int][]string{}
@@ -96,6 +103,8 @@ func (t tableFile) inputs(names []string) (weft.Values, error) {
 	for i, heading := range t.Names {
 		if e, err := expr.Parse(heading); err == nil && token.IsIdentifier(heading) && len(e.Inputs()) == 0 {
 			uses[i] = append(uses[i], heading)
+		} else if s := spelling(heading); (s == "e" || s == "pi") && slices.Equal(t.matches(s), []int{i}) {
+			uses[i] = append(uses[i], s)
 		}
 	}
 	columns, err := t.read(func(i int) bool { return uses[i] != nil })
@@ -134,6 +143,9 @@ func expressionInputs(e *expr.Expr, args []string) (in weft.Values, tables []tab
 		switch {
 		case len(ns) == 1 && len(wanted) == 1 && (err != nil || t.matches(wanted[0]) == nil):
 			others = append(others, path) // The only input is the whole matrix.
+			if err == nil && t.HasHeader() {
+				t.noteWhole(wanted[0])
+			}
 		case err != nil:
 			return nil, nil, err
 		default:

@@ -51,6 +51,9 @@ func (d Dialect) Open(r *io.SectionReader, key string) (*Table, error) {
 	return t, nil
 }
 
+// HasHeader reports whether the names are headings rather than positions.
+func (t *Table) HasHeader() bool { return t.headings != nil }
+
 func (d Dialect) readColumns(r *io.SectionReader, req format.Request) ([]format.Tensor, error) {
 	t, err := d.Open(r, req.Key)
 	if err != nil {
