@@ -8,8 +8,9 @@
 //	outliers, err := weft.Item[int64](z.Abs().Greater(3).Sum())
 //
 // They compute at once. The same code is differentiated by [Grad], fused into
-// machine code by [Compile], and kept as a value by [NewGraph]. These compose in
-// any order, and compiling never changes the bits of an elementwise result.
+// machine code by [Compile], mapped over a batch by [Vmap], and kept as a value by
+// [NewGraph]. These compose in any order, and compiling never changes the bits of an
+// elementwise result. Packages linalg, fft, nn and optim build on them.
 //
 // # Errors
 //
@@ -39,7 +40,7 @@
 //
 // # Tracing
 //
-// [Grad], [VJP], [Compile] and [NewGraph] call a function with traced tensors,
+// [Grad], [Vmap], [Compile] and their kin call a function with traced tensors,
 // which note the ops applied to them. There is no global mode. Under Compile and
 // NewGraph they have a type and a shape but no data, so Go code cannot branch on
 // their values; [Where], [Cond], [While] and [Scan] can. A plain tensor that meets

@@ -2,6 +2,7 @@ package weft
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	"github.com/weft/weft/internal/base/fault"
@@ -148,12 +149,10 @@ func failAll(values []*graph.Value, err error) []*graph.Value {
 	return slices.Repeat([]*graph.Value{graph.Carry(err)}, len(values))
 }
 
-// failure returns a tensor that carries err if T is *Tensor, and otherwise the zero
-// T, whose nil tensors are errors too.
+// failure returns a T whose tensors carry err, for when no value shows its structure. A slice or a map of
+// tensors gets one.
 func failure[T any](err error) (structure T) {
-	if p, ok := any(&structure).(**Tensor); ok {
-		*p = tensor(graph.Carry(err))
-	}
+	fill(reflect.ValueOf(&structure).Elem(), tensor(graph.Carry(err)))
 	return structure
 }
 

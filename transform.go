@@ -16,6 +16,9 @@ import (
 // In and Out are structures of tensors, as for [Grad]. fn must be pure. In each call it is traced once,
 // on tensors that have the shapes of one example and no data, and its ops then run on the whole batch.
 // Only an [Op], and whatever makes a shape from data, runs in a loop. The results are new dense tensors.
+//
+// A [Cond] or a [While] keeps an example from the work that is not its own only through its operands, so
+// pass a branch the example, and do not let it capture that.
 func Vmap[In, Out any](fn func(In) Out) func(In) Out {
 	return func(in In) Out {
 		batch, err := flatten(in)
@@ -41,6 +44,8 @@ func Vmap[In, Out any](fn func(In) Out) func(In) Out {
 // If anything fails, all of both carries the error.
 //
 // JVP differentiates the gradient, so it needs no rules of its own, and follows a [CustomGrad].
+// A [GradRule] must therefore get from its incoming gradient to its results by differentiable ops
+// alone: JVP and [Jacobian] take for zero what passes through [Tensor.StopGradient] or through Go data.
 // [Compile] keeps only the forward work.
 func JVP[P, Out any](fn func(P) Out, at, tangent P) (out, derivative Out) {
 	var result structure[Out]

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/testing/spy"
+	"github.com/weft/weft/linalg"
 	"github.com/weft/weft/nn"
 	"github.com/weft/weft/wefttest"
 )
@@ -102,6 +104,58 @@ func TestTheGradientOfWhatVmapCapturesSumsOverTheBatch(t *testing.T) {
 	w := weft.RandomNormal(4, weft.Float64, 40, 3)
 	bothWays(t, loss(func(fn func(tensor) tensor, x tensor) tensor { return weft.Vmap(fn)(x) }), w,
 		func(t *testing.T, got tensor) { wefttest.Equal(t, got, loss(inALoop)(w), wefttest.Absolute(1e-12)) })
+}
+
+func TestWhatAllExamplesShareIsNotRepeatedForEach(t *testing.T) {
+	const n, examples = 200, 500
+	shared := weft.Eye(weft.Float64, n, n).Add(0.01)
+	for name, fn := range map[string]func(w, x tensor) tensor{
+		"a table":   func(w, x tensor) tensor { return nn.Embedding(w, x.ArgMax(weft.Axes(0))) },
+		"a system":  linalg.Solve,
+		"a product": func(w, x tensor) tensor { return w.MatMul(x) },
+		"a carry": func(w, x tensor) tensor {
+			_, ys := weft.Scan(func(w, v tensor) (tensor, tensor) { return w, w.MatMul(v) }, w, x.Transpose())
+			return ys
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			gradient := func(over func(func(tensor) tensor, tensor) tensor, batch tensor) tensor {
+				return derivative(func(w tensor) tensor {
+					return over(func(x tensor) tensor { return fn(w, x) }, batch).Sin()
+				})(shared)
+			}
+			mapped := func(f func(tensor) tensor, batch tensor) tensor { return weft.Vmap(f)(batch) }
+			batch := weft.RandomNormal(1, weft.Float64, examples, n, 2)
+			few := batch.Slice(weft.Range(0, 3))
+			wefttest.Equal(t, gradient(mapped, few), gradient(inALoop, few), wefttest.Absolute(1e-11))
+			bytes := spy.AllocatedBytes(func() { noError(t, gradient(mapped, batch).Err()) })
+			if repeated := examples * n * n * 8; int(bytes) > repeated/2 {
+				t.Errorf("the gradient allocated %d bytes, and a matrix for each example is %d", bytes, repeated)
+			}
+		})
+	}
+}
+
+func TestAnErrorReachesResultsWhoseStructureIsNotYetKnown(t *testing.T) {
+	type results struct {
+		one   tensor
+		list  []tensor
+		named weft.Values
+	}
+	got := weft.Vmap(func([]tensor) results { return results{} })([]tensor{vec(1), vec(1, 2)})
+	for _, x := range []tensor{got.one, got.list[0], got.named[""]} {
+		wantFailure(t, x.Err(), weft.ErrShape, "vmap")
+	}
+}
+
+func TestJacobianGoesByRowsIfARuleHasNoDerivative(t *testing.T) {
+	double := weft.Op{
+		Name: "double", Infer: func(in []weft.Type) (weft.Type, error) { return in[0], nil },
+		Run: func(_ context.Context, in []tensor) (tensor, error) { return in[0].Mul(2), nil },
+	}
+	rule := func(_ []tensor, _, grad tensor) []tensor { return []tensor{double.Apply(grad)} }
+	got := weft.Jacobian(func(x tensor) tensor { return weft.CustomGrad(x.Mul(2), rule, x).Tile(2) }, vec(3))
+	wefttest.Equal(t, got, [][]float64{{2}, {2}})
 }
 
 func TestVmapTakesStructuresAndEmptyBatches(t *testing.T) {

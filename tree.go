@@ -194,3 +194,25 @@ func replaceLeaves(v reflect.Value, leaves []*graph.Value) []*graph.Value {
 	}
 	return leaves
 }
+
+// fill sets the tensors in the zero v. It stops at what may be recursive, whose nil tensors are errors too.
+func fill(v reflect.Value, t *Tensor) {
+	v = exposed(v)
+	switch kind := v.Kind(); {
+	case v.Type() == tensorType:
+		v.Set(reflect.ValueOf(t))
+	case kind == reflect.Struct:
+		for i := range v.NumField() {
+			fill(v.Field(i), t)
+		}
+	case kind == reflect.Array:
+		for i := range v.Len() {
+			fill(v.Index(i), t)
+		}
+	case kind == reflect.Slice && v.Type().Elem() == tensorType:
+		v.Set(reflect.Append(v, reflect.ValueOf(t)))
+	case kind == reflect.Map && v.Type().Elem() == tensorType:
+		v.Set(reflect.MakeMap(v.Type()))
+		v.SetMapIndex(reflect.Zero(v.Type().Key()), reflect.ValueOf(t))
+	}
+}

@@ -81,6 +81,18 @@ UNTIMED = set(
     equal_strict not_equal_strict less_strict less_equal_strict greater_strict greater_equal_strict
     dropout random_integers random_normal random_permutation random_uniform""".split()  # noqa: SIM905
 )
+# The numerics suite times the heavy ones of these. The others are a few of the ops above, or only describe types.
+COMPOSED_FAMILIES = re.compile(r"i?[hr]?fft(2|n|freq|shift)?|nan.*|segment_.*|atleast_.*|[dhv]stack")
+COMPOSED = set(
+    """cholesky cond cross det eig eigh eigvals eigvalsh inv lstsq matrix_norm matrix_power matrix_rank np.linalg.norm
+    pinv qr slogdet solve solve_triangular svd svdvals
+    angle complex conj imag real
+    average bincount convolve corrcoef correlate cov digitize gradient histogram interp percentile ptp quantile
+    scatter_reduce trapezoid unwrap
+    allclose append array_equal blackman cbrt column_stack deg2rad diag fliplr flipud fmax fmin geomspace hamming
+    hanning heaviside inner kron logspace polyval rad2deg sinc vander vdot
+    __array_namespace_info__ broadcast_shapes can_cast finfo iinfo isdtype result_type""".split()  # noqa: SIM905
+)
 
 
 def families(usages: Sequence[str]) -> Iterator[Family]:
@@ -89,7 +101,7 @@ def families(usages: Sequence[str]) -> Iterator[Family]:
     listed = {e.partition("(")[0] for family in LISTED for e in family.exprs}
     for usage in usages:
         name, _, parameters = usage.partition("(")
-        if name in UNTIMED:
+        if name in UNTIMED | COMPOSED or COMPOSED_FAMILIES.fullmatch(name):
             continue
         if parameters.startswith("x, axis="):
             yield on_matrices(FEW, f"{name}(a, axis=0)", f"{name}(a, axis=1)")

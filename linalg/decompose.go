@@ -28,8 +28,9 @@ func SVD(a *weft.Tensor, opts ...Option) (u, s, vh *weft.Tensor) {
 func SVDVals(a *weft.Tensor) *weft.Tensor { return apply(&op.SVDVals, nil, a) }
 
 // Eigh returns the eigenvalues of a symmetric or Hermitian matrix in rising order, and their orthonormal
-// vectors as columns. It reads only the lower triangle, or the [Upper]. The greatest element of each vector is
-// real and positive. Where two values are equal, the gradient through the vectors is not finite.
+// vectors as columns. It reads only the lower triangle, or the [Upper], so the gradient for the other is zero.
+// The greatest element of each vector is real and positive. Where two values are equal, the gradient
+// through the vectors is not finite.
 func Eigh(a *weft.Tensor, opts ...Option) (values, vectors *weft.Tensor) {
 	parts := applyAll(&op.Eigh, 2, opts, a)
 	return parts[0], parts[1]

@@ -23,7 +23,8 @@ func Upper() Option { return option("Upper", "upper", true).or("UPLO", "U").or("
 func Full() Option { return option("Full", "full_matrices", true).or("mode", "complete") }
 
 // Tolerance has [PInv], [LstSq] and [MatrixRank] take for zero the singular values up to this share of the
-// greatest. Without it, the share is the longer side of the matrix times the epsilon of its type.
+// greatest. Without it, the share is the longer side of the matrix times epsilon: that of the matrix's type for
+// MatrixRank, and that of float64 for the others, which also drop what rounding to a narrower type can make of zero.
 func Tolerance(share float64) Option { return option("Tolerance", "rtol", share).or("rcond", share) }
 
 // Order chooses the norm of [Norm], [MatrixNorm] and [Cond]. For a matrix, it is the greatest sum of a

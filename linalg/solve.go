@@ -29,7 +29,7 @@ func LstSq(a, b *weft.Tensor, opts ...Option) (x, residuals, rank, singularValue
 	return r[0], r[1], r[2], r[3]
 }
 
-// Det returns the determinant.
+// Det returns the determinant. At a singular matrix its gradient is right, but not its second derivatives.
 func Det(a *weft.Tensor) *weft.Tensor { return apply(&op.Det, nil, a) }
 
 // SLogDet returns the sign of the determinant and the logarithm of its magnitude, which does not

@@ -105,6 +105,32 @@ func TestDeterminantsSurvivePartialProductsOutOfRange(t *testing.T) {
 func TestTheGradientOfASingularDeterminantIsItsCofactors(t *testing.T) {
 	_, grad := weft.Grad(linalg.Det, weft.From([][]float64{{1, 2}, {3, 6}}))
 	wefttest.Equal(t, grad, [][]float64{{6, -3}, {-2, 1}}, wefttest.Absolute(1e-13))
+	_, grad = weft.Grad(linalg.Det, weft.From([]float32{1e4, 1e-4, 0}).Diag(0))
+	wefttest.Equal(t, grad, weft.From([]float32{0, 0, 1}).Diag(0), wefttest.Absolute(1e-6))
+}
+
+func TestALongFitInFloat32KeepsItsRank(t *testing.T) {
+	x := weft.Linspace(0., 1000., 10000).Cast(weft.Float32)
+	line, _, _, _ := linalg.LstSq(weft.Stack(1, weft.OnesLike(x), x), x.Mul(2).Add(50))
+	wefttest.Equal(t, line, []float32{50, 2}, wefttest.Relative(1e-5))
+	_, _, rank, _ := linalg.LstSq(weft.Stack(1, x.Mul(0.3), x), x)
+	wefttest.Equal(t, rank, int32(1))
+	wefttest.Equal(t, linalg.MatrixRank(weft.From([]int32{1e7, 1}).Diag(0)), int64(2))
+}
+
+func TestAResidualOfZeroHasItsSecondDerivative(t *testing.T) {
+	squaredErrors := func(b tensor) tensor {
+		_, residuals, _, _ := linalg.LstSq(weft.From([][]float64{{1}, {0}, {0}}), b)
+		return residuals.Sum()
+	}
+	got := weft.Hessian(squaredErrors, weft.From([]float64{1, 0, 2}))
+	wefttest.Equal(t, got, weft.From([]float64{0, 2, 2}).Diag(0), wefttest.Absolute(1e-14))
+}
+
+func TestEigenvectorsOfAGradedComplexMatrixSatisfyTheirEquation(t *testing.T) {
+	a := weft.From([][]complex128{{1 + 1i, 1e-33}, {2, 1e-33i}})
+	values, vectors := linalg.Eig(a)
+	wefttest.Equal(t, a.MatMul(vectors), vectors.Mul(values), wefttest.Absolute(1e-14))
 }
 
 func TestLeastSquaresTakesTheShortestSolution(t *testing.T) {

@@ -67,6 +67,7 @@ func complexPower(c *call) *value {
 	z, exponent = As(z, t), As(exponent, t)
 	zero := Equal.Of(z, 0)
 	atZero := Where.Of(Greater.Of(Real.Of(exponent), 0), ZerosOf(t, nil), complex(math.NaN(), math.NaN()))
+	atZero = Where.Of(Equal.Of(exponent, 1), z, atZero) // For its gradient.
 	y := Exp.Of(Mul.Of(exponent, Log.Of(Where.Of(zero, 1, z))))
 	return Where.Of(And.Of(zero, NotEqual.Of(exponent, 0)), atZero, y)
 }

@@ -165,7 +165,8 @@ func decomposed(env *graph.Env, a *value, d factor.Decomposition) []*value {
 	if d.Kind == factor.SVD || d.Kind == factor.Eigh {
 		parts[0] = realPart(parts[0])
 	}
-	return WithRules("decomposition", parts, []*value{a}, func(in, parts []*value, i int, g *value) []*value {
+	name := [...]string{factor.QR: "qr", factor.SVD: "svd", factor.Eigh: "eigh", factor.Eig: "eig"}[d.Kind]
+	return WithRules(name, parts, []*value{a}, func(in, parts []*value, i int, g *value) []*value {
 		return []*value{decompositionGrad(d, in[0], parts, i, g)}
 	})
 }

@@ -75,11 +75,14 @@ func determinant(a, lu *value) *value {
 	})[0]
 }
 
-// regularized replaces each pivot that is zero with one within rounding of it. The determinant times
-// the inverse is then still the adjugate, which is the gradient of a singular matrix's determinant too.
+// regularized replaces each pivot that is zero with one that is negligible beside all the others. The determinant
+// times the inverse is then still the adjugate, which is the gradient of a singular matrix's determinant too.
+// A second derivative there is lost to cancellation.
 func regularized(lu *value) *value {
-	scale := peak(Abs.Of(Diagonal.Of(lu)), []int{lu.Rank() - 2})
-	nudge := Mul.Of(Where.Of(Equal.Of(scale, 0), 1, scale), epsilonOf(lu.DType()))
+	sizes := Abs.Of(Diagonal.Of(lu))
+	inverses := Where.Of(Equal.Of(sizes, 0), 0, Reciprocal.Of(sizes))
+	scale := peak(inverses, []int{lu.Rank() - 2})
+	nudge := Div.Of(epsilonOf(lu.DType()), Where.Of(Equal.Of(scale, 0), 1, scale))
 	return Where.Of(And.Of(onDiagonal(lu), Equal.Of(lu, 0)), ExpandDims.Of(nudge, -1), lu)
 }
 

@@ -1,6 +1,7 @@
 package op
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/weft/weft/internal/base/dtype"
@@ -87,20 +88,36 @@ func jacobian(env *graph.Env, forward *graph.Graph, in []*value, primals int) ([
 			return orFailed(body(in[:len(in)-1], As(in[len(in)-1], v.DType().Partner().Real())))
 		})
 	}
-	blocks := make([]*value, primals)
-	if shape.Size(y.Shape()) <= columns && !y.IsComplex() {
-		blocks, err = along(y, func(in []*value, unit *value) ([]*value, error) {
+	byRows := func() ([]*value, error) {
+		return along(y, func(in []*value, unit *value) ([]*value, error) {
 			return PullbackOf(env, forward, in[:primals], in[primals:], []*value{unit})
 		})
 	}
-	for i := 0; i < primals && err == nil; i++ {
-		if blocks[i] == nil {
-			results, err = along(in[i], func(in []*value, unit *value) ([]*value, error) {
+	byColumns := func() (blocks []*value, err error) {
+		for i, x := range in[:primals] {
+			if !x.DType().IsInexact() {
+				zeros := As(ZerosLike.Of(x), jacobianType(y, x))
+				blocks = append(blocks, BroadcastTo.Of(zeros, slices.Concat(y.Shape(), x.Shape())))
+				continue
+			}
+			rates, err := along(x, func(in []*value, unit *value) ([]*value, error) {
 				return pushforwardOf(env, forward, in, i, unit)
 			})
-			blocks[i] = MoveAxis.Of(orFailed(results, err)[0], 0, -1)
+			if err != nil {
+				return nil, err
+			}
+			blocks = append(blocks, MoveAxis.Of(rates[0], 0, -1))
 		}
-		blocks[i] = As(Reshape.Of(blocks[i], slices.Concat(y.Shape(), in[i].Shape())), jacobianType(y, in[i]))
+		return blocks, nil
+	}
+	var blocks []*value
+	if shape.Size(y.Shape()) <= columns && !y.IsComplex() {
+		blocks, err = byRows()
+	} else if blocks, err = byColumns(); errors.Is(err, ErrNoGradient) && !y.IsComplex() {
+		blocks, err = byRows() // A user's rule may apply an op that has no rule itself.
+	}
+	for i, block := range blocks {
+		blocks[i] = As(Reshape.Of(block, slices.Concat(y.Shape(), in[i].Shape())), jacobianType(y, in[i]))
 	}
 	return blocks, err
 }

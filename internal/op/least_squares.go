@@ -2,6 +2,7 @@ package op
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/weft/weft/internal/base/dtype"
@@ -47,7 +48,7 @@ func init() {
 		if tol := c.Tensor("tol"); tol != nil {
 			return Sum.Of(Greater.Of(s, ExpandDims.Of(tol, -1)), -1)
 		}
-		return Sum.Of(significant(c, s, c.Tensor("rtol")), -1)
+		return Sum.Of(significant(c, s, cmp.Or(c.Tensor("rtol"), roundingShare(c.In[0], precisionOf(c.In[0])))), -1)
 	})
 	defineSeveral(&LstSq, definition{
 		Name: "lstsq", Params: params(graph.Tensor("a"), graph.Tensor("b"), rcond),
@@ -93,17 +94,30 @@ func singularValues(c *call, a *value) *value {
 	return decomposed(c.Env, a, factor.Decomposition{Kind: factor.SVD})[0]
 }
 
+// precisionOf returns the epsilon of x's elements. Integers are exact until they become 64-bit floats.
+func precisionOf(x *value) float64 {
+	if !x.DType().IsInexact() {
+		return epsilonOf(dtype.Float64)
+	}
+	return epsilonOf(x.DType().Wide())
+}
+
+// roundingShare is what arithmetic with an epsilon can make of a singular value of zero, as a share of the greatest.
+func roundingShare(x *value, epsilon float64) *value {
+	return graph.Operand(float64(max(sides(x))) * epsilon)
+}
+
 // significant holds for the singular values of operand 0 that are greater than a share of the greatest. Without a
-// share, that is what rounding to the operand's own type can make of zero.
+// share, that is what rounding can make of zero: once to the operand's own type, or in the 64-bit decomposition.
 func significant(c *call, s, share *value) *value {
 	if s.Err() != nil {
 		return s
 	}
-	rounding := epsilonOf(c.In[0].DType().Partner().Wide())
+	a := c.In[0]
 	if share == nil {
-		share = graph.Operand(float64(max(sides(c.In[0]))) * rounding)
+		share = Maximum.Of(math.Sqrt(float64(min(sides(a))))*precisionOf(a), roundingShare(a, epsilonOf(dtype.Float64)))
 	}
-	share = Where.Of(Less.Of(share, 0), rounding, StopGradient.Of(As(share, dtype.Float64))) // As in LAPACK.
+	share = Where.Of(Less.Of(share, 0), precisionOf(a), StopGradient.Of(As(share, dtype.Float64))) // As in LAPACK.
 	return Greater.Of(s, Mul.Of(ExpandDims.Of(share, -1), peak(s, []int{s.Rank() - 1})))
 }
 
@@ -158,15 +172,17 @@ func leastSquaresTypes(c *call) ([]graph.Type, error) {
 func leastSquares(c *call) []*value {
 	a, b := inDouble(c.In[0]), asColumns(inDouble(c.In[1]))
 	t := truncate(c, a, c.Tensor("rcond"))
-	// One factor after the other is the more accurate, and the whole pseudo-inverse has the gradient.
+	// One factor after the other is more accurate than their product.
 	x := MatMul.Of(t.left, MatMul.Of(t.right, StopGradient.Of(b)))
 	x = WithRules("lstsq", []*value{x}, []*value{a, b, t.left, t.right}, func(in, _ []*value, _ int, g *value) []*value {
+		// The gradient is that of the product with the pseudo-inverse, which is formed only here.
 		product := &graph.Op{Compose: func(c *call) *value {
 			return MatMul.Of(pseudoInverse(c.In[0], truncation{left: in[2], right: in[3]}), c.In[1])
 		}}
 		return graph.Results(throughComposition(product)(&call{In: in[:2]}, nil, []*value{g}, nil), 2)
 	})[0]
-	residuals := Sum.Of(Square.Of(Abs.Of(Sub.Of(b, MatMul.Of(a, x)))), -2)
+	errors := Sub.Of(b, MatMul.Of(a, x))
+	residuals := Sum.Of(realPart(Mul.Of(errors, conjugate(errors))), -2)
 	if c.In[1].Rank() == 1 {
 		x = Squeeze.Of(x, -1)
 	}

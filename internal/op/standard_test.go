@@ -46,10 +46,12 @@ func TestEveryFunctionOfTheArrayAPIIsInTheRegistry(t *testing.T) {
 
 func TestAnOpWithFieldsHasAResultForEach(t *testing.T) {
 	for _, o := range slices.DeleteFunc(op.Registered(), func(o *graph.Op) bool { return o.Fields == nil }) {
+		most := 0 // An option may leave results out.
 		for _, args := range samples[o.Name] {
-			if n := len(o.All(args...)); n != len(o.Fields) {
-				t.Errorf("%s has %d results and the fields %q", o.Name, n, o.Fields)
-			}
+			most = max(most, len(o.All(args...)))
+		}
+		if most != len(o.Fields) {
+			t.Errorf("%s has %d results and the fields %q", o.Name, most, o.Fields)
 		}
 	}
 }

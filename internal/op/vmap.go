@@ -129,10 +129,31 @@ type batch struct {
 	size int
 }
 
+// mappedSlots returns which of a graph's values depend on its mapped inputs.
+func mappedSlots(g *graph.Graph, mappedInputs []bool) []bool {
+	mapped := make([]bool, g.Slots)
+	copy(mapped, mappedInputs)
+	for _, s := range g.Steps {
+		if slices.Contains(shape.Pick(mapped, s.Args), true) {
+			copy(mapped[s.First:], slices.Repeat([]bool{true}, len(s.Out)))
+		}
+	}
+	return mapped
+}
+
 // call returns the outputs of a graph, which are all mapped.
 func (b batch) call(g *graph.Graph, in []*value, mappedInputs []bool) ([]*value, error) {
-	slots, mapped, like := g.Start(in), make([]bool, g.Slots), graph.Leading(in)
-	copy(mapped, mappedInputs)
+	mapped := mappedSlots(g, mappedInputs)
+	out, err := b.replay(g, in, mapped)
+	for i, y := range out {
+		out[i] = b.spread(y, mapped[g.Results[i]])
+	}
+	return out, cmp.Or(err, graph.FirstError(out))
+}
+
+// replay returns the outputs of a graph, each of which is mapped only if its slot is.
+func (b batch) replay(g *graph.Graph, in []*value, mapped []bool) ([]*value, error) {
+	slots, like := g.Start(in), graph.Leading(in)
 	if like.Staged() {
 		g.DeferConstants(slots)
 	} else {
@@ -150,7 +171,6 @@ func (b batch) call(g *graph.Graph, in []*value, mappedInputs []bool) ([]*value,
 			out, err = s.Results(b.env, c.in)
 		default:
 			out, err = c.apply()
-			copy(mapped[s.First:], slices.Repeat([]bool{true}, len(s.Out)))
 		}
 		if err = cmp.Or(err, graph.FirstError(out), b.env.Err()); err != nil {
 			return nil, err
@@ -160,11 +180,7 @@ func (b batch) call(g *graph.Graph, in []*value, mappedInputs []bool) ([]*value,
 			slots[slot] = nil
 		}
 	}
-	out := g.Collect(slots)
-	for i, slot := range g.Results {
-		out[i] = b.spread(out[i], mapped[slot])
-	}
-	return out, graph.FirstError(out)
+	return g.Collect(slots), nil
 }
 
 // spread returns a value as one that is mapped.

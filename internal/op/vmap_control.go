@@ -26,35 +26,56 @@ func (b batch) body(g *graph.Graph, mapped []bool) graph.Body {
 	return func(in []*value) []*value { return orFailed(b.call(g, in, mapped)) }
 }
 
-// carried returns the first n operands as mapped ones, and which operands are mapped then.
-func (c mappedCall) carried(n int) (carry []*value, mapped []bool) {
-	mapped = slices.Clone(c.mapped)
-	for i := range n {
-		carry, mapped[i] = append(carry, c.full(i)), true
-	}
-	return carry, mapped
-}
-
+// scan keeps as one what all the examples share at every step, such as a weight that it carries.
 func (c mappedCall) scan(control *graph.Control) ([]*value, error) {
-	carry, mapped := c.carried(control.Carried)
-	fixed := control.Carried + control.Sliced
-	s := Sweep{Carry: carry, Fixed: c.in[fixed:], Reverse: control.Reverse}
-	for i := control.Carried; i < fixed; i++ {
-		x := c.in[i]
-		if mapped[i] {
-			x = MoveAxis.Of(x, 0, 1)
+	g, carried, fixed := control.Bodies[0], control.Carried, control.Carried+control.Sliced
+	mapped := slices.Clone(c.mapped)
+	var slots []bool
+	for spreading := true; spreading; {
+		slots, spreading = mappedSlots(g, mapped), false
+		for i, slot := range g.Results[:carried] {
+			if slots[slot] && !mapped[i] {
+				mapped[i], spreading = true, true
+			}
 		}
-		s.Sliced = append(s.Sliced, x)
 	}
-	out, err := Scan(c.env, s, c.body(control.Bodies[0], mapped))
-	for i := control.Carried; i < len(out); i++ {
-		out[i] = MoveAxis.Of(out[i], 1, 0)
+	s := Sweep{Fixed: c.in[fixed:], Reverse: control.Reverse}
+	for i, x := range c.in[:fixed] {
+		switch {
+		case i < carried:
+			s.Carry = append(s.Carry, c.spread(x, c.mapped[i] == mapped[i]))
+		case mapped[i]:
+			s.Sliced = append(s.Sliced, MoveAxis.Of(x, 0, 1))
+		default:
+			s.Sliced = append(s.Sliced, x)
+		}
+	}
+	out, err := Scan(c.env, s, func(in []*value) []*value {
+		next, err := c.replay(g, in, slots)
+		for i := 0; i < carried && err == nil; i++ {
+			next[i] = c.spread(next[i], slots[g.Results[i]] == mapped[i])
+		}
+		return orFailed(next, err)
+	})
+	for i, y := range out {
+		switch {
+		case i < carried:
+			out[i] = c.spread(y, mapped[i])
+		case slots[g.Results[i]]:
+			out[i] = MoveAxis.Of(y, 1, 0)
+		default:
+			out[i] = c.spread(y, false)
+		}
 	}
 	return out, err
 }
 
 func (c mappedCall) while(control *graph.Control) ([]*value, error) {
-	state, mapped := c.carried(1 + control.Carried)
+	var state []*value
+	mapped := slices.Clone(c.mapped)
+	for i := range 1 + control.Carried {
+		state, mapped[i] = append(state, c.full(i)), true
+	}
 	body := c.body(control.Bodies[0], mapped[1:])
 	out, err := While(c.env, Any.Of(state[0]), state, c.in[len(state):], func(in []*value) []*value {
 		going := in[0]

@@ -58,7 +58,7 @@ func batchRuleOf(o *graph.Op) batchRule {
 	case &BatchProduct:
 		return mappedCall.multiplying
 	case &LUSolve, &TriangularSolve:
-		return mappedCall.broadcasting
+		return mappedCall.onColumns
 	case &Correlate:
 		return mappedCall.correlating
 	default:
@@ -158,7 +158,31 @@ func (c mappedCall) alongAxis() *value {
 	return c.with("axis", c.axis(), in...)
 }
 
+// sharing applies an op whose operand 1 alone is mapped to all the examples side by side along an axis, which the
+// result has too. Broadcasting would make the gradient of operand 0 once for each example, and then add those.
+func (c mappedCall) sharing(axis int) *value {
+	x, out := c.example.In[1], c.example.Out[0].Shape()
+	own := axis + x.Rank() - len(out)
+	y := c.again(c.in[0], Flatten.Of(MoveAxis.Of(c.in[1], 0, own), own, own+1))
+	return MoveAxis.Of(Reshape.Of(y, spliced(out, axis, 0, c.size)), axis, 0)
+}
+
+func (c mappedCall) onlySecondIsMapped() bool {
+	return !c.mapped[0] && !slices.Contains(c.mapped[2:], true)
+}
+
+// onColumns is the rule for matrices that act on each column of operand 1.
+func (c mappedCall) onColumns() *value {
+	if c.onlySecondIsMapped() {
+		return c.sharing(c.rank() - 1)
+	}
+	return c.broadcasting()
+}
+
 func (c mappedCall) indexing() *value {
+	if c.example.Op == &Gather && c.onlySecondIsMapped() {
+		return c.sharing((c.example.Int("axis") + c.rank()) % c.rank())
+	}
 	in := slices.Clone(c.in)
 	for i := range 2 {
 		if !c.mapped[i] {
@@ -198,7 +222,7 @@ func (c mappedCall) multiplying() *value {
 		// One matrix times each of many vectors is one product of matrices.
 		return ExpandDims.Of(c.again(Squeeze.Of(c.in[1], -1), MatrixTranspose.Of(c.in[0])), -1)
 	}
-	return c.broadcasting()
+	return c.onColumns()
 }
 
 // correlating makes the examples more images if they share their filters, and otherwise more groups.

@@ -125,7 +125,7 @@ func toHessenberg(w *work, a, z matrix[complex128]) {
 func toSchur(w *work, a, z matrix[complex128]) {
 	for bottom, sweeps := a.rows-1, 0; bottom > 0; sweeps++ {
 		top := bottom
-		for top > 0 && size(a.at(top, top-1)) > max(2*roundoff*(size(a.at(top, top))+size(a.at(top-1, top-1))), 0x1p-1022) {
+		for top > 0 && !decoupled(a.from(top-1, top-1)) {
 			top--
 		}
 		if top > 0 {
@@ -161,6 +161,23 @@ func toSchur(w *work, a, z matrix[complex128]) {
 			}
 		}
 	}
+}
+
+// decoupled says whether the element below the first may be taken for zero. The second test is Ahues and Tisseur's,
+// which keeps the small eigenvalues of a graded matrix.
+func decoupled(a matrix[complex128]) bool {
+	const tiny = 0x1p-1022 / roundoff
+	below, above, last := size(a.at(1, 0)), size(a.at(0, 1)), size(a.at(1, 1))
+	if below <= 0x1p-1022 {
+		return true
+	}
+	if below > 2*roundoff*(size(a.at(0, 0))+last) {
+		return false
+	}
+	gap := size(a.at(0, 0) - a.at(1, 1))
+	scale := max(below, above) + max(last, gap)
+	coupling, separation := min(below, above)*(max(below, above)/scale), min(last, gap)*(max(last, gap)/scale)
+	return coupling <= max(tiny, 2*roundoff*separation)
 }
 
 // turnColumns multiplies the first two columns of m by the unitary matrix whose first column is (c, s).

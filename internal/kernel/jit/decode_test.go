@@ -151,6 +151,13 @@ func listAll(t *testing.T, machine func() jit.Machine, use func(listing)) {
 			t.Errorf("%v: %v", spec, err)
 		}
 	}
+	for _, size := range []int{4, 8} {
+		for _, radix := range []int{2, 3, 4, 8, 13} {
+			for twiddles := range kernel.OwnTwiddles + 1 {
+				backend.Butterfly(kernel.Butterfly{Size: size, Radix: radix, Twiddles: twiddles})
+			}
+		}
+	}
 	rng := rand.New(rand.NewPCG(1, 2))
 	for _, spec := range transposes() {
 		backend.Transpose(spec)

@@ -12,6 +12,9 @@ import (
 	"github.com/weft/weft/internal/op"
 )
 
+// The transforms here are products, and not [op.Fourier], so that a model that has them can still be saved inside a
+// Go function, be exported to Vespa, and stay on a GPU.
+
 func init() {
 	define("DFT", 17, "F, int? -> F", func(n *Node) kernel { return fourierOperator(n, n.int("axis", 1)) })
 	define("DFT", 20, "F, int?, int? -> F", func(n *Node) kernel { return fourierOperator(n, -2) })
