@@ -30,7 +30,9 @@ func mapsAsALoop(t *testing.T, fn func(tensor) tensor, batch tensor) {
 		}
 	}
 	mapped, want := withGradient(weft.Vmap(fn)), withGradient(func(x tensor) tensor { return inALoop(fn, x) })(batch)
-	bothWays(t, mapped, batch, func(t *testing.T, got []tensor) { wefttest.Equal(t, got, want, wefttest.Absolute(1e-11)) })
+	bothWays(t, mapped, batch, func(t *testing.T, got []tensor) {
+		wefttest.Equal(t, got, want, wefttest.Absolute(1e-11))
+	})
 	sizes := batch.Type().Sizes()
 	sizes[0] = "batch"
 	g, err := weft.NewGraph(weft.Types{"x": weft.Shaped(batch.DType(), sizes...)},
@@ -79,14 +81,17 @@ func TestVmapComposesWithTheOtherTransformations(t *testing.T) {
 		"Cond": func(x tensor) tensor {
 			return weft.Cond(x.Sum().Greater(0),
 				func(x tensor) tensor { return x.Sum().Sqrt() },
-				func(x tensor) tensor { return table.Take(x.Sum().Greater(0).Cast(weft.Int64).Mul(7), 0).Mul(x.Max()) }, x)
+				func(x tensor) tensor {
+					return table.Take(x.Sum().Greater(0).Cast(weft.Int64).Mul(7), 0).Mul(x.Max())
+				}, x)
 		},
 		"a mask":   func(x tensor) tensor { return x.Slice(weft.Pick(x.Greater(0))).Sum() },
 		"JVP":      func(x tensor) tensor { _, rate := weft.JVP(scan, table.Div(30), x); return rate },
 		"Jacobian": func(x tensor) tensor { return weft.Jacobian(scan, x) },
 		"Hessian":  func(x tensor) tensor { return weft.Hessian(func(x tensor) tensor { return x.Prod().Sin() }, x) },
 		"a custom rule": func(x tensor) tensor {
-			return weft.CustomGrad(x.Round(), func(in []tensor, _, g tensor) []tensor { return []tensor{g.Mul(in[0].Sum())} }, x)
+			rule := func(in []tensor, _, g tensor) []tensor { return []tensor{g.Mul(in[0].Sum())} }
+			return weft.CustomGrad(x.Round(), rule, x)
 		},
 		"a custom op": func(x tensor) tensor { parts := sumAndOrder.Apply(x); return x.Take(parts[1], 0).Mul(parts[0]) },
 	} {
@@ -98,7 +103,9 @@ func TestTheGradientOfWhatVmapCapturesSumsOverTheBatch(t *testing.T) {
 	batch := weft.RandomNormal(3, weft.Float64, 5, 3)
 	loss := func(mapping func(func(tensor) tensor, tensor) tensor) func(tensor) tensor {
 		return derivative(func(w tensor) tensor {
-			return mapping(func(x tensor) tensor { return nn.LayerNorm(nn.Linear(x, w), nn.Weight(w.Sum(weft.Axes(1)))).Sin() }, batch)
+			return mapping(func(x tensor) tensor {
+				return nn.LayerNorm(nn.Linear(x, w), nn.Weight(w.Sum(weft.Axes(1)))).Sin()
+			}, batch)
 		})
 	}
 	w := weft.RandomNormal(4, weft.Float64, 40, 3)
@@ -129,7 +136,7 @@ func TestWhatAllExamplesShareIsNotRepeatedForEach(t *testing.T) {
 			few := batch.Slice(weft.Range(0, 3))
 			wefttest.Equal(t, gradient(mapped, few), gradient(inALoop, few), wefttest.Absolute(1e-11))
 			bytes := spy.AllocatedBytes(func() { noError(t, gradient(mapped, batch).Err()) })
-			if repeated := examples * n * n * 8; int(bytes) > repeated/2 {
+			if repeated := examples * n * n * 8; bytes > repeated/2 {
 				t.Errorf("the gradient allocated %d bytes, and a matrix for each example is %d", bytes, repeated)
 			}
 		})
@@ -169,7 +176,8 @@ func TestVmapTakesStructuresAndEmptyBatches(t *testing.T) {
 	}
 	got := weft.Vmap(fn)(example{vec(1, 2), weft.From([]int{7, 8}), 3})
 	wefttest.Equal(t, got, map[string]tensor{
-		"y": vec(3, 6), "noise": weft.Stack(0, weft.RandomUniform(7, weft.Float32, 2), weft.RandomUniform(8, weft.Float32, 2)),
+		"y":     vec(3, 6),
+		"noise": weft.Stack(0, weft.RandomUniform(7, weft.Float32, 2), weft.RandomUniform(8, weft.Float32, 2)),
 	})
 	got = weft.Vmap(fn)(example{vec(), weft.Zeros(weft.Int64, 0), 3})
 	wefttest.Equal(t, got, map[string]tensor{"y": vec(), "noise": weft.Zeros(weft.Float32, 0, 2)})

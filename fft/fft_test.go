@@ -24,7 +24,8 @@ func byMatrix(x tensor) tensor {
 func TestEachTransformIsItsDefinitionEagerAndCompiled(t *testing.T) {
 	x := weft.RandomNormal(1, weft.Float64, 5, 6)
 	z := weft.Complex(x, x.Flip())
-	plane, padded := byMatrix(byMatrix(z).Transpose()).Transpose(), x.Pad(weft.PadConstant(0), [2]int{0, 0}, [2]int{0, 1})
+	plane := byMatrix(byMatrix(z).Transpose()).Transpose()
+	padded := x.Pad(weft.PadConstant(0), [2]int{0, 0}, [2]int{0, 1})
 	half := byMatrix(padded).Slice(weft.All(), weft.Range(0, 4))
 	for i, c := range []struct {
 		f        func(tensor, ...fft.Option) tensor

@@ -53,7 +53,8 @@ func TestCholeskyFindsTheFactorThatAMatrixWasMadeFrom(t *testing.T) {
 			a := p.tensor(l.times(l.adjoint()))
 			junk := weft.Full(math.NaN(), weft.Float32, n, n)
 			p.near(t, "the lower factor", matrixOf(t, linalg.Cholesky(a.Add(junk.Triu(1)))), l, 2)
-			p.near(t, "the upper factor", matrixOf(t, linalg.Cholesky(a.Add(junk.Tril(-1)), linalg.Upper())), l.adjoint(), 2)
+			upper := linalg.Cholesky(a.Add(junk.Tril(-1)), linalg.Upper())
+			p.near(t, "the upper factor", matrixOf(t, upper), l.adjoint(), 2)
 		}
 	})
 }
@@ -94,7 +95,8 @@ func TestEighGivesOrthonormalVectorsAndRisingValues(t *testing.T) {
 	eachMatrix(t, true, func(t *testing.T, p precision, lower plain) {
 		n := len(lower)
 		a := filled(n, n, func(i, j int) complex128 {
-			return [...]complex128{lower[i][j], complex(real(lower[i][i]), 0), cmplx.Conj(lower[j][i])}[1+cmp.Compare(j, i)]
+			sides := [...]complex128{lower[i][j], complex(real(lower[i][i]), 0), cmplx.Conj(lower[j][i])}
+			return sides[1+cmp.Compare(j, i)]
 		})
 		values, vectors := linalg.Eigh(p.tensor(lower))
 		v := matrixOf(t, vectors)
@@ -127,7 +129,8 @@ func TestTinySingularValuesOfAGradedMatrixAgreeWithGonums(t *testing.T) {
 	if !reference.Factorize(a, mat.SVDNone) {
 		t.Fatal("gonum fails")
 	}
-	wefttest.Equal(t, linalg.SVDVals(weft.FromSlice(a.RawMatrix().Data, n, n)), reference.Values(nil), wefttest.Relative(1e-9))
+	got := linalg.SVDVals(weft.FromSlice(a.RawMatrix().Data, n, n))
+	wefttest.Equal(t, got, reference.Values(nil), wefttest.Relative(1e-9))
 }
 
 func TestMatricesWithoutElementsHaveTheResultsOfNumPy(t *testing.T) {
@@ -137,7 +140,10 @@ func TestMatricesWithoutElementsHaveTheResultsOfNumPy(t *testing.T) {
 	values, vectors := linalg.Eigh(none)
 	x, _, _, _ := linalg.LstSq(flat.Transpose(), weft.Zeros(weft.Float64, 0))
 	wefttest.Equal(t,
-		[]tensor{q, r, u, s, values, vectors, x, linalg.Det(none), linalg.Inv(none), linalg.PInv(flat), linalg.MatrixRank(flat)},
+		[]tensor{
+			q, r, u, s, values, vectors, x,
+			linalg.Det(none), linalg.Inv(none), linalg.PInv(flat), linalg.MatrixRank(flat),
+		},
 		[]tensor{
 			weft.Eye(weft.Float64, 2, 2), flat, weft.Eye(weft.Float64, 2, 2), flat.Sum(weft.Axes(0)), none.Flatten(0, 1), none,
 			weft.Zeros(weft.Float64, 2), weft.From(1.0), none, flat.Transpose(), weft.From(0),

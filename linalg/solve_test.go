@@ -137,7 +137,8 @@ func TestLeastSquaresTakesTheShortestSolution(t *testing.T) {
 	a, b := weft.From([][]float64{{1, 1}, {1, 1}, {1, 1}}), weft.From([]float64{1, 2, 6})
 	x, residuals, rank, values := linalg.LstSq(a, b)
 	wefttest.Equal(t, []tensor{x, residuals, rank, values}, []tensor{
-		weft.From([]float64{1.5, 1.5}), weft.From([]float64{14}), weft.From(int32(1)), weft.From([]float64{math.Sqrt(6), 0}),
+		weft.From([]float64{1.5, 1.5}), weft.From([]float64{14}),
+		weft.From(int32(1)), weft.From([]float64{math.Sqrt(6), 0}),
 	}, wefttest.Absolute(1e-14))
 }
 

@@ -47,7 +47,9 @@ func estimate(ctx context.Context, starts, observed *weft.Tensor) (float64, erro
 		Friction  *weft.Tensor
 		Optimizer optim.State
 	}
-	loss := func(friction *weft.Tensor) *weft.Tensor { return nn.MeanSquaredError(swings(starts, friction), observed) }
+	loss := func(friction *weft.Tensor) *weft.Tensor {
+		return nn.MeanSquaredError(swings(starts, friction), observed)
+	}
 	adam := optim.Adam[*weft.Tensor](optim.Cosine(0.05, 0, updates))
 	update := weft.Compile(func(s state) state {
 		_, grad := weft.Grad(loss, s.Friction)

@@ -64,7 +64,8 @@ func Apply[O option](o *graph.Op, opts []O, leading ...any) []*graph.Value {
 		opt := Option(public)
 		i, arg := opt.resolve(o.Params)
 		if i < len(leading) {
-			return []*graph.Value{graph.Failed(o.Name, fault.New(fault.Argument, "the option %q does not apply", opt.name))}
+			err := fault.New(fault.Argument, "the option %q does not apply", opt.name)
+			return []*graph.Value{graph.Failed(o.Name, err)}
 		}
 		v, _ := arg.(*graph.Value)
 		args[i], given = arg, append(given, v)

@@ -18,7 +18,8 @@ func decompositionGrad(d factor.Decomposition, a *value, parts []*value, i int, 
 	case d.Extent == factor.First:
 		parts = decomposed(nil, a, factor.Decomposition{Kind: d.Kind, Extent: factor.Thin})
 	case d.Extent == factor.Full && (i == 1 && m > k || i == 2 && n > k):
-		return graph.Failf(fault.Unsupported, "the vectors that complete a basis have no gradient: ask for the thin form")
+		return graph.Failf(fault.Unsupported,
+			"the vectors that complete a basis have no gradient: ask for the thin form")
 	case d.Extent == factor.Full:
 		parts, last := slices.Clone(parts), a.Rank()-1
 		parts[1] = Narrow(parts[1], last, 0, k)

@@ -34,7 +34,8 @@ func defineDeterminants() {
 		a := factorable(c.In[0])
 		lu := factorized(c, a)
 		sign, logarithm := signAndLogarithm(pivots(lu))
-		return WithRules("slogdet", []*value{sign, logarithm}, []*value{a, lu}, func(in, out []*value, i int, g *value) []*value {
+		results := []*value{sign, logarithm}
+		return WithRules("slogdet", results, []*value{a, lu}, func(in, out []*value, i int, g *value) []*value {
 			switch {
 			case i == 1:
 			case out[0].IsComplex(): // The sign turns with the imaginary part of the logarithm.

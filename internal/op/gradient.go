@@ -182,7 +182,8 @@ func partialsOf(c *call, results, grads []*value, wanted []bool) ([]*value, erro
 }
 
 // ErrNoGradient is the error for a gradient through an op that has no rule.
-var ErrNoGradient = fault.New(fault.Unsupported, "the op has no gradient; give it one, or use StopGradient on its operands")
+var ErrNoGradient = fault.New(fault.Unsupported,
+	"the op has no gradient; give it one, or use StopGradient on its operands")
 
 // fit gives a gradient the shape of the value that it is for, by summing the axes along
 // which that value was broadcast. The gradient of a half float is a float32 until it

@@ -53,7 +53,8 @@ func Jacobian(tape *graph.Tape, y *graph.Value) ([]*graph.Value, error) {
 	node := &graph.Op{Name: "jacobian", Concrete: true, Declared: true, Results: graph.TypesOf(leaves)}
 	for i, t := range node.Results {
 		node.Results[i] = graph.Type{
-			DType: jacobianType(y, leaves[i]), Shape: slices.Concat(y.Shape(), t.Shape), Unranked: t.Unranked || y.Type().Unranked,
+			DType: jacobianType(y, leaves[i]), Shape: slices.Concat(y.Shape(), t.Shape),
+			Unranked: t.Unranked || y.Type().Unranked,
 		}
 	}
 	node.ComposeAll = func(c *call) []*value { return orFailed(jacobian(c.Env, forward, c.In, len(leaves))) }

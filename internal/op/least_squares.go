@@ -133,7 +133,8 @@ func truncate(c *call, a, share *value) truncation {
 
 // pseudoInverse has a rule of its own, since that of the singular vectors fails where values repeat.
 func pseudoInverse(a *value, t truncation) *value {
-	return WithRules("pinv", []*value{MatMul.Of(t.left, t.right)}, []*value{a}, func(in, out []*value, _ int, g *value) []*value {
+	p := MatMul.Of(t.left, t.right)
+	return WithRules("pinv", []*value{p}, []*value{a}, func(in, out []*value, _ int, g *value) []*value {
 		if m, n := sides(in[0]); m < n {
 			return []*value{adjoint(tallPseudoInverseGrad(adjoint(in[0]), adjoint(out[0]), adjoint(g)))}
 		}

@@ -213,8 +213,7 @@ func TestLossesOfLogitsHaveRightGradientsOverTheWholeRange(t *testing.T) {
 
 // multiplying are the composites that multiply inputs with each other on the way to their
 // result, so that they are swept only where such a product and its gradient fit float32.
-var multiplying = strings.Fields(`attention batch_norm einsum group_norm layer_norm matrix_power norm_pool rms_norm
-	solve_triangular`)
+var multiplying = strings.Fields(`attention batch_norm einsum group_norm layer_norm norm_pool rms_norm solve_triangular`)
 
 // scaled returns the floats among the values times 2**exponent, rounded to the format, in type t.
 func (f format) scaled(values []*value, exponent int, t dtype.Type) []*value {
@@ -249,6 +248,8 @@ func TestEveryGradientAgreesWithFloat64AtEveryScale(t *testing.T) {
 			modes, most := p.modes(t, like), -f.leastExponent*9/10
 			if slices.Contains(multiplying, o.Name) {
 				most = min(most, 40)
+			} else if o == &op.MatrixPower {
+				most = min(most, 20) // Its samples multiply as many as five inputs.
 			}
 			for _, size := range []int{-most, -most / 2, 0, most / 2, most} {
 				for _, weight := range []int{-most, 0, most} {

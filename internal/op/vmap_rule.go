@@ -263,6 +263,7 @@ func (c mappedCall) steering() *value {
 		return spread(partials, err, graded, len(wanted))
 	}
 	return (&graph.Op{
-		Name: o.Name, Params: params(graph.Tensors("operands")), Infer: graph.SameType, View: graph.SameView, Pullback: rule,
+		Name: o.Name, Params: params(graph.Tensors("operands")),
+		Infer: graph.SameType, View: graph.SameView, Pullback: rule,
 	}).Of(in)
 }

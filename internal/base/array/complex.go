@@ -9,7 +9,8 @@ import (
 // Pairs returns the memory of a complex array as floats, with a new last axis for the
 // real and the imaginary part.
 func (a Array) Pairs() Array {
-	l := shape.Layout{Shape: append(slices.Clip(a.Shape), 2), Strides: make([]int, len(a.Shape)+1), Offset: 2 * a.Offset}
+	dims := append(slices.Clip(a.Shape), 2)
+	l := shape.Layout{Shape: dims, Strides: make([]int, len(dims)), Offset: 2 * a.Offset}
 	for axis, stride := range a.Strides {
 		l.Strides[axis] = 2 * stride
 	}

@@ -20,7 +20,8 @@ func realEigen(w *work, a matrix[float64], parts []matrix[complex128]) {
 		job, vectors = lapack.RightEVCompute, scratch[float64](w, n*n)
 	}
 	solve := func(room []float64, length int) (unsolved int) {
-		return gonum.Implementation{}.Dgeev(lapack.LeftEVNone, job, n, clone.data, n, re, im, nil, 1, vectors, n, room, length)
+		return gonum.Implementation{}.Dgeev(lapack.LeftEVNone, job, n, clone.data, n,
+			re, im, nil, 1, vectors, n, room, length)
 	}
 	var needed [1]float64
 	solve(needed[:], -1)

@@ -114,13 +114,13 @@ func batchOf(a array.Array) (batch []int, steps float64) {
 }
 
 // byType calls the instance of a function for an element type.
-func byType[F any](t dtype.Type, single, double, complex F) F {
+func byType[F any](t dtype.Type, single, double, doubleComplex F) F {
 	switch t {
 	case dtype.Float32:
 		return single
 	case dtype.Float64:
 		return double
 	default:
-		return complex
+		return doubleComplex
 	}
 }

@@ -13,7 +13,8 @@ type Triangle struct {
 
 // SolveTriangular fills out with the x for which a·x = b. The batches of a and b broadcast.
 func SolveTriangular(x device.Executor, out, a, b array.Array, t Triangle) error {
-	return byType(a.DType, solveTriangles[float32], solveTriangles[float64], solveTriangles[complex128])(x, out, a, b, t)
+	solve := byType(a.DType, solveTriangles[float32], solveTriangles[float64], solveTriangles[complex128])
+	return solve(x, out, a, b, t)
 }
 
 func solveTriangles[T scalar](x device.Executor, out, a, b array.Array, t Triangle) error {
@@ -36,7 +37,9 @@ func solveTriangles[T scalar](x device.Executor, out, a, b array.Array, t Triang
 func eachOf[T scalar](x device.Executor, a array.Array, do func(elements []T, n int)) error {
 	batch, _ := batchOf(a)
 	matrices := stackOf[T](a, batch)
-	return eachMatrix(x, batch, float64(matrices.cols), func(_ *work, i int) { do(matrices.elements(i), matrices.cols) })
+	return eachMatrix(x, batch, float64(matrices.cols), func(_ *work, i int) {
+		do(matrices.elements(i), matrices.cols)
+	})
 }
 
 // eachSystem copies each right-hand side, of n rows, to out, and has solve turn it into the solution there.

@@ -41,7 +41,7 @@ func newChirp[F float](x device.Executor, n int) (p *chirp[F], err error) {
 	if p.padded, err = planOf[F](x, m); err != nil {
 		return nil, err
 	}
-	return p, p.padded.forward(x, rows[number[F]]{p.filter, 1, m}, rows[number[F]]{taps, 1, m})
+	return p, p.padded.Forward(x, rows[number[F]]{p.filter, 1, m}, rows[number[F]]{taps, 1, m})
 }
 
 // smoothFrom returns the least length from n on that is a power of two times 16, 18, 20, 24, 25, 27 or 30.
@@ -58,7 +58,7 @@ func smoothFrom(n int) int {
 
 func (p *chirp[F]) bytes() int { return (len(p.turns)+len(p.filter))*sizeOf[F]() + p.padded.bytes() }
 
-func (p *chirp[F]) forward(x device.Executor, dst, src rows[number[F]]) error {
+func (p *chirp[F]) Forward(x device.Executor, dst, src rows[number[F]]) error {
 	n, m, count := len(p.turns), len(p.filter), src.count
 	memory, err := scratch[F](x, 2*count*m)
 	if err != nil {
@@ -69,13 +69,13 @@ func (p *chirp[F]) forward(x device.Executor, dst, src rows[number[F]]) error {
 		multiply(signal.row(i, n), src.row(i, n), p.turns)
 		clear(signal.row(i, m)[n:])
 	}
-	if err := p.padded.forward(x, spectrum, signal); err != nil {
+	if err := p.padded.Forward(x, spectrum, signal); err != nil {
 		return err
 	}
 	for i := range count {
 		multiply(spectrum.row(i, m), spectrum.row(i, m), p.filter)
 	}
-	if err := p.padded.forward(x, signal, spectrum); err != nil {
+	if err := p.padded.Forward(x, signal, spectrum); err != nil {
 		return err
 	}
 	// A forward transform in place of the inverse has left the convolution in the other order.

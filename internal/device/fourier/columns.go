@@ -177,7 +177,7 @@ func (c *columns[F]) run(k kernel.Kernel, f *kernel.Frame, moving []kernel.Opera
 	}
 }
 
-func (c *columns[F]) forward(x device.Executor, dst, src rows[number[F]]) error {
+func (c *columns[F]) Forward(x device.Executor, dst, src rows[number[F]]) error {
 	n := c.length
 	return withWorker[F](x, n*blockRows, func(w *worker) {
 		for first := 0; first < src.count; first += blockRows {

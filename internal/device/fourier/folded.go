@@ -69,7 +69,7 @@ func (p *folded[F]) bytes() int {
 	return len(p.twiddles)*sizeOf[F]() + p.first.bytes() + p.second.bytes()
 }
 
-func (p *folded[F]) forward(x device.Executor, dst, src rows[number[F]]) (err error) {
+func (p *folded[F]) Forward(x device.Executor, dst, src rows[number[F]]) (err error) {
 	for i, n := 0, len(p.twiddles); i < src.count && err == nil; i++ {
 		err = p.row(x, dst.row(i, n), src.row(i, n))
 	}

@@ -88,8 +88,8 @@ func transpose[E any](dst, src rows[E]) {
 
 // plan is the forward transform of one length.
 type plan[F float] interface {
-	// forward transforms rows into others that do not overlap them.
-	forward(x device.Executor, dst, src rows[number[F]]) error
+	// Forward transforms rows into others that do not overlap them.
+	Forward(x device.Executor, dst, src rows[number[F]]) error
 	// bytes returns what its tables take.
 	bytes() int
 }
@@ -100,7 +100,7 @@ const planBytes = 64 << 20
 type planKey struct {
 	backend      kernel.Backend
 	length, size int
-	real         bool
+	halved       bool
 }
 
 type sized interface{ bytes() int }
@@ -108,8 +108,8 @@ type sized interface{ bytes() int }
 var plans = cache.Sized[planKey](planBytes, func(p sized) int { return p.bytes() + 1<<10 })
 
 // cached returns the plan for a length, which build makes if it is not kept.
-func cached[F float, P sized](x device.Executor, n int, real bool, build func() (P, error)) (P, error) {
-	kept, err := plans.GetOrMakeOnce(x.Context(), planKey{x.Backend(), n, sizeOf[F](), real},
+func cached[F float, P sized](x device.Executor, n int, halved bool, build func() (P, error)) (P, error) {
+	kept, err := plans.GetOrMakeOnce(x.Context(), planKey{x.Backend(), n, sizeOf[F](), halved},
 		func() (sized, error) { return build() })
 	p, _ := kept.(P)
 	return p, err
@@ -170,7 +170,7 @@ func transformRows[F float](x device.Executor, t Transform, out, in array.Array)
 		return err
 	}
 	return inBlocks(x, dst.count, n, func(lo, hi int) error {
-		err := p.forward(x, dst.between(lo, hi), src.between(lo, hi))
+		err := p.Forward(x, dst.between(lo, hi), src.between(lo, hi))
 		for i := lo; i < hi && err == nil; i++ {
 			finish(dst.row(i, n), t)
 		}

@@ -92,7 +92,8 @@ func TestEveryKindOfLengthAgreesWithTheDefinition(t *testing.T) {
 					{array.Zeros(z, []int{count, n/2 + 1}), random(rng, real, count, n)},
 					{array.Zeros(real, []int{count, n}), random(rng, z, count, n/2+1)},
 				} {
-					transform := fourier.Transform{Length: n, Inverse: rng.IntN(2) == 0, Scale: 1 / math.Sqrt(float64(n))}
+					scale := 1 / math.Sqrt(float64(n))
+					transform := fourier.Transform{Length: n, Inverse: rng.IntN(2) == 0, Scale: scale}
 					check(t, x, rng, transform, sides[0], sides[1], tolerance)
 				}
 			}

@@ -67,7 +67,7 @@ func fromReal[F float](x device.Executor, t Transform, dst rows[number[F]], src 
 	return inBlocks(x, src.count, n, func(lo, hi int) (err error) {
 		dst, src, spectra := dst.between(lo, hi), src.between(lo, hi), dst.between(lo, hi)
 		if h != nil {
-			err = p.forward(x, spectra, paired(src))
+			err = p.Forward(x, spectra, paired(src))
 		} else {
 			spectra, err = throughScratch(x, p, src.count, n, func(i int, row []number[F]) {
 				for j, sample := range src.row(i, n) {
@@ -149,5 +149,5 @@ func throughScratch[F float](x device.Executor, p plan[F], count, n int,
 	for i := range count {
 		fill(i, src.row(i, n))
 	}
-	return dst, p.forward(x, dst, src)
+	return dst, p.Forward(x, dst, src)
 }

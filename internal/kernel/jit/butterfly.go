@@ -121,10 +121,10 @@ func (v complexVectors) timesParts(x, re, im Value) Value {
 func (v complexVectors) transform(x []Value) []Value {
 	n := len(x)
 	p := kernel.LeastFactor(n)
-	switch {
-	case n == 2:
+	switch n {
+	case 2:
 		return []Value{v.do(kernel.Add, x[0], x[1]), v.do(kernel.Sub, x[0], x[1])}
-	case n == p:
+	case p:
 		return v.transformOdd(x)
 	}
 	parts := make([][]Value, p)

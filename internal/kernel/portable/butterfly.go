@@ -57,7 +57,8 @@ func (b *butterfly[C]) Run(f *kernel.Frame) error {
 func (b *butterfly[C]) transform(y, x []C) {
 	if len(x) == 4 {
 		evenSum, evenDifference, oddSum, oddDifference := x[0]+x[2], x[0]-x[2], x[1]+x[3], (x[1]-x[3])*b.roots[1]
-		y[0], y[1], y[2], y[3] = evenSum+oddSum, evenDifference+oddDifference, evenSum-oddSum, evenDifference-oddDifference
+		y[0], y[2] = evenSum+oddSum, evenSum-oddSum
+		y[1], y[3] = evenDifference+oddDifference, evenDifference-oddDifference
 		return
 	}
 	for j := range y {
