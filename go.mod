@@ -3,6 +3,7 @@ module github.com/weft/weft
 go 1.26.0
 
 require (
+	github.com/dlclark/regexp2/v2 v2.13.3
 	github.com/ebitengine/purego v0.11.3
 	github.com/rogpeppe/go-internal v1.16.0
 	github.com/schollz/progressbar/v3 v3.19.1
