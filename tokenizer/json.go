@@ -163,7 +163,7 @@ func (v value) score() (float64, bool) {
 // object is a JSON object of the file. Reading goes on after an error, with zero values, and the first one is kept.
 type object struct {
 	path   string
-	fields map[string]value // Those that are null are left out.
+	fields map[string]value // Those that are null are nil.
 	err    *error
 }
 
@@ -203,9 +203,10 @@ func (o object) child(path string, v value) object {
 		return c
 	}
 	for name, field := range v.members() {
-		if !field.is('n') {
-			c.fields[name] = field
+		if field.is('n') {
+			field = nil
 		}
+		c.fields[name] = field
 	}
 	return c
 }
