@@ -46,7 +46,7 @@ func newBench(s *shared) *cobra.Command {
 		Long:    "Time an ONNX model.\n\n" + inputHelp,
 		Example: `  weft bench run model.onnx 'x=ones([1, 3, 224, 224])' --threads 1 --json`,
 	}, 1, -1, func(ctx context.Context, args []string) error {
-		return b.measure(ctx, func() (*job, error) { return modelJob(args) })
+		return b.measure(ctx, func() (*job, error) { return b.modelJob(ctx, args) })
 	})
 	cmd := group(&cobra.Command{
 		Use:   "bench eval|run",

@@ -14,7 +14,7 @@ import (
 func hostSteps(ctx context.Context, s *shared, args []string) []string {
 	var steps []weft.Timing
 	j := &job{in: weft.Values{}}
-	g, err := inspectedGraph(args)
+	g, err := s.inspectedGraph(ctx, args)
 	if err == nil {
 		for _, port := range g.Inputs() {
 			dims := port.Type.Shape()
@@ -40,9 +40,9 @@ func hostSteps(ctx context.Context, s *shared, args []string) []string {
 	return names
 }
 
-func inspectedGraph(args []string) (*weft.Graph, error) {
-	if isModel(args) {
-		path, err := modelFile(args[0])
+func (s *shared) inspectedGraph(ctx context.Context, args []string) (*weft.Graph, error) {
+	if isModel(ctx, args) {
+		path, err := s.modelFile(ctx, args[0])
 		if err != nil {
 			return nil, err
 		}

@@ -68,7 +68,7 @@ func (e *export) run(ctx context.Context, args []string) error {
 	case e.to == "onnx" && e.name+e.schema != "":
 		return errors.New("--name and --schema apply only to --to vespa")
 	}
-	g, err := e.load(args)
+	g, err := e.load(ctx, args)
 	if err != nil {
 		return err
 	}
@@ -91,10 +91,10 @@ func (e *export) run(ctx context.Context, args []string) error {
 
 func hasOpenSize(p weft.Port) bool { return slices.Contains(p.Type.Shape(), -1) }
 
-func (e *export) load(args []string) (g *weft.Graph, err error) {
+func (e *export) load(ctx context.Context, args []string) (g *weft.Graph, err error) {
 	var like weft.Values
-	if isModel(args) {
-		g, like, err = loadModel(args[0], args[1:])
+	if isModel(ctx, args) {
+		g, like, err = e.loadModel(ctx, args[0], args[1:])
 	} else {
 		g, err = expressionGraph(args)
 	}

@@ -26,7 +26,9 @@ GPU for --device, it also lists the steps that would run on the CPU.
 With -o FILE.svg it draws the graph, and with -o FILE.dot it writes it for Graphviz.
 
 For a FILE of data, or - for standard input, it shows each tensor or column: its
-type, its shape, how much of it is missing, and the min, mean and max of the rest.`,
+type, its shape, how much of it is missing, and the min, mean and max of the rest.
+
+` + modelHelp,
 		Example: `  weft inspect model.onnx
   weft inspect model.onnx -o graph.svg
   weft inspect sales.csv
@@ -42,7 +44,7 @@ type, its shape, how much of it is missing, and the min, mean and max of the res
 			}
 			return s.writeReport(r)
 		}
-		o, err := readOutline(args)
+		o, err := s.readOutline(ctx, args)
 		if err != nil {
 			return err
 		}
@@ -57,12 +59,16 @@ type, its shape, how much of it is missing, and the min, mean and max of the res
 	})
 }
 
-func readOutline(args []string) (*outline, error) {
-	if isModel(args) {
+func (s *shared) readOutline(ctx context.Context, args []string) (*outline, error) {
+	if isModel(ctx, args) {
 		if len(args) > 1 {
 			return nil, fmt.Errorf("unexpected argument %q: a model states the types of its inputs", args[1])
 		}
-		return modelOutline(args[0])
+		path, err := s.modelFile(ctx, args[0])
+		if err != nil {
+			return nil, err
+		}
+		return modelOutline(path)
 	}
 	g, err := expressionGraph(args)
 	if err != nil {

@@ -1,51 +1,83 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
+	"sync"
+	"time"
 
-	"github.com/weft/weft/internal/format"
-	"github.com/weft/weft/internal/onnx/cases"
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/weft/weft/hub"
+	"github.com/weft/weft/internal/base/memory"
 )
+
+const modelHelp = `A MODEL is an .onnx file, a folder in Hugging Face's layout, or hf:ORG/NAME[@REVISION],
+which is downloaded into Hugging Face's cache. --variant q4 picks onnx/model_q4.onnx.`
 
 // isModel tells MODEL from EXPR, as the first of a command's arguments. A folder
 // without a model may just share its name with an input, or with a quotient of two.
-func isModel(args []string) bool {
+func isModel(ctx context.Context, args []string) bool {
 	path := args[0]
-	if isFolder(path) {
-		return len(modelsIn(path)) > 0 || len(args) == 1 && filepath.Base(path) != path
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		_, err := findModel(ctx, path)
+		return !errors.Is(err, fs.ErrNotExist) || len(args) == 1 && filepath.Base(path) != path
 	}
-	return exists(path) || strings.HasSuffix(strings.ToLower(path), ".onnx")
+	return exists(path) || strings.HasPrefix(path, "hf:") || strings.HasSuffix(strings.ToLower(path), ".onnx")
 }
 
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-// modelsIn lists the models of a folder, and then those in its folder onnx, as Hugging Face has them.
-func modelsIn(folder string) []string {
-	own, _ := fs.Glob(os.DirFS(folder), "*.onnx") // Only a malformed pattern is an error.
-	inner, _ := fs.Glob(os.DirFS(folder), "onnx/*.onnx")
-	return append(own, inner...)
-}
-
-// modelFile returns the file that MODEL stands for. In a folder, that is model.onnx or else the only model.
-func modelFile(path string) (string, error) {
-	if !isFolder(path) {
-		return path, nil
+func findModel(ctx context.Context, model string, opts ...hub.Option) (string, error) {
+	folder, err := hub.Open(ctx, model, opts...)
+	if err != nil {
+		return "", err
 	}
-	models := modelsIn(path)
-	usual := slices.IndexFunc(models, func(name string) bool { return filepath.Base(name) == cases.ModelFile })
+	return folder.Model(ctx)
+}
+
+// modelFile returns the file that MODEL stands for. It looks only once, however often a command loads the model.
+func (s *shared) modelFile(ctx context.Context, model string) (path string, err error) {
+	if s.modelPath == "" {
+		s.modelPath, err = findModel(ctx, model, s.hubOptions()...)
+	}
+	return s.modelPath, err
+}
+
+// hubOptions are for opening a MODEL.
+func (s *shared) hubOptions() []hub.Option {
+	d := &downloads{bars: map[string]*progressbar.ProgressBar{}}
+	return []hub.Option{hub.Variant(s.variant), hub.Progress(d.show)}
+}
+
+// downloads shows progress on standard error: a bar on a terminal, and elsewhere one line for each file.
+type downloads struct {
+	mu   sync.Mutex
+	bars map[string]*progressbar.ProgressBar // A file has nil where there is no terminal.
+}
+
+func (d *downloads) show(file string, done, total int64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	bar, begun := d.bars[file]
 	switch {
-	case len(models) == 0:
-		return "", fmt.Errorf("the folder %s holds no .onnx file", path)
-	case usual < 0 && len(models) > 1:
-		return "", fmt.Errorf("the folder %s holds several models; name one of %s", path, format.List(models))
+	case begun:
+	case term.IsTerminal(int(os.Stderr.Fd())) && total > 0:
+		bar = progressbar.NewOptions64(total,
+			progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(printable(file)),
+			progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionSetWidth(20),
+			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+	case total < 0:
+		fmt.Fprintf(os.Stderr, "downloading %s\n", printable(file))
+	default:
+		fmt.Fprintf(os.Stderr, "downloading %s (%s)\n", printable(file), memory.Format(total))
 	}
-	return filepath.Join(path, models[max(usual, 0)]), nil
+	d.bars[file] = bar
+	if bar != nil {
+		_ = bar.Set64(done) // The download does not depend on the bar.
+	}
 }

@@ -93,10 +93,6 @@ func (o *outline) showValue(key string, read func() (array.Array, error)) {
 
 // modelOutline describes a model as its file has it, even if it does not load.
 func modelOutline(path string) (*outline, error) {
-	path, err := modelFile(path)
-	if err != nil {
-		return nil, err
-	}
 	model, unsupported, err := decodeModel(path)
 	if err != nil {
 		return nil, err

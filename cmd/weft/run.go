@@ -25,7 +25,7 @@ Literals, CSV and plain JSON take the type of the model's input. A float64 file 
 narrowed to a smaller float, with a note; a file of any other type must match.
 "weft inspect MODEL" lists the inputs.
 
-` + inputHelp + "\n\n" + sequenceHelp,
+` + modelHelp + "\n\n" + inputHelp + "\n\n" + sequenceHelp,
 		Example: `  weft run model.onnx features.csv
   weft run model.onnx input_ids=[[101,2023,102]] attention_mask=[[1,1,1]] --json
   weft run model.onnx inputs.npz -o outputs.npz --profile`,
@@ -33,7 +33,7 @@ narrowed to a smaller float, with a note; a file of any other type must match.
 		if _, err := s.tensorOutput(); err != nil {
 			return err
 		}
-		j, err := modelJob(args)
+		j, err := s.modelJob(ctx, args)
 		if err != nil {
 			return err
 		}
@@ -57,8 +57,8 @@ narrowed to a smaller float, with a note; a file of any other type must match.
 }
 
 // modelJob reads "MODEL INPUT...".
-func modelJob(args []string) (*job, error) {
-	g, in, err := loadModel(args[0], args[1:])
+func (s *shared) modelJob(ctx context.Context, args []string) (*job, error) {
+	g, in, err := s.loadModel(ctx, args[0], args[1:])
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +71,8 @@ func modelJob(args []string) (*job, error) {
 
 // loadModel returns a model and its inputs. An input that has an initializer is a
 // constant, which is faster, unless the arguments give it.
-func loadModel(path string, args []string) (*weft.Graph, weft.Values, error) {
-	path, err := modelFile(path)
+func (s *shared) loadModel(ctx context.Context, model string, args []string) (*weft.Graph, weft.Values, error) {
+	path, err := s.modelFile(ctx, model)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -22,8 +22,10 @@ type shared struct {
 	threads      int
 	memoryLimit  byteSize
 	noWinograd   bool
+	variant      string
 
-	device *weft.Device // Open by the time that a command runs.
+	device    *weft.Device // Open by the time that a command runs.
+	modelPath string       // The file of MODEL, once it has been found.
 }
 
 func (s *shared) addFlags(root *cobra.Command) {
@@ -40,6 +42,7 @@ func (s *shared) addFlags(root *cobra.Command) {
 		"refuse work that needs more than `SIZE`, such as 2GiB (default: all memory)")
 	flags.BoolVar(&s.noWinograd, "no-winograd", false,
 		"keep an outlier in a convolution's input from outputs beyond its window")
+	flags.StringVar(&s.variant, "variant", "", "use the model's file of this `NAME`: q4 is onnx/model_q4.onnx")
 	root.PersistentPreRunE = func(*cobra.Command, []string) error { return s.start() }
 }
 
