@@ -1,8 +1,8 @@
 // Package tensorio reads and writes tensors in the files that other tools use:
 // NumPy's .npy and .npz, safetensors, CSV and TSV, JSON and ONNX tensors. It
-// also reads sharded safetensors, and PNG and JPEG images: see [Upright],
-// [FullDepth] and [PaletteIndices]. [FromImage] and [ToImage] convert images
-// that are in memory.
+// also reads sharded safetensors, and PNG, JPEG and WebP images: see
+// [Upright], [FullDepth] and [PaletteIndices]. [FromImage] and [ToImage] convert
+// images that are in memory.
 //
 //	x, err := tensorio.LoadTensor("prices.csv", tensorio.Select("close"))
 //	table, err := tensorio.Load("prices.csv", tensorio.Columns())

@@ -34,6 +34,7 @@ const (
 	TensorProto Format = "pb"          // One ONNX tensor, which may have a name.
 	PNG         Format = "png"         // uint8 [height, width, channels]; read only.
 	JPEG        Format = "jpeg"        // The same.
+	WebP        Format = "webp"        // The same. Each of these three reads the others too.
 )
 
 // FormatOf returns the format that a path's extension stands for, in any case.
@@ -64,6 +65,7 @@ var codecs = map[Format]codec{
 	TensorProto: {tensorproto.Read, tensorproto.Write},
 	PNG:         {picture.Read, nil},
 	JPEG:        {picture.Read, nil},
+	WebP:        {picture.Read, nil},
 }
 
 func (f Format) codec() (codec, error) {

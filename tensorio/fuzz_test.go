@@ -63,7 +63,15 @@ func FuzzImage(f *testing.F) {
 	f.Add(withEXIF(progressiveJPEG(true), exif(binary.BigEndian, 6)))
 	f.Add(withEXIF(progressiveJPEG(false), exif(binary.LittleEndian, 5)))
 	f.Add(withEXIF(pngFile(image.NewGray16(twoPixels)), exif(binary.LittleEndian, 8)))
+	for name, file := range pillowFiles() {
+		if strings.HasSuffix(name, ".webp") {
+			f.Add(file)
+		}
+	}
 	f.Fuzz(func(t *testing.T, file string) {
+		if c, _, err := image.DecodeConfig(strings.NewReader(file)); err == nil && c.Width*c.Height > 1<<20 {
+			t.Skip("a few bytes of WebP can hold this many pixels, which take long")
+		}
 		values, err := tensorio.Read(strings.NewReader(file), tensorio.PNG, tensorio.Upright(), tensorio.FullDepth())
 		if err == nil && values[tensorio.Unnamed].Rank() != 3 {
 			t.Errorf("got %v", values)

@@ -10,6 +10,7 @@ import (
 	"image/draw"
 	"image/jpeg"
 	"image/png"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -205,7 +206,52 @@ func TestAJPEGThatGoCannotDecodeIsNotCalledDamaged(t *testing.T) {
 		checkRefusal(t, tensorio.JPEG, file[:len(file)-3], weft.ErrFormat, "truncated")
 	}
 	checkRefusal(t, tensorio.JPEG, progressiveJPEG(true), weft.ErrUnsupported, "jpegtran")
-	checkRefusal(t, tensorio.JPEG, "RIFF....WEBP", weft.ErrFormat, "not a PNG or JPEG")
+	checkRefusal(t, tensorio.JPEG, "RIFF....WAVEfmt ", weft.ErrFormat, "not a PNG, JPEG or WebP")
+}
+
+func TestEveryYCbCrColorIsGos(t *testing.T) {
+	img := image.NewYCbCr(image.Rect(0, 0, 256, 256), image.YCbCrSubsampleRatio444)
+	for cb := range 256 {
+		for i := range img.Y {
+			img.Y[i], img.Cb[i], img.Cr[i] = uint8(i), uint8(cb), uint8(i>>8)
+		}
+		got := must(weft.View[uint8](tensorio.FromImage(img)))
+		for i := range img.Y {
+			c := color.YCbCr{Y: img.Y[i], Cb: img.Cb[i], Cr: img.Cr[i]}
+			if r, g, b, _ := c.RGBA(); [3]uint8(got[3*i:]) != [3]uint8{uint8(r >> 8), uint8(g >> 8), uint8(b >> 8)} {
+				t.Fatalf("%v became %v", c, got[3*i:][:3])
+			}
+		}
+	}
+}
+
+func TestSubsampledChromaIsRepeatedAsGoDoes(t *testing.T) {
+	random := rand.NewChaCha8([32]byte{})
+	for ratio := range image.YCbCrSubsampleRatio410 + 1 {
+		img := image.NewYCbCr(image.Rect(0, 0, 11, 131), ratio)
+		for _, plane := range [][]uint8{img.Y, img.Cb, img.Cr} {
+			must(random.Read(plane))
+		}
+		for _, part := range []image.Image{img, img.SubImage(image.Rect(1, 1, 8, 4))} {
+			wefttest.Equal(t, tensorio.FromImage(part), tensorio.FromImage(tinted{part}))
+		}
+	}
+}
+
+func TestAnImageOfManyStripsIsTurnedWhole(t *testing.T) {
+	img := must(tensorio.ToImage(weft.RandomIntegers(1, 0, 256, 261, 387, 3).Cast(weft.Uint8)))
+	var b strings.Builder
+	for _, file := range []string{must(&b, jpeg.Encode(&b, img, nil)).String(), pngFile(img)} {
+		decoded, _, err := image.Decode(strings.NewReader(file))
+		x := tensorio.FromImage(tinted{must(decoded, err)})
+		turned := x.SwapAxes(0, 1)
+		for i, want := range []*weft.Tensor{
+			x, x.Flip(1), x.Flip(0, 1), x.Flip(0), turned, turned.Flip(1), turned.Flip(0, 1), turned.Flip(0),
+		} {
+			tagged := strings.NewReader(withEXIF(file, exif(binary.BigEndian, uint16(i+1))))
+			wefttest.Equal(t, must(tensorio.Read(tagged, tensorio.JPEG, tensorio.Upright())), alone(want))
+		}
+	}
 }
 
 // tinted is an image with no methods beyond the interface's.

@@ -22,7 +22,7 @@ import (
 
 var allFormats = []tensorio.Format{
 	tensorio.NPY, tensorio.NPZ, tensorio.Safetensors, tensorio.CSV, tensorio.TSV,
-	tensorio.JSON, tensorio.TensorProto, tensorio.PNG, tensorio.JPEG,
+	tensorio.JSON, tensorio.TensorProto, tensorio.PNG, tensorio.JPEG, tensorio.WebP,
 }
 
 func must[T any](v T, err error) T {

@@ -19,7 +19,7 @@ import (
 
 const inputHelp = `An INPUT is one of:
   name=[1,2,3]    a literal, in JSON or as an expression: 'x=ones([2, 3])'
-  name=FILE       a .npy, .csv, .tsv, .json, .pb, .png or .jpg file
+  name=FILE       a .npy, .csv, .tsv, .json, .pb, .png, .jpg or .webp file
   name=FILE:key   one tensor of a .npz, .safetensors or .json file, or a CSV column
   name=IMAGE:how  an image read as upright (by EXIF), 16bit or indices (of its palette)
   FILE            a file that names its tensors, or the tensor for the only input
@@ -116,7 +116,7 @@ var imageOptions = map[string]tensorio.ReadOption{
 
 // keyOptions returns what the key of FILE:key asks for: a tensor, or ways to read an image.
 func keyOptions(f tensorio.Format, key string) (opts []tensorio.ReadOption, err error) {
-	if key == "" || f != tensorio.PNG && f != tensorio.JPEG {
+	if key == "" || f != tensorio.PNG && f != tensorio.JPEG && f != tensorio.WebP {
 		return []tensorio.ReadOption{tensorio.Select(key)}, nil
 	}
 	for word := range strings.SplitSeq(key, ",") {

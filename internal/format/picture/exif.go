@@ -7,8 +7,8 @@ import (
 	"io"
 )
 
-// orientation leads from a pixel of the upright image to the stored one: the axes are
-// mirrored, and then exchanged.
+// orientation leads from a stored pixel to its place in the upright image: the axes are
+// exchanged, and then mirrored.
 type orientation struct{ mirrorX, mirrorY, exchange bool }
 
 // orientations has the meaning of EXIF's values. Any other leaves an image as it is stored.
@@ -30,18 +30,20 @@ func (o orientation) size(stored image.Point) image.Point {
 	return stored
 }
 
-// source returns where a pixel of the upright image, which has this size, is stored.
-func (o orientation) source(p, size image.Point) image.Point {
+// place returns the position of the first stored pixel among those of the upright image, which has
+// this size, and how far a step along each stored axis moves from there.
+func (o orientation) place(size image.Point) (origin int, step image.Point) {
+	step = image.Pt(1, size.X)
 	if o.mirrorX {
-		p.X = size.X - 1 - p.X
+		origin, step.X = size.X-1, -1
 	}
 	if o.mirrorY {
-		p.Y = size.Y - 1 - p.Y
+		origin, step.Y = origin+(size.Y-1)*size.X, -size.X
 	}
 	if o.exchange {
-		p.X, p.Y = p.Y, p.X
+		step.X, step.Y = step.Y, step.X
 	}
-	return p
+	return origin, step
 }
 
 const (
@@ -60,7 +62,11 @@ func orientationOf(r *io.SectionReader) orientation {
 			break
 		}
 	}
-	return orientations[orientationTag(pngEXIF(r))]
+	tiff := pngEXIF(r)
+	if tiff == nil {
+		tiff = webpChunk(r, "EXIF", maxEXIF)
+	}
+	return orientations[orientationTag(bytes.TrimPrefix(tiff, []byte(exifPrefix)))]
 }
 
 // pngEXIF returns the eXIf chunk of a PNG, or nil.
@@ -77,7 +83,7 @@ func pngEXIF(r *io.SectionReader) []byte {
 		length := int64(binary.BigEndian.Uint32(header))
 		if string(header[4:]) == "eXIf" {
 			data, _ := io.ReadAll(io.LimitReader(file, min(length, maxEXIF))) // What is cut short has no tag.
-			return bytes.TrimPrefix(data, []byte(exifPrefix))
+			return data
 		}
 		if _, err := io.CopyN(io.Discard, file, length+checksum); err != nil {
 			return nil

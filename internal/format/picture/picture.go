@@ -1,4 +1,4 @@
-// Package picture reads PNG and JPEG images as [height, width, channels], and converts
+// Package picture reads PNG, JPEG and WebP images as [height, width, channels], and converts
 // between such arrays and Go's images.
 package picture
 
@@ -11,9 +11,12 @@ import (
 	_ "image/png"
 	"io"
 
+	_ "golang.org/x/image/webp"
+
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/memory"
+	"github.com/weft/weft/internal/device/cpu"
 	"github.com/weft/weft/internal/format"
 )
 
@@ -24,7 +27,7 @@ const (
 	bytesPerPixel = 20
 )
 
-// Read reads an image in either format.
+// Read reads an image in any of the formats, which it tells by the content.
 func Read(r *io.SectionReader, req format.Request) ([]format.Tensor, error) {
 	return req.Collect([]string{""}, func(int) (array.Array, error) {
 		img, err := decode(r)
@@ -35,7 +38,7 @@ func Read(r *io.SectionReader, req format.Request) ([]format.Tensor, error) {
 		if req.Upright {
 			turn = orientationOf(r)
 		}
-		return samplesOf(img, turn, req)
+		return samplesOf(img, turn, req, cpu.Default())
 	})
 }
 
@@ -45,12 +48,12 @@ func fromStart(r *io.SectionReader) *bufio.Reader {
 }
 
 func decode(r *io.SectionReader) (image.Image, error) {
-	config, _, err := image.DecodeConfig(fromStart(r))
+	config, kind, err := image.DecodeConfig(fromStart(r))
 	if err != nil {
 		return nil, explain(r, err)
 	}
 	switch pixels := int64(config.Width) * int64(config.Height); {
-	case pixels/maxPixelsPerByte > r.Size():
+	case kind != "webp" && pixels/maxPixelsPerByte > r.Size(): // A WebP of one color takes no bits for a pixel.
 		return nil, fault.New(fault.Format,
 			"the file is truncated: %d bytes cannot hold %d by %d pixels", r.Size(), config.Width, config.Height)
 	case !memory.Fits(pixels*bytesPerPixel, memory.Available()):
@@ -61,13 +64,17 @@ func decode(r *io.SectionReader) (image.Image, error) {
 	if err != nil {
 		return nil, explain(r, err)
 	}
+	if kind == "webp" {
+		return fromWebP(r, img), nil
+	}
 	return img, nil
 }
 
 // explain returns the cause of a decoder's error.
 func explain(r *io.SectionReader, err error) error {
 	if errors.Is(err, image.ErrFormat) {
-		return fault.New(fault.Format, "not a PNG or JPEG image: %w", err)
+		return fault.New(fault.Format, "not a PNG, JPEG or WebP image: %w", err)
 	}
-	return cmp.Or(unsupportedJPEG(r, err), fault.New(fault.Format, "the image is damaged or truncated: %w", err))
+	return cmp.Or(unsupportedJPEG(r, err), unsupportedWebP(r),
+		fault.New(fault.Format, "the image is damaged or truncated: %w", err))
 }

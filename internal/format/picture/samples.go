@@ -9,6 +9,8 @@ import (
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/base/shape"
+	"github.com/weft/weft/internal/device"
+	"github.com/weft/weft/internal/device/cpu"
 	"github.com/weft/weft/internal/format"
 	"github.com/weft/weft/internal/graph"
 )
@@ -21,20 +23,22 @@ func FromImage(img image.Image, req format.Request) (array.Array, error) {
 	if err := graph.Admit(dtype.Uint8, []int{img.Bounds().Dy(), img.Bounds().Dx()}); err != nil {
 		return array.Array{}, err
 	}
-	return samplesOf(img, orientation{}, req)
+	// The caller's image may not be safe for concurrent use.
+	return samplesOf(img, orientation{}, req, cpu.Default().Serial())
 }
 
-func samplesOf(img image.Image, turn orientation, req format.Request) (array.Array, error) {
+func samplesOf(img image.Image, turn orientation, req format.Request, host device.Host) (array.Array, error) {
 	if req.PaletteIndices {
 		var err error
 		if img, err = indices(img); err != nil {
 			return array.Array{}, err
 		}
 	}
+	n := channels(img)
 	if req.FullDepth && isDeep(img.ColorModel()) {
-		return samples[uint16](img, turn, dtype.Uint16)
+		return samples(img.Bounds(), n, anyPainter[uint16](img, n, 16), turn, host)
 	}
-	return samples[uint8](img, turn, dtype.Uint8)
+	return samples(img.Bounds(), n, bytePainter(img, n), turn, host)
 }
 
 // indices returns a gray image whose levels are the positions in img's palette.
@@ -46,35 +50,6 @@ func indices(img image.Image) (image.Image, error) {
 		return nil, fault.New(fault.Argument, "the image has %d channels and no palette, so it has no indices", n)
 	}
 	return img, nil
-}
-
-// samples returns the high bits of each sample, as many as T has.
-func samples[T uint8 | uint16](img image.Image, turn orientation, t dtype.Type) (array.Array, error) {
-	bounds, n := img.Bounds(), channels(img)
-	size := turn.size(bounds.Size())
-	a, err := format.Alloc(t, []int{size.Y, size.X, n})
-	if err != nil {
-		return a, err
-	}
-	at := func(x, y int) [4]uint16 { return straight(img.At(x, y)) }
-	if direct, ok := img.(image.RGBA64Image); ok && n < 4 { // It allocates no color, and there is no alpha to undo.
-		at = func(x, y int) [4]uint16 {
-			c := direct.RGBA64At(x, y)
-			return [4]uint16{c.R, c.G, c.B}
-		}
-	}
-	data, dropped := array.Elements[T](a), 16-t.Bits()
-	for y := range size.Y {
-		for x := range size.X {
-			from := turn.source(image.Pt(x, y), size).Add(bounds.Min)
-			rgba := at(from.X, from.Y)
-			for i, sample := range rgba[:n] {
-				data[i] = T(sample >> dropped)
-			}
-			data = data[n:]
-		}
-	}
-	return a, nil
 }
 
 func isDeep(model color.Model) bool {
