@@ -1,6 +1,7 @@
 package photo
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -23,7 +24,7 @@ type settings struct {
 	DoResize      bool            `json:"do_resize"`
 	Size          json.RawMessage `json:"size"`
 	Square        bool            `json:"default_to_square"`
-	Resample      *int            `json:"resample"`
+	Resample      int             `json:"resample"`
 	CropFraction  *float64        `json:"crop_pct"`
 	DoCenterCrop  bool            `json:"do_center_crop"`
 	CropSize      json.RawMessage `json:"crop_size"`
@@ -57,6 +58,7 @@ func (p *perColor) UnmarshalJSON(data []byte) error {
 // Parse reads a preprocessor_config.json, or a config.json that has timm's pretrained_cfg.
 // A processor or a setting that is not implemented is an error that matches [weft.ErrUnsupported].
 func Parse(config []byte) (*Recipe, error) {
+	config = bytes.TrimPrefix(config, []byte("\ufeff"))
 	var file fields
 	if err := decode(config, &file); err != nil {
 		return nil, err
@@ -123,8 +125,10 @@ func (p processor) settings(file fields, fast bool) (s settings, err error) {
 	}
 	for _, key := range slices.Sorted(maps.Keys(file)) {
 		value := string(file[key])
+		// Null leaves the default, except that it turns a step off in the processors that are not Fast.
+		step := strings.HasPrefix(key, "do_") || key == "include_top" || key == p.optional
 		switch _, takes := known[key]; {
-		case value == "null" && (fast || slices.Contains(defaultIfNull, key) && key != p.optional):
+		case value == "null" && (fast || !step):
 		case takes:
 			known[key] = file[key]
 		case !harmless(key, value):
@@ -151,7 +155,7 @@ func harmless(key, value string) bool {
 	case "crop_size", "default_to_square": // These do nothing by themselves.
 		return true
 	case "data_format":
-		return value == `"channels_first"` || value == "null"
+		return value == `"channels_first"`
 	case "do_flip_channels": // The first MobileViT files have this, and transformers flips whatever it is.
 		return value == "true"
 	default:
@@ -160,12 +164,10 @@ func harmless(key, value string) bool {
 }
 
 func (s settings) recipe(rule sizing) (r *Recipe, err error) {
-	const bilinear = 2
-	number := *cmp.Or(s.Resample, new(bilinear))
-	if number < 0 || number >= len(filters) {
-		return nil, fmt.Errorf("%w: resample %d", weft.ErrUnsupported, number)
+	if s.Resample < 0 || s.Resample >= len(filters) {
+		return nil, fmt.Errorf("%w: resample %d", weft.ErrUnsupported, s.Resample)
 	}
-	r = &Recipe{filter: filters[number], reversed: s.DoFlip}
+	r = &Recipe{filter: filters[s.Resample], reversed: s.DoFlip}
 	if s.DoResize {
 		if r.size, r.shortest, err = parseSize("size", s.Size, s.Square); err != nil {
 			return nil, err

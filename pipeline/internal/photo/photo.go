@@ -47,7 +47,7 @@ func (r *Recipe) Prepare(ctx context.Context, image *weft.Tensor) (*weft.Tensor,
 	var axes [2]axis
 	var canvas, margin extent
 	for i, length := range resized {
-		axes[i] = axis{from: size[i], to: length, count: int(length)}
+		axes[i] = axis{from: size[i], to: length, count: int(min(length, math.MaxInt))}
 		canvas[i] = axes[i].count
 		if r.crop[i] > 0 {
 			first := r.cropStart(length - int64(r.crop[i]))
@@ -55,10 +55,18 @@ func (r *Recipe) Prepare(ctx context.Context, image *weft.Tensor) (*weft.Tensor,
 			canvas[i], margin[i] = r.crop[i], int(max(-first, 0))
 		}
 	}
+	result := weft.Zeros(weft.Float32, colors, canvas[0], canvas[1])
+	planes, err := weft.View[float32](result)
+	if err != nil {
+		return nil, err
+	}
 	if image, err = resize(ctx, image, axes, r.filter); err != nil {
 		return nil, err
 	}
-	return r.scale(ctx, image, canvas, margin)
+	if err := r.scale(ctx, planes, image, canvas, margin); err != nil {
+		return nil, err
+	}
+	return result, nil
 }
 
 // asRGB returns a view of an image with three channels.
@@ -74,7 +82,7 @@ func asRGB(image *weft.Tensor) (*weft.Tensor, error) {
 	}
 	dims := image.Shape()
 	if len(dims) != 3 || dims[2] > colors+1 || image.Size() == 0 {
-		return nil, fmt.Errorf("%w: an image is [height width channels], with a pixel or more and 1 to 4 channels, not %v",
+		return nil, fmt.Errorf("%w: an image is [height width channels], not empty and with 1 to 4 channels, not %v",
 			weft.ErrArgument, dims)
 	}
 	kept := colors
@@ -110,17 +118,12 @@ func (r *Recipe) cropStart(excess int64) int64 {
 	}
 }
 
-// scale returns the planes of a black canvas with the image at margin from its top left corner.
-func (r *Recipe) scale(ctx context.Context, image *weft.Tensor, canvas, margin extent) (*weft.Tensor, error) {
+// scale fills the planes of a black canvas that has the image at margin from its top left corner.
+func (r *Recipe) scale(ctx context.Context, planes []float32, image *weft.Tensor, canvas, margin extent) error {
 	size := extent(image.Shape())
 	pixels, err := weft.ToSlice[uint8](image)
 	if err != nil {
-		return nil, err
-	}
-	result := weft.Zeros(weft.Float32, colors, canvas[0], canvas[1])
-	planes, err := weft.View[float32](result)
-	if err != nil {
-		return nil, err
+		return err
 	}
 	for plane := range colors {
 		color := plane
@@ -130,7 +133,7 @@ func (r *Recipe) scale(ctx context.Context, image *weft.Tensor, canvas, margin e
 		values := &r.values[color]
 		for y := range canvas[0] {
 			if err := ctx.Err(); err != nil {
-				return nil, err
+				return err
 			}
 			row := planes[(plane*canvas[0]+y)*canvas[1]:][:canvas[1]]
 			for x := range row {
@@ -145,5 +148,5 @@ func (r *Recipe) scale(ctx context.Context, image *weft.Tensor, canvas, margin e
 			}
 		}
 	}
-	return result, nil
+	return nil
 }

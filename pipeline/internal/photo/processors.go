@@ -15,7 +15,7 @@ type processor struct {
 	defaults []string
 	square   bool // A size of one number is both sides, and not the shorter.
 	sizing   sizing
-	optional string // A setting of defaultIfNull that null turns off.
+	optional string // A number whose step is left out if it is null.
 }
 
 // sizing adjusts a recipe that has the size of the settings.
@@ -34,10 +34,6 @@ const (
 	openAI   = `"do_normalize": true, "image_mean": [0.48145466, 0.4578275, 0.40821073],
 		"image_std": [0.26862954, 0.26130258, 0.27577711]`
 )
-
-// defaultIfNull lists the settings that keep their default if they are null. Any other is then off,
-// except in a Fast processor.
-var defaultIfNull = []string{"size", "crop_size", "crop_pct", "image_mean", "image_std"}
 
 // processors are named without ImageProcessor or FeatureExtractor. Most models have none of their own:
 // Swin has ViT's, ResNet and RegNet have ConvNext's, and DINOv2 has Bit's.
