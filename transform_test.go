@@ -93,7 +93,10 @@ func TestVmapComposesWithTheOtherTransformations(t *testing.T) {
 			rule := func(in []tensor, _, g tensor) []tensor { return []tensor{g.Mul(in[0].Sum())} }
 			return weft.CustomGrad(x.Round(), rule, x)
 		},
-		"a custom op": func(x tensor) tensor { parts := sumAndOrder.Apply(x); return x.Take(parts[1], 0).Mul(parts[0]) },
+		"a custom op": func(x tensor) tensor {
+parts := sumAndOrder.Apply(x)
+return x.Take(parts[1], 0).Mul(parts[0])
+},
 	} {
 		t.Run(name, func(t *testing.T) { mapsAsALoop(t, fn, weft.RandomNormal(2, weft.Float64, 7, 3)) })
 	}

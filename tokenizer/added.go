@@ -100,6 +100,9 @@ func (t *Tokenizer) findAdded(spellings *trie, tokens map[int32]addedToken) step
 				continue
 			}
 			a := tokens[id]
+			if a.special && s.isText(span{p.spans[start].start, p.spans[end-1].end}) {
+				continue
+			}
 			if a.singleWord {
 				before, _ := utf8.DecodeLastRune(p.text[:start])
 				after, _ := utf8.DecodeRune(p.text[end:])
@@ -130,4 +133,10 @@ func (t *Tokenizer) findAdded(spellings *trie, tokens map[int32]addedToken) step
 		}
 		pass(passed, len(p.text))
 	}
+}
+
+// isText says whether a span of the text overlaps a range that was given to [AsText].
+func (e *encoder) isText(s span) bool {
+	i := sort.Search(len(e.asText), func(i int) bool { return e.asText[i][1] > int(s.start) })
+	return i < len(e.asText) && e.asText[i][0] < int(s.end)
 }

@@ -67,6 +67,7 @@ func (t *Tokenizer) encode(s settings, texts ...string) (Encoding, error) {
 		enough = cut.length
 	}
 	var tokens [2][]token
+	e.asText = s.asText
 	for i, text := range texts {
 		e.tokens = e.spare[i][:0]
 		if err := e.run(text, enough); err != nil {

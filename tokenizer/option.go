@@ -33,6 +33,18 @@ func Pad(length int) Option {
 // NoSpecial encodes without adding special tokens. Those that the text spells out are still recognised.
 func NoSpecial() Option { return func(s *settings) { s.noSpecial = true } }
 
+// AsText encodes as ordinary text each special token that overlaps one of these ranges of bytes. It keeps what a
+// user has typed from passing for a part of the prompt around it.
+func AsText(ranges ...[2]int) Option {
+	return func(s *settings) {
+		s.asText = slices.Concat(s.asText, ranges)
+		slices.SortFunc(s.asText, func(a, b [2]int) int { return cmp.Compare(a[0], b[0]) })
+		for i := 1; i < len(s.asText); i++ {
+			s.asText[i][1] = max(s.asText[i][1], s.asText[i-1][1])
+		}
+	}
+}
+
 // KeepSpecial decodes special tokens too.
 func KeepSpecial() Option { return func(s *settings) { s.keepSpecial = true } }
 
@@ -40,6 +52,7 @@ type settings struct {
 	truncation             truncation
 	padding                padding
 	noSpecial, keepSpecial bool
+	asText [][2]int // Both the starts and the ends rise.
 }
 
 func (t *Tokenizer) settings(opts []Option) settings {

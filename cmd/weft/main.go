@@ -1,5 +1,5 @@
-// Weft evaluates tensor expressions, and runs, checks, draws and exports ONNX
-// models. Run "weft --help" for its commands.
+// Weft evaluates tensor expressions, runs, checks, draws and exports ONNX models,
+// and gives texts and photos to them. Run "weft --help" for its commands.
 package main
 
 import (
@@ -49,7 +49,8 @@ func newRoot() *cobra.Command {
 		Short: "Evaluate tensor expressions and run ONNX models",
 		Example: `  weft eval 'a + b' a=[[1],[2]] b=[10,20,30]
   weft run model.onnx x=input.npy -o outputs.npz
-  weft inspect model.onnx -o graph.svg`,
+  weft inspect model.onnx -o graph.svg
+  weft embed hf:Xenova/all-MiniLM-L6-v2 'A cat sleeps.'`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -59,6 +60,7 @@ func newRoot() *cobra.Command {
 	s := new(shared)
 	s.addFlags(root)
 	root.AddCommand(newEval(s), newRun(s), newBench(s), newVerify(s), newInspect(s), newExport(s), newNamed(s),
+		newTokenize(s), newEmbed(s), newRerank(s), newClassify(s), newGenerate(s),
 		newOps(s), newDevices(s), newVersion(s))
 	return root
 }

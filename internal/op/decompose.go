@@ -43,7 +43,7 @@ func init() {
 	first := func(*call) (factor.Extent, error) { return factor.First, nil }
 	defineDecomposition(&QR, factor.QR, definition{
 		Name: "qr", Params: params(x, graph.String("mode").Or("reduced")), Fields: []string{"Q", "R"},
-		Doc: `The orthonormal Q and the upper triangular R of x. Q is square if mode is "complete", and "r" gives only R.`,
+		Doc: `The orthonormal Q and upper triangular R of x. Q is square if mode is "complete", and "r" gives only R.`,
 	}, func(c *call) (factor.Extent, error) {
 		i := slices.Index([]string{factor.First: "r", factor.Thin: "reduced", factor.Full: "complete"}, c.Text("mode"))
 		if i < 0 {
@@ -53,7 +53,8 @@ func init() {
 	})
 	defineDecomposition(&SVD, factor.SVD, definition{
 		Name: "svd", Params: params(x, graph.Bool("full_matrices").Or(true), graph.Bool("compute_uv").Or(true)),
-		Fields: []string{"U", "S", "Vh"}, Doc: "The singular value decomposition (U * S) @ Vh, with S in falling order.",
+		Fields: []string{"U", "S", "Vh"},
+Doc: "The singular value decomposition (U * S) @ Vh, with S in falling order.",
 	}, func(c *call) (factor.Extent, error) {
 		switch {
 		case !c.Bool("compute_uv"):
@@ -71,7 +72,7 @@ func init() {
 	eigen := []string{"eigenvalues", "eigenvectors"}
 	defineDecomposition(&Eigh, factor.Eigh, definition{
 		Name: "eigh", Params: params(x, triangle), Fields: eigen,
-		Doc: "The rising eigenvalues of a Hermitian matrix, of which it reads one triangle, and their vectors as columns.",
+		Doc: "The rising eigenvalues of a Hermitian matrix, from one triangle, and their vectors as columns.",
 	}, thin)
 	defineDecomposition(&EigValsH, factor.Eigh, definition{
 		Name: "eigvalsh", Doc: "The eigenvalues of eigh.", Params: params(x, triangle), Fields: eigen[:1],

@@ -18,7 +18,7 @@ func init() {
 	x, keep := graph.Tensor("x"), graph.Bool("keepdims").Or(false)
 	define(&MatrixNorm, definition{
 		Name: "matrix_norm", Params: params(x, keep, graph.Tensor("ord").Or("fro")), Types: anyNumber,
-		Doc:     `The norm of each matrix: "fro", "nuc", or that of order 1, 2 or inf. A negative order takes the least.`,
+		Doc:     `The norm of each matrix: "fro", "nuc", or of order 1, 2 or inf. A negative order takes the least.`,
 		Compose: func(c *call) *value { return matrixNorm(c, c.In[0], c.In[1], []int{-2, -1}, c.Bool("keepdims")) },
 	})
 	define(&Norm, definition{
@@ -66,7 +66,8 @@ func normOrder(order *value) (name string, p float64, err error) {
 		p = a.Float(a.Offset)
 	}
 	if name != "fro" && name != "nuc" && !slices.Contains([]float64{1, 2, math.Inf(1)}, math.Abs(p)) {
-		err = fault.New(fault.Argument, `the order of a matrix norm must be "fro", "nuc", or 1, 2 or inf with either sign`)
+		err = fault.New(fault.Argument,
+`the order of a matrix norm must be "fro", "nuc", or 1, 2 or inf with either sign`)
 	}
 	return name, p, err
 }
@@ -123,7 +124,8 @@ func conditionNumber(c *call, result graph.Type) *value {
 		inverse := solved(c, a, identityLike(a), factor.System{Lenient: true})
 		regular := All.Of(IsFinite.Of(inverse), []int{-2, -1}, true)
 		norm := func(a *value) *value { return within(c, &MatrixNorm, a, true, order) }
-		y = Squeeze.Of(Where.Of(regular, Mul.Of(norm(a), norm(Where.Of(regular, inverse, 0))), math.NaN()), []int{-2, -1})
+		y = Squeeze.Of(Where.Of(regular, Mul.Of(norm(a), norm(Where.Of(regular, inverse, 0))), math.NaN()),
+[]int{-2, -1})
 	}
 	singular := And.Of(IsNaN.Of(y), Not.Of(Any.Of(IsNaN.Of(a), []int{-2, -1})))
 	return As(Where.Of(singular, math.Inf(1), y), result.DType)

@@ -213,7 +213,8 @@ func TestLossesOfLogitsHaveRightGradientsOverTheWholeRange(t *testing.T) {
 
 // multiplying are the composites that multiply inputs with each other on the way to their
 // result, so that they are swept only where such a product and its gradient fit float32.
-var multiplying = strings.Fields(`attention batch_norm einsum group_norm layer_norm norm_pool rms_norm solve_triangular`)
+var multiplying = strings.Fields(`attention batch_norm einsum group_norm layer_norm norm_pool rms_norm
+	solve_triangular`)
 
 // scaled returns the floats among the values times 2**exponent, rounded to the format, in type t.
 func (f format) scaled(values []*value, exponent int, t dtype.Type) []*value {

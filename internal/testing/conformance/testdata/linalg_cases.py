@@ -39,7 +39,8 @@ def linear_algebra() -> Iterable[Case]:
     z = "(squares + 1j * turning)"
     yield from in_parts(f"""
         np.linalg.eigvals(turning); np.sort(np.linalg.eigvals({z})); np.linalg.solve({z}, b); np.linalg.det({z})
-        np.linalg.slogdet({z})[0]; np.linalg.cholesky({z} @ {z}.conj().mT); np.linalg.qr({z})[1]; np.linalg.pinv({z}[0, :2])
+        np.linalg.slogdet({z})[0]; np.linalg.cholesky({z} @ {z}.conj().mT); np.linalg.qr({z})[1]
+        np.linalg.pinv({z}[0, :2])
         """)
     yield from refused(
         "np.linalg.inv(a); np.linalg.inv(flat @ flat.T); np.linalg.cholesky(-squares); np.linalg.norm(a, 3)"

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/format"
+	"github.com/weft/weft/pipeline"
+	"github.com/weft/weft/tensorio"
+)
+
+const modelHelp = `MODEL is a folder in Hugging Face's layout, an .onnx file in one, or hf:ORG/NAME[@REVISION].`
+
+// textFlags are those of a command that gives texts to a model.
+type textFlags struct {
+	input     string
+	maxLength int
+}
+
+func (t *textFlags) add(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().StringVar(&t.input, "input", "",
+		"take the texts from `FILE`: its lines, a .json list, TABLE:column, or - for standard input")
+	cmd.Flags().IntVar(&t.maxLength, "max-length", 0, "cut each text to `N` tokens (default: the model's limit)")
+	return cmd
+}
+
+func (s *shared) pipelineOptions(maxLength int) []pipeline.Option {
+	return []pipeline.Option{
+		pipeline.Hub(s.hubOptions()...), pipeline.Compile(s.compileOptions()...), pipeline.MaxLength(maxLength),
+	}
+}
+
+// texts returns the arguments, or else what --input names.
+func (t *textFlags) texts(args []string) ([]string, error) {
+	switch {
+	case t.input == "" && len(args) == 0:
+		return nil, errors.New("there is no text: give some as arguments, or with --input")
+	case t.input == "":
+		return args, nil
+	case len(args) > 0:
+		return nil, fmt.Errorf("unexpected argument %q: --input gives the texts", args[0])
+	}
+	path, key, found := findFile(t.input)
+	if !found {
+		path = t.input // Opening it gives the error.
+	}
+	kind := filepath.Ext(path)
+	if path == standard || streams.format != "" && !isTable(path) {
+		kind = "." + string(streams.format)
+	}
+	switch kind = strings.ToLower(kind); {
+	case key != "" || kind == ".csv" || kind == ".tsv":
+		return readColumn(path, key)
+	case kind == ".json":
+		return readTexts(path, jsonList)
+	case kind == ".jsonl" || kind == ".ndjson":
+		return nil, inPath(path, errors.New("give a .json list, a table or plain lines, not JSON Lines"))
+	default:
+		return readTexts(path, lines)
+	}
+}
+
+func readColumn(path, key string) ([]string, error) {
+	if key == "" {
+		t, err := openTable(path)
+		if err != nil {
+			return nil, err
+		}
+		return nil, fmt.Errorf("name a column, as in %s:COLUMN: there are %s", path, format.List(t.Names))
+	}
+	values, err := loadFile(path, key, tensorio.ParseAs(weft.String))
+	for _, column := range values {
+		texts, err := weft.ToSlice[string](column)
+		return texts, inPath(path, err)
+	}
+	return nil, err
+}
+
+func readTexts(path string, split func([]byte) ([]string, error)) (texts []string, err error) {
+	err = withContent(path, func(r *io.SectionReader) error {
+		text, err := format.ReadText(r)
+		if err != nil {
+			return err
+		}
+		number := 0
+		for line := range bytes.Lines(text) {
+			if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+				return fmt.Errorf("line %d is not UTF-8 text: save the file in that encoding", number)
+			}
+		}
+		texts, err = split(text)
+		return err
+	})
+	return texts, err
+}
+
+// lines keeps blank lines, so that result i is that of line i.
+func lines(text []byte) ([]string, error) {
+	texts := []string{}
+	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))) {
+		texts = append(texts, strings.TrimSuffix(line, "\n"))
+	}
+	return texts, nil
+}
+
+func jsonList(text []byte) ([]string, error) {
+	var items any
+	if err := json.Unmarshal(text, &items); err != nil {
+		return nil, err
+	}
+	list, isList := items.([]any)
+	if !isList {
+		return nil, errors.New(`the file must hold a list of texts, such as ["one", "two"]`)
+	}
+	texts := make([]string, len(list))
+	for i, item := range list {
+		var isText bool
+		if texts[i], isText = item.(string); !isText {
+			return nil, fmt.Errorf("item %d of the list is not a text", i)
+		}
+	}
+	return texts, nil
+}
+
+// excerpt returns the start of a text, for one cell of a table.
+func excerpt(text string) string {
+	const most = 72
+	runes := []rune(printable(strings.Join(strings.Fields(text), " ")))
+	if len(runes) > most {
+		return string(runes[:most-1]) + "…"
+	}
+	return string(runes)
+}

@@ -1,0 +1,105 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/tokenizer"
+)
+
+// Embedder makes vectors of texts, as sentence-transformers does.
+type Embedder struct {
+	encoder *encoder
+	head    head
+	config  embedderConfig
+}
+
+// embedderConfig is what sentence-transformers keeps beside its modules, in two files.
+type embedderConfig struct {
+	MaxLength     int               `json:"max_seq_length"`
+	Lowercase     bool              `json:"do_lower_case"`
+	Prompts       map[string]string `json:"prompts"`
+	DefaultPrompt string            `json:"default_prompt_name"`
+}
+
+// OpenEmbedder opens a model that gives a vector for each token or for each text. It pools, projects
+// and normalises as the folder's modules.json says, or else takes the mean and scales it to length 1.
+func OpenEmbedder(ctx context.Context, model string, opts ...Option) (*Embedder, error) {
+	return open(ctx, model, opts, func(f *folder) (e *Embedder, err error) {
+		e = new(Embedder)
+		for _, name := range []string{"sentence_bert_config.json", "config_sentence_transformers.json"} {
+			if _, err := f.decode(ctx, name, &e.config); err != nil {
+				return nil, err
+			}
+		}
+		if e.head, err = f.head(ctx); err != nil {
+			return nil, err
+		}
+		e.encoder, err = f.encoder(ctx, e.config.MaxLength, e.head.output)
+		return e, err
+	})
+}
+
+// EmbedOption changes one call of [Embedder.Embed].
+type EmbedOption struct{ prompt string }
+
+// Prompt puts the folder's prompt of this name, such as "query" or "document", before each text.
+// Without it, the folder's default applies, if there is one.
+func Prompt(name string) EmbedOption { return EmbedOption{name} }
+
+// Embed returns float32 [texts, width], with a row for each text. A text that is too long is cut short.
+func (e *Embedder) Embed(ctx context.Context, texts []string, opts ...EmbedOption) (*weft.Tensor, error) {
+	name := e.config.DefaultPrompt
+	for _, opt := range opts {
+		name = cmp.Or(opt.prompt, name)
+	}
+	prompt, found := e.config.Prompts[name]
+	if !found && name != "" {
+		return nil, failf(weft.ErrArgument, "the model has no prompt %q: it has %q",
+			name, slices.Sorted(maps.Keys(e.config.Prompts)))
+	}
+	if len(texts) == 0 {
+		one, err := e.Embed(ctx, []string{"."}, opts...) // Only a run shows the width.
+		if err != nil {
+			return nil, err
+		}
+		return one.Slice(weft.Range(0, 0)), nil
+	}
+	skipped, err := e.unpooled(prompt)
+	if err != nil {
+		return nil, err
+	}
+	encodings, err := e.encoder.encode(ctx, len(texts), func(i int) (tokenizer.Encoding, error) {
+		return e.tokenize(prompt + texts[i])
+	})
+	if err != nil {
+		return nil, err
+	}
+	return e.encoder.rows(ctx, encodings, func(y, mask *weft.Tensor) (*weft.Tensor, error) {
+		return e.head.apply(y, mask.With(0, weft.All(), weft.Range(0, skipped)))
+	})
+}
+
+func (e *Embedder) tokenize(text string) (tokenizer.Encoding, error) {
+	if e.config.Lowercase {
+		text = strings.ToLower(text)
+	}
+	return e.encoder.tokenizer.Encode(text, e.encoder.options...)
+}
+
+// unpooled returns how many tokens at the start of each text the pooling leaves out.
+func (e *Embedder) unpooled(prompt string) (int, error) {
+	if prompt == "" || e.head.poolsPrompt {
+		return 0, nil
+	}
+	encoding, err := e.tokenize(prompt)
+	n := len(encoding.IDs)
+	if n > 0 && encoding.Offsets[n-1] == [2]int{} {
+		n-- // The token that closes the prompt comes after the text.
+	}
+	return n, err
+}

@@ -1,0 +1,187 @@
+package pipeline
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/hub"
+	"github.com/weft/weft/onnx"
+	"github.com/weft/weft/tokenizer"
+)
+
+// folder is a model that is being opened.
+type folder struct {
+	*hub.Folder
+	openSettings
+	graph  *weft.Graph
+	config modelConfig
+}
+
+// modelConfig is what the pipelines read of config.json.
+type modelConfig struct {
+	Type        string            `json:"model_type"`
+	Positions   int               `json:"max_position_embeddings"`
+	GPTContext  int               `json:"n_positions"`
+	HeadWidth   int               `json:"head_dim"`
+	Pad         *int64            `json:"pad_token_id"`
+	Labels      map[string]string `json:"id2label"`
+	ProblemType string            `json:"problem_type"`
+}
+
+// tokenizerConfig is what they read of tokenizer_config.json.
+type tokenizerConfig struct {
+	MaxLength      float64 `json:"model_max_length"` // It is about 1e30 where there is no limit.
+	TruncationSide string  `json:"truncation_side"`
+}
+
+// open loads a model's graph, and has build make a pipeline of it.
+func open[P any](ctx context.Context, model string, opts []Option, build func(*folder) (*P, error)) (*P, error) {
+	f := new(folder)
+	for _, opt := range opts {
+		if opt.apply != nil {
+			opt.apply(&f.openSettings)
+		}
+	}
+	if f.maxLength < 0 {
+		return nil, failf(weft.ErrArgument, "the greatest length cannot be %d", f.maxLength)
+	}
+	var err error
+	if f.Folder, err = hub.Open(ctx, model, f.hub...); err != nil {
+		return nil, err
+	}
+	path, err := f.Model(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if f.graph, err = onnx.Load(path); err != nil {
+		return nil, err
+	}
+	var pipeline *P
+	if _, err = f.decode(ctx, "config.json", &f.config); err == nil {
+		pipeline, err = build(f)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", model, err)
+	}
+	return pipeline, nil
+}
+
+// read returns the text of a file, or nil if the folder has none of that name.
+func (f *folder) read(ctx context.Context, name string) ([]byte, error) {
+	path, err := f.File(ctx, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	text, err := os.ReadFile(path)
+	return bytes.TrimPrefix(text, []byte("\ufeff")), err
+}
+
+// decode reads a JSON file into each of the targets, if the folder has it.
+func (f *folder) decode(ctx context.Context, name string, targets ...any) (found bool, err error) {
+	text, err := f.read(ctx, name)
+	if text == nil || err != nil {
+		return false, err
+	}
+	for _, target := range targets {
+		if err := json.Unmarshal(text, target); err != nil {
+			return true, failf(weft.ErrFormat, "%s: %w", name, err)
+		}
+	}
+	return true, nil
+}
+
+func (f *folder) tokenizer(ctx context.Context) (*tokenizer.Tokenizer, error) {
+	path, err := f.File(ctx, "tokenizer.json")
+	if err != nil {
+		return nil, err
+	}
+	return tokenizer.Load(path)
+}
+
+// positions returns how many tokens the model can take, or 0 if it does not say.
+func (c modelConfig) positions() int {
+	// These count their positions from behind the padding token's id.
+	offset := []string{"roberta", "xlm-roberta", "xlm-roberta-xl", "camembert", "mpnet", "longformer", "data2vec-text"}
+	if c.Positions > 2 && slices.Contains(offset, c.Type) {
+		return c.Positions - 2
+	}
+	return max(cmp.Or(c.Positions, c.GPTContext), 0)
+}
+
+// output returns the first of the names that the graph gives, or else its first output.
+func (f *folder) output(names ...string) (string, error) {
+	outputs := f.graph.Outputs()
+	for _, name := range names {
+		if slices.ContainsFunc(outputs, func(p weft.Port) bool { return p.Name == name }) {
+			return name, nil
+		}
+	}
+	if len(outputs) == 0 {
+		return "", failf(weft.ErrFormat, "the model has no output")
+	}
+	return outputs[0].Name, nil
+}
+
+// single is a compiled model with one output.
+type single struct {
+	program *weft.Program
+	output  string
+}
+
+// compileSingle compiles the graph for the output that [folder.output] finds.
+func (f *folder) compileSingle(ctx context.Context, names ...string) (single, error) {
+	name, err := f.output(names...)
+	if err != nil {
+		return single{}, err
+	}
+	g, err := f.graph.SelectOutputs(name)
+	if err != nil {
+		return single{}, err
+	}
+	program, err := g.Compile(ctx, f.compile...)
+	return single{program, name}, err
+}
+
+// run returns the output as float32.
+func (s single) run(ctx context.Context, in weft.Values) (*weft.Tensor, error) {
+	out, err := s.program.Run(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	y := out[s.output]
+	if y.DType() != weft.Float32 {
+		y = y.Cast(weft.Float32)
+	}
+	return y, y.Err()
+}
+
+// leastPositive returns the least of the limits that are set, or 0.
+func leastPositive(limits ...int) (least int) {
+	for _, limit := range limits {
+		if limit > 0 && (least == 0 || limit < least) {
+			least = limit
+		}
+	}
+	return least
+}
+
+// list is a setting that a file gives as one value or as several.
+type list[T any] []T
+
+func (l *list[T]) UnmarshalJSON(text []byte) error {
+	if text[0] != '[' && string(text) != "null" {
+		text = slices.Concat([]byte("["), text, []byte("]"))
+	}
+	return json.Unmarshal(text, (*[]T)(l))
+}
