@@ -87,11 +87,12 @@ func (c cache) write(prefix string, fill func(*os.File) (string, error)) error {
 		}
 	}
 	// Unlike os.CreateTemp, this leaves the permissions to the umask, for a cache that users share.
-	f, err := os.OpenFile(c.path("blobs", prefix+"."+rand.Text()+partialSuffix), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+	partial := c.path("blobs", prefix+"."+rand.Text()+partialSuffix)
+	f, err := os.OpenFile(partial, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(f.Name())
+	defer os.Remove(partial)
 	path, err := fill(f)
 	if err == nil {
 		err = f.Sync()
@@ -102,7 +103,7 @@ func (c cache) write(prefix string, fill func(*os.File) (string, error)) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	return os.Rename(f.Name(), path)
+	return os.Rename(partial, path)
 }
 
 // symlink is a variable so that a test can be a system without links.

@@ -77,8 +77,8 @@ func (c choice) among(models []string) (string, error) {
 	case len(matches) == 1:
 		return matches[0], nil
 	case len(matches) > 1:
-		return "", failure(weft.ErrArgument, "%s holds several models; name one of %s, with the folder or as the variant",
-			c.folder, list(matches))
+		return "", failure(weft.ErrArgument,
+			"%s holds several models; name one of %s, by its path or as the variant", c.folder, list(matches))
 	case len(variants) == 0:
 		return "", failure(fs.ErrNotExist, "%s has no variant %q, only %s", c.folder, c.variant, list(models))
 	}

@@ -86,7 +86,10 @@ func (c *client) request(
 		if e, ok := errors.AsType[*url.Error](err); ok {
 			err = e.Err // The address may be signed.
 		}
-		text := cmp.Or(context.Cause(watched), err).Error()
+		if errors.Is(context.Cause(watched), errStalled) {
+			return failure(errTransient, "the connection to %s %w", c.endpoint.Host, errStalled)
+		}
+		text := err.Error()
 		if c.token != "" {
 			text = strings.ReplaceAll(text, c.token, "***") // A malformed response is quoted.
 		}

@@ -16,6 +16,11 @@ import (
 	"github.com/weft/weft"
 )
 
+var (
+	errOffline     = errors.New("HF_HUB_OFFLINE forbids a download")
+	errOtherCommit = failure(weft.ErrFormat, "the hub answers with another commit than the one asked for")
+)
+
 // repository is one commit of a model on the hub.
 type repository struct {
 	client
@@ -42,7 +47,9 @@ func openRepository(ctx context.Context, model string, o options) (*Folder, erro
 	if err != nil {
 		return nil, err
 	}
-	r := &repository{client: client{s, id}, options: o, cache: cacheOf(s.cache, id), label: model, revision: revision}
+	r := &repository{
+		client: client{s, id}, options: o, cache: cacheOf(s.cacheRoot, id), label: model, revision: revision,
+	}
 	r.record = sync.OnceValue(func() error { return r.cache.setCommit(revision, r.commit) })
 	if err := r.pin(ctx); err != nil {
 		return nil, fmt.Errorf("%s: %w", model, err)
@@ -63,9 +70,9 @@ func (r *repository) pin(ctx context.Context) error {
 	}
 	switch {
 	case r.offline && r.commit == "":
-		return failure(fs.ErrNotExist, "it is not in the cache %s, and HF_HUB_OFFLINE forbids a download", r.settings.cache)
+		return failure(fs.ErrNotExist, "it is not in the cache %s, and %w", r.cacheRoot, errOffline)
 	case r.offline:
-		r.cutOff.Store(new(errors.New("HF_HUB_OFFLINE forbids a download")))
+		r.cutOff.Store(&errOffline)
 		return nil
 	case r.commit == "":
 		return retry(ctx, ask)
@@ -76,7 +83,10 @@ func (r *repository) pin(ctx context.Context) error {
 	if err == nil || ctx.Err() != nil || errors.Is(err, errNoRevision) {
 		return err
 	}
-	r.cutOff.Store(&err)
+	// A hub that failed quickly is tried again if the cache turns out to lack something.
+	if !errors.Is(err, errTransient) || errors.Is(err, errStalled) {
+		r.cutOff.Store(&err)
+	}
 	return nil
 }
 
@@ -97,10 +107,8 @@ func (r *repository) askCommit(ctx context.Context) (string, error) {
 			}
 		}
 	}
-	return "", fmt.Errorf("the repository or its revision is not found at %s (HTTP 404); check the name", r.endpoint.Host)
+	return "", fmt.Errorf("the repository or its revision is not found at %s; check the name", r.endpoint.Host)
 }
-
-var errOtherCommit = failure(weft.ErrFormat, "the hub answers with another commit than the one asked for")
 
 // find asks the hub about a file of the commit. It asks by the revision's name first, since that is all that some
 // mirrors serve.

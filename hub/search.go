@@ -50,8 +50,8 @@ func (r *repository) search(ctx context.Context) (string, error) {
 		return r.variant, nil
 	}
 	c := choice{r.label, r.id, r.variant}
-	if cutOff := r.cutOff.Load() != nil; cutOff || r.revision == r.commit {
-		cached := r.cache.models(r.commit)
+	if !r.answered.Load() || r.revision == r.commit {
+		cutOff, cached := r.cutOff.Load() != nil, r.cache.models(r.commit)
 		name, err := c.among(cached)
 		// A quantised file that happens to be the only one in the cache does not stand in for the plain one.
 		plain, variant := variantOf(name)

@@ -15,10 +15,10 @@ import (
 
 // settings are huggingface_hub's environment variables, with its defaults.
 type settings struct {
-	cache    string
-	endpoint *url.URL
-	token    string
-	offline  bool
+	cacheRoot string
+	endpoint  *url.URL
+	token     string
+	offline   bool
 	// How long the hub may be silent about a file, and during its download.
 	askTimeout, downloadTimeout time.Duration
 }
@@ -29,7 +29,7 @@ func readSettings() (*settings, error) {
 		home = filepath.Join(parent, "huggingface")
 	}
 	s := &settings{
-		cache:           cmp.Or(pathFrom("HF_HUB_CACHE"), pathFrom("HUGGINGFACE_HUB_CACHE")),
+		cacheRoot:       cmp.Or(pathFrom("HF_HUB_CACHE"), pathFrom("HUGGINGFACE_HUB_CACHE")),
 		token:           strings.TrimSpace(cmp.Or(os.Getenv("HF_TOKEN"), os.Getenv("HUGGING_FACE_HUB_TOKEN"))),
 		offline:         isTrue(cmp.Or(os.Getenv("HF_HUB_OFFLINE"), os.Getenv("TRANSFORMERS_OFFLINE"))),
 		askTimeout:      timeoutFrom("HF_HUB_ETAG_TIMEOUT"),
@@ -37,10 +37,10 @@ func readSettings() (*settings, error) {
 	}
 	tokenFile := pathFrom("HF_TOKEN_PATH")
 	if home != "" {
-		s.cache = cmp.Or(s.cache, filepath.Join(home, "hub"))
+		s.cacheRoot = cmp.Or(s.cacheRoot, filepath.Join(home, "hub"))
 		tokenFile = cmp.Or(tokenFile, filepath.Join(home, "token"))
 	}
-	if s.cache == "" {
+	if s.cacheRoot == "" {
 		return nil, failure(weft.ErrArgument, "there is no home folder for the cache of models; set HF_HOME")
 	}
 	if s.token == "" {

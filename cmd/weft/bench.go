@@ -43,9 +43,13 @@ func newBench(s *shared) *cobra.Command {
 	run := withAction(&cobra.Command{
 		Use:     "run MODEL [INPUT...]",
 		Short:   "Time an ONNX model",
-		Long:    "Time an ONNX model.\n\n" + inputHelp,
+		Long:    "Time an ONNX model.\n\n" + modelHelp + "\n\n" + inputHelp,
 		Example: `  weft bench run model.onnx 'x=ones([1, 3, 224, 224])' --threads 1 --json`,
 	}, 1, -1, func(ctx context.Context, args []string) error {
+		// A download is no part of the time to load.
+		if _, err := b.modelFile(ctx, args[0]); err != nil {
+			return err
+		}
 		return b.measure(ctx, func() (*job, error) { return b.modelJob(ctx, args) })
 	})
 	cmd := group(&cobra.Command{

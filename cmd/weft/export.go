@@ -33,7 +33,9 @@ func newExport(s *shared) *cobra.Command {
 constants in the folder of a Vespa application package.
 
 --size fixes a symbolic size by its name. An INPUT fixes the type and the shape of
-its input; its values are not used. "weft verify --via" checks an export.`,
+its input; its values are not used. "weft verify --via" checks an export.
+
+` + modelHelp,
 		Example: `  weft export model.onnx --to vespa --size batch=1 -o application
   weft export 'softmax(x * 2)' 'x=zeros([1, 4], float32)' --to onnx -o layer.onnx`,
 	}, 1, -1, e.run)

@@ -34,7 +34,7 @@ type, its shape, how much of it is missing, and the min, mean and max of the res
   weft inspect sales.csv
   weft inspect 'softmax(a @ b)' 'a=ones([2, 3])' b=b.npy --json`,
 	}, 1, -1, func(ctx context.Context, args []string) error {
-		if path, key, ok := dataFile(args); ok {
+		if path, key, ok := dataFile(args); ok && !isOnHub(args[0]) {
 			if len(args) > 1 {
 				return fmt.Errorf("unexpected argument %q: a data file is inspected by itself", args[1])
 			}

@@ -23,6 +23,7 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"refused": refused},
 		Setup: func(env *testscript.Env) error {
+			serveHub(env)
 			odder := linearModel("Frobnicate")
 			odder.Graph.Nodes[1].OpType = "Frobnicate"
 			return errors.Join(

@@ -29,8 +29,10 @@ func isModel(ctx context.Context, args []string) bool {
 		_, err := findModel(ctx, path)
 		return !errors.Is(err, fs.ErrNotExist) || len(args) == 1 && filepath.Base(path) != path
 	}
-	return exists(path) || strings.HasPrefix(path, "hf:") || strings.HasSuffix(strings.ToLower(path), ".onnx")
+	return exists(path) || isOnHub(path) || strings.HasSuffix(strings.ToLower(path), ".onnx")
 }
+
+func isOnHub(arg string) bool { return strings.HasPrefix(arg, "hf:") && !exists(arg) }
 
 func findModel(ctx context.Context, model string, opts ...hub.Option) (string, error) {
 	folder, err := hub.Open(ctx, model, opts...)
