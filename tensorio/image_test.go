@@ -228,7 +228,7 @@ func TestEveryYCbCrColorIsGos(t *testing.T) {
 func TestSubsampledChromaIsRepeatedAsGoDoes(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{})
 	for ratio := range image.YCbCrSubsampleRatio410 + 1 {
-		img := image.NewYCbCr(image.Rect(0, 0, 11, 131), ratio)
+		img := image.NewYCbCr(image.Rect(0, 0, 1027, 67), ratio)
 		for _, plane := range [][]uint8{img.Y, img.Cb, img.Cr} {
 			must(random.Read(plane))
 		}
@@ -238,8 +238,8 @@ func TestSubsampledChromaIsRepeatedAsGoDoes(t *testing.T) {
 	}
 }
 
-func TestAnImageOfManyStripsIsTurnedWhole(t *testing.T) {
-	img := must(tensorio.ToImage(weft.RandomIntegers(1, 0, 256, 261, 387, 3).Cast(weft.Uint8)))
+func TestAnImageOfManyTilesIsTurnedWhole(t *testing.T) {
+	img := must(tensorio.ToImage(weft.RandomIntegers(1, 0, 256, 131, 1091, 3).Cast(weft.Uint8)))
 	var b strings.Builder
 	for _, file := range []string{must(&b, jpeg.Encode(&b, img, nil)).String(), pngFile(img)} {
 		decoded, _, err := image.Decode(strings.NewReader(file))

@@ -5,6 +5,9 @@ import (
 	"encoding/binary"
 	"image"
 	"io"
+	"slices"
+
+	"github.com/weft/weft/internal/base/shape"
 )
 
 // orientation leads from a stored pixel to its place in the upright image: the axes are
@@ -30,20 +33,31 @@ func (o orientation) size(stored image.Point) image.Point {
 	return stored
 }
 
-// place returns the position of the first stored pixel among those of the upright image, which has
-// this size, and how far a step along each stored axis moves from there.
-func (o orientation) place(size image.Point) (origin int, step image.Point) {
-	step = image.Pt(1, size.X)
+// view returns the upright view of a stored [height, width, channels].
+func (o orientation) view(l shape.Layout) shape.Layout {
+	if o.exchange {
+		l = l.Permute([]int{1, 0, 2})
+	}
+	l.Strides = slices.Clone(l.Strides)
+	for axis, mirror := range []bool{o.mirrorY, o.mirrorX} {
+		if mirror {
+			l.Offset += (l.Shape[axis] - 1) * l.Strides[axis]
+			l.Strides[axis] *= -1
+		}
+	}
+	return l
+}
+
+// corner returns the top left of where a stored tile lies in the upright image, which has this size.
+func (o orientation) corner(tile image.Rectangle, size image.Point) image.Point {
+	corner, opposite := o.size(tile.Min), o.size(tile.Max)
 	if o.mirrorX {
-		origin, step.X = size.X-1, -1
+		corner.X = size.X - opposite.X
 	}
 	if o.mirrorY {
-		origin, step.Y = origin+(size.Y-1)*size.X, -size.X
+		corner.Y = size.Y - opposite.Y
 	}
-	if o.exchange {
-		step.X, step.Y = step.Y, step.X
-	}
-	return origin, step
+	return corner
 }
 
 const (

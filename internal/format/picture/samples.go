@@ -36,9 +36,9 @@ func samplesOf(img image.Image, turn orientation, req format.Request, host devic
 	}
 	n := channels(img)
 	if req.FullDepth && isDeep(img.ColorModel()) {
-		return samples(img.Bounds(), n, anyPainter[uint16](img, n, 16), turn, host)
+		return assemble(host, img.Bounds(), dtype.Uint16, n, pixelReader(n, colorsOf(img, n)), turn)
 	}
-	return samples(img.Bounds(), n, bytePainter(img, n), turn, host)
+	return assemble(host, img.Bounds(), dtype.Uint8, n, byteReader(img, n), turn)
 }
 
 // indices returns a gray image whose levels are the positions in img's palette.
@@ -50,6 +50,18 @@ func indices(img image.Image) (image.Image, error) {
 		return nil, fault.New(fault.Argument, "the image has %d channels and no palette, so it has no indices", n)
 	}
 	return img, nil
+}
+
+// colorsOf returns a function that gives an image's colors as [straight] does.
+func colorsOf(img image.Image, channels int) func(x, y int) [4]uint16 {
+	// This allocates no color, and there is no alpha to undo.
+	if direct, ok := img.(image.RGBA64Image); ok && channels < 4 {
+		return func(x, y int) [4]uint16 {
+			c := direct.RGBA64At(x, y)
+			return [4]uint16{c.R, c.G, c.B}
+		}
+	}
+	return func(x, y int) [4]uint16 { return straight(img.At(x, y)) }
 }
 
 func isDeep(model color.Model) bool {

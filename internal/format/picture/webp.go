@@ -73,35 +73,34 @@ func (w lossyWebP) ColorModel() color.Model {
 }
 
 func (w lossyWebP) At(x, y int) color.Color {
-	pixel := []uint8{3: 0xff}
-	w.paint(run[uint8]{data: pixel}, image.Pt(x, y), 1)
-	return color.NRGBA{pixel[0], pixel[1], pixel[2], pixel[3]}
+	c := w.pixel(x, y)
+	return color.NRGBA{c[0], c[1], c[2], c[3]}
 }
 
 // neighbors returns the chroma sample that is nearest to pixel i of n, and the next nearest.
 func neighbors(i, n int) (near, far int) {
-	return i / 2, min(max(i/2+i%2*2-1, 0), (n-1)/2)
+	return i >> 1, min(max(i>>1+i&1*2-1, 0), (n-1)>>1)
 }
 
-func (w lossyWebP) paint(to run[uint8], p image.Point, n int) {
+func (w lossyWebP) pixel(x, y int) [4]uint8 {
 	m := w.planes
-	nearRow, farRow := neighbors(p.Y, m.Rect.Max.Y)
-	nearRow, farRow = nearRow*m.CStride, farRow*m.CStride
+	near, far := neighbors(x, m.Rect.Max.X)
+	nearRow, farRow := neighbors(y, m.Rect.Max.Y)
+	interpolate := func(plane []uint8) int {
+		a, b := plane[nearRow*m.CStride:], plane[farRow*m.CStride:]
+		return (9*int(a[near]) + 3*(int(a[far])+int(b[near])) + int(b[far]) + 8) >> 4
+	}
+	alpha := uint8(0xff)
+	if m.A != nil {
+		alpha = m.A[y*m.AStride+x]
+	}
+	// The factors are BT.601's, with 14 bits of fraction, and each product keeps 6.
+	luma, cb, cr := int(m.Y[y*m.YStride+x])*19077>>8, interpolate(m.Cb), interpolate(m.Cr)
 	level := func(sum int) uint8 { return uint8(min(max(sum>>6, 0), 0xff)) }
-	for x := p.X; x < p.X+n; x++ {
-		near, far := neighbors(x, m.Rect.Max.X)
-		interpolate := func(plane []uint8) int {
-			sides := int(plane[nearRow+far]) + int(plane[farRow+near])
-			return (9*int(plane[nearRow+near]) + 3*sides + int(plane[farRow+far]) + 8) >> 4
-		}
-		// The factors are BT.601's, with 14 bits of fraction, and each product keeps 6.
-		y, cb, cr := int(m.Y[p.Y*m.YStride+x])*19077>>8, interpolate(m.Cb), interpolate(m.Cr)
-		pixel := to.data[to.at+(x-p.X)*to.step:]
-		pixel[0] = level(y + cr*26149>>8 - 14234)
-		pixel[1] = level(y - cb*6419>>8 - cr*13320>>8 + 8708)
-		pixel[2] = level(y + cb*33050>>8 - 17685)
-		if m.A != nil {
-			pixel[3] = m.A[p.Y*m.AStride+x]
-		}
+	return [4]uint8{
+		level(luma + cr*26149>>8 - 14234),
+		level(luma - cb*6419>>8 - cr*13320>>8 + 8708),
+		level(luma + cb*33050>>8 - 17685),
+		alpha,
 	}
 }

@@ -212,7 +212,8 @@ func parseSize(key string, data json.RawMessage, square bool) (size extent, shor
 		sides = nil
 	}
 	if sides == nil || slices.Min(sides) < 1 || slices.Max(sides) > maxSide {
-		return size, 0, fmt.Errorf("%w: %s needs whole numbers from 1 to %d, not %.60s", weft.ErrFormat, key, maxSide, data)
+		return size, 0, fmt.Errorf("%w: %s needs whole numbers from 1 to %d, not %.60s",
+			weft.ErrFormat, key, maxSide, data)
 	}
 	if len(sides) == 1 {
 		return size, sides[0], nil

@@ -1,6 +1,11 @@
 package photo
 
-import "math"
+import (
+	"context"
+	"math"
+
+	"github.com/weft/weft"
+)
 
 // filter gives the weight of a pixel by its distance from a point, up to support.
 type filter struct {
@@ -74,26 +79,34 @@ type axis struct {
 	count     int
 }
 
-// window is the adjacent pixels whose weighted sum is one pixel of the result.
-type window struct {
-	start   int
-	weights []int32
+// windows are the runs of adjacent pixels whose weighted sums are the wanted pixels of an axis.
+type windows struct {
+	starts []int // They never decrease.
+	// weights is int32 [windows, length]. Zeros pad the length to a multiple of unrolled, so a window may
+	// reach beyond the image.
+	weights *weft.Tensor
+	length  int
 }
 
-// windows returns those of the wanted pixels, in order.
-func (f *filter) windows(a axis) ([]window, error) {
-	if f.weight == nil || int64(a.from) == a.to {
-		return nearest(a), nil
-	}
+func (f *filter) windows(ctx context.Context, a axis) (windows, error) {
 	step := float64(a.from) / float64(a.to)
 	blur := max(step, 1) // Shrinking widens the filter, which is what prevents aliasing.
 	reach, narrow := f.support*blur, 1/blur
-	free, err := allocate[int32](a.count, min(2*int(math.Ceil(reach))+1, a.from))
+	length := (min(int(2*reach)+2, a.from) + unrolled - 1) / unrolled * unrolled
+	w := windows{weights: weft.Zeros(weft.Int32, a.count, length), length: length}
+	weights, err := weft.View[int32](w.weights)
 	if err != nil {
-		return nil, err
+		return w, err
 	}
-	windows := make([]window, a.count)
-	for i := range windows {
+	if f.weight == nil {
+		w.starts = nearest(a, step)
+		return w, w.weights.Slice(weft.All(), weft.At(0)).Assign(1 << fractionBits)
+	}
+	w.starts = make([]int, a.count)
+	for i := range w.starts {
+		if err := ctx.Err(); err != nil {
+			return w, err
+		}
 		// The conversion keeps the product from being fused with the sums, which could move a window.
 		center := float64((float64(a.first+int64(i)) + 0.5) * step)
 		start, end := max(int(center-reach+0.5), 0), min(int(center+reach+0.5), a.from)
@@ -103,26 +116,35 @@ func (f *filter) windows(a axis) ([]window, error) {
 			total += weight(x)
 		}
 		for x := start; x < end && total != 0; x++ {
-			free[x-start] = int32(math.Round(weight(x) / total * (1 << fractionBits)))
+			weights[i*length+x-start] = int32(math.Round(weight(x) / total * (1 << fractionBits)))
 		}
-		windows[i], free = window{start, free[:end-start]}, free[end-start:]
+		w.starts[i] = start
 	}
-	return windows, nil
+	return w, nil
 }
 
-// nearest adds up its steps as Pillow does, since their rounding decides between two pixels
-// that are equally near. It leaps over what lies beyond any image that Pillow could resize.
-func nearest(a axis) []window {
+// nearest returns the pixel that each wanted one copies. It adds up its steps as Pillow does, since their
+// rounding decides between two that are equally near, but leaps over more than Pillow could resize.
+func nearest(a axis, step float64) []int {
 	const mostSteps = 1 << 24
-	step, leap := float64(a.from)/float64(a.to), max(a.first-mostSteps, 0)
+	leap := max(a.first-mostSteps, 0)
 	center := (float64(leap) + 0.5) * step
 	for range a.first - leap {
 		center += step
 	}
-	windows, whole := make([]window, a.count), []int32{1 << fractionBits}
-	for i := range windows {
-		windows[i] = window{min(int(center), a.from-1), whole}
+	pixels := make([]int, a.count)
+	for i := range pixels {
+		pixels[i] = min(int(center), a.from-1)
 		center += step
 	}
-	return windows
+	return pixels
+}
+
+// trim returns the range of pixels that the windows cover, out of n, and makes them count from its start.
+func (w windows) trim(n int) weft.Index {
+	first, end := w.starts[0], min(w.starts[len(w.starts)-1]+w.length, n)
+	for i := range w.starts {
+		w.starts[i] -= first
+	}
+	return weft.Range(first, end)
 }

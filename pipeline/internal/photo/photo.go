@@ -38,7 +38,7 @@ type Recipe struct {
 // is dropped as by Pillow's convert("RGB"). The image may have any strides and is not written to.
 // Prepare is safe for concurrent use.
 func (r *Recipe) Prepare(ctx context.Context, image *weft.Tensor) (*weft.Tensor, error) {
-	image, err := asRGB(image)
+	image, err := withChannels(image)
 	if err != nil {
 		return nil, err
 	}
@@ -69,8 +69,8 @@ func (r *Recipe) Prepare(ctx context.Context, image *weft.Tensor) (*weft.Tensor,
 	return result, nil
 }
 
-// asRGB returns a view of an image with three channels.
-func asRGB(image *weft.Tensor) (*weft.Tensor, error) {
+// withChannels returns a view of an image with three axes.
+func withChannels(image *weft.Tensor) (*weft.Tensor, error) {
 	if err := image.Err(); err != nil {
 		return nil, err
 	}
@@ -85,12 +85,7 @@ func asRGB(image *weft.Tensor) (*weft.Tensor, error) {
 		return nil, fmt.Errorf("%w: an image is [height width channels], not empty and with 1 to 4 channels, not %v",
 			weft.ErrArgument, dims)
 	}
-	kept := colors
-	if dims[2] < colors {
-		kept = 1
-	}
-	image = image.Slice(weft.Ellipsis(), weft.Range(0, kept)).BroadcastTo(dims[0], dims[1], colors)
-	return image, image.Err()
+	return image, nil
 }
 
 // resized returns the size before the crop. That of a thin strip is far more than is ever computed.
@@ -120,7 +115,7 @@ func (r *Recipe) cropStart(excess int64) int64 {
 
 // scale fills the planes of a black canvas that has the image at margin from its top left corner.
 func (r *Recipe) scale(ctx context.Context, planes []float32, image *weft.Tensor, canvas, margin extent) error {
-	size := extent(image.Shape())
+	size, channels := extent(image.Shape()), image.Shape()[2]
 	pixels, err := weft.ToSlice[uint8](image)
 	if err != nil {
 		return err
@@ -130,7 +125,10 @@ func (r *Recipe) scale(ctx context.Context, planes []float32, image *weft.Tensor
 		if r.reversed {
 			color = colors - 1 - plane
 		}
-		values := &r.values[color]
+		values, channel := &r.values[color], color
+		if channels < colors {
+			channel = 0
+		}
 		for y := range canvas[0] {
 			if err := ctx.Err(); err != nil {
 				return err
@@ -142,9 +140,9 @@ func (r *Recipe) scale(ctx context.Context, planes []float32, image *weft.Tensor
 			if y < margin[0] || y >= margin[0]+size[0] {
 				continue
 			}
-			source := pixels[(y-margin[0])*size[1]*colors+color:]
+			source := pixels[(y-margin[0])*size[1]*channels+channel:]
 			for x := range size[1] {
-				row[margin[1]+x] = values[source[x*colors]]
+				row[margin[1]+x] = values[source[x*channels]]
 			}
 		}
 	}

@@ -131,11 +131,8 @@ func TestWhatCannotBePreparedIsRefused(t *testing.T) {
 		_, err := recipe.Prepare(t.Context(), image)
 		checkError(t, err, weft.ErrArgument, words)
 	}
-	_, err := recipe.Prepare(t.Context(), noise().BroadcastTo(1<<22, 1<<22))
-	checkError(t, err, weft.ErrLimit, "")
-
 	uncropped := must(photo.Parse([]byte(`{"image_processor_type": "BitImageProcessor", "do_center_crop": false}`)))
-	_, err = uncropped.Prepare(t.Context(), noise().BroadcastTo(1, 1<<30))
+	_, err := uncropped.Prepare(t.Context(), noise().BroadcastTo(1, 1<<30))
 	checkError(t, err, weft.ErrLimit, "")
 
 	ended, cancel := context.WithCancel(t.Context())

@@ -58,8 +58,10 @@ var processors = map[string]processor{
 		square: true, sizing: asGiven,
 	},
 	"MobileViT": {
-		defaults: []string{`"size": 224, "do_center_crop": true, "crop_size": 256, "do_flip_channel_order": true`, linear},
-		sizing:   asGiven,
+		defaults: []string{
+			`"size": 224, "do_center_crop": true, "crop_size": 256, "do_flip_channel_order": true`, linear,
+		},
+		sizing: asGiven,
 	},
 	"PoolFormer": {
 		defaults: []string{`"size": 224, "crop_pct": 0.9`, cubic, crop224, imageNet},
@@ -108,7 +110,8 @@ func (r *Recipe) enlarge(fraction float64) error {
 		}
 		larger := float64(*side) / fraction
 		if larger < 1 || larger > maxSide {
-			return fmt.Errorf("%w: a crop_pct of %v makes a side of %d pixels %v", weft.ErrFormat, fraction, *side, larger)
+			return fmt.Errorf("%w: a crop_pct of %v makes a side of %d pixels %v",
+				weft.ErrFormat, fraction, *side, larger)
 		}
 		*side = int(larger)
 	}
