@@ -123,8 +123,8 @@ func (o MultiOp) infer(operands []*graph.Value) ([]graph.Type, error) {
 	for i, v := range operands {
 		in[i], known = publicType(v.Type(), v.Symbols()), known && v.Type().Known()
 		if v.Type().Unranked || !v.DType().Valid() {
-			return nil, fault.New(fault.Shape, "operand %d is %s: its element type and its rank must be known", i,
-in[i])
+			return nil, fault.New(fault.Shape,
+				"operand %d is %s: its element type and its rank must be known", i, in[i])
 		}
 		if len(v.Symbols()) > 0 {
 			symbols = v.Symbols()

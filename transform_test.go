@@ -94,9 +94,9 @@ func TestVmapComposesWithTheOtherTransformations(t *testing.T) {
 			return weft.CustomGrad(x.Round(), rule, x)
 		},
 		"a custom op": func(x tensor) tensor {
-parts := sumAndOrder.Apply(x)
-return x.Take(parts[1], 0).Mul(parts[0])
-},
+			parts := sumAndOrder.Apply(x)
+			return x.Take(parts[1], 0).Mul(parts[0])
+		},
 	} {
 		t.Run(name, func(t *testing.T) { mapsAsALoop(t, fn, weft.RandomNormal(2, weft.Float64, 7, 3)) })
 	}

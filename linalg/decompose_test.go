@@ -126,8 +126,8 @@ func TestTinySingularValuesOfAGradedMatrixAgreeWithGonums(t *testing.T) {
 	var reference mat.SVD
 	a := mat.NewDense(n, n, nil)
 	a.Apply(func(i, j int, _ float64) float64 {
-return math.Cos(float64(i*i+3*j*j+i*j)) * math.Pow(0.1, float64(j))
-}, a)
+		return math.Cos(float64(i*i+3*j*j+i*j)) * math.Pow(0.1, float64(j))
+	}, a)
 	if !reference.Factorize(a, mat.SVDNone) {
 		t.Fatal("gonum fails")
 	}
@@ -148,7 +148,7 @@ func TestMatricesWithoutElementsHaveTheResultsOfNumPy(t *testing.T) {
 		},
 		[]tensor{
 			weft.Eye(weft.Float64, 2, 2), flat, weft.Eye(weft.Float64, 2, 2), flat.Sum(weft.Axes(0)),
-none.Flatten(0, 1), none,
+			none.Flatten(0, 1), none,
 			weft.Zeros(weft.Float64, 2), weft.From(1.0), none, flat.Transpose(), weft.From(0),
 		})
 }

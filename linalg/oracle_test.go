@@ -69,7 +69,7 @@ type precision struct {
 
 var precisions = []precision{
 	{weft.Float32, false, 5e-7}, {weft.Float64, false, 1e-15}, {weft.Complex64, true, 5e-7},
-{weft.Complex128, true, 1e-15},
+	{weft.Complex128, true, 1e-15},
 }
 
 // eachPrecision runs a subtest for each, with random numbers of its own.
@@ -118,7 +118,7 @@ func (p precision) near(t *testing.T, what string, got, want plain, size float64
 	bound := p.tolerance * size * float64(4+max(len(want), len(want[0])))
 	if len(got) != len(want) || len(got[0]) != len(want[0]) || !(difference.largest() <= bound) {
 		t.Errorf("%s, of %d by %d, is off by %g, and may be by %g", what, len(want), len(want[0]),
-difference.largest(), bound)
+			difference.largest(), bound)
 	}
 }
 
@@ -159,10 +159,12 @@ func awkward(n int, random func(rows, cols int) plain) map[string]plain {
 			}
 			return 1
 		}),
-		"graded up":   filled(n, n, func(i, j int) complex128 {
-return r[i][j] * complex(math.Exp2(float64(i+j-2*n)), 0)
-}),
+		"graded up": filled(n, n, func(i, j int) complex128 {
+			return r[i][j] * complex(math.Exp2(float64(i+j-2*n)), 0)
+		}),
 		"graded down": filled(n, n, func(i,
-j int) complex128 { return r[i][j] * complex(math.Exp2(float64(-i-j)), 0) }),
+			j int) complex128 {
+			return r[i][j] * complex(math.Exp2(float64(-i-j)), 0)
+		}),
 	}
 }

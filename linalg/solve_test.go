@@ -84,7 +84,7 @@ func TestADefectIsAnErrorThatNamesItsFirstPlace(t *testing.T) {
 		_, compiled := weft.Compile(c.f).Run(t.Context(), batch(c.bad))
 		for _, err := range []error{c.f(batch(c.bad)).Err(), compiled} {
 			want := "at [31 7] in the batch " + c.defect
-if !errors.Is(err, weft.ErrArithmetic) || !strings.Contains(err.Error(), want) {
+			if !errors.Is(err, weft.ErrArithmetic) || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want that the matrix at [31 7] %s", err, c.defect)
 			}
 		}

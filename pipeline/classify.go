@@ -145,8 +145,8 @@ func (f *folder) imageModel(ctx context.Context, input weft.Port) (*imageModel, 
 	const name = "preprocessor_config.json"
 	config, err := f.read(ctx, name)
 	if err == nil && config == nil {
-		err = failf(weft.ErrFormat, "the model takes %q, and there is no %s to say how to prepare that", input.Name,
-name)
+		err = failf(weft.ErrFormat,
+			"the model takes %q, and there is no %s to say how to prepare that", input.Name, name)
 	}
 	if err != nil {
 		return nil, err

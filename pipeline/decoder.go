@@ -46,8 +46,8 @@ func (f *folder) decoder(ctx context.Context) (d *decoder, err error) {
 		layer := strings.TrimPrefix(strings.TrimPrefix(cache.name, "past"), "_key_values")
 		present, _ := f.output("present"+layer, "present_key_values"+layer)
 		if !strings.HasPrefix(present, "present") {
-			return nil, failf(weft.ErrUnsupported, "the model has an input %q and no output %q", cache.name,
-"present"+layer)
+			return nil, failf(weft.ErrUnsupported,
+				"the model has an input %q and no output %q", cache.name, "present"+layer)
 		}
 		d.presents = append(d.presents, present)
 	}
@@ -69,7 +69,7 @@ func (d *decoder) advance(ctx context.Context, s *decoderState, tokens []int64) 
 		case !d.stepwise && d.presents != nil:
 			end = min(end, past+promptChunk)
 		}
-ids := weft.FromSlice(tokens[past:end], 1, end-past)
+		ids := weft.FromSlice(tokens[past:end], 1, end-past)
 		in := d.inputs.values(tokenBatch{ids: ids, mask: weft.Ones(weft.Int64, 1, end), past: past}, s.caches)
 		*s = decoderState{} // A run that fails leaves nothing in its caches.
 		out, err := d.program.Run(ctx, in, weft.Donate())

@@ -122,8 +122,8 @@ func (g *Generator) write(ctx context.Context, s generation, tokens []int64, emi
 	case len(tokens) == 0:
 		return failf(weft.ErrArgument, "the prompt has no tokens")
 	case g.maxLength > 0 && len(tokens) >= g.maxLength:
-		return failf(weft.ErrLimit, "the prompt has %d tokens, and the model's limit of %d leaves no room for an answer",
-			len(tokens), g.maxLength)
+		return failf(weft.ErrLimit,
+			"the prompt has %d tokens, and the limit of %d leaves no room for an answer", len(tokens), g.maxLength)
 	case g.maxLength > 0:
 		room = min(room, g.maxLength-len(tokens))
 	}

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -72,8 +73,8 @@ func (s generation) with(opts []GenerateOption) (generation, error) {
 		}
 	}
 	refuse := func(format string, args ...any) (generation, error) {
-return s, failf(weft.ErrArgument, format, args...)
-}
+		return s, failf(weft.ErrArgument, format, args...)
+	}
 	switch {
 	case s.MaxTokens < 0:
 		return refuse("the greatest number of tokens cannot be %d", s.MaxTokens)

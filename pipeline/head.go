@@ -1,9 +1,7 @@
 package pipeline
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"math"
 	"path"
 	"slices"
@@ -200,4 +198,3 @@ func (h *head) readDense(ctx context.Context, f *folder, dir string) error {
 	})
 	return nil
 }
-

@@ -1,10 +1,13 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/pipeline/internal/chat"
@@ -115,14 +118,22 @@ const (
 	escapedSelf = escape + "e"
 )
 
+// isSpecial says whether decoding skips a token. If it fails, the token is taken for an ordinary one.
+func isSpecial(t *tokenizer.Tokenizer, id int64) bool {
+	if text, _ := t.Decode([]int64{id}); text != "" {
+		return false
+	}
+	text, _ := t.Decode([]int64{id}, tokenizer.KeepSpecial())
+	return text != ""
+}
+
 // markSpecial puts a mark before the last character of each special token in a text.
 func markSpecial(t *tokenizer.Tokenizer, text string) (string, error) {
 	encoding, err := encodeWhole(t, text, tokenizer.NoSpecial())
 	var marked strings.Builder
 	done := 0
 	for i, span := range encoding.Offsets {
-		id := encoding.IDs[i : i+1]
-		if t.Decode(id) != "" || t.Decode(id, tokenizer.KeepSpecial()) == "" {
+		if !isSpecial(t, encoding.IDs[i]) {
 			continue
 		}
 		upTo := strings.TrimRightFunc(text[:span[1]], unicode.IsSpace) // It may have taken in the spaces after it.

@@ -1,7 +1,9 @@
 package tokenizer
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/weft/weft"
 )
@@ -52,7 +54,7 @@ type settings struct {
 	truncation             truncation
 	padding                padding
 	noSpecial, keepSpecial bool
-	asText [][2]int // Both the starts and the ends rise.
+	asText                 [][2]int // Both the starts and the ends rise.
 }
 
 func (t *Tokenizer) settings(opts []Option) settings {

@@ -69,7 +69,7 @@ type encoder struct {
 	input   piece
 	tokens  []token
 	spare   [2][]token // The memory for the tokens of each text of a pair.
-	asText [][2]int // As in settings.
+	asText  [][2]int   // As in settings.
 	section int32      // Where the text after the last added token starts.
 	enough  int        // The count of tokens at which to stop.
 	budget  int        // The most bytes that a stage may pass on.

@@ -41,6 +41,6 @@ is the mean of the tokens' vectors, scaled to length 1.
 		return s.writeTensors(weft.Values{tensorio.Unnamed: vectors}, []string{tensorio.Unnamed})
 	}))
 	cmd.Flags().StringVar(&prompt, "prompt", "",
-"put the folder's prompt of this `NAME`, such as query, before each text")
+		"put the folder's prompt of this `NAME`, such as query, before each text")
 	return cmd
 }

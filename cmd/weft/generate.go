@@ -66,7 +66,8 @@ The model takes its likeliest token each time, unless its folder asks for sampli
 	f.FlagSet = cmd.Flags()
 	f.IntVar(&f.maxTokens, "max-tokens", 0, "generate at most `N` tokens (default: the folder's limit, or 1024)")
 	f.Float64Var(&f.temperature, "temperature", 0, "sample at the temperature `T`; 0 takes the likeliest token")
-	f.IntVar(&f.topK, "top-k", 0, "sample from the `K` likeliest tokens, or with 0 from all (default: the folder's, or 50)")
+	f.IntVar(&f.topK, "top-k", 0,
+		"sample from the `K` likeliest tokens, or with 0 from all (default: the folder's, or 50)")
 	f.Float64Var(&f.topP, "top-p", 0, "sample from the fewest tokens whose probabilities add up to `P`")
 	f.Uint64Var(&f.seed, "seed", 0, "sample the same way for the same `NUMBER`")
 	f.StringArrayVar(&f.stops, "stop", nil, "end just before this `TEXT`; may be repeated")

@@ -13,6 +13,7 @@ import (
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/onnx/pb"
+	"github.com/weft/weft/internal/testing/toy"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"weft": main}) }
@@ -26,13 +27,22 @@ func TestScripts(t *testing.T) {
 			serveHub(env)
 			odder := linearModel("Frobnicate")
 			odder.Graph.Nodes[1].OpType = "Frobnicate"
-			return errors.Join(
+			return errors.Join(writeToys(env.WorkDir),
 				os.WriteFile(filepath.Join(env.WorkDir, "append.onnx"), appendingModel().Encode(), 0o600),
 				os.WriteFile(filepath.Join(env.WorkDir, "odder.onnx"), odder.Encode(), 0o600),
 				os.WriteFile(filepath.Join(env.WorkDir, "linear.onnx"), linearModel("Add").Encode(), 0o600),
 				os.WriteFile(filepath.Join(env.WorkDir, "odd.onnx"), linearModel("Frobnicate").Encode(), 0o600))
 		},
 	})
+}
+
+func writeToys(dir string) error {
+	masked := toy.Tokens("input_ids", "attention_mask")
+	return errors.Join(
+		toy.Write(filepath.Join(dir, "encoder"), masked, toy.Encoder, nil),
+		toy.Write(filepath.Join(dir, "labeller"), masked, toy.Counter(4, 5), nil),
+		toy.Write(filepath.Join(dir, "counter"), toy.Tokens("input_ids", "token_type_ids"), toy.Counter(4, 5), nil),
+		toy.Write(filepath.Join(dir, "decoder"), toy.DecoderInputs(), toy.Decoder, toy.Chat))
 }
 
 // refused is the script command "refused MESSAGE ARGUMENT...". It holds that weft

@@ -18,8 +18,6 @@ import (
 	"github.com/weft/weft/tensorio"
 )
 
-const modelHelp = `MODEL is a folder in Hugging Face's layout, an .onnx file in one, or hf:ORG/NAME[@REVISION].`
-
 // textFlags are those of a command that gives texts to a model.
 type textFlags struct {
 	input     string

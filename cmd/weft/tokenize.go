@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -51,7 +52,7 @@ As in Python's tokenizers, the file's own truncation and padding apply.
 }
 
 func (s *shared) openTokenizer(ctx context.Context, model string) (*tokenizer.Tokenizer, error) {
-	if exists(model) && !isFolder(model) && !strings.HasSuffix(strings.ToLower(model), ".onnx") {
+	if exists(model) && strings.EqualFold(filepath.Ext(model), ".json") {
 		return tokenizer.Load(model)
 	}
 	folder, err := hub.Open(ctx, model, s.hubOptions()...)

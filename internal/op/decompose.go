@@ -54,7 +54,7 @@ func init() {
 	defineDecomposition(&SVD, factor.SVD, definition{
 		Name: "svd", Params: params(x, graph.Bool("full_matrices").Or(true), graph.Bool("compute_uv").Or(true)),
 		Fields: []string{"U", "S", "Vh"},
-Doc: "The singular value decomposition (U * S) @ Vh, with S in falling order.",
+		Doc:    "The singular value decomposition (U * S) @ Vh, with S in falling order.",
 	}, func(c *call) (factor.Extent, error) {
 		switch {
 		case !c.Bool("compute_uv"):

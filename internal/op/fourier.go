@@ -30,7 +30,7 @@ func init() {
 	define(&Fourier, definition{
 		Name: "fourier", Types: 1<<dtype.Float32 | 1<<dtype.Float64 | dtype.Complexes,
 		Params: params(graph.Tensor("x"), graph.Int("n"), graph.Bool("inverse"), graph.Bool("half"),
-graph.Float("scale")),
+			graph.Float("scale")),
 		Infer: func(c *call) (graph.Type, error) {
 			x, n := c.In[0], c.Int("n")
 			t, taken, given := x.DType().Complex(), n, n

@@ -176,7 +176,7 @@ func leastSquares(c *call) []*value {
 	// One factor after the other is more accurate than their product.
 	x := MatMul.Of(t.left, MatMul.Of(t.right, StopGradient.Of(b)))
 	operands := []*value{a, b, t.left, t.right}
-x = WithRules("lstsq", []*value{x}, operands, func(in, _ []*value, _ int, g *value) []*value {
+	x = WithRules("lstsq", []*value{x}, operands, func(in, _ []*value, _ int, g *value) []*value {
 		// The gradient is that of the product with the pseudo-inverse, which is formed only here.
 		product := &graph.Op{Compose: func(c *call) *value {
 			return MatMul.Of(pseudoInverse(c.In[0], truncation{left: in[2], right: in[3]}), c.In[1])

@@ -67,7 +67,7 @@ func normOrder(order *value) (name string, p float64, err error) {
 	}
 	if name != "fro" && name != "nuc" && !slices.Contains([]float64{1, 2, math.Inf(1)}, math.Abs(p)) {
 		err = fault.New(fault.Argument,
-`the order of a matrix norm must be "fro", "nuc", or 1, 2 or inf with either sign`)
+			`the order of a matrix norm must be "fro", "nuc", or 1, 2 or inf with either sign`)
 	}
 	return name, p, err
 }
@@ -125,7 +125,7 @@ func conditionNumber(c *call, result graph.Type) *value {
 		regular := All.Of(IsFinite.Of(inverse), []int{-2, -1}, true)
 		norm := func(a *value) *value { return within(c, &MatrixNorm, a, true, order) }
 		y = Squeeze.Of(Where.Of(regular, Mul.Of(norm(a), norm(Where.Of(regular, inverse, 0))), math.NaN()),
-[]int{-2, -1})
+			[]int{-2, -1})
 	}
 	singular := And.Of(IsNaN.Of(y), Not.Of(Any.Of(IsNaN.Of(a), []int{-2, -1})))
 	return As(Where.Of(singular, math.Inf(1), y), result.DType)

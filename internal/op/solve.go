@@ -33,7 +33,7 @@ func init() {
 		Params: params(x1, x2, graph.Bool("lower").Or(false), graph.Bool("unit_diagonal").Or(false)),
 	}, func(c *call, a, b *value) *value {
 		return within(c, &TriangularSolve, a, b,
-factor.Triangle{Upper: !c.Bool("lower"), Unit: c.Bool("unit_diagonal")})
+			factor.Triangle{Upper: !c.Bool("lower"), Unit: c.Bool("unit_diagonal")})
 	})
 	defineSized(&Inv, definition{
 		Name: "inv", Doc: "The inverse of each matrix. A singular one is an error.",

@@ -142,7 +142,7 @@ func (c *columns[F]) transform(w *worker, dst, src rows[number[F]], width int, o
 		f.Operands[1] = operand(src, done, left*done)
 		if last {
 			f.Rows, f.Cols = done, width
-f.Operands[0].RowStride, f.Operands[1].RowStride = to.pitch*size, src.pitch*size
+			f.Operands[0].RowStride, f.Operands[1].RowStride = to.pitch*size, src.pitch*size
 		}
 		f.Operands[2] = kernel.Operand{Ptr: unsafe.Pointer(&p.twiddles[0]), RowStride: (p.radix - 1) * size}
 		moving := f.Operands[:2]

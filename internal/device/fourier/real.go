@@ -80,7 +80,7 @@ func fromReal[F float](x device.Executor, t Transform, dst rows[number[F]], src 
 			if h != nil {
 				h.mix(bins, bins[:n/2], re/2, im/2)
 				bins[0] = number[F]{re: (first.re + first.im) * re}
-bins[n/2] = number[F]{re: (first.re - first.im) * re}
+				bins[n/2] = number[F]{re: (first.re - first.im) * re}
 			} else {
 				for k, z := range spectra.row(i, n/2+1) {
 					bins[k] = number[F]{z.re * re, z.im * im}
