@@ -117,7 +117,7 @@ func (c *client) request(
 		timer.Reset(timeout)
 		n, err := body.Read(p)
 		timer.Stop() // The time that the caller takes is not the hub's.
-		if err != nil && err != io.EOF {
+		if err != nil && !errors.Is(err, io.EOF) {
 			err = broken(err)
 		}
 		return n, err

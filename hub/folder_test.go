@@ -42,7 +42,7 @@ func TestTheSameModelIsChosenOnDiskOnTheHubAndOffline(t *testing.T) {
 		{names: "onnx/model_quantized.onnx", want: "onnx/model_quantized.onnx"},
 		{names: "onnx/odd#1%.onnx", want: "onnx/odd#1%.onnx", needsListing: true},
 		{names: "onnx/model.onnx onnx/model_q4.onnx onnx/model_q4f16.onnx", variant: "q4", want: "onnx/model_q4.onnx"},
-		{names: "decoder_model_q4.onnx decoder_model_merged_q4.onnx", variant: "q4", want: "decoder_model_merged_q4.onnx"},
+		{names: "decoder_model_q4.onnx decoder_model_merged.onnx", variant: "q4", want: "decoder_model_q4.onnx"},
 		{names: "a.onnx a_q4.onnx", variant: "q4", want: "a_q4.onnx", needsListing: true},
 		{names: "decoder_model.onnx encoder_model.onnx", variant: "encoder_model.onnx", want: "encoder_model.onnx"},
 		{names: "decoder_model.onnx encoder_model.onnx", refusal: `"decoder_model.onnx", "encoder_model.onnx"`},
@@ -160,7 +160,8 @@ func TestSettingsFollowPythonsOrder(t *testing.T) {
 		{"HF_HUB_DISABLE_IMPLICIT_TOKEN", "yes", "new", ""},
 	} {
 		t.Setenv(c.variable, c.value)
-		if s := must(readSettings()); filepath.Clean(s.cacheRoot) != filepath.Join(home, c.cache) || s.token != c.token {
+		s := must(readSettings())
+		if filepath.Clean(s.cacheRoot) != filepath.Join(home, c.cache) || s.token != c.token {
 			t.Errorf("after %s, got %s and %q", c.variable, s.cacheRoot, s.token)
 		}
 	}

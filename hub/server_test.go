@@ -80,12 +80,11 @@ func clearEnvironment(t *testing.T) {
 	}
 }
 
-func (s *server) push(contents files) (commit string) {
+func (s *server) push(contents files) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.main = fmt.Sprintf("%040x", len(s.commits)+1)
 	s.commits[s.main] = contents
-	return s.main
 }
 
 func (s *server) use(intercept func(http.ResponseWriter, *http.Request) bool) {

@@ -35,7 +35,10 @@ func (r *render) filter(name string, v any, a arguments) any {
 		}
 		return r.replace(r.text(v), r.text(options[0]), r.text(options[1]), need(asInt, options[2]))
 	case "indent":
-		return r.indentLines(need(as[string], v), a)
+		if is[markup](v) {
+			unsupported("the filter indent after the filter safe")
+		}
+		return r.indentLines(need(asString, v), a)
 	case "format":
 		if a.names != nil || is[markup](v) {
 			unsupported("this use of the filter format")
@@ -98,8 +101,10 @@ func (r *render) plainFilter(name string, v any, a arguments) (result any) {
 			result = &sequence{generator, r.pairs(need(as[*dict], v))}
 		}
 	case "first", "last":
-		if s, ok := v.(*sequence); ok && s.kind == generator && name == "last" || is[markup](v) {
-			invalid("%s has no %s item", describe(v), name)
+		if s, ok := v.(*sequence); ok && s.kind == generator && name == "last" {
+			invalid("a generator has no last item")
+		} else if is[markup](v) {
+			unsupported("the filter %s after the filter safe", name)
 		}
 		result = undefined{name}
 		if items := r.items(v); len(items) > 0 {

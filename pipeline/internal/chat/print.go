@@ -130,7 +130,7 @@ func (p *printer) value(v any, level int) {
 	}
 }
 
-func (p *printer) container(opening, closing string, items []any, level int, print func(any)) {
+func (p *printer) container(opening, closing string, items []any, level int, write func(any)) {
 	newLine := func(level int) {
 		if p.indented && len(items) > 0 {
 			p.write(&p.out, "\n", p.repeat(p.indent, level))
@@ -142,7 +142,7 @@ func (p *printer) container(opening, closing string, items []any, level int, pri
 			p.write(&p.out, p.comma)
 		}
 		newLine(level + 1)
-		print(item)
+		write(item)
 	}
 	newLine(level)
 	p.write(&p.out, closing)

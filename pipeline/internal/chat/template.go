@@ -3,7 +3,7 @@
 //
 // A template comes with a download, so it is not trusted. It can reach nothing but its variables and the date,
 // and all its work and memory are charged to one budget. What Jinja2 has and this package lacks
-// gives an error that matches [weft.ErrUnsupported], never other text.
+// gives an error, never other text.
 //
 // The lexer cuts the source into tokens, and the parser turns those straight into closures over a render.
 package chat

@@ -32,10 +32,7 @@ def main() -> None:
     }
     for path in sorted(folder.glob("*.jinja")):
         answers[path.name] = [answer(path.read_text(), v) for v in variables]
-    rows = (
-        f"{json.dumps(k, ensure_ascii=False)}: {json.dumps(v, ensure_ascii=False)}"
-        for k, v in answers.items()
-    )
+    rows = (f"{json.dumps(k, ensure_ascii=False)}: {json.dumps(v, ensure_ascii=False)}" for k, v in answers.items())
     print("{\n" + ",\n".join(rows) + "\n}")
 
 
