@@ -11,7 +11,7 @@ import (
 	_ "image/png"
 	"io"
 
-	_ "golang.org/x/image/webp"
+	_ "golang.org/x/image/webp" // So does this one.
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/fault"

@@ -144,9 +144,7 @@ func pixelReader[T uint8 | uint16](channels int, pixel func(x, y int) [4]T) read
 		for y := tile.Min.Y; y < tile.Max.Y; y++ {
 			for x := tile.Min.X; x < tile.Max.X; x++ {
 				c := pixel(x, y)
-				for _, sample := range c[:channels] {
-					samples = append(samples, sample)
-				}
+				samples = append(samples, c[:channels]...)
 			}
 		}
 		return array.Wrap(samples, dims), nil
