@@ -94,12 +94,19 @@ func (c *Classifier) labels(logits *weft.Tensor) ([][]Label, error) {
 	for i, scores := range rows {
 		all[i] = make([]Label, len(scores))
 		for class, score := range scores {
-			id := strconv.Itoa(class)
-			all[i][class] = Label{cmp.Or(c.config.Labels[id], "LABEL_"+id), score}
+			all[i][class] = Label{c.config.label(class), score}
 		}
 		slices.SortStableFunc(all[i], func(a, b Label) int { return cmp.Compare(b.Score, a.Score) })
 	}
 	return all, err
+}
+
+func (c modelConfig) label(class int) string {
+	if class < len(c.LabelNames) {
+		return c.LabelNames[class]
+	}
+	id := strconv.Itoa(class)
+	return cmp.Or(c.Labels[id], "LABEL_"+id)
 }
 
 // scorer returns the encoder for a model that gives logits.
@@ -142,7 +149,10 @@ type imageModel struct {
 }
 
 func (f *folder) imageModel(ctx context.Context, input weft.Port) (*imageModel, error) {
-	const name = "preprocessor_config.json"
+	name := "preprocessor_config.json"
+	if f.config.Pretrained != nil {
+		name = "config.json"
+	}
 	config, err := f.read(ctx, name)
 	if err == nil && config == nil {
 		err = failf(weft.ErrFormat,

@@ -34,6 +34,10 @@ type modelConfig struct {
 	Pad         *int64            `json:"pad_token_id"`
 	Labels      map[string]string `json:"id2label"`
 	ProblemType string            `json:"problem_type"`
+
+	// A model from timm has these.
+	LabelNames []string `json:"label_names"`
+	Pretrained any      `json:"pretrained_cfg"`
 }
 
 // tokenizerConfig is what they read of tokenizer_config.json.
@@ -72,6 +76,11 @@ func open[P any](ctx context.Context, model string, opts []Option, build func(*f
 		return nil, fmt.Errorf("%s: %w", model, err)
 	}
 	return pipeline, nil
+}
+
+// failf returns an error that matches one of weft's kinds.
+func failf(kind error, format string, args ...any) error {
+	return fmt.Errorf("%w: %w", kind, fmt.Errorf(format, args...))
 }
 
 // read returns the text of a file, or nil if the folder has none of that name.

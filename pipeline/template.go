@@ -78,7 +78,7 @@ func (f *folder) chatFormat(ctx context.Context, special map[string]string) (*ch
 // prompt returns the tokens of a chat, up to where the assistant's answer begins.
 func (c *chatFormat) prompt(ctx context.Context, t *tokenizer.Tokenizer, messages []Message) ([]int64, error) {
 	if c.err != nil {
-		return nil, fmt.Errorf("the chat template: %w", c.err)
+		return nil, c.err
 	}
 	if len(messages) == 0 {
 		return nil, failf(weft.ErrArgument, "the chat has no message")
@@ -98,7 +98,7 @@ func (c *chatFormat) prompt(ctx context.Context, t *tokenizer.Tokenizer, message
 	}
 	text, err := c.template.Render(ctx, variables)
 	if err != nil {
-		return nil, fmt.Errorf("the chat template: %w", err)
+		return nil, err
 	}
 	text, marked := unmark(text)
 	encoding, err := encodeWhole(t, text, tokenizer.NoSpecial(), tokenizer.AsText(marked...))

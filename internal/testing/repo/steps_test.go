@@ -3,6 +3,7 @@
 package repo
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,21 +24,42 @@ func rounded(text string) string {
 	})
 }
 
+// aroundSteps makes a program of a "go" block that has only the statements of one.
+const aroundSteps = `package main
+import ("context"; "fmt"; "log"; "` + module + `/pipeline")
+func main() {
+	ctx := context.Background()
+	%s
+}`
+
 // follow does in dir what a page's code blocks say, and returns how many outputs
 // it compared. It runs an "sh" block, and saves a "go" block as main.go in
 // programs and runs that. A "text" block is what the block before it prints.
+// A block that downloads is run only with WEFT_HUB_PYTHON set, and is otherwise at most compiled.
 func follow(t *testing.T, page, dir, programs string, env []string) (compared int) {
 	t.Helper()
-	printed := ""
+	printed, skipped := "", false
 	for _, block := range fence.FindAllStringSubmatch(page, -1) {
-		switch language, content := block[1], block[2]; language {
-		case "sh":
+		language, content := block[1], block[2]
+		if language != "text" {
+			skipped = strings.Contains(content, "hf:") && os.Getenv("WEFT_HUB_PYTHON") == ""
+		}
+		switch {
+		case language == "go":
+			if !strings.HasPrefix(content, "package ") {
+				content = fmt.Sprintf(aroundSteps, content)
+			}
+			write(t, programs, "main.go", content)
+			verb := "run"
+			if skipped {
+				verb = "vet"
+			}
+			printed = output(t, dir, env, "go", verb, filepath.Join(programs, "main.go"))
+		case skipped:
+		case language == "sh":
 			// The command that runs the tests is the one that is running.
 			printed = output(t, dir, env, "sh", "-ec", strings.ReplaceAll(content, "go test ./...", "go list ./..."))
-		case "go":
-			write(t, programs, "main.go", content)
-			printed = output(t, dir, env, "go", "run", filepath.Join(programs, "main.go"))
-		case "text":
+		case language == "text":
 			if compared++; rounded(printed) != rounded(content) {
 				t.Errorf("the page shows\n%sbut the output is\n%s", content, printed)
 			}
