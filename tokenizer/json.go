@@ -49,10 +49,21 @@ func (v value) count() (items int) {
 
 func isSeparator(b byte) bool { return b <= ' ' || b == ',' || b == ':' }
 
-// length measures the value that v starts with.
+var structural = [256]bool{'"': true, '[': true, ']': true, '{': true, '}': true}
+
+// length measures the value that v starts with. The bracket that closes its parent comes later in v.
 func (v value) length() int {
-	depth := 0
-	for i := 0; ; i++ {
+	i := 0
+	if !structural[v[0]] {
+		for !structural[v[i]] && !isSeparator(v[i]) {
+			i++
+		}
+		return i
+	}
+	for depth := 0; i == 0 || depth > 0; i++ {
+		for !structural[v[i]] {
+			i++
+		}
 		switch v[i] {
 		case '"':
 			for i++; v[i] != '"'; i++ {
@@ -62,13 +73,11 @@ func (v value) length() int {
 			}
 		case '[', '{':
 			depth++
-		case ']', '}':
+		default:
 			depth--
 		}
-		if depth == 0 && (isSeparator(v[i+1]) || v[i+1] == ']' || v[i+1] == '}') {
-			return i + 1
-		}
 	}
+	return i
 }
 
 // members yields the names and values of an object.

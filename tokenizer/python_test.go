@@ -128,7 +128,7 @@ func (q question) check(t *Tokenizer) error {
 	}
 	got, err := q.encode(t)
 	if (err != nil) != q.Fails {
-		return fmt.Errorf("Python fails: %t, and the error is %w", q.Fails, err)
+		return fmt.Errorf("it fails in Python: %t, and here with %q", q.Fails, fmt.Sprint(err))
 	}
 	for i, want := range q.Want {
 		if got != nil {

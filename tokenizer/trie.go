@@ -2,6 +2,8 @@ package tokenizer
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/binary"
 	"slices"
 	"strings"
 )
@@ -20,16 +22,26 @@ type trieNode struct {
 
 func newTrie(values map[string]int32) *trie {
 	type entry struct {
+		head  uint64 // The start of the key, which spares most comparisons a visit to its bytes.
 		key   string
 		value int32
 	}
 	entries := make([]entry, 0, len(values))
 	for key, value := range values {
-		entries = append(entries, entry{key, value})
+		var head [8]byte
+		copy(head[:], key)
+		entries = append(entries, entry{binary.BigEndian.Uint64(head[:]), key, value})
 	}
-	slices.SortFunc(entries, func(a, b entry) int { return strings.Compare(a.key, b.key) })
+	slices.SortFunc(entries, func(a, b entry) int {
+		if a.head != b.head {
+			return cmp.Compare(a.head, b.head)
+		}
+		return strings.Compare(a.key, b.key)
+	})
 
-	t := &trie{nodes: []trieNode{{value: -1}}, labels: []byte{0}}
+	// Published vocabularies have two to four nodes for each key.
+	t := &trie{nodes: make([]trieNode, 1, 1+3*len(entries)), labels: make([]byte, 1, 1+3*len(entries))}
+	t.nodes[0].value = -1
 	// Each job is a node that has no children yet, with the entries below it.
 	type job struct{ node, depth, start, end int }
 	for jobs := []job{{end: len(entries)}}; len(jobs) > 0; {

@@ -290,6 +290,8 @@ def random_file(rng: random.Random) -> Json:
     side = {"direction": pick(["Left", "Right"])}
     strategy = pick(["LongestFirst", "LongestFirst", "OnlyFirst", "OnlySecond"])
     file["truncation"] = pick([None, {"max_length": rng.randint(4, 20), "strategy": strategy, "stride": 0, **side}])
+    if file["model"].get("unk_id", 0) is None:
+        file["truncation"] = None  # Python also fails on an unknown character that is cut off.
     filler = {"pad_id": 2, "pad_type_id": pick([0, 3]), "pad_token": "</s>", "pad_to_multiple_of": pick([None, 4])}
     file["padding"] = pick([None, {"strategy": pick(["BatchLongest", {"Fixed": 9}]), **filler, **side}])
     return file
