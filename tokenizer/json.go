@@ -23,9 +23,12 @@ type value []byte
 
 func (v value) is(opening byte) bool { return len(v) > 0 && v[0] == opening }
 
-// items yields the elements of an array, or the names and values of an object in turn.
+// items yields the elements of an array, or the names and values of an object in turn. Other values have none.
 func (v value) items() iter.Seq[value] {
 	return func(yield func(value) bool) {
+		if !v.is('[') && !v.is('{') {
+			return
+		}
 		for at := 1; at < len(v)-1; {
 			if isSeparator(v[at]) {
 				at++

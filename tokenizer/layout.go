@@ -143,6 +143,10 @@ func readTemplate(o object) processor {
 				}
 			}
 			groups[i] = append(groups[i], group.withType(int64(field[uint32](item, "type_id"))))
+			if max(len(group), len(groups[i])) > maxSlots {
+				o.fail(weft.ErrLimit, "lays out more than %d items", maxSlots)
+				return nil
+			}
 		}
 	}
 	return func(layouts []layout, special bool) (out []layout) {

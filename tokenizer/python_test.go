@@ -21,7 +21,7 @@ import (
 var (
 	seed         = flag.Int("seed", 1000, "the first seed of the random tokenizers")
 	combinations = flag.Int("combinations", 200, "how many random tokenizers to compare with Python")
-	stride       = flag.Int("stride", 251, "compare every n-th ideograph, syllable and unassigned character with Python")
+	stride       = flag.Int("stride", 251, "check every n-th ideograph, syllable and unassigned character")
 )
 
 // suite is a tokenizer with Python's answers, as testdata/peer.py prints it.
@@ -98,7 +98,8 @@ func compare(t *testing.T, suites io.Reader) {
 			s.File = must(os.ReadFile(s.Path))
 		}
 		if err := s.check(); err != nil {
-			t.Errorf("%s: %v", s.Name, err)
+			// Python's trainer breaks ties at random, so a seed does not quite give the same vocabulary again.
+			t.Errorf("%s: %v\n%.8000s", s.Name, err, s.File)
 		}
 	}
 	if count == 0 {
@@ -198,8 +199,8 @@ func (q question) encode(t *Tokenizer) ([]Encoding, error) {
 func (a answer) checkDecoding(t *Tokenizer) error {
 	for i, want := range a.Decoded {
 		option := []Option{nil, KeepSpecial()}[i]
-		if got, err := t.Decode(a.IDs, option); got != want || err != nil {
-			return fmt.Errorf("%v decode to %+q and %v, want %+q", a.IDs, got, err, want)
+		if got := must(t.Decode(a.IDs, option)); got != want {
+			return fmt.Errorf("%v decode to %+q, want %+q", a.IDs, got, want)
 		}
 		if got := streamed(t, nil, a.IDs, option); got != want && !hasBadBytes(t, a.IDs) {
 			return fmt.Errorf("%v stream as %+q, want %+q", a.IDs, got, want)

@@ -124,7 +124,8 @@ func metaspace(o object) []step {
 	steps := []step{
 		replace(pattern.Literal(" "), replacement),
 		prepend(replacement, func(p piece) bool {
-			return (scheme == "always" || scheme == "first" && p.spans[0].start == 0) && !bytes.HasPrefix(p.text, prefix)
+			wanted := scheme == "always" || scheme == "first" && p.spans[0].start == 0
+			return wanted && !bytes.HasPrefix(p.text, prefix)
 		}),
 	}
 	if optional(o, "split", true) {

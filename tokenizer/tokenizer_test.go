@@ -126,7 +126,8 @@ func TestFilesCannotGrowATextWithoutEnd(t *testing.T) {
 
 func TestOptionsReplaceTheFilesLengths(t *testing.T) {
 	tokenizer := must(LoadBytes(fileWith(`"pre_tokenizer": {"type": "Whitespace"}, "truncation": {"max_length": 2},
-		"padding": {"strategy": {"Fixed": 3}, "direction": "Left", "pad_id": 7, "pad_type_id": 0, "pad_to_multiple_of": 2}`)))
+		"padding": {"strategy": {"Fixed": 3}, "direction": "Left",
+		"pad_id": 7, "pad_type_id": 0, "pad_to_multiple_of": 2}`)))
 	for _, c := range []struct {
 		opts []Option
 		want string
@@ -222,6 +223,9 @@ func TestWordCacheIsBounded(t *testing.T) {
 
 // Quadratic work on a quarter of a megabyte would take many seconds.
 func TestLongRunsTakeLinearTime(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the race detector and emulators are too slow for the bound")
+	}
 	t.Parallel()
 	tokenizers := map[string]*Tokenizer{"stripping": must(LoadBytes(fileWith(`"added_tokens": [{"content": " ",
 		"single_word": false, "lstrip": true, "rstrip": true, "normalized": false, "special": false}]`)))}
@@ -270,6 +274,48 @@ func checkEncoding(t *testing.T, tokenizer *Tokenizer, text string) {
 	}
 	if decoded, _ := tokenizer.Decode(e.IDs); !utf8.ValidString(decoded + streamed(tokenizer, e.IDs, e.IDs)) {
 		t.Errorf("%q decodes to %q, which is not UTF-8", text, decoded)
+	}
+}
+
+// Fuzzing seldom keeps a file valid JSON, so this puts values of each kind in each place.
+func TestAnyValueInAnyPlaceLoadsOrIsRefused(t *testing.T) {
+	t.Parallel()
+	var try func(file []byte, v value)
+	try = func(file []byte, v value) {
+		start := cap(file) - cap(v)
+		for _, odd := range []string{`null`, `true`, `0`, `-1`, `99999`, `""`, `"é"`, `[]`, `{}`} {
+			tokenizer, err := LoadBytes(slices.Concat(file[:start], []byte(odd), file[start+len(v):]))
+			if err == nil {
+				checkEncoding(t, tokenizer, sentence)
+			} else if !errors.Is(err, weft.ErrFormat) && !errors.Is(err, weft.ErrUnsupported) {
+				t.Errorf("%s for %.40s: %v", odd, v, err)
+			}
+		}
+		for i, item := range slices.Collect(v.items()) {
+			if v.is('[') || i%2 == 1 {
+				try(file, item)
+			}
+		}
+	}
+	for _, sections := range []string{
+		`"model": {"vocab": {"a": 0, "aa": 1}, "merges": [["a", "a"], "a a"], "unk_token": "a", "byte_fallback": true}`,
+		`"model": {"type": "Unigram", "vocab": [["a", -1.5], ["?", 0]], "unk_id": 1}`,
+		`"model": {"vocab": {"?": 0}, "unk_token": "?", "continuing_subword_prefix": "",
+			"max_input_chars_per_word": 9}`,
+		`"normalizer": {"normalizers": [{"pattern": {"String": "o"}, "content": "0"}, {"prepend": "_"},
+			{"precompiled_charsmap": "BAAAAAAAAAA="}]}`,
+		`"pre_tokenizer": {"type": "Metaspace", "replacement": "_", "prepend_scheme": "first"}`,
+		`"post_processor": {"cls": ["a", 1], "sep": ["a", 1], "trim_offsets": true, "add_prefix_space": true}`,
+		`"post_processor": {"single": [{"Sequence": {"id": "A", "type_id": 0}}],
+			"pair": [{"SpecialToken": {"id": "s", "type_id": 0}}], "special_tokens": {"s": {"ids": [1]}}}`,
+		`"decoder": {"decoders": [{"content": " ", "start": 1, "stop": 1}, {"suffix": "a"}]}`,
+		`"added_tokens": [{"content": "fox", "single_word": true, "lstrip": true, "rstrip": true, "normalized": true,
+			"special": true}]`,
+		`"truncation": {"max_length": 2}, "padding": {"strategy": {"Fixed": 3}, "pad_id": 0, "pad_type_id": 0}`,
+	} {
+		file := fileWith(sections)
+		must(LoadBytes(file))
+		try(file, file)
 	}
 }
 

@@ -34,6 +34,13 @@ FRAGMENTS = [
 GPT2 = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 QWEN = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 LLAMA3 = QWEN.replace(r"|\p{N}|", r"|\p{N}{1,3}|")
+SYNTAX = r"""
+\w+|[^\w\s]+ \W \s+ \S{2} \b\w \B. ^\s*. .$ \A.|.\z .\Z (?m).. a{2}? a{,2}b a{2,}? a*? a* \s* \h+ \R \N\O
+(?i)[a-c]+ (?i)[^a-s] a(?i)b|s (?i)σ|å (?i:\p{Lu}) (.)\1 (?<x>[ab])\k<x> (?<=a)[a-z] (?<!\s)\d (?>a+)a|t
+[[:alpha:]]+ [[:punct:][:digit:]] [[:^space:]] \p{^L}\P{N} \p{Letter}\p{Hiragana}? []a-] [\w-] [\x00-\x1f\u00a0]
+\x{301}|\t|\0 a{ {a} (?x)a#b (?#c)a|\. \p{Emoji}+ (?:t|h|e)+? $ \b
+\pL \PN \p{C}+ \Qa \p{Punct} \p{Lowercase}\p{White_Space} (?i)[^\p{Ll}] [\b\e] [^\W\d] [\101-\103] (?i)\x73|(?-i:b)
+"""
 PATTERNS = [
     GPT2,
     QWEN,
@@ -44,12 +51,7 @@ PATTERNS = [
     r" ?[^(\s|[.,!?…。，、।۔،])]+",
     r"[一-龥぀-ゟ゠-ヿ]+|[!\"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+| ?[\p{P}\p{S}]+",
     r"\d{1,3}(?=(?:\d{3})*\b)",
-    *r"""
-    \w+|[^\w\s]+ \W \s+ \S{2} \b\w \B. ^\s*. .$ \A.|.\z .\Z (?m).. a{2}? a{,2}b a{2,}? a*? a* \s* \h+ \R \N\O
-    (?i)[a-c]+ (?i)[^a-s] a(?i)b|s (?i)σ|å (?i:\p{Lu}) (.)\1 (?<x>[ab])\k<x> (?<=a)[a-z] (?<!\s)\d (?>a+)a|t
-    [[:alpha:]]+ [[:punct:][:digit:]] [[:^space:]] \p{^L}\P{N} \p{Letter}\p{Hiragana}? []a-] [\w-] [\x00-\x1f\u00a0]
-    \x{301}|\t|\0 a{ {a} (?x)a#b (?#c)a|\. \p{Emoji}+ (?:t|h|e)+? $ \b
-    """.split(),
+    *SYNTAX.split(),
     " {2,}",
 ]
 
@@ -84,9 +86,14 @@ def template(single: str, pair: str) -> Json:
     """Each item is a name and a type id of one digit. The special token x has two ids."""
 
     def items(text: str) -> list[Json]:
-        return [{"Sequence" if n in "AB" else "SpecialToken": {"id": n, "type_id": int(t)}} for n, t in text.split(" ")]
+        return [
+            {"Sequence" if item[0] in "AB" else "SpecialToken": {"id": item[0], "type_id": int(item[1])}}
+            for item in text.split()
+        ]
 
-    specials = {n: {"id": n, "ids": ids, "tokens": [n] * len(ids)} for n, ids in {"s": [1], "e": [2], "x": [2, 1]}.items()}
+    specials = {
+        n: {"id": n, "ids": ids, "tokens": [n] * len(ids)} for n, ids in {"s": [1], "e": [2], "x": [2, 1]}.items()
+    }
     return part("TemplateProcessing", single=items(single), pair=items(pair), special_tokens=specials)
 
 
@@ -182,7 +189,8 @@ def styles(corpus: Sequence[str], size: int) -> dict[str, Json]:
             "post_processor": template("A0 e0", "A0 e0 B0 e0"),
             "decoder": metaspace(),
         },
-        "llama2": {"normalizer": part("Sequence", normalizers=[part("Prepend", prepend="▁"), replace(" ", "▁")])} | llama2,
+        "llama2": {"normalizer": part("Sequence", normalizers=[part("Prepend", prepend="▁"), replace(" ", "▁")])}
+        | llama2,
         "mistral": {"pre_tokenizer": metaspace("first", False)} | llama2,
         "llama3": {
             "pre_tokenizer": part("Sequence", pretokenizers=[split(LLAMA3), byte_level(regex=False)]),
@@ -234,7 +242,11 @@ def random_file(rng: random.Random) -> Json:
         part("Prepend", prepend=pick(["▁", "a b"])),
         precompiled(),
         # Python panics on text that an empty match has put at the very start.
-        part("Replace", pattern={"Regex": pick([" {2,}", r"\s+", "[09]", "(?<=a)", r"\.$"])}, content=pick(["", " ", "é_"])),
+        part(
+            "Replace",
+            pattern={"Regex": pick([" {2,}", r"\s+", "[09]", "(?<=a)", r"\.$"])},
+            content=pick(["", " ", "é_"]),
+        ),
         replace(pick([" ", "aa", "'"]), pick(["", "▁", "xyz"])),
     ]
     splitters = [
@@ -274,7 +286,7 @@ def random_file(rng: random.Random) -> Json:
         added(content, single_word=flag(), lstrip=flag(), rstrip=flag(), normalized=flag(), special=flag())
         for content in rng.sample(["<mask>", "[MASK]", "the", "The", "and a", "é", "天气", "12", "123"], 3)
     ]
-    file = {
+    file: Json = {
         "normalizer": some("normalizers", normalizers, 3),
         "pre_tokenizer": some("pretokenizers", splitters, 3),
         "model": pick(models),

@@ -78,20 +78,15 @@ func (t *translator) namedClass(word string) (set charset.Set, ok bool) {
 	case t.rest == "":
 		return nil, false
 	}
-	i := strings.IndexByte("dhswDHSWpP", t.rest[0])
+	i := strings.IndexByte("dhswDHSW", t.rest[0])
 	if i < 0 {
 		return nil, false
 	}
-	switch r := t.next(); r {
-	case 'p', 'P':
-		return t.property(string(t.next()), r == 'P'), true
-	default:
-		set = charset.Named([]string{"nd", "xdigit", "space", word}[i%4])
-		if unicode.IsUpper(r) {
-			set = set.Complement()
-		}
-		return set, true
+	set = charset.Named([]string{"nd", "xdigit", "space", word}[i%4])
+	if unicode.IsUpper(t.next()) {
+		set = set.Complement()
 	}
+	return set, true
 }
 
 // bracket reads a class after its [.
