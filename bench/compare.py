@@ -33,7 +33,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         prog="bench/run",
         description=__doc__,
-        epilog="\n".join(f"{name:12} {text}" for name, text in SUITES.items()),
+        epilog="\n".join(f"{name:12} {text}" for name, text in SUITES.items())
+        + "\n\ntokenizing, embedding and generation have a --help of their own, and need `.ci/run install`.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("suite", nargs="?", choices=SUITES, help="default: expressions, matmul and models")

@@ -1,6 +1,6 @@
 """Time package tokenizer beside Python's tokenizers, each on one thread, on the same texts.
 
-python bench/tokenizing.py [--texts TEXTS.json] [MODEL...]
+bench/run tokenizing [--texts TEXTS.json] [MODEL...]
 """
 
 import argparse

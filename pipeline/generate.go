@@ -149,6 +149,9 @@ func (g *Generator) write(ctx context.Context, s generation, tokens []int64, emi
 		if ended || full {
 			piece += text.Flush()
 		}
+		if err := text.Err(); err != nil {
+			return err
+		}
 		piece, stopped := stops.pass(piece, ended || full)
 		report.Truncated = full && !ended && !stopped
 		*spent += time.Since(start)

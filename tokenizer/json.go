@@ -23,9 +23,12 @@ type value []byte
 
 func (v value) is(opening byte) bool { return len(v) > 0 && v[0] == opening }
 
-// items yields the elements of an array, or the names and values of an object in turn.
+// items yields the elements of an array, or the names and values of an object in turn. Other values have none.
 func (v value) items() iter.Seq[value] {
 	return func(yield func(value) bool) {
+		if !v.is('[') && !v.is('{') {
+			return
+		}
 		for at := 1; at < len(v)-1; {
 			if isSeparator(v[at]) {
 				at++
@@ -49,10 +52,21 @@ func (v value) count() (items int) {
 
 func isSeparator(b byte) bool { return b <= ' ' || b == ',' || b == ':' }
 
-// length measures the value that v starts with.
+var structural = [256]bool{'"': true, '[': true, ']': true, '{': true, '}': true}
+
+// length measures the value that v starts with. The bracket that closes its parent comes later in v.
 func (v value) length() int {
-	depth := 0
-	for i := 0; ; i++ {
+	i := 0
+	if !structural[v[0]] {
+		for !structural[v[i]] && !isSeparator(v[i]) {
+			i++
+		}
+		return i
+	}
+	for depth := 0; i == 0 || depth > 0; i++ {
+		for !structural[v[i]] {
+			i++
+		}
 		switch v[i] {
 		case '"':
 			for i++; v[i] != '"'; i++ {
@@ -62,13 +76,11 @@ func (v value) length() int {
 			}
 		case '[', '{':
 			depth++
-		case ']', '}':
+		default:
 			depth--
 		}
-		if depth == 0 && (isSeparator(v[i+1]) || v[i+1] == ']' || v[i+1] == '}') {
-			return i + 1
-		}
 	}
+	return i
 }
 
 // members yields the names and values of an object.
