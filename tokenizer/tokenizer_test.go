@@ -150,6 +150,18 @@ func TestOptionsReplaceTheFilesLengths(t *testing.T) {
 	}
 }
 
+func TestOnlySpecialTokensInTheGivenRangesAreText(t *testing.T) {
+	bert, text := style("bert"), "[SEP] [CLS] [SEP]"
+	separator, _ := bert.ID("[SEP]")
+	// The normaliser lowers the case, so this is the text of the second token.
+	want := slices.Concat([]int64{separator}, must(bert.Encode("[cls]", NoSpecial(), Pad(0))).IDs, []int64{separator})
+	for _, ranges := range [][][2]int{{{10, 11}}, {{7, 8}, {5, 12}}, {{17, 99}, {6, 7}}} {
+		if got := must(bert.Encode(text, NoSpecial(), Pad(0), AsText(ranges...))).IDs; !slices.Equal(got, want) {
+			t.Errorf("with %v as text, got %v, want %v", ranges, got, want)
+		}
+	}
+}
+
 func TestTokensAndIDsAreInverses(t *testing.T) {
 	tokenizer := must(LoadBytes(fileWith(`"model": {"vocab": {"": 0, "\u00e9": 3}, "unk_token": ""}`)))
 	for id, want := range map[int64]bool{-1: false, 0: true, 1: false, 3: true, 4: false} {

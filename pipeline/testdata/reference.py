@@ -84,11 +84,13 @@ def turns() -> list[dict[str, Any]]:
     return [first, second, turn([{"role": "user", "content": TEXTS[5] * 2}], 1.3)]
 
 
-@torch.no_grad()
 def main() -> None:
     folder = Path(sys.argv[1])
     torch.manual_seed(0)
-    sentiment = transformers.pipeline("text-classification", "distilbert/distilbert-base-uncased-finetuned-sst-2-english")
+    torch.set_grad_enabled(False)
+    sentiment = transformers.pipeline(
+        "text-classification", "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+    )
     resnet = transformers.pipeline("image-classification", "microsoft/resnet-50")
     paths = photos(folder)
     answers = {
