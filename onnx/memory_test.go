@@ -170,3 +170,32 @@ func TestTheDefaultOfAnInputIsNeverDonated(t *testing.T) {
 		check(t, got.Match(spy.Outcome{Values: weft.Values{"y": counting(100).With(6, weft.At(5))}}, 0))
 	}
 }
+
+func TestFloat32WeightsThatAreAllBFloat16AreHeldAsSuch(t *testing.T) {
+	rounded := func(seed int) *weft.Tensor {
+		return weft.RandomNormal(seed, weft.Float32, layerWidth, layerWidth).Cast(weft.BFloat16).Cast(weft.Float32)
+	}
+	// A column of zeros in x hides the one weight that keeps the second model wide.
+	spoiled := func(w *weft.Tensor) *weft.Tensor { return w.With(0.1, weft.At(-1), weft.At(-1)) }
+	var results []weft.Values
+	for share, change := range map[int]func(*weft.Tensor) *weft.Tensor{2: (*weft.Tensor).Clone, 1: spoiled} {
+		weights := weft.Values{"a": change(rounded(1)), "b": change(rounded(2))}
+		file := modelOf(13, withConstants(
+			graphOf("x -> y z", nodeOf("y = MatMul x a"), nodeOf("z = Gemm x b", "transB", 1)), weights)).Encode()
+		before, g := spy.LiveBytes(), must(onnx.LoadBytes(file))
+		p, all := must(g.Compile(t.Context())), weft.Values{}
+		for _, batch := range []int{1, 3, 40} {
+			x := rowsFor(batch)["x"].With(0, weft.All(), weft.At(-1))
+			for name, y := range must(p.Run(t.Context(), weft.Values{"x": x})) {
+				all[fmt.Sprint(name, batch)] = y
+			}
+		}
+		want := layersBytes / share
+		if live := spy.LiveBytes(p, g, file) - before; live < want*3/4 || live > want+layersBytes/4 {
+			t.Errorf("the weights take %d bytes, want %d", live, want)
+		}
+		check(t, spy.OutcomeOf(onnx.Weights(g)).Match(spy.Outcome{Values: weights}, 0))
+		results = append(results, all)
+	}
+	check(t, spy.Outcome{Values: results[0]}.Match(spy.Outcome{Values: results[1]}, 0))
+}

@@ -16,6 +16,7 @@ type format struct {
 	perLane, perStep int  // In channels.
 	bits             int  // Of an element.
 	signed           bool // The kernels take its bytes as int8.
+	halvable, halved bool // Of float32, only the upper halves may be packed, or are.
 
 	// For integers of a byte or less:
 	highFirst bool   // The first of those in a byte of B is at its high end.
@@ -115,7 +116,7 @@ func (f *format) locate(plain unsafe.Pointer, code int) (*uint8, int) {
 // packCodes fills rows of a panel, which are pitch bytes apart.
 func (f *format) packCodes(packed unsafe.Pointer, pitch int, b codeBlock) {
 	all, mask := f.shifts(), uint32(1)<<f.bits-1
-	for row := range f.rowsOf(b.channels.size) {
+	for row := f.packWords(packed, pitch, b); row < f.rowsOf(b.channels.size); row++ {
 		shifts := all[:min(f.perLane, b.channels.size-row*f.perLane)]
 		lanes := bytesAt(unsafe.Add(packed, row*pitch), 4*b.cols.size)
 		for col := range b.cols.size {
@@ -128,6 +129,33 @@ func (f *format) packCodes(packed unsafe.Pointer, pitch int, b codeBlock) {
 			binary.LittleEndian.PutUint32(lanes[4*col:], lane)
 		}
 	}
+}
+
+// packWords is packCodes for the first rows, where the codes of a lane share four adjacent bytes
+// of B, as in most models of 4 bits. It returns how many rows it has filled.
+func (f *format) packWords(packed unsafe.Pointer, pitch int, b codeBlock) (rows int) {
+	perByte := 8 / f.bits
+	if perByte == 1 || b.channels.stride != 1 || b.first%perByte != 0 || b.cols.stride%perByte != 0 {
+		return 0
+	}
+	var parts [4][256]uint32 // What each of the bytes adds to the lane.
+	shifts, mask := f.shifts(), 1<<f.bits-1
+	for j, shift := range shifts[:f.perLane] {
+		_, bit := f.locate(b.plain, j%perByte)
+		for value := range 256 {
+			parts[j/perByte][value] |= uint32(value>>bit&mask) << shift
+		}
+	}
+	rows = b.channels.size / f.perLane
+	for col := range b.cols.size {
+		codes := bytesAt(unsafe.Add(b.plain, (b.first+col*b.cols.stride)/perByte), 4*rows)
+		for row := range rows {
+			word := codes[4*row:][:4]
+			lane := parts[0][word[0]] | parts[1][word[1]] | parts[2][word[2]] | parts[3][word[3]]
+			binary.LittleEndian.PutUint32(bytesAt(unsafe.Add(packed, row*pitch+4*col), 4), lane^f.flip)
+		}
+	}
+	return rows
 }
 
 // unpackCodes is the inverse of packCodes. It leaves other codes in the same bytes as they are.

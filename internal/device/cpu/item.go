@@ -235,7 +235,8 @@ func (it *item) locateTiles(c chunk, row, tiles, across int) {
 		run := it.kind.Coding.Run * it.b.perStep
 		f.Runs.Stride = it.channels.Size / run * size
 		at := (it.w.box.firstRow+row)*f.Runs.Stride + c.first/run*size
-		f.Runs.Scales, f.Runs.Sums = unsafe.Add(it.runs[0].Ptr, at), unsafe.Add(it.runs[1].Ptr, at)
+		f.Runs.Scales = unsafe.Add(it.runs[0].Ptr, it.runOrigins[0]+at)
+		f.Runs.Sums = unsafe.Add(it.runs[1].Ptr, it.runOrigins[1]+at)
 	}
 }
 

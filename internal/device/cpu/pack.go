@@ -8,6 +8,7 @@ import (
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/device/loopnest"
 	"github.com/weft/weft/internal/kernel"
@@ -164,6 +165,9 @@ func (b *packing) transfer(
 				to, from = from, to
 			}
 			b.kernels.move(f, b.bits/8, to, from, b.rowsOf(c.channels-part), cols)
+			if way == unpack && b.halved {
+				clearLowerHalves(to, rows, cols)
+			}
 		}
 	}
 }
@@ -232,14 +236,15 @@ func (w *packedWeights) Restore(data array.Storage) {
 	runtime.KeepAlive(w)
 }
 
-// packWeights packs a constant B, once for all plans that agree on how.
-func (d *Device) packWeights(b *packing, weights device.Constant) (*packedWeights, error) {
+// packWeights packs a constant B that lies in a layout, once for all plans that agree on how.
+func (d *Device) packWeights(b *packing, weights device.Constant, l shape.Layout) (*packedWeights, error) {
 	derived, err := weights.Derive(b.key(), func(plain array.Storage) (any, error) {
 		outer, marks := loopnest.Count(b.outer), 0
 		if b.isMarked() {
 			marks = outer * b.panels * b.depth
 		}
-		w, size := &packedWeights{packing: *b}, outer*b.bytes
+		w := &packedWeights{packing: b.narrowest(plain, l)}
+		size := outer * w.bytes
 		err := d.allocate(dtype.Uint8, size+marks, func() unsafe.Pointer {
 			w.block = array.NewBlock(size + marks)
 			w.data = w.block.Storage().Ptr

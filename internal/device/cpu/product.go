@@ -33,6 +33,7 @@ type product struct {
 	block   int // The channels that share a scale, or all of them.
 	// B, if it is constant, and its scales and zero points. Any may be nil.
 	packed, scales, zeros *packedWeights
+	runOrigins            [2]int // Where the scales and the sums of an int8 A start, in bytes.
 
 	// The kernels for a panel and for the last one.
 	tall, lastTall tallKernels
@@ -106,12 +107,24 @@ func (d *Device) planProduct(t *device.Task) (step, error) {
 	}
 	var f format
 	p.kind, f = kernelFor(t, bytes)
+	f.halvable = d.mayHalve(t)
 	p.kind.Depthwise, p.sumSize, p.block = p.depthwise, p.kind.Sum().Size(), max(p.channels.Size, 1)
 	unit := max(16, 4*p.kind.Coding.Run)
 	if c := t.Coding; c != nil && c.Block > 0 && c.Block < p.block {
 		p.block, unit = c.Block, c.Block
 	}
+	if p.kind.Type == dtype.Int8 {
+		for i, runs := range t.Operands[len(t.Operands)-2:] {
+			p.runOrigins[i] = runs.Offset * runs.DType.Size()
+		}
+	}
 	p.b = packingOf(d.kernels, &p.problem, f, p.kind.Sum(), unit)
+	if err := d.packConstants(p, t); err != nil {
+		return nil, err
+	}
+	if p.packed != nil && p.packed.halved {
+		p.b, p.kind.Coding.Float = p.packed.packing, dtype.BFloat16
+	}
 	p.chooseKernels(rows)
 	p.cutItems(rows, d.threads)
 	p.locateA()
@@ -119,7 +132,7 @@ func (d *Device) planProduct(t *device.Task) (step, error) {
 		return nil, err
 	}
 	p.planEpilogue(t)
-	return p, d.packConstants(p, t)
+	return p, nil
 }
 
 // packConstants packs those of B, its scales and its zero points that the task has as weights.
@@ -131,10 +144,10 @@ func (d *Device) packConstants(p *product, t *device.Task) (err error) {
 	case t.Weights == nil || p.b.depth == 0:
 		return nil
 	}
-	p.packed, err = d.packWeights(&p.b, t.Weights[0])
+	p.packed, err = d.packWeights(&p.b, t.Weights[0], t.Operands[operandB].Layout)
 	beside := func(i int) (*packedWeights, error) {
 		b := p.b.beside(t.Operands[operands[i]])
-		return d.packWeights(&b, t.Weights[i])
+		return d.packWeights(&b, t.Weights[i], t.Operands[operands[i]].Layout)
 	}
 	if err == nil && len(operands) > 1 {
 		p.scales, err = beside(1)
@@ -197,7 +210,8 @@ func (p *product) cutItems(rows, threads int) {
 		p.group = len(p.wide) // Each panel is then read from end to end, as prefetching needs.
 	}
 	// An item is whole tiles, unless that would leave threads without any, or one with a quarter more than its share.
-	span, share := max(1, min(len(p.wide), outer*b.panels/threads)), ceilDiv(outer*b.panels, threads)
+	share := ceilDiv(outer*b.panels, threads)
+	span := max(1, evenBlock(share, max(1, len(p.wide)), 1))
 	for 4*roundUp(share, span) > 5*share {
 		span--
 	}

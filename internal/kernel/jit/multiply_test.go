@@ -57,7 +57,7 @@ func TestMultiplyKernelsMatchNaiveLoops(t *testing.T) {
 	backend, rng := native(t), rand.New(rand.NewPCG(5, 6))
 	var memory [3][]byte
 	for i := range memory {
-		memory[i] = arraytest.Guarded(t, 1<<16)
+		memory[i] = arraytest.Guarded(t, 1<<17)
 	}
 	for _, spec := range multiplies(backend.Geometry()) {
 		t.Run(fmt.Sprint(spec), func(t *testing.T) {

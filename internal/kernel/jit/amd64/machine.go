@@ -21,9 +21,10 @@ var traits = func() [4]jit.Traits {
 	vnni.Name, vnni.Bytes = "avx2-vnni", kernel.InQuads
 	// There are integer registers for seven rows. Of the tiles that leaves, 6 by 4 has the fewest
 	// other instructions to a multiply-add, and its width divides the usual numbers of channels.
+	// One row waits for memory, and a core of Ice Lake fetches six streams a fifth faster than two.
 	wide := jit.Traits{Name: "avx512", Regs: len(registers), Vecs: 32, MaskedLoads: dtype.All, MaskedStores: dtype.All}
 	wide.Geometry = kernel.Geometry{
-		VectorBytes: 64, Rows: []int{7, 7, 7, 6, 5}, Vectors: 4, Panels: []int{2, 2, 2}, Bytes: kernel.InQuads,
+		VectorBytes: 64, Rows: []int{7, 7, 7, 6, 5}, Vectors: 4, Panels: []int{6, 2, 2}, Bytes: kernel.InQuads,
 	}
 	return [...]jit.Traits{AVX2: plain, VexVNNI: vnni, EvexVNNI: vnni, AVX512: wide}
 }()
