@@ -194,7 +194,7 @@ func appending(t *testing.T, element weft.DType, d *weft.Device) func(_, _ tenso
 }
 
 func TestADonatedPastGrowsInPlace(t *testing.T) {
-	const tokens = 300
+	const tokens = 900
 	rows := map[weft.DType]func(i int) tensor{
 		weft.Float64: func(i int) tensor { return counted(2, 1, 3).Add(i % 7) },
 		weft.String:  func(i int) tensor { return weft.From(fmt.Sprint("token ", i%7)).BroadcastTo(2, 1, 3) },
@@ -212,7 +212,7 @@ func TestADonatedPastGrowsInPlace(t *testing.T) {
 				wantNumbers(t, past.Equal(want.To(d)).All(), 1)
 				wantSame(t, out["matches"], want.Equal(row(i)).Sum(weft.Axes(1)).To(d))
 			}
-			if onHost := slices.Contains([]string{"cpu", "portable"}, d.Name()); onHost && moves > 6 {
+			if onHost := slices.Contains([]string{"cpu", "portable"}, d.Name()); onHost && moves > 3 {
 				t.Errorf("%v: the cache moved %d times in %d tokens", element, moves, tokens)
 			}
 		}
@@ -231,6 +231,36 @@ func TestTwoContinuationsOfOnePastStayApart(t *testing.T) {
 			wantSame(t, present, weft.Concat(1, counted(2, 4, 3), row(1), row(x)).To(d))
 		}
 	})
+}
+
+func TestASliceGrowsOverItsWholeOnlyIfThatIsDonatedToo(t *testing.T) {
+	host, err := weft.OpenDevice("cpu")
+	noError(t, err)
+	run, row := appending(t, weft.Float64, host), weft.Full(-1, weft.Float64, 2, 1, 3)
+	for name, c := range map[string]struct {
+		first, end     int
+		whole, inPlace bool
+	}{
+		"the start":       {0, 3, true, true},
+		"nothing":         {0, 0, true, true},
+		"the start alone": {0, 3, false, false},
+		"the middle":      {1, 3, true, false},
+	} {
+		whole := run(counted(2, 4, 3), row.Neg(), weft.Donate())["present"]
+		cut, rest := whole.Slice(weft.All(), weft.Range(c.first, c.end)), whole.Slice(weft.All(), weft.Range(c.end, 5))
+		want, wantRest, donation := weft.Concat(1, cut, row), rest.Clone(), weft.Donate()
+		if c.whole {
+			donation = weft.Donate(cut, whole)
+		}
+		got := run(cut, row, donation)["present"]
+		wantSame(t, got, want)
+		if sameMemory(got, whole) != c.inPlace {
+			t.Errorf("%s: in place is %v", name, !c.inPlace)
+		}
+		if !c.whole {
+			wantSame(t, rest, wantRest)
+		}
+	}
 }
 
 func TestDonatedStringsAreUpdatedInPlace(t *testing.T) {

@@ -82,9 +82,13 @@ func Profile(steps *[]Timing) RunOption { return profile{steps} }
 type donation struct{ tensors []*Tensor }
 
 func (d donation) adjust(o *compile.Options) {
+	if len(d.tensors) == 0 {
+		o.DonatesAll = true
+		return
+	}
 	earlier := o.Donated
 	o.Donated = func(v *graph.Value) bool {
-		return len(d.tensors) == 0 || slices.Contains(d.tensors, tensor(v)) || earlier != nil && earlier(v)
+		return slices.Contains(d.tensors, tensor(v)) || earlier != nil && earlier(v)
 	}
 }
 
@@ -94,7 +98,8 @@ func (d donation) adjust(o *compile.Options) {
 // An output that updates a donated input, as [Tensor.With] does, is written in place.
 // One that continues it, as [Concat] does, grows like a Go slice: it has spare
 // capacity, which a later run uses if that output is donated in turn. Such an output
-// may not be dense, so read it with [ToSlice] rather than [View].
+// may not be dense, so read it with [ToSlice] rather than [View]. To go on from its
+// first positions only, pass a slice of it, and donate both the slice and the whole.
 //
 // The elements of a donated tensor, and of its views, are unspecified afterwards,
 // even if the run fails. Donation never changes a result: where it does not apply, as

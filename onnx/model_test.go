@@ -140,6 +140,7 @@ const (
 	float32Code = 1
 	int64Code   = 7
 	stringCode  = 8
+	boolCode    = 9
 	complexCode = 14
 )
 

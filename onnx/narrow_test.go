@@ -226,6 +226,20 @@ func TestARowHasTheSameBitsInAnyBatch(t *testing.T) {
 	test(t, twoLayers(), rowsFor(70)["x"])
 }
 
+func TestASliceOfTheResultHasTheSameBitsAsInTheWhole(t *testing.T) {
+	eachLayer(t, 12, func(t *testing.T, file []byte, x *weft.Tensor) {
+		g, in := must(onnx.LoadBytes(file)), weft.Values{"x": x}
+		all := must(must(g.Compile(t.Context())).Run(t.Context(), in))["y"]
+		for _, rows := range []weft.Index{weft.At(-1), weft.All().Step(-2)} {
+			sliced := weft.Compile(func(in weft.Values) weft.Values {
+				return weft.Values{"y": must(g.Call(t.Context(), in))["y"].Slice(rows)}
+			})
+			got := spy.OutcomeOf(sliced.Run(t.Context(), in))
+			check(t, got.Match(spy.Outcome{Values: weft.Values{"y": all.Slice(rows)}}, 0))
+		}
+	})
+}
+
 func TestPackedNarrowWeightsAreSavedAsTheyCame(t *testing.T) {
 	eachLayer(t, 12, func(t *testing.T, file []byte, x *weft.Tensor) {
 		saved := func(g *weft.Graph) []byte {

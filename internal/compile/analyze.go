@@ -5,6 +5,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
@@ -31,6 +32,8 @@ type builder struct {
 	inputs    []*buffer
 	steps     []*step
 	err       error // The first that came up.
+
+	uses func() map[*graph.Value]int // As [countUses] finds them, before any rewrite.
 }
 
 // value is a distinct result in a plan.
@@ -84,6 +87,7 @@ func (b *builder) addInput(t graph.Type, l shape.Layout, g gift) *graph.Value {
 // build returns the draft that computes the outputs from the inputs.
 func (b *builder) build(outputs []*graph.Value) (*draft, error) {
 	delivered := inPairs(outputs)
+	b.uses = sync.OnceValue(func() map[*graph.Value]int { return countUses(delivered) })
 	values := b.number(delivered)
 	if err := cmp.Or(graph.FirstError(delivered), b.err); err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/graph"
+	"github.com/weft/weft/internal/op"
 )
 
 // A donated input's memory is the run's to write to and to hand out. An update then
@@ -18,18 +19,26 @@ import (
 const anyOutput = -1
 
 // giftsOf returns what may be done with each input, or nil if that is nothing. Memory
-// that another input also reads stays as it is.
-func giftsOf(in []*graph.Value, donated func(i int) bool) (gifts []gift) {
+// that another input also reads stays as it is. given is the inputs as the caller knows them.
+func giftsOf(in, given []*graph.Value, opts Options) (gifts []gift) {
 	if slices.ContainsFunc(in, isSequence) {
 		return nil
 	}
-	shared := overlapping(in)
+	named := func(v *graph.Value) bool { return opts.Donated != nil && opts.Donated(v) }
+	// The start of an earlier output grows over the rest of it, so the caller must have given that up too.
+	owners := slices.Clone(in)
 	for i, v := range in {
-		if shared[i] || !donated(i) || v.Writable() != nil {
+		if whole := v.CutFrom(); whole != nil && named(whole) {
+			owners[i] = whole
+		}
+	}
+	shared := overlapping(owners)
+	for i, v := range in {
+		if shared[i] || !opts.DonatesAll && !named(given[i]) || v.Writable() != nil {
 			continue
 		}
 		g := gift{donated: true}
-		if room := v.TakeRoom(); room != nil {
+		if room := owners[i].TakeRoom(); room != nil {
 			g.axis, g.capacity = room.Axis, room.Capacity
 		} else if a, _ := v.Data(); !a.IsDense() || a.Remote != nil && a.Offset != 0 {
 			continue
@@ -78,25 +87,40 @@ func roomFor(dims []int, axis, capacity int) int {
 	return shape.Size(dims[:axis]) * capacity * shape.Size(dims[axis+1:])
 }
 
+// joinedAxis returns the axis along which v continues its first operand, or -1.
+func (v *value) joinedAxis() int {
+	switch v.node.Op {
+	case &op.Concat:
+		axis, _ := shape.Axis(v.node.Int("axis"), v.traced.Rank())
+		return axis
+	case &op.Splice:
+		return op.SpliceAxis
+	default:
+		return -1
+	}
+}
+
 // append gives room to grow to an output that continues a donated input. It reports
 // whether the input had that room already, so that its elements are in place.
 func (b *builder) append(v *value) bool {
-	past := v.in[0]
+	past, axis := v.in[0], v.joinedAxis()
 	_, host := b.device.(device.Host)
-	if !host || !v.output || past.node != nil || past.form.buffer.role != input {
+	if axis < 0 || !host || !v.output || past.node != nil || past.form.buffer.role != input {
 		return false
+	}
+	if v.node.Op == &op.Splice && past.shared {
+		return false // It may write over rows that another step reads.
 	}
 	from, dims := past.form.buffer, v.traced.Shape()
 	if !from.donated || from.heir != anyOutput || from.dtype != v.traced.DType() {
 		return false
 	}
 	from.donated = false // It is given once.
-	axis, _ := shape.Axis(v.node.Int("axis"), len(dims))
 	to := &buffer{dtype: from.dtype, gift: gift{axis: axis, capacity: from.capacity}}
 	if from.axis == axis && from.capacity >= dims[axis] {
 		to.within = from
 	} else {
-		to.capacity = grown(dims[axis])
+		to.capacity = grown(dims[axis], roomFor(dims, axis, 1)*from.dtype.Size())
 	}
 	to.size = roomFor(dims, axis, to.capacity)
 	v.form = leaf(to, roomy(dims, axis, to.capacity))
@@ -104,9 +128,12 @@ func (b *builder) append(v *value) bool {
 }
 
 // grown returns the capacity for a size: a power of two, so that few plans serve all
-// sizes, and one with room to spare, so that copies take constant time on average.
-func grown(size int) int {
-	const least = 16
+// sizes, and one with room to spare, so that copies take constant time on average. Each
+// capacity needs plans of its own, which cost a decoder as much as dozens of tokens, so the
+// first is generous where a position takes few bytes.
+func grown(size, bytesEach int) int {
+	const few, many, spareBytes = 16, 512, 2 << 20
+	least := max(few, min(many, 1<<bits.Len(uint(spareBytes/bytesEach))/2))
 	return max(least, 1<<bits.Len(uint(size+size/4)))
 }
 

@@ -84,9 +84,9 @@ func (f *family) find(plans *cache.Map[string, *segment], sizes []int) (*segment
 	return nil, 0
 }
 
-// note remembers sizes that no plan serves. If they are the third on a line, it returns
-// that line, and the caller tries to make its span and then calls [family.finish].
-func (f *family) note(sizes []int) *line {
+// note remembers sizes that no plan serves. If enough earlier ones are on a line with them,
+// it returns that line, and the caller tries to make its span and then calls [family.finish].
+func (f *family) note(sizes []int, enough int) *line {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.recent = slices.DeleteFunc(f.recent, func(other []int) bool { return slices.Equal(other, sizes) })
@@ -108,7 +108,7 @@ func (f *family) note(sizes []int) *line {
 			}
 		}
 		_, on := l.distance(other)
-		if least, _ := l.moving(); on && count >= 2 && least >= leastMoving {
+		if least, _ := l.moving(); on && count >= enough && least >= leastMoving {
 			f.busy = true
 			return l
 		}
@@ -149,7 +149,11 @@ func (p *Program) fromSpan(ctx context.Context, previous *segment, after uint64,
 	}
 	s, d := f.find(p.plans, sizes)
 	if s == nil {
-		l := f.note(sizes)
+		enough := 2
+		if args.growing() {
+			enough = 1 // More lengths are sure to come.
+		}
+		l := f.note(sizes, enough)
 		if l == nil {
 			return nil, false, nil
 		}

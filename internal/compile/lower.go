@@ -206,7 +206,7 @@ func (b *builder) lowerFusing(v *value) {
 		l, _ = shape.DenseInOrder(kept, v.nesting(kept, source.form)).Reshape(dims)
 	}
 	v.form = temporaryOf(v.traced.DType(), l)
-	inPlace := v.node.Op == &op.Concat && b.append(v)
+	inPlace := b.append(v)
 	in := make([]array.Array, len(v.in))
 	for i, x := range v.in {
 		in[i] = array.Array{DType: x.traced.DType(), Layout: shape.Dense(x.traced.Shape())}
@@ -216,6 +216,18 @@ func (b *builder) lowerFusing(v *value) {
 			b.emitFused(t.Task, v.form.buffer, v.in[from].form, v.origin())
 		}
 	}
+	if v.node.Op == &op.Splice {
+		b.realign(v)
+	}
+}
+
+// realign emits the step that completes a splice.
+func (b *builder) realign(v *value) {
+	out, starts, held := operand(v.form), b.store(v.in[2]), v.in[0].traced.Shape()[op.SpliceAxis]
+	fresh := out.View(out.Narrow(op.SpliceAxis, held, out.Shape[op.SpliceAxis]-held))
+	t := &device.Task{Kind: device.Routine, Routine: op.Realign, Operands: []array.Array{fresh, out, operand(starts)}}
+	s := b.emit(t, []*buffer{v.form.buffer, v.form.buffer, starts.buffer}, v.origin())
+	s.routine = &graph.Call{Op: &op.Splice}
 }
 
 func (b *builder) lowerTasks(v *value) {
@@ -272,7 +284,7 @@ func (b *builder) deliver(v *value, i int) result {
 	f := v.form
 	whole := f.buffer != nil && f.buffer.role == temporary
 	if whole && f.buffer.capacity > 0 {
-		whole = f.layout.Equal(roomy(v.traced.Shape(), f.buffer.axis, f.buffer.capacity)) && v.node.Op == &op.Concat
+		whole = f.layout.Equal(roomy(v.traced.Shape(), f.buffer.axis, f.buffer.capacity)) && v.joinedAxis() >= 0
 	} else if whole {
 		whole = f.buffer.size == v.size() && f.layout.IsDense()
 	}

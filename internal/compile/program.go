@@ -60,6 +60,8 @@ type Program struct {
 	placed device.Device // What outputs are marked with: device, or nil if none was chosen.
 	graph  *graph.Graph
 	slots  []*graph.Value // The start of every replay, without the inputs.
+	// deciding is the inputs whose values are a part of the signature.
+	deciding []int
 
 	spareSlots  atomic.Pointer[[]*graph.Value] // A copy of slots that no replay is using.
 	starts      *starts
@@ -96,7 +98,7 @@ func New(g *graph.Graph, d device.Device) *Program { return NewShared().Program(
 func (s *Shared) Program(g *graph.Graph, d device.Device) *Program {
 	p := &Program{
 		Shared: s, id: serials.Add(1), device: graph.OrDefault(d), placed: d,
-		graph: g, slots: g.Start(nil), starts: &starts{seen: map[start]bool{}},
+		graph: g, slots: g.Start(nil), deciding: decidingInputs(g), starts: &starts{seen: map[start]bool{}},
 	}
 	g.DeferConstants(p.slots)
 	return p
@@ -132,8 +134,10 @@ type Options struct {
 	Into []*graph.Value
 	// Profile, if set, is called after each step.
 	Profile func(Timing)
-	// Donated, if set, tells the inputs whose memory the run may write to and hand out.
-	Donated func(*graph.Value) bool
+	// Donated, if set, tells the values whose memory the run may write to and hand out.
+	// DonatesAll says so of every input, and of nothing else.
+	Donated    func(*graph.Value) bool
+	DonatesAll bool
 
 	// earlier has the inputs of the run, once it has passed on to those of a later segment.
 	earlier []*graph.Value
@@ -185,12 +189,16 @@ func (p *Program) run(ctx context.Context, in []*graph.Value, opts Options) ([]*
 			return nil, err
 		}
 		args := arguments{values: in}
-		if s == nil && opts.Donated != nil {
-			args.gifts = giftsOf(in, func(i int) bool { return opts.Donated(given[i]) })
+		if s == nil {
+			args.decisions = p.decide(given)
+		}
+		if s == nil && (opts.DonatesAll || opts.Donated != nil) {
+			args.gifts = giftsOf(in, given, opts)
 		}
 		previous := s
 		if s, err = p.segment(ctx, previous, args); err == nil && !s.plan.suits(in, opts.Into) {
-			s, err = p.segment(ctx, previous, arguments{values: in})
+			args.gifts = nil
+			s, err = p.segment(ctx, previous, args)
 		}
 		if err != nil {
 			return nil, err

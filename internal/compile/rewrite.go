@@ -27,12 +27,19 @@ func (b *builder) rewrite(n *graph.Node) (y *graph.Value) {
 		y = extremeByFolds(n, host)
 	case n.Op == &op.Gather:
 		y = lookUpFirst(n)
+	case n.Op == &op.Slice:
+		y = b.sliceFirst(n)
+	case n.Op == &op.Spliced && host:
+		y = op.Splice.Of(n.In[1], n.In[2], n.In[3])
 	case n.Op == &op.BatchProduct || n.Op == &op.Correlate:
 		if host {
 			y = b.productOnHost(n)
 		}
 		if y == nil && n.Op == &op.BatchProduct {
-			y = withSharedHeads(n)
+			y = withPlainHeads(n)
+		}
+		if y == nil && n.Op == &op.BatchProduct && host {
+			y = withHalfCache(n)
 		}
 	}
 	if y != nil && y.Err() != nil {

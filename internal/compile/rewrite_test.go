@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/device"
 )
 
 func TestArgMaxOfLongLinesFindsTheFirstGreatestOrNaN(t *testing.T) {
@@ -87,5 +88,50 @@ func TestRepeatedHeadsAreReadInPlace(t *testing.T) {
 	})
 	if written := s.record(matrix(1, length, width)).Written; written > 2*groups*repeats*length {
 		t.Errorf("%d elements are written for %d scores", written, groups*repeats*length)
+	}
+}
+
+func TestAScaleOfTheKeysMovesToAFewQueries(t *testing.T) {
+	const heads, length = 3, 64
+	s := spyOn(t, func(x tensor) tensor {
+		queries := x.Reshape(-1, 1, width).Slice(weft.Range(0, heads))
+		return queries.MatMul(x.Reshape(heads, length, width).MatrixTranspose().Mul(0.25))
+	})
+	if written := s.record(matrix(1, heads*length, width)).Written; written > heads*(length+width) {
+		t.Errorf("%d elements are written for %d scores", written, heads*length)
+	}
+}
+
+func TestASliceOfRowsMovesBeforeTheirProduct(t *testing.T) {
+	const rows, cols = 24, 40
+	w, bias := matrix(1, width, cols), matrix(2, 1, cols)
+	product := func(x tensor) tensor { return x.MatMul(w) }
+	inBatches := func(x tensor) tensor { return x.Reshape(2, -1, width).MatMul(w) }
+	first, last, odd := weft.Range(0, 1), weft.At(-1), weft.Range(1, rows).Step(2)
+	for name, c := range map[string]struct {
+		rows int
+		fn   func(tensor) tensor
+	}{
+		"one":             {1, func(x tensor) tensor { return product(x).Slice(last) }},
+		"backwards":       {8, func(x tensor) tensor { return product(x).Slice(weft.All().Step(-3)) }},
+		"of each batch":   {2, func(x tensor) tensor { return inBatches(x).Add(bias).Slice(weft.All(), last) }},
+		"a batch":         {12, func(x tensor) tensor { return inBatches(x).Slice(last) }},
+		"reshaped":        {4, func(x tensor) tensor { return product(x).Reshape(-1, 4, cols).Slice(last) }},
+		"capped":          {12, func(x tensor) tensor { return product(x).Div(30).Tanh().Mul(30).Slice(odd) }},
+		"scaled by row":   {12, func(x tensor) tensor { return x.Slice(weft.All(), first).Mul(product(x)).Slice(odd) }},
+		"columns":         {rows, func(x tensor) tensor { return product(x).Slice(weft.All(), last) }},
+		"in other rows":   {rows, func(x tensor) tensor { return product(x).Reshape(-1, cols/2).Slice(last) }},
+		"also used whole": {rows, func(x tensor) tensor { y := product(x); return y.Sub(y.Slice(last)) }},
+	} {
+		s, results := spyOn(t, c.fn), 0
+		s.tolerance = 1e-4
+		for _, task := range s.run(matrix(3, rows, width)) {
+			if task.Kind == device.MatMul {
+				results += task.Operands[0].Size()
+			}
+		}
+		if results != c.rows*cols {
+			t.Errorf("%s: products give %d results, want %d rows of %d", name, results, c.rows, cols)
+		}
 	}
 }

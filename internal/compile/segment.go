@@ -121,6 +121,9 @@ func (p *Program) replay(ctx context.Context, previous *segment, args arguments,
 			return nil, err
 		}
 		copy(slots, tracers)
+		for _, d := range args.decisions {
+			slots[d.input] = d.constant(tracers[d.input].Shape())
+		}
 	} else {
 		filled, fresh = slices.Clone(previous.slots), g.Steps[previous.end].First
 		for i, v := range fillIn(trace, previous.live, tracers) {

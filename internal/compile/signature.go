@@ -2,6 +2,7 @@ package compile
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/shape"
@@ -12,6 +13,8 @@ import (
 type arguments struct {
 	values []*graph.Value
 	gifts  []gift // One for each value, or nil if none is donated.
+
+	decisions []decision
 }
 
 // gift says what a run may do with the memory of an input.
@@ -27,9 +30,14 @@ func (a arguments) gift(i int) gift {
 	return a.gifts[i]
 }
 
+// growing reports whether an input has room to grow in place.
+func (a arguments) growing() bool {
+	return slices.ContainsFunc(a.gifts, func(g gift) bool { return g.capacity > 0 })
+}
+
 // appendKey appends what a plan depends on.
 func (a arguments) appendKey(key []byte) []byte {
-	key = AppendSignature(key, a.values)
+	key = appendDecisions(AppendSignature(key, a.values), a.decisions)
 	for i, g := range a.gifts {
 		if g.donated {
 			key = binary.AppendUvarint(append(key, 'd'), uint64(i))
@@ -52,7 +60,7 @@ func (a arguments) split(rest []byte, sizes []int) ([]byte, []int) {
 			rest, sizes = append(rest, 's'), append(sizes, data.Strides...)
 		}
 	}
-	return rest, sizes
+	return appendDecisions(rest, a.decisions), sizes
 }
 
 // strided reports whether the strides of input i do not follow from its sizes and its gift.
@@ -72,7 +80,7 @@ func (a arguments) resized(sizes []int) arguments {
 		}
 		values[i] = graph.FromArray(array.Array{DType: v.DType(), Layout: l})
 	}
-	return arguments{values, a.gifts}
+	return arguments{values, a.gifts, a.decisions}
 }
 
 // AppendSignature appends to key what a plan depends on: the types, shapes and

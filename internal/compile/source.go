@@ -41,7 +41,7 @@ func (s selection) operand(i int) (selection, bool) {
 // passesElements reports whether each element of a node's result is one of its first operand.
 func passesElements(n *graph.Node) bool {
 	switch {
-	case n == nil || n.Op == &op.Afresh || n.Op == &op.Unpacked:
+	case n == nil || n.Op == &op.Afresh || n.Op == &op.Unpacked || n.Op == &op.Spliced:
 		return false
 	case n.Op == &op.Cast:
 		return n.Out[0].DType().Represents(n.In[0].DType())

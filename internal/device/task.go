@@ -45,7 +45,7 @@ const (
 	// A sum of floats is as accurate as that of a Reduce: see [Task.NeedsTotals].
 	Scatter
 
-	// Routine calls Go code on dense host arrays.
+	// Routine calls Go code on host arrays, which are dense unless that code takes others.
 	Routine
 )
 

@@ -63,6 +63,9 @@ type Op struct {
 	// else those in Results, or else is one value of unknown type.
 	Concrete bool
 	Results  []Type
+	// Decides says that the composite needs the data of its first operand, one bool, to choose
+	// between branches that are too large to plan both.
+	Decides bool
 	// Declared says that Results is all there is to know, so nothing is inferred.
 	Declared bool
 	// NeedsRank says that Infer must not be tried on ranks that are only supposed.

@@ -21,6 +21,19 @@ func WithRoom(a array.Array, d device.Device, axis, capacity int) *Value {
 	return v
 }
 
+// CutFrom returns the value with spare capacity of which v is the first positions along that axis, or nil.
+func (v *Value) CutFrom() *Value {
+	whole := v.owner()
+	if whole == v || whole.room == nil || v.Rank() != whole.Rank() {
+		return nil
+	}
+	axis := whole.room.Axis
+	if !v.arr.Equal(whole.arr.Narrow(axis, 0, min(v.Shape()[axis], whole.Shape()[axis]))) {
+		return nil
+	}
+	return whole
+}
+
 // TakeRoom returns v's spare capacity to the first caller, and otherwise nil. So
 // two continuations of one value never write to the same memory.
 func (v *Value) TakeRoom() *Room {

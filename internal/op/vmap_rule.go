@@ -35,7 +35,7 @@ func batchRuleOf(o *graph.Op) batchRule {
 	case graph.Identity, &StopGradient, &Afresh, &AsPairs, &AsComplex, &Component, &Ranking, &Sorted,
 		&Require, &LU, &CholeskyFactor, &Decomposition, &Fourier:
 		return func(c mappedCall) *value { return c.again(c.full(0)) }
-	case &Unpacked:
+	case &Unpacked, &Spliced:
 		return func(c mappedCall) *value { return c.in[0] }
 	case &Reshape, &ExpandDims, &Squeeze:
 		return func(c mappedCall) *value { return Reshape.Of(c.in[0], c.resultShape()) }

@@ -105,10 +105,17 @@ func blockSize(n *Node) int {
 
 // concat leaves out empty operands, as exporters give them any shape.
 func concat(parts []*value, axis int) *value {
+	first := parts[0]
 	if filled := slices.DeleteFunc(slices.Clone(parts), func(x *value) bool {
 		return shape.Size(x.Shape()) == 0
 	}); len(filled) > 0 {
 		parts = filled
+	}
+	// An empty input of a plan stays if it fits, since it may be a donated cache that is to get room.
+	if first != parts[0] && first.Staged() && first.Node() == nil && !parts[0].Constant() {
+		if joined := op.Concat.Of(append([]*value{first}, parts...), axis); joined.Err() == nil {
+			return joined
+		}
 	}
 	if len(parts) == 1 {
 		axisOf(parts[0], axis)

@@ -58,7 +58,7 @@ func continued(past, x *value) *value {
 	if past == nil {
 		return x
 	}
-	return checked(op.Concat.Of([]*value{past, x}, 2))
+	return checked(op.Concat.Of([]*value{past, op.As(x, past.DType())}, 2))
 }
 
 // extended returns a mask, which may be nil, with any keys past its end hidden.
@@ -105,7 +105,8 @@ func attention(n *Node) kernels {
 	require(n.has(4) == n.has(5), fault.Format, "past_key and past_value must be given together")
 	return func(c *call) []*value {
 		q, fresh := splitHeads(c.in[0], queryHeads), splitHeads(c.in[1], keyHeads)
-		k, v := continued(c.in[4], fresh), continued(c.in[5], splitHeads(c.in[2], keyHeads))
+		// A cache of narrow floats is continued as it is stored, so that it can grow in place.
+		k, v := continued(n.stored(c, 4), fresh), continued(n.stored(c, 5), splitHeads(c.in[2], keyHeads))
 		keys, mask := k.Shape()[2], c.in[3]
 		if n.Opset >= 24 {
 			mask = extended(mask, keys)
@@ -122,7 +123,8 @@ func attention(n *Node) kernels {
 		if precise {
 			q = op.As(q, dtype.Float64)
 		}
-		args := []any{q, k, v, optional(mask), either[any](n.given("scale"), scale, nil), nil, offset, limit}
+		factor := either[any](n.given("scale"), scale, nil)
+		args := []any{q, widened(k), widened(v), optional(mask), factor, nil, offset, limit}
 		out := []*value{headsLike(c.within(&op.CappedAttention, args...)[0], c.in[0]), k, v}
 		if n.wants(3) {
 			out = append(out, attentionStage(stage, args...))

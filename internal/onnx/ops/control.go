@@ -52,15 +52,20 @@ func branch(n *Node) kernels {
 		}
 		n.Packings[i] = cmp.Or(then.outputPacking(i), otherwise.outputPacking(i))
 	}
-	return func(c *call) []*value {
-		holds, both := scalar(c.in[0]), n.holds
-		for _, v := range c.captured {
+	large := func(captured []*value) bool {
+		bytes := n.holds.bytes
+		for _, v := range captured {
 			if v.Static() {
-				both.bytes += v.Bytes()
+				bytes += v.Bytes()
 			}
 		}
-		small := both.nodes <= maxBranchNodes && both.bytes <= maxBranchBytes
-		if !small || holds.Constant() || !then.fitsNode(c) || !otherwise.fitsNode(c) {
+		return n.holds.nodes > maxBranchNodes || bytes > maxBranchBytes
+	}
+	n.decides = large(mapped(n.Captured, func(o Operand) *value { return o.Value }))
+	then.graph.Extracted, otherwise.graph.Extracted = n.decides, n.decides
+	return func(c *call) []*value {
+		holds := scalar(c.in[0])
+		if large(c.captured) || holds.Constant() || !then.fitsNode(c) || !otherwise.fitsNode(c) {
 			return either(intOr(holds, 0) != 0, then, otherwise).run(c, nil)
 		}
 		split := len(then.captured(c))

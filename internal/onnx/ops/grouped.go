@@ -156,14 +156,21 @@ func cached(past, fresh, starts, positions *value, total int) *value {
 		require(held >= total, fault.Shape, "there are no new keys, and the cache has %d of %d", held, total)
 		return past
 	case total:
+		if held == 0 {
+			return continued(past, fresh) // That gives a donated cache room to grow.
+		}
 		return checked(pad(fresh, []int{0, max(held-total, 0)}, []int{2}, "constant", nil))
 	}
 	require(held >= total-length, fault.Shape, "the cache has %d positions, and %d come before the new ones",
 		held, total-length)
 	earlier := op.Less.Of(along(graph.Iota(starts, held), 2, 4), along(starts, 0, 4))
-	past = pad(checked(op.Where.Of(earlier, past, 0)), []int{0, max(total-held, 0)}, []int{2}, "constant", nil)
+	kept := pad(checked(op.Where.Of(earlier, past, 0)), []int{0, max(total-held, 0)}, []int{2}, "constant", nil)
 	rows := op.ExpandDims.Of(fromStart(positions, max(total, held)), []int{1, 3})
-	return checked(op.PutAlongAxis.Of(past, rows, fresh, 2))
+	present := checked(op.PutAlongAxis.Of(kept, rows, fresh, 2))
+	if held+length == total {
+		return checked(op.NoteSplice(present, past, fresh, starts))
+	}
+	return present
 }
 
 // attend returns the result, and the scores before (stage 1) or after (2) they are normalised, if those are wanted.

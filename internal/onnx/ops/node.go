@@ -34,6 +34,7 @@ type Node struct {
 	signature signature
 	run       kernels
 	holds     contents
+	decides   bool // See [graph.Op.Decides].
 }
 
 // Operand is a value as it is known at load: frozen data, or a tracer.
@@ -162,7 +163,7 @@ func (n *Node) Operands() []Operand {
 // Op returns the op that stands for a bound node. It has a result, of the given
 // type, for each output that has a name.
 func (n *Node) Op(results []graph.Type) *graph.Op {
-	return &graph.Op{Name: n.Proto.OpType, Concrete: true, Results: results, Source: n,
+	return &graph.Op{Name: n.Proto.OpType, Concrete: true, Decides: n.decides, Results: results, Source: n,
 		ComposeAll: func(c *graph.Call) []*value {
 			out, err := n.compose(c)
 			if err != nil {
@@ -179,6 +180,14 @@ type call struct {
 	in       []*value
 	captured []*value
 	outer    *graph.Call
+}
+
+// stored returns input i, which may be left out, before narrow floats were widened.
+func (n *Node) stored(c *call, i int) *value {
+	if !n.has(i) {
+		return nil
+	}
+	return c.outer.In[len(slices.DeleteFunc(slices.Clone(c.in[:i]), func(v *value) bool { return v == nil }))]
 }
 
 func (n *Node) compose(outer *graph.Call) (out []*value, err error) {

@@ -60,11 +60,7 @@ func (p *Program) Run(ctx context.Context, in weft.Values, donate bool) (weft.Va
 	if err != nil {
 		return nil, err
 	}
-	var opts compile.Options
-	if donate {
-		opts.Donated = func(*graph.Value) bool { return true }
-	}
-	results, err := p.Program.Run(ctx, inputs, opts)
+	results, err := p.Program.Run(ctx, inputs, compile.Options{DonatesAll: donate})
 	out := weft.Values{}
 	for i, v := range results {
 		out[p.Graph().Outputs[i].Name] = bridge.Tensor(v)
