@@ -247,6 +247,24 @@ func TestGradientsPassThroughACacheThatGrows(t *testing.T) {
 	check(t, spy.Outcome{Values: got}.Match(spy.Outcome{Values: want}, 1e-4))
 }
 
+func TestAGraphThatCallsGroupedAttentionCanBeSaved(t *testing.T) {
+	m := modelOf(23, withConstants(graphOf("q k past last -> y present",
+		nodeOf("y present = com.microsoft:GroupQueryAttention q k k past past last total",
+			"num_heads", heads, "kv_num_heads", groups)), weft.Values{"total": weft.From(4)}))
+	m.Opsets = append(m.Opsets, &pb.Opset{Domain: "com.microsoft", Version: 1})
+	g, types := must(onnx.LoadBytes(m.Encode())), weft.Types{}
+	in := weft.Values{
+		"q": weft.RandomNormal(1, weft.Float32, 1, 1, heads*features), "last": i64(3),
+		"k":    weft.RandomNormal(2, weft.Float32, 1, 1, groups*features),
+		"past": weft.RandomNormal(3, weft.Float32, 1, groups, 3, features),
+	}
+	for name, x := range in {
+		types[name] = x.Type()
+	}
+	outer := must(weft.NewGraph(types, func(in weft.Values) weft.Values { return must(g.Call(t.Context(), in)) }))
+	graphGives(t, must(onnx.LoadBytes(written(t, outer))), in, must(g.Call(t.Context(), in)))
+}
+
 func TestAnInputChoosesItsBranchInEveryRun(t *testing.T) {
 	const width = 256 // That makes the branches large.
 	w := weft.RandomNormal(1, weft.Float32, width, width)

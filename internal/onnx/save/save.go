@@ -233,8 +233,8 @@ func (w *writer) translate(c *call, wanted func(result int) bool) ([]*value, err
 	case c.Op.Control != nil:
 		return w.control(c, wanted)
 	case c.Op.View != nil && (c.Op.Grads != nil || c.Op.Pullback != nil),
-		c.Op == graph.Identity, c.Op == &op.StopGradient, c.Op == &op.Afresh:
-		return []*value{c.In[0]}, nil // These only steer gradients.
+		c.Op == graph.Identity, c.Op == &op.StopGradient, c.Op == &op.Afresh, c.Op == &op.Spliced:
+		return []*value{c.In[0]}, nil // These only steer gradients or the compiler.
 	case !c.Op.Composite():
 		return nil, fault.New(fault.Unsupported, "cannot be saved, as ONNX has no operator for it")
 	case !c.Op.Concrete && c.Op.Compose != nil:
