@@ -55,7 +55,7 @@ def row(model: str, command: Path, texts_path: Path) -> list[str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(prog="bench/run tokenizing", description=__doc__)
     parser.add_argument("models", nargs="*", default=MODELS, help="names on the hub, or tokenizer.json files")
     parser.add_argument("--texts", type=Path, help="a JSON list of texts; by default, the paragraphs of docs/")
     args = parser.parse_args()

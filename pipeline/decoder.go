@@ -1,7 +1,9 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,6 +30,7 @@ type decoder struct {
 type decoderState struct {
 	tokens []int64
 	caches []*weft.Tensor
+	uncut  []*weft.Tensor // Longer caches of which those are the start. To grow in place, a run needs these too.
 }
 
 func (f *folder) decoder(ctx context.Context) (d *decoder, err error) {
@@ -51,12 +54,46 @@ func (f *folder) decoder(ctx context.Context) (d *decoder, err error) {
 		}
 		d.presents = append(d.presents, present)
 	}
-	g, err := f.graph.SelectOutputs(append([]string{d.logits}, d.presents...)...)
+	g, err := d.forLastToken(ctx, f.graph)
 	if err != nil {
 		return nil, err
 	}
-	d.program, err = g.Compile(ctx, f.compile...)
+	if d.program, err = g.Compile(ctx, f.compile...); err != nil {
+		return nil, err
+	}
+	// One token packs the weights, and shows that the model takes what it will be given.
+	_, err = d.advance(ctx, new(decoderState), []int64{0})
 	return d, err
+}
+
+// forLastToken returns the model with the logits of its last token alone, so that those of a prompt are not computed.
+func (d *decoder) forLastToken(ctx context.Context, model *weft.Graph) (*weft.Graph, error) {
+	model, err := model.SelectOutputs(append([]string{d.logits}, d.presents...)...)
+	if err != nil {
+		return nil, err
+	}
+	types := weft.Types{}
+	for _, port := range model.Inputs() {
+		if feeds[port.Name] == nil && !strings.HasPrefix(port.Name, "past") {
+			continue
+		}
+		// Files use one name for sizes that differ, so the names are dropped.
+		types[port.Name] = port.Type
+		if sizes := port.Type.Sizes(); len(sizes) > 0 {
+			for i, size := range port.Type.Shape() {
+				sizes[i] = size
+			}
+			types[port.Name] = weft.Shaped(port.Type.DType(), sizes...)
+		}
+	}
+	var failed error
+	g, err := weft.NewGraph(types, func(in weft.Values) (out weft.Values) {
+		if out, failed = model.Call(ctx, in); failed == nil {
+			out[d.logits] = out[d.logits].Slice(weft.All(), weft.At(-1))
+		}
+		return out
+	})
+	return g, cmp.Or(failed, err)
 }
 
 // advance reads those of the tokens that the state lacks, and returns the logits of the one after them.
@@ -71,8 +108,9 @@ func (d *decoder) advance(ctx context.Context, s *decoderState, tokens []int64) 
 		}
 		ids := weft.FromSlice(tokens[past:end], 1, end-past)
 		in := d.inputs.values(tokenBatch{ids: ids, mask: weft.Ones(weft.Int64, 1, end), past: past}, s.caches)
+		donated := slices.AppendSeq(s.uncut, maps.Values(in))
 		*s = decoderState{} // A run that fails leaves nothing in its caches.
-		out, err := d.program.Run(ctx, in, weft.Donate())
+		out, err := d.program.Run(ctx, in, weft.Donate(donated...))
 		if err != nil {
 			return nil, err
 		}
@@ -83,10 +121,9 @@ func (d *decoder) advance(ctx context.Context, s *decoderState, tokens []int64) 
 			continue
 		}
 		logits := out[d.logits]
-		if logits.Rank() != 3 {
-			return nil, failf(weft.ErrUnsupported,
-				"output %q is %s, and a language model gives logits for each token", d.logits, logits.Type())
+		if logits.Rank() != 2 {
+			return nil, failf(weft.ErrUnsupported, "output %q does not have logits for each token", d.logits)
 		}
-		return weft.View[float32](logits.Slice(weft.At(0), weft.At(-1)).Cast(weft.Float32))
+		return weft.View[float32](logits.Cast(weft.Float32))
 	}
 }

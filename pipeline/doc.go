@@ -12,5 +12,5 @@
 // [weft.ErrUnsupported].
 //
 // An [Embedder], a [Reranker], a [Classifier] and a [Generator] are safe for concurrent
-// use. Open one once, and keep it: the first call generates code and packs the weights.
+// use. Open one once, and keep it: opening it and its first call take far longer than later ones.
 package pipeline

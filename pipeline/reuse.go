@@ -48,6 +48,7 @@ func (d *decoder) resume(prompt []int64) *decoderState {
 	taken := 2*shared >= len(old.tokens)
 	if taken {
 		d.idle.states = slices.Delete(d.idle.states, best, best+1)
+		s.uncut = old.caches
 	}
 	for i, cache := range old.caches {
 		cache = cache.Slice(append(make([]weft.Index, d.inputs.caches[i].axis), weft.Range(0, shared))...)

@@ -151,10 +151,10 @@ func TestOptionsReplaceTheFilesLengths(t *testing.T) {
 }
 
 func TestOnlySpecialTokensInTheGivenRangesAreText(t *testing.T) {
-	bert, text := style("bert"), "[SEP] [CLS] [SEP]"
-	separator, _ := bert.ID("[SEP]")
+	bert, text := style("bert"), "<pad> <unk> <pad>"
+	pad, _ := bert.ID("<pad>")
 	// The normaliser lowers the case, so this is the text of the second token.
-	want := slices.Concat([]int64{separator}, must(bert.Encode("[cls]", NoSpecial(), Pad(0))).IDs, []int64{separator})
+	want := slices.Concat([]int64{pad}, must(bert.Encode("<UNK>", NoSpecial(), Pad(0))).IDs, []int64{pad})
 	for _, ranges := range [][][2]int{{{10, 11}}, {{7, 8}, {5, 12}}, {{17, 99}, {6, 7}}} {
 		if got := must(bert.Encode(text, NoSpecial(), Pad(0), AsText(ranges...))).IDs; !slices.Equal(got, want) {
 			t.Errorf("with %v as text, got %v, want %v", ranges, got, want)
