@@ -102,17 +102,30 @@ func (c *Classifier) labels(logits *weft.Tensor) ([][]Label, error) {
 }
 
 func (c modelConfig) label(class int) string {
-	if class < len(c.LabelNames) {
+	if name := c.Labels[strconv.Itoa(class)]; name != nil {
+		return fmt.Sprint(name)
+	}
+	if c.Pretrained != nil && class < len(c.LabelNames) {
 		return c.LabelNames[class]
 	}
-	id := strconv.Itoa(class)
-	return cmp.Or(c.Labels[id], "LABEL_"+id)
+	return fmt.Sprint("LABEL_", class)
 }
 
 // scorer returns the encoder for a model that gives logits.
 func (f *folder) scorer(ctx context.Context) (*encoder, error) {
-	e, err := f.encoder(ctx, 0, "logits")
-	if err == nil && f.config.Pad == nil {
+	output, err := f.logitsOutput()
+	if err != nil {
+		return nil, err
+	}
+	config, err := f.sentenceConfig(ctx)
+	if err == nil && config.Prompts[config.DefaultPrompt] != "" {
+		err = failf(weft.ErrUnsupported, "a default_prompt_name is implemented only for embedding")
+	}
+	if err != nil {
+		return nil, err
+	}
+	e, err := f.encoder(ctx, output, config.length())
+	if err == nil && len(f.config.Pads) == 0 {
 		e.pads = false // A decoder finds the end of its text by that token, and not by the mask.
 	}
 	return e, err
@@ -165,7 +178,11 @@ func (f *folder) imageModel(ctx context.Context, input weft.Port) (*imageModel, 
 	if m.recipe, err = photo.Parse(config); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	m.single, err = f.compileSingle(ctx, "logits")
+	output, err := f.logitsOutput()
+	if err != nil {
+		return nil, err
+	}
+	m.single, err = f.compileSingle(ctx, output)
 	return m, err
 }
 

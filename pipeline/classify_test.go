@@ -43,14 +43,16 @@ func TestImagesOfAnySizeArePreparedAsTheFolderSays(t *testing.T) {
 	}
 	c := opened(t, pipeline.OpenClassifier, toyFolder(t,
 		weft.Types{"pixel_values": weft.Shaped(weft.Float32, 2, 3, 4, 4)}, brightness, toy.Files{
-			"config.json":              `{"id2label": {"0": "red", "1": "green", "2": "blue"}, "problem_type": "regression"}`,
+			"config.json": `{"id2label": {"0": "red", "1": "green", "2": "blue"},
+				"problem_type": "regression"}`,
 			"preprocessor_config.json": `{"image_processor_type": "ViTImageProcessor", "size": 4}`,
 		}))
 	got, err := c.ClassifyImages(t.Context(), []*weft.Tensor{
 		weft.From([]uint8{0, 51, 255}).BroadcastTo(9, 30, 3), weft.From([]uint8{255, 0, 51}).BroadcastTo(2, 1, 3),
 	})
 	noError(t, err)
-	if !sameLabels(got[0], []pipeline.Label{{"blue", 1}, {"green", -0.6}, {"red", -1}}, 1e-6) || got[1][0].Name != "red" {
+	want := []pipeline.Label{{"blue", 1}, {"green", -0.6}, {"red", -1}}
+	if !sameLabels(got[0], want, 1e-6) || got[1][0].Name != "red" {
 		t.Errorf("got %v", got)
 	}
 	_, err = c.ClassifyImages(t.Context(), []*weft.Tensor{weft.Zeros(weft.Uint8, 1, 1, 3), weft.From(0.5)})
@@ -60,7 +62,8 @@ func TestImagesOfAnySizeArePreparedAsTheFolderSays(t *testing.T) {
 }
 
 func TestAClassifierOfEachTokenIsRefused(t *testing.T) {
-	c := opened(t, pipeline.OpenClassifier, toyFolder(t, masked, toy.Encoder, nil))
+	each := func(in weft.Values) weft.Values { return weft.Values{"logits": toy.Encoder(in)["last_hidden_state"]} }
+	c := opened(t, pipeline.OpenClassifier, toyFolder(t, masked, each, nil))
 	_, err := c.Classify(t.Context(), []string{"a"})
 	wantFailure(t, err, weft.ErrUnsupported, "one row of logits")
 }

@@ -38,8 +38,13 @@ func (f *folder) decoder(ctx context.Context) (d *decoder, err error) {
 	if d.inputs, err = f.textInputs(); err != nil {
 		return nil, err
 	}
-	if d.logits, err = f.output("logits"); err != nil {
+	if d.logits, err = f.logitsOutput(); err != nil {
 		return nil, err
+	}
+	for _, name := range f.config.Architectures {
+		if strings.HasSuffix(name, "ForMaskedLM") || strings.HasSuffix(name, "Classification") {
+			return nil, failf(weft.ErrUnsupported, "a %s does not continue texts", name)
+		}
 	}
 	if in := d.inputs; in.rows > 1 || in.length > 1 || in.length == 1 && in.caches == nil {
 		return nil, failf(weft.ErrUnsupported, "the model takes a fixed number of tokens: export it with open sizes")
@@ -47,8 +52,8 @@ func (f *folder) decoder(ctx context.Context) (d *decoder, err error) {
 	d.stepwise = d.inputs.length == 1 || d.inputs.has("use_cache_branch")
 	for _, cache := range d.inputs.caches {
 		layer := strings.TrimPrefix(strings.TrimPrefix(cache.name, "past"), "_key_values")
-		present, _ := f.output("present"+layer, "present_key_values"+layer)
-		if !strings.HasPrefix(present, "present") {
+		present := f.output("present"+layer, "present_key_values"+layer)
+		if present == "" {
 			return nil, failf(weft.ErrUnsupported,
 				"the model has an input %q and no output %q", cache.name, "present"+layer)
 		}

@@ -15,15 +15,7 @@ import (
 type Embedder struct {
 	encoder *encoder
 	head    head
-	config  embedderConfig
-}
-
-// embedderConfig is what sentence-transformers keeps beside its modules, in two files.
-type embedderConfig struct {
-	MaxLength     int               `json:"max_seq_length"`
-	Lowercase     bool              `json:"do_lower_case"`
-	Prompts       map[string]string `json:"prompts"`
-	DefaultPrompt string            `json:"default_prompt_name"`
+	config  sentenceConfig
 }
 
 // OpenEmbedder opens a model that gives a vector for each token or for each text. It pools, projects
@@ -31,15 +23,13 @@ type embedderConfig struct {
 func OpenEmbedder(ctx context.Context, model string, opts ...Option) (*Embedder, error) {
 	return open(ctx, model, opts, func(f *folder) (e *Embedder, err error) {
 		e = new(Embedder)
-		for _, name := range []string{"sentence_bert_config.json", "config_sentence_transformers.json"} {
-			if _, err := f.decode(ctx, name, &e.config); err != nil {
-				return nil, err
-			}
+		if e.config, err = f.sentenceConfig(ctx); err != nil {
+			return nil, err
 		}
 		if e.head, err = f.head(ctx); err != nil {
 			return nil, err
 		}
-		e.encoder, err = f.encoder(ctx, e.config.MaxLength, e.head.output)
+		e.encoder, err = f.encoder(ctx, e.head.output, e.config.length())
 		return e, err
 	})
 }
@@ -80,13 +70,17 @@ func (e *Embedder) Embed(ctx context.Context, texts []string, opts ...EmbedOptio
 		return nil, err
 	}
 	return e.encoder.rows(ctx, encodings, func(y, mask *weft.Tensor) (*weft.Tensor, error) {
-		return e.head.apply(y, mask.With(0, weft.All(), weft.Range(0, skipped)))
+		y, err := e.head.apply(y, mask.With(0, weft.All(), weft.Range(0, skipped)))
+		if e.config.Width > 0 {
+			y = y.Slice(weft.All(), weft.Range(0, e.config.Width))
+		}
+		return y, err
 	})
 }
 
 func (e *Embedder) tokenize(text string) (tokenizer.Encoding, error) {
 	if e.config.Lowercase {
-		text = strings.ToLower(text)
+		text = strings.ToLower(strings.ReplaceAll(text, "İ", "i\u0307")) // Python keeps that dot.
 	}
 	return e.encoder.tokenizer.Encode(text, e.encoder.options...)
 }

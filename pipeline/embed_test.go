@@ -74,6 +74,8 @@ func TestAnExportThatPoolsItselfIsTakenAsItIs(t *testing.T) {
 		return out
 	}
 	embeds(t, opened(t, pipeline.OpenEmbedder, toyFolder(t, masked, whole, nil)), []string{"c"}, [][]float64{{6, 1}})
+	narrow := toy.Files{"config_sentence_transformers.json": `{"truncate_dim": 1}`}
+	embeds(t, opened(t, pipeline.OpenEmbedder, toyFolder(t, masked, whole, narrow)), []string{"c"}, [][]float64{{6}})
 }
 
 func TestDenseLayersFollowThePooling(t *testing.T) {
@@ -112,6 +114,8 @@ func TestTheLengthComesFromTheMostSpecificFile(t *testing.T) {
 		{toy.Files{"tokenizer_config.json": `{"model_max_length": 9}`,
 			"sentence_bert_config.json": `{"max_seq_length": 11}`}, 0, 11},
 		{toy.Files{"sentence_bert_config.json": `{"max_seq_length": 11}`}, 20, 20},
+		{toy.Files{"sentence_bert_config.json": `{"processing_kwargs": {"text": {"max_length": 7}}}`}, 0, 7},
+		{toy.Files{"config.json": `{"n_positions": 8.0, "limit": [-Infinity, "NaN"], "pad_token_id": [0, 1]}`}, 0, 8},
 	} {
 		files := pooledBy(`{"pooling_mode": "lasttoken"}`)
 		maps.Copy(files, c.files)
@@ -159,15 +163,20 @@ func TestWhatCannotBeEmbeddedIsNamed(t *testing.T) {
 	}
 	withFiles := func(files toy.Files) error { return refusal(masked, toy.Encoder, files) }
 	wantFailure(t, withFiles(toy.Files{"modules.json": `[{"type": "x.LSTM"}]`}), weft.ErrUnsupported, "x.LSTM")
-	wantFailure(t, withFiles(toy.Files{"modules.json": `[{"type": "Pooling", "path": "p"}]`}), weft.ErrFormat, "p/config")
+	unpooled := toy.Files{"modules.json": `[{"type": "Pooling", "path": "p"}]`}
+	wantFailure(t, withFiles(unpooled), weft.ErrFormat, "p/config")
 	wantFailure(t, withFiles(pooledBy(`{"pooling_mode": "median"}`)), weft.ErrUnsupported, "median")
-	wantFailure(t, withFiles(toy.Files{"config.json": `{"n_positions": "9"}`}), weft.ErrFormat, "config.json")
+	wantFailure(t, withFiles(toy.Files{"config.json": `{"n_positions": "9"}`}), weft.ErrFormat, "n_positions cannot be")
+	chatty := toy.Files{"sentence_bert_config.json": `{"modality_config": {"message": {}}}`}
+	wantFailure(t, withFiles(chatty), weft.ErrUnsupported, "modality message")
 	wantFailure(t, refusal(toy.Tokens("input_ids", "bbox"), toy.Encoder, nil), weft.ErrUnsupported, "bbox")
 	wantFailure(t, refusal(masked, toy.Counter(4), nil), weft.ErrUnsupported, "feature-extraction")
 
-	dir := toyFolder(t, masked, toy.Encoder, nil)
+	dir := toyFolder(t, masked, toy.Encoder, pooledBy(`{}`))
+	_, err := pipeline.OpenEmbedder(t.Context(), dir, pipeline.MaxLength(501))
+	wantFailure(t, err, weft.ErrArgument, "500 positions")
 	e := opened(t, pipeline.OpenEmbedder, dir)
-	_, err := e.Embed(t.Context(), []string{"a", "caf\xe9"})
+	_, err = e.Embed(t.Context(), []string{"a", "caf\xe9"})
 	wantFailure(t, err, weft.ErrArgument, "text 1")
 	stopped, stop := context.WithCancel(t.Context())
 	stop()

@@ -22,8 +22,14 @@ type encoder struct {
 	pads bool
 }
 
-// encoder compiles the model for the first of the outputs that it has. A length of 0 is the tokenizer's.
-func (f *folder) encoder(ctx context.Context, length int, outputs ...string) (e *encoder, err error) {
+// tokenizerConfig is what an encoder reads of tokenizer_config.json.
+type tokenizerConfig struct {
+	MaxLength      float64 `json:"model_max_length"` // It is about 1e30 where there is no limit.
+	TruncationSide string  `json:"truncation_side"`
+}
+
+// encoder compiles the model for one output. ownLength, unless it is 0, replaces the tokenizer's limit.
+func (f *folder) encoder(ctx context.Context, output string, ownLength int) (e *encoder, err error) {
 	e = &encoder{options: []tokenizer.Option{tokenizer.Pad(0)}}
 	if e.inputs, err = f.textInputs(); err != nil {
 		return nil, err
@@ -35,21 +41,22 @@ func (f *folder) encoder(ctx context.Context, length int, outputs ...string) (e 
 	if _, err := f.decode(ctx, "tokenizer_config.json", &config); err != nil {
 		return nil, err
 	}
+	tokenizerLength := 0
 	if config.MaxLength < math.MaxInt32 {
-		length = cmp.Or(length, int(config.MaxLength))
+		tokenizerLength = int(config.MaxLength)
 	}
-	length = cmp.Or(f.maxLength, leastPositive(length, f.config.positions()))
-	if length = leastPositive(length, e.inputs.length); length > 0 {
+	wanted := cmp.Or(f.maxLength, ownLength, tokenizerLength)
+	if length := leastPositive(wanted, f.config.positions(), e.inputs.length); length > 0 {
 		e.options = append(e.options, tokenizer.Truncate(length))
 	}
 	if config.TruncationSide == "left" {
 		e.options = append(e.options, tokenizer.TruncateLeft())
 	}
 	e.pads = e.inputs.has("attention_mask")
-	if f.config.Pad != nil {
-		e.pad = max(*f.config.Pad, 0)
+	if len(f.config.Pads) > 0 {
+		e.pad = max(f.config.Pads[0], 0)
 	}
-	e.single, err = f.compileSingle(ctx, outputs...)
+	e.single, err = f.compileSingle(ctx, output)
 	return e, err
 }
 

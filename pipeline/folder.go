@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/hub"
@@ -27,23 +29,18 @@ type folder struct {
 
 // modelConfig is what the pipelines read of config.json.
 type modelConfig struct {
-	Type        string            `json:"model_type"`
-	Positions   int               `json:"max_position_embeddings"`
-	GPTContext  int               `json:"n_positions"`
-	HeadWidth   int               `json:"head_dim"`
-	Pad         *int64            `json:"pad_token_id"`
-	Labels      map[string]string `json:"id2label"`
-	ProblemType string            `json:"problem_type"`
+	Type          string         `json:"model_type"`
+	Architectures []string       `json:"architectures"`
+	Positions     int            `json:"max_position_embeddings"`
+	GPTContext    int            `json:"n_positions"`
+	HeadWidth     int            `json:"head_dim"`
+	Pads          list[int64]    `json:"pad_token_id"`
+	Labels        map[string]any `json:"id2label"`
+	ProblemType   string         `json:"problem_type"`
 
 	// A model from timm has these.
 	LabelNames []string `json:"label_names"`
 	Pretrained any      `json:"pretrained_cfg"`
-}
-
-// tokenizerConfig is what they read of tokenizer_config.json.
-type tokenizerConfig struct {
-	MaxLength      float64 `json:"model_max_length"` // It is about 1e30 where there is no limit.
-	TruncationSide string  `json:"truncation_side"`
 }
 
 // open loads a model's graph, and has build make a pipeline of it.
@@ -68,10 +65,16 @@ func open[P any](ctx context.Context, model string, opts []Option, build func(*f
 	if f.graph, err = onnx.Load(path); err != nil {
 		return nil, err
 	}
-	var pipeline *P
-	if _, err = f.decode(ctx, "config.json", &f.config); err == nil {
-		pipeline, err = build(f)
+	if len(f.graph.Outputs()) == 0 {
+		return nil, failf(weft.ErrFormat, "%s: the model has no output", model)
 	}
+	if _, err = f.decode(ctx, "config.json", &f.config); err != nil {
+		return nil, fmt.Errorf("%s: %w", model, err)
+	}
+	if most := f.config.positions(); most > 0 && f.maxLength > most {
+		return nil, failf(weft.ErrArgument, "%s has %d positions, too few for a length of %d", model, most, f.maxLength)
+	}
+	pipeline, err := build(f)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", model, err)
 	}
@@ -96,22 +99,45 @@ func (f *folder) read(ctx context.Context, name string) ([]byte, error) {
 	return bytes.TrimPrefix(text, []byte("\ufeff")), err
 }
 
-// decode reads a JSON file into each of the targets, if the folder has it.
+// stringsAndNonFinite matches JSON's strings, and outside them the numbers that only Python writes.
+var stringsAndNonFinite = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`("(?:[^"\\]|\\.)*")|-?Infinity|NaN`)
+})
+
+// decode reads a JSON file into each of the targets, if the folder has it. It takes what Python writes:
+// a number that is not finite counts as left out, and 512.0 is an integer.
 func (f *folder) decode(ctx context.Context, name string, targets ...any) (found bool, err error) {
 	text, err := f.read(ctx, name)
 	if text == nil || err != nil {
 		return false, err
 	}
-	for _, target := range targets {
-		if err := json.Unmarshal(text, target); err != nil {
-			return true, failf(weft.ErrFormat, "%s: %w", name, err)
+	text = stringsAndNonFinite().ReplaceAllFunc(text, func(match []byte) []byte {
+		if match[0] == '"' {
+			return match
 		}
+		return []byte("null")
+	})
+	var content any
+	if err = json.Unmarshal(text, &content); err == nil {
+		text, err = json.Marshal(content)
+	}
+	for i := 0; i < len(targets) && err == nil; i++ {
+		err = json.Unmarshal(text, targets[i])
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "the whole"), wrong.Value)
+	}
+	if err != nil {
+		return true, failf(weft.ErrFormat, "%s: %w", name, err)
 	}
 	return true, nil
 }
 
 func (f *folder) tokenizer(ctx context.Context) (*tokenizer.Tokenizer, error) {
 	path, err := f.File(ctx, "tokenizer.json")
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; `optimum-cli export onnx` writes one, as does a tokenizer's save_pretrained", err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -128,18 +154,25 @@ func (c modelConfig) positions() int {
 	return max(cmp.Or(c.Positions, c.GPTContext), 0)
 }
 
-// output returns the first of the names that the graph gives, or else its first output.
-func (f *folder) output(names ...string) (string, error) {
-	outputs := f.graph.Outputs()
+// output returns the first of the names that the graph gives, or "".
+func (f *folder) output(names ...string) string {
 	for _, name := range names {
-		if slices.ContainsFunc(outputs, func(p weft.Port) bool { return p.Name == name }) {
-			return name, nil
+		if slices.ContainsFunc(f.graph.Outputs(), func(p weft.Port) bool { return p.Name == name }) {
+			return name
 		}
 	}
-	if len(outputs) == 0 {
-		return "", failf(weft.ErrFormat, "the model has no output")
+	return ""
+}
+
+// vectorOutputs are exporters' names for the states of the tokens.
+var vectorOutputs = []string{"last_hidden_state", "token_embeddings"}
+
+// logitsOutput returns the output named logits, or else the first, unless the model gives vectors.
+func (f *folder) logitsOutput() (string, error) {
+	if f.output("logits") == "" && f.output(vectorOutputs...) != "" {
+		return "", failf(weft.ErrUnsupported, "the model gives vectors and no logits, so it can only embed")
 	}
-	return outputs[0].Name, nil
+	return cmp.Or(f.output("logits"), f.graph.Outputs()[0].Name), nil
 }
 
 // single is a compiled model with one output.
@@ -148,12 +181,7 @@ type single struct {
 	output  string
 }
 
-// compileSingle compiles the graph for the output that [folder.output] finds.
-func (f *folder) compileSingle(ctx context.Context, names ...string) (single, error) {
-	name, err := f.output(names...)
-	if err != nil {
-		return single{}, err
-	}
+func (f *folder) compileSingle(ctx context.Context, name string) (single, error) {
 	g, err := f.graph.SelectOutputs(name)
 	if err != nil {
 		return single{}, err

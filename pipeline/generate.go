@@ -37,8 +37,8 @@ type Report struct {
 	PromptTokens, CachedTokens int
 	// Truncated says that a limit on the tokens has ended the text.
 	Truncated bool
-	// Prompt is the time to the first token, and Generate that of the others, without the caller's own.
-	Prompt, Generate time.Duration
+	// PromptTime is the time to the first token, and GenerateTime that of the others, without the caller's own.
+	PromptTime, GenerateTime time.Duration
 }
 
 // OpenGenerator opens a decoder, with or without a cache of keys and values. Its generation_config.json gives
@@ -98,6 +98,8 @@ func (g *Generator) stream(ctx context.Context, opts []GenerateOption,
 	prompt func() ([]int64, error)) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		settings, err := g.defaults.with(opts)
+		settings.report = cmp.Or(settings.report, new(Report))
+		*settings.report = Report{}
 		var ids []int64
 		if err == nil {
 			ids, err = prompt()
@@ -129,10 +131,10 @@ func (g *Generator) write(ctx context.Context, s generation, tokens []int64, emi
 	}
 	start, state := time.Now(), g.decoder.resume(tokens)
 	defer g.decoder.keep(state)
-	report := cmp.Or(s.report, new(Report))
-	*report = Report{PromptTokens: len(tokens), CachedTokens: len(state.tokens)}
+	report := s.report
+	report.PromptTokens, report.CachedTokens = len(tokens), len(state.tokens)
 	sampler, text, stops := newSampler(s), g.tokenizer.NewStream(tokens), stopper{stops: s.Stops}
-	for spent := &report.Prompt; ; spent, start = &report.Generate, time.Now() {
+	for ; ; start = time.Now() {
 		logits, err := g.decoder.advance(ctx, state, tokens)
 		if err != nil {
 			return err
@@ -154,7 +156,11 @@ func (g *Generator) write(ctx context.Context, s generation, tokens []int64, emi
 		}
 		piece, stopped := stops.pass(piece, ended || full)
 		report.Truncated = full && !ended && !stopped
-		*spent += time.Since(start)
+		if len(report.IDs) == 1 {
+			report.PromptTime = time.Since(start)
+		} else {
+			report.GenerateTime += time.Since(start)
+		}
 		if !emit(piece) || ended || full || stopped {
 			return nil
 		}

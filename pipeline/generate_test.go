@@ -103,7 +103,8 @@ func TestChatsThatShareTheirBeginningEachKeepTheirCache(t *testing.T) {
 		return answers(t, g, chat, "system h [SEP] user "+text+" [SEP] assistant", 20).CachedTokens
 	}
 	first, second := strings.Repeat("a ", 30), strings.Repeat("b ", 30)
-	if got := []int{turn(first), turn(second), turn(first + "c"), turn(second)}; !slices.Equal(got, []int{0, 4, 34, 35}) {
+	got := []int{turn(first), turn(second), turn(first + "c"), turn(second)}
+	if !slices.Equal(got, []int{0, 4, 34, 35}) {
 		t.Errorf("the calls found %v tokens cached", got)
 	}
 	for _, word := range toy.Words[6:15] {
@@ -153,8 +154,8 @@ func TestATextEndsAtAStopStringAnEndTokenOrALimit(t *testing.T) {
 			toyGenerator(t, toy.Files{"generation_config.json": fmt.Sprintf(`{"eos_token_id": [3, %d]}`, end)}), nil,
 			whole[:strings.Index(whole, whole[6:8])], false,
 		},
-		"the folder's limit": {toyGenerator(t, toy.Files{"config.json": `{"max_new_tokens": 2}`}), nil, whole[:4], true},
-		"the model's limit":  {toyGenerator(t, toy.Files{"config.json": `{"n_positions": 8}`}), nil, whole[:10], true},
+		"its own limit": {toyGenerator(t, toy.Files{"config.json": `{"max_new_tokens": 2}`}), nil, whole[:4], true},
+		"its positions": {toyGenerator(t, toy.Files{"config.json": `{"n_positions": 8}`}), nil, whole[:10], true},
 	} {
 		var report pipeline.Report
 		got, err := joined(c.generator.Continue(t.Context(), "a", append(c.opts, pipeline.Record(&report))...))
@@ -187,18 +188,19 @@ func TestLeavingTheLoopOrCancellingLeavesTheGeneratorUsable(t *testing.T) {
 func TestTokensAreDrawnInProportionToTheirProbability(t *testing.T) {
 	const draws = 1500
 	favourite := toy.Next([]int64{2, 5, 3})
+	suppressing := fmt.Sprintf(`{"suppress_tokens": [%d]}`, favourite)
 	for name, c := range map[string]struct {
 		config  string
 		option  pipeline.GenerateOption
 		weights []float64 // By the distance from the favourite.
 	}{
-		"temperature": {`{}`, pipeline.Temperature(0.5), []float64{1, 2 * math.Exp(-2), 2 * math.Exp(-4), 2 * math.Exp(-6)}},
+		"temperature": {`{}`, pipeline.Temperature(0.5), []float64{0.5, math.Exp(-2), math.Exp(-4), math.Exp(-6)}},
 		"top-k":       {`{}`, pipeline.TopK(3), []float64{1, 2 / math.E}},
 		"top-p":       {`{}`, pipeline.TopP(0.7), []float64{1, 2 / math.E}},
 		"top-p of 0":  {`{}`, pipeline.TopP(0), []float64{1}},
 		"min-p":       {`{"do_sample": true, "min_p": 0.2}`, pipeline.GenerateOption{}, []float64{1, 2 / math.E}},
 		"greedy":      {`{"do_sample": true}`, pipeline.Temperature(0), []float64{1}},
-		"suppressed":  {fmt.Sprintf(`{"suppress_tokens": [%d]}`, favourite), pipeline.GenerateOption{}, []float64{0, 1}},
+		"suppressed":  {suppressing, pipeline.GenerateOption{}, []float64{0, 1}},
 	} {
 		g := toyGenerator(t, toy.Files{"generation_config.json": c.config})
 		counts, total := make([]float64, len(toy.Words)), 0.0
@@ -251,7 +253,13 @@ func TestWhatCannotBeGeneratedIsNamed(t *testing.T) {
 	strict := toyGenerator(t, toy.Files{"chat_template.jinja": `{{ raise_exception("Begin with a user") }}`})
 	_, err = joined(strict.Generate(t.Context(), []pipeline.Message{{"system", "a"}}))
 	wantFailure(t, err, weft.ErrArgument, "Begin with a user")
-	_, err = pipeline.OpenGenerator(t.Context(),
-		toyFolder(t, toy.DecoderInputs(), toy.Decoder, toy.Files{"generation_config.json": `{"num_beams": 4}`}))
-	wantFailure(t, err, weft.ErrUnsupported, "num_beams")
+	for text, dir := range map[string]string{
+		"num_beams":      toyFolder(t, toy.DecoderInputs(), toy.Decoder, toy.Files{"config.json": `{"num_beams": 4}`}),
+		"can only embed": toyFolder(t, masked, toy.Encoder, nil),
+		"BertForMaskedLM": toyFolder(t, toy.DecoderInputs(), toy.Decoder,
+			toy.Files{"config.json": `{"architectures": ["BertForMaskedLM"]}`}),
+	} {
+		_, err = pipeline.OpenGenerator(t.Context(), dir)
+		wantFailure(t, err, weft.ErrUnsupported, text)
+	}
 }

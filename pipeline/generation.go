@@ -33,11 +33,14 @@ type generation struct {
 }
 
 // unimplemented has the other settings that change what transformers generates, with the values that do not.
+// max_length is left out: files have it as a leftover default, which would cut every answer short.
 var unimplemented = map[string]any{
 	"num_beams": 1.0, "no_repeat_ngram_size": 0.0, "min_length": 0.0, "min_new_tokens": 0.0, "typical_p": 1.0,
 	"epsilon_cutoff": 0.0, "eta_cutoff": 0.0, "penalty_alpha": 0.0, "guidance_scale": 1.0,
-	"bad_words_ids": nil, "begin_suppress_tokens": nil, "forced_bos_token_id": nil, "forced_eos_token_id": nil,
-	"sequence_bias": nil, "exponential_decay_length_penalty": nil,
+	"encoder_repetition_penalty": 1.0, "encoder_no_repeat_ngram_size": 0.0, "token_healing": false,
+	"bad_words_ids": nil, "force_words_ids": nil, "begin_suppress_tokens": nil, "sequence_bias": nil,
+	"forced_bos_token_id": nil, "forced_eos_token_id": nil, "exponential_decay_length_penalty": nil,
+	"dola_layers": nil, "watermarking_config": nil,
 }
 
 // generation returns the folder's settings, which older models have in config.json.
@@ -54,7 +57,8 @@ func (f *folder) generation(ctx context.Context) (generation, error) {
 				continue
 			}
 			if all[key] != nil && all[key] != unimplemented[key] {
-				return s, failf(weft.ErrUnsupported, "%s: a %s of %v is not supported", name, key, all[key])
+				return s, failf(weft.ErrUnsupported,
+					"%s has a %s of %v, which is not implemented: remove it to generate without", name, key, all[key])
 			}
 		}
 		if found {

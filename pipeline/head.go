@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"path"
@@ -92,16 +93,19 @@ func className(dotted string) string { return dotted[strings.LastIndexByte(dotte
 
 func (f *folder) head(ctx context.Context) (h head, err error) {
 	h = head{pools: []pool{meanPool}, poolsPrompt: true}
-	const whole = "sentence_embedding" // An export with this output has all the modules inside.
-	if h.output, err = f.output(whole, "last_hidden_state", "token_embeddings"); err != nil || h.output == whole {
+	var modules []module
+	found, err := f.decode(ctx, "modules.json", &modules)
+	// An export with the output sentence_embedding has the modules inside, but cannot leave a prompt out.
+	tokens, whole := f.output(vectorOutputs...), f.output("sentence_embedding")
+	if whole != "" && (!found || tokens == "") {
+		h.output = whole
 		return h, err
 	}
+	h.output = cmp.Or(tokens, f.graph.Outputs()[0].Name)
 	if h.output == "logits" {
 		return h, failf(weft.ErrUnsupported,
 			"the model gives logits and no vectors: export it with --task feature-extraction")
 	}
-	var modules []module
-	found, err := f.decode(ctx, "modules.json", &modules)
 	if !found {
 		modules = []module{{"1_Pooling", "Pooling"}, {"", "Normalize"}}
 	}

@@ -24,9 +24,9 @@ func Compile(opts ...weft.CompileOption) Option {
 	return Option{func(s *openSettings) { s.compile = append(s.compile, opts...) }}
 }
 
-// MaxLength replaces the folder's limit on the tokens of a text, special ones included. A longer
-// text is cut short. For a [Generator] it limits the prompt and the answer together, and a longer
-// prompt is an error. Zero keeps the folder's limit.
+// MaxLength replaces the folder's limit on the tokens of a text, special ones included, up to the model's
+// positions. A longer text is cut short. For a [Generator] it limits the prompt and the answer together,
+// and a longer prompt is an error. Zero keeps the folder's limit.
 func MaxLength(tokens int) Option {
 	return Option{func(s *openSettings) { s.maxLength = tokens }}
 }

@@ -29,7 +29,7 @@ func (s sampler) next(logits []float32, earlier []int64) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if greatest := logits[best]; greatest-greatest != 0 {
+	if greatest := float64(logits[best]); math.IsNaN(greatest) || math.IsInf(greatest, 0) {
 		return 0, failf(weft.ErrArithmetic, "the model gives a logit of %v after %d tokens", greatest, len(earlier))
 	}
 	if !s.Sample || s.Temperature == 0 {

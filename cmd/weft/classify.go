@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"runtime"
 	"slices"
 	"sync"
@@ -31,7 +33,7 @@ JPEG, PNG or WebP file, which is turned upright. --input may list such files.
   weft classify ./resnet-50 photos/*.jpg --top 1 --json`,
 	}, 1, -1, func(ctx context.Context, args []string) error {
 		inputs, err := flags.texts(args[1:])
-		if err != nil {
+		if err = cmp.Or(err, s.checkReportOutput()); err != nil {
 			return err
 		}
 		if top < 0 {
@@ -68,7 +70,7 @@ func classifyFiles(ctx context.Context, model *pipeline.Classifier, paths []stri
 		images, errs := make([]*weft.Tensor, len(some)), make([]error, len(some))
 		var readers sync.WaitGroup
 		for i, path := range some {
-			readers.Go(func() { images[i], errs[i] = tensorio.LoadTensor(path, tensorio.Upright()) })
+			readers.Go(func() { images[i], errs[i] = readImage(path) })
 		}
 		readers.Wait()
 		if err := errors.Join(errs...); err != nil {
@@ -81,6 +83,17 @@ func classifyFiles(ctx context.Context, model *pipeline.Classifier, paths []stri
 		all = append(all, labels...)
 	}
 	return all, nil
+}
+
+// readImage goes by the file's content, whatever its name.
+func readImage(path string) (*weft.Tensor, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%q: %w", path, errors.Unwrap(err))
+	}
+	defer file.Close()
+	values, err := tensorio.Read(file, tensorio.JPEG, tensorio.Upright())
+	return values[tensorio.Unnamed], inPath(path, err)
 }
 
 type classified struct {

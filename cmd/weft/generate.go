@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"iter"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -43,7 +45,7 @@ The model takes its likeliest token each time, unless its folder asks for sampli
   weft generate ./gpt2 'Once upon a time' --temperature 0.8 --seed 1 --stop .`,
 	}, 2, 2, func(ctx context.Context, args []string) error {
 		prompt, err := readPrompt(args[1])
-		if err != nil {
+		if err = cmp.Or(err, s.checkReportOutput()); err != nil {
 			return err
 		}
 		if f.Changed("max-tokens") && f.maxTokens < 1 {
@@ -120,15 +122,15 @@ func (f generateFlags) start(ctx context.Context, model *pipeline.Generator, pro
 }
 
 type generated struct {
-	Text       string  `json:"text"`
-	IDs        []int64 `json:"ids"`
-	PromptNs   int64   `json:"prompt_ns"`
-	GenerateNs int64   `json:"generate_ns"`
+	Text         string        `json:"text"`
+	IDs          []int64       `json:"ids"`
+	PromptTime   time.Duration `json:"prompt_ns"`
+	GenerateTime time.Duration `json:"generate_ns"`
 }
 
 // writeGenerated prints each piece as it comes, unless the flags ask for a file or for JSON.
 func (s *shared) writeGenerated(pieces iter.Seq2[string, error], report *pipeline.Report) error {
-	asJSON := s.json || s.outputExtension() == ".json"
+	asJSON := s.reportsJSON()
 	streaming, onTerminal := !asJSON && !s.toFile(), term.IsTerminal(int(os.Stdout.Fd()))
 	var text strings.Builder
 	for piece, err := range pieces {
@@ -151,7 +153,7 @@ func (s *shared) writeGenerated(pieces iter.Seq2[string, error], report *pipelin
 	}
 	return s.toOutput(func(w io.Writer) error {
 		if asJSON {
-			return writeJSON(w, generated{text.String(), report.IDs, int64(report.Prompt), int64(report.Generate)})
+			return writeJSON(w, generated{text.String(), report.IDs, report.PromptTime, report.GenerateTime})
 		}
 		_, err := fmt.Fprintln(w, text.String())
 		return err

@@ -88,17 +88,26 @@ func (s *shared) outputExtension() string {
 	return strings.ToLower(filepath.Ext(s.output))
 }
 
-// writeReport saves or prints a report. others are the extensions that the command
+// checkReportOutput refuses a format that a report cannot have. others are the extensions that the command
 // deals with itself.
-func (s *shared) writeReport(r report, others ...string) error {
-	write := func(w io.Writer) error { return writeAs(w, r, s.json || s.outputExtension() == ".json") }
+func (s *shared) checkReportOutput(others ...string) error {
 	switch s.outputExtension() {
 	case ".json", ".txt", "":
+		return nil
 	default:
 		return fmt.Errorf("%s: this command writes only %s",
 			cmp.Or(string(s.outputFormat), s.output), strings.Join(append(others, ".txt", ".json"), ", "))
 	}
-	return s.toOutput(write)
+}
+
+func (s *shared) reportsJSON() bool { return s.json || s.outputExtension() == ".json" }
+
+// writeReport saves or prints a report. others are as for [shared.checkReportOutput].
+func (s *shared) writeReport(r report, others ...string) error {
+	if err := s.checkReportOutput(others...); err != nil {
+		return err
+	}
+	return s.toOutput(func(w io.Writer) error { return writeAs(w, r, s.reportsJSON()) })
 }
 
 func writeJSON(w io.Writer, value any) error {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -24,7 +25,7 @@ score from 0 to 1, which is the sigmoid of the model's logit.
   weft rerank ./ms-marco 'refund policy' --input passages.json --json`,
 	}, 2, -1, func(ctx context.Context, args []string) error {
 		texts, err := flags.texts(args[2:])
-		if err != nil {
+		if err = cmp.Or(err, s.checkReportOutput()); err != nil {
 			return err
 		}
 		model, err := pipeline.OpenReranker(ctx, args[0], s.pipelineOptions(flags.maxLength)...)

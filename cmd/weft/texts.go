@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -42,6 +45,8 @@ func (t *textFlags) texts(args []string) ([]string, error) {
 	switch {
 	case t.input == "" && len(args) == 0:
 		return nil, errors.New("there is no text: give some as arguments, or with --input")
+	case slices.Contains(args, standard):
+		return nil, errors.New("to take the texts from standard input, say --input -")
 	case t.input == "":
 		return args, nil
 	case len(args) > 0:
@@ -56,31 +61,36 @@ func (t *textFlags) texts(args []string) ([]string, error) {
 		kind = "." + string(streams.format)
 	}
 	switch kind = strings.ToLower(kind); {
-	case key != "" || kind == ".csv" || kind == ".tsv":
-		return readColumn(path, key)
-	case kind == ".json":
-		return readTexts(path, jsonList)
 	case kind == ".jsonl" || kind == ".ndjson":
 		return nil, inPath(path, errors.New("give a .json list, a table or plain lines, not JSON Lines"))
+	case kind == ".csv" || kind == ".tsv" || key != "" && kind == ".":
+		return readColumn(path, key)
+	case key != "":
+		return nil, inPath(path, errors.New("only a .csv or .tsv table has columns to pick"))
+	case kind == ".json":
+		return readTexts(path, jsonList)
 	default:
 		return readTexts(path, lines)
 	}
 }
 
 func readColumn(path, key string) ([]string, error) {
+	t, err := openTable(path)
+	if err != nil {
+		return nil, err
+	}
 	if key == "" {
-		t, err := openTable(path)
-		if err != nil {
-			return nil, err
-		}
 		return nil, fmt.Errorf("name a column, as in %s:COLUMN: there are %s", path, format.List(t.Names))
 	}
-	values, err := loadFile(path, key, tensorio.ParseAs(weft.String))
-	for _, column := range values {
-		texts, err := weft.ToSlice[string](column)
-		return texts, inPath(path, err)
+	values, err := loadFile(path, key, tensorio.Columns(), tensorio.ParseAs(weft.String))
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
+	if _, err := strconv.Atoi(key); err == nil && t.HasHeader() {
+		fmt.Fprintln(os.Stderr, "weft: the first row is taken for the header:", printable(format.List(t.Names)))
+	}
+	texts, err := weft.ToSlice[string](values[key])
+	return texts, inPath(path, err)
 }
 
 func readTexts(path string, split func([]byte) ([]string, error)) (texts []string, err error) {
@@ -91,8 +101,9 @@ func readTexts(path string, split func([]byte) ([]string, error)) (texts []strin
 		}
 		number := 0
 		for line := range bytes.Lines(text) {
-			if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-				return fmt.Errorf("line %d is not UTF-8 text: save the file in that encoding", number)
+			number++
+			if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+				return fmt.Errorf("line %d is not UTF-8, or has a NUL: save the file as UTF-8 text", number)
 			}
 		}
 		texts, err = split(text)
@@ -112,7 +123,11 @@ func lines(text []byte) ([]string, error) {
 
 func jsonList(text []byte) ([]string, error) {
 	var items any
-	if err := json.Unmarshal(text, &items); err != nil {
+	err := json.Unmarshal(text, &items)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		err = fmt.Errorf("line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
+	}
+	if err != nil {
 		return nil, err
 	}
 	list, isList := items.([]any)

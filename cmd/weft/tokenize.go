@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -26,7 +27,7 @@ As in Python's tokenizers, the file's own truncation and padding apply.
   weft tokenize tokenizer.json --input texts.txt --json`,
 	}, 1, -1, func(ctx context.Context, args []string) error {
 		texts, err := flags.texts(args[1:])
-		if err != nil {
+		if err = cmp.Or(err, s.checkReportOutput()); err != nil {
 			return err
 		}
 		t, err := s.openTokenizer(ctx, args[0])

@@ -73,7 +73,11 @@ func (d Dialect) readColumns(r *io.SectionReader, req format.Request) ([]format.
 // Columns reads the wanted columns as vectors, all in one sweep of the rows. It leaves out the
 // margins that a spreadsheet saves around a table.
 func (t *Table) Columns(wanted func(column int) bool, req format.Request) (columns []format.Tensor, err error) {
-	if t.survey, err = t.layout.survey(); err != nil {
+	onlyText := true
+	for i, name := range t.Names {
+		onlyText = onlyText && (!wanted(i) || req.Type(name) == dtype.String)
+	}
+	if t.survey, err = t.layout.survey(onlyText); err != nil {
 		return nil, err
 	}
 	var picked []int

@@ -23,7 +23,8 @@ type survey struct {
 
 var totalLabel = regexp.MustCompile(`(?i)^(?:(?:grand |sub)?totals?|sum):?$`)
 
-func (l layout) survey() (survey, error) {
+// survey refuses rows that would pass for numbers, unless all that is wanted is text.
+func (l layout) survey(onlyText bool) (survey, error) {
 	s := survey{layout: l, columns: make([]kinds, l.width)}
 	s.integers, s.lengths = make([]kinds, l.width), make([]int, l.width)
 	var first, last row
@@ -47,7 +48,7 @@ func (l layout) survey() (survey, error) {
 		}
 		last.line, last.cells = r.line, append(last.cells[:0], r.cells...)
 	}
-	if s.height < 2 || l.width < 2 {
+	if s.height < 2 || l.width < 2 || onlyText {
 		return s, nil
 	}
 	// Left in, these rows would pass for data in some of the columns.
