@@ -16,16 +16,24 @@ func choleskyAll[T scalar](x device.Executor, out, a array.Array) error {
 	batch, steps := batchOf(a)
 	results, matrices := stackOf[T](out, batch), stackOf[T](a, batch)
 	return eachMatrix(x, batch, steps/6, func(w *work, i int) {
-		l := results.at(i)
-		l.assign(w, matrices.at(i))
+		l, source := results.at(i), matrices.at(i)
+		check(w.x.For(l.rows, l.rows, func(first, end int) error {
+			for row := first; row < end; row++ {
+				clear(l.row(row)[copy(l.row(row), source.row(row)[:row+1]):])
+			}
+			return nil
+		}))
 		cholesky(w, l)
-		for i := range l.rows {
-			clear(l.row(i)[i+1:])
+		for row := range l.rows {
+			clear(l.row(row)[row+1 : min(row+spoiled, l.cols)])
 		}
 	})
 }
 
-// cholesky works in place, and may spoil the upper triangle.
+// spoiled is the order of the squares on the diagonal that are updated whole, with their upper triangles.
+const spoiled = 128
+
+// cholesky works in place.
 func cholesky[T scalar](w *work, a matrix[T]) {
 	n := a.rows
 	if n <= small {
@@ -63,8 +71,7 @@ func choleskyInGo[T scalar](a *matrix[T]) {
 
 // subtractLower takes f·fᴴ from the lower triangle of c, and from as little of the upper one as pays.
 func subtractLower[T scalar](w *work, c, f matrix[T]) {
-	const whole = 128
-	if c.rows <= whole {
+	if c.rows <= spoiled {
 		subtract(w, c, f, f.adjoint())
 		return
 	}

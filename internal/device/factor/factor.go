@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
@@ -68,6 +69,18 @@ func attempt(x device.Executor, f func(w *work)) (err error) {
 	}()
 	f(&work{x, *device.NewPace(x.Context())})
 	return nil
+}
+
+// inOrder shares n jobs of about so many multiplications among the threads, which begin them in order.
+func inOrder(w *work, n int, steps float64, do func(w *work, i int)) {
+	var begun atomic.Int64
+	check(w.x.For(n, int(min(steps/8, 1e9)), func(lo, hi int) error {
+		return attempt(w.x, func(w *work) {
+			for range hi - lo {
+				do(w, int(begun.Add(1))-1)
+			}
+		})
+	}))
 }
 
 // eachMatrix calls do for each position in a batch, where it takes about so many multiplications. Of the

@@ -23,9 +23,8 @@ func factorAll[T scalar](x device.Executor, out, a array.Array) error {
 			eliminateSmall(packed, n)
 			return
 		}
-		e := elimination[T]{w, dense(packed, n, n), packed[n*n:], scratch[T](w, n*leaf)}
-		e.a.assign(w, matrices.at(i))
-		e.columns(0, n)
+		dense(packed, n, n).assign(w, matrices.at(i))
+		eliminate(w, dense(packed, n, n), packed[n*n:])
 	})
 }
 
@@ -54,10 +53,51 @@ func eliminateSmall[T scalar](a []T, n int) {
 	}
 }
 
-// elimination is Gaussian elimination, by Toledo's recursion over the columns. Rows are exchanged whole.
+// blockWidth is how many columns are eliminated together. From 96 to 192 it makes little difference.
+const blockWidth = 128
+
+// eliminate looks ahead to keep the threads busy: one eliminates the next block of columns, which is
+// mostly serial work, while the others still take the last block from the columns beyond.
+func eliminate[T scalar](w *work, a matrix[T], exchanges []T) {
+	n, panel := a.rows, scratch[T](w, a.rows*leaf)
+	finish := func(w *work, first int) {
+		e := elimination[T]{w, a.part(first, first, n-first, min(blockWidth, n-first)), first, exchanges[first:], panel}
+		e.columns(0, e.a.cols)
+	}
+	finish(w, 0)
+	for first, next := 0, blockWidth; next < n; first, next = next, next+blockWidth {
+		inOrder(w, (n-next-1)/blockWidth+1, float64(n-next)*blockWidth*blockWidth, func(w *work, i int) {
+			left := next + i*blockWidth
+			columns := a.part(0, left, n, min(blockWidth, n-left))
+			exchangeRows(columns, exchanges, first, next)
+			upper, lower := columns.from(first, 0).splitRows(blockWidth)
+			substituteByHalves(w, a.part(first, first, blockWidth, blockWidth), upper, Triangle{Unit: true})
+			subtract(w, lower, a.part(next, first, n-next, blockWidth), upper)
+			if i == 0 {
+				finish(w, next)
+			}
+		})
+	}
+	// Each block still lacks the exchanges that came after it.
+	inOrder(w, (n-1)/blockWidth, float64(n)*blockWidth*8, func(_ *work, i int) {
+		exchangeRows(a.part(0, i*blockWidth, n, blockWidth), exchanges, (i+1)*blockWidth, n)
+	})
+}
+
+// exchangeRows makes the exchanges of the rows from first up to end.
+func exchangeRows[T scalar](a matrix[T], exchanges []T, first, end int) {
+	for i := first; i < end; i++ {
+		if other := int(realOf(exchanges[i])); other != i {
+			swap(a.row(i), a.row(other))
+		}
+	}
+}
+
+// elimination is Gaussian elimination in a block of columns, by Toledo's recursion. Its rows are exchanged whole.
 type elimination[T scalar] struct {
 	*work
 	a         matrix[T]
+	top       int // Its first row in the whole matrix, by which exchanges count.
 	exchanges []T
 	panel     []T // Room for the columns of a leaf.
 }
@@ -85,9 +125,24 @@ func swap[T scalar](a, b []T) {
 
 // largest returns the position of the first greatest element.
 func largest[T scalar](elements []T) (at int) {
-	greatest := size(elements[0])
+	switch reals := any(elements).(type) {
+	case []float32:
+		return largestReal(reals)
+	case []float64:
+		return largestReal(reals)
+	}
 	for i, x := range elements {
-		if s := math.Abs(realOf(x)) + math.Abs(imagOf(x)); s > greatest { // Go does not inline size.
+		if size(x) > size(elements[at]) {
+			at = i
+		}
+	}
+	return at
+}
+
+func largestReal[F float32 | float64](elements []F) (at int) {
+	greatest := math.Abs(float64(elements[0]))
+	for i, x := range elements {
+		if s := math.Abs(float64(x)); s > greatest {
 			at, greatest = i, s
 		}
 	}
@@ -109,7 +164,7 @@ func (e *elimination[T]) inPanel(first, n int) {
 		}
 		subtractCombination(column[j:], columns.part(0, j, j, height-j), column[:j])
 		at := j + largest(column[j:])
-		e.exchanges[first+j] = number[T](float64(first+at), 0)
+		e.exchanges[first+j] = number[T](float64(e.top+first+at), 0)
 		if at != j {
 			swap(e.a.row(first+j), e.a.row(first+at))
 		}

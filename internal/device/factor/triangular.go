@@ -68,17 +68,13 @@ func substitute[T scalar](w *work, a, b matrix[T], t Triangle) {
 		substituteByHalves(w, a, b, t)
 		return
 	}
-	check(w.x.For(strips, int(min(float64(a.rows)*float64(a.rows*b.cols/strips)/8, 1e9)), func(lo, hi int) error {
-		return attempt(w.x, func(w *work) {
-			for i := lo; i < hi; i++ {
-				left, right := b.cols/leaf*i/strips*leaf, b.cols/leaf*(i+1)/strips*leaf
-				if i == strips-1 {
-					right = b.cols
-				}
-				substituteByHalves(w, a, b.part(0, left, b.rows, right-left), t)
-			}
-		})
-	}))
+	inOrder(w, strips, float64(a.rows)*float64(a.rows*b.cols/strips), func(w *work, i int) {
+		left, right := b.cols/leaf*i/strips*leaf, b.cols/leaf*(i+1)/strips*leaf
+		if i == strips-1 {
+			right = b.cols
+		}
+		substituteByHalves(w, a, b.part(0, left, b.rows, right-left), t)
+	})
 }
 
 func substituteByHalves[T scalar](w *work, a, b matrix[T], t Triangle) {
