@@ -16,11 +16,14 @@ func choleskyAll[T scalar](x device.Executor, out, a array.Array) error {
 	batch, steps := batchOf(a)
 	results, matrices := stackOf[T](out, batch), stackOf[T](a, batch)
 	return eachMatrix(x, batch, steps/6, func(w *work, i int) {
-		l, source := results.at(i), matrices.at(i)
-		check(w.x.For(l.rows, l.rows, func(first, end int) error {
-			for row := first; row < end; row++ {
-				clear(l.row(row)[copy(l.row(row), source.row(row)[:row+1]):])
-			}
+		l, n := results.at(i), results.rows
+		if n <= small {
+			copyLower(l.data, matrices.elements(i), n, 0, n)
+			choleskyInGo(&l)
+			return
+		}
+		check(w.x.For(n, n, func(first, end int) error {
+			copyLower(results.elements(i), matrices.elements(i), n, first, end)
 			return nil
 		}))
 		cholesky(w, l)
@@ -28,6 +31,14 @@ func choleskyAll[T scalar](x device.Executor, out, a array.Array) error {
 			clear(l.row(row)[row+1 : min(row+spoiled, l.cols)])
 		}
 	})
+}
+
+// copyLower sets some rows of a matrix of order n to those of another's lower triangle.
+func copyLower[T scalar](dst, src []T, n, first, end int) {
+	for i := first; i < end; i++ {
+		row := dst[i*n:][:n]
+		clear(row[copy(row, src[i*n:][:i+1]):])
+	}
 }
 
 // spoiled is the order of the squares on the diagonal that are updated whole, with their upper triangles.
