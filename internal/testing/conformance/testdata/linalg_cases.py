@@ -14,7 +14,7 @@ INPUTS: dict[str, Array] = {
 
 def in_parts(table: str) -> list[Case]:
     return rounded(
-        each([row for row in table.replace(";", "\n").splitlines() if row.strip()], "np.real($); np.imag($)")
+        each([row.strip() for row in table.replace(";", "\n").splitlines() if row.strip()], "np.real($); np.imag($)")
     )
 
 
