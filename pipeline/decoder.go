@@ -129,6 +129,6 @@ func (d *decoder) advance(ctx context.Context, s *decoderState, tokens []int64) 
 		if logits.Rank() != 2 {
 			return nil, failf(weft.ErrUnsupported, "output %q does not have logits for each token", d.logits)
 		}
-		return weft.View[float32](logits.Cast(weft.Float32))
+		return weft.ToSlice[float32](logits.Cast(weft.Float32))
 	}
 }

@@ -190,13 +190,13 @@ func (f *folder) compileSingle(ctx context.Context, name string) (single, error)
 	return single{program, name}, err
 }
 
-// run returns the output as float32.
+// run returns the output as float32, on the device of plain tensors.
 func (s single) run(ctx context.Context, in weft.Values) (*weft.Tensor, error) {
 	out, err := s.program.Run(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	y := out[s.output]
+	y := out[s.output].To(weft.From(0).Device())
 	if y.DType() != weft.Float32 {
 		y = y.Cast(weft.Float32)
 	}

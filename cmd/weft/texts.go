@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,7 +35,11 @@ func (t *textFlags) add(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
+// pipelineOptions also applies --threads to the runs that a pipeline starts side by side.
 func (s *shared) pipelineOptions(maxLength int) []pipeline.Option {
+	if s.threads > 0 {
+		runtime.GOMAXPROCS(min(s.threads, runtime.GOMAXPROCS(0)))
+	}
 	return []pipeline.Option{
 		pipeline.Hub(s.hubOptions()...), pipeline.Compile(s.compileOptions()...), pipeline.MaxLength(maxLength),
 	}

@@ -30,7 +30,7 @@ func Alloc(t dtype.Type, n int) Storage {
 	if t == dtype.String {
 		return Storage{Ptr: unsafe.Pointer(unsafe.SliceData(make([]string, max(n, 1))))}
 	}
-	words := n*t.Size()/8 + 1
+	words := n*t.Size()/8 + max(t.Size()/8, 1) // A pointer to an element is valid even at the end.
 	if words < 256 {
 		return Storage{Ptr: unsafe.Pointer(unsafe.SliceData(make([]uint64, words)))}
 	}
