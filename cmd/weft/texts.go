@@ -117,11 +117,14 @@ func readTexts(path string, split func([]byte) ([]string, error)) (texts []strin
 	return texts, err
 }
 
-// lines keeps blank lines, so that result i is that of line i.
+// lines keeps blank lines, so that result i is that of line i, except at the end.
 func lines(text []byte) ([]string, error) {
 	texts := []string{}
 	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))) {
 		texts = append(texts, strings.TrimSuffix(line, "\n"))
+	}
+	for len(texts) > 0 && strings.TrimSpace(texts[len(texts)-1]) == "" {
+		texts = texts[:len(texts)-1]
 	}
 	return texts, nil
 }

@@ -73,11 +73,17 @@ func (d Dialect) readColumns(r *io.SectionReader, req format.Request) ([]format.
 // Columns reads the wanted columns as vectors, all in one sweep of the rows. It leaves out the
 // margins that a spreadsheet saves around a table.
 func (t *Table) Columns(wanted func(column int) bool, req format.Request) (columns []format.Tensor, err error) {
-	onlyText := true
+	var texts []int
 	for i, name := range t.Names {
-		onlyText = onlyText && (!wanted(i) || req.Type(name) == dtype.String)
+		if wanted(i) && req.Type(name) != dtype.String {
+			texts = nil
+			break
+		}
+		if wanted(i) {
+			texts = append(texts, i)
+		}
 	}
-	if t.survey, err = t.layout.survey(onlyText); err != nil {
+	if t.survey, err = t.layout.survey(texts); err != nil {
 		return nil, err
 	}
 	var picked []int

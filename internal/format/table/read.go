@@ -62,7 +62,7 @@ func (d Dialect) parse(content []byte, key string, as dtype.Type) (array.Array, 
 	if err != nil {
 		return array.Array{}, err
 	}
-	s, err := l.survey(false)
+	s, err := l.survey(nil)
 	if err != nil {
 		return array.Array{}, err
 	}

@@ -23,8 +23,9 @@ type survey struct {
 
 var totalLabel = regexp.MustCompile(`(?i)^(?:(?:grand |sub)?totals?|sum):?$`)
 
-// survey refuses rows that would pass for numbers, unless all that is wanted is text.
-func (l layout) survey(onlyText bool) (survey, error) {
+// survey refuses a first or last row that is not data. If only some columns of texts are wanted, a row
+// that has one of those is data whatever stands beside it, unless it calls itself a total.
+func (l layout) survey(texts []int) (survey, error) {
 	s := survey{layout: l, columns: make([]kinds, l.width)}
 	s.integers, s.lengths = make([]kinds, l.width), make([]int, l.width)
 	var first, last row
@@ -48,11 +49,12 @@ func (l layout) survey(onlyText bool) (survey, error) {
 		}
 		last.line, last.cells = r.line, append(last.cells[:0], r.cells...)
 	}
-	if s.height < 2 || l.width < 2 || onlyText {
+	if s.height < 2 || l.width < 2 {
 		return s, nil
 	}
+	hasText := func(r row) bool { return slices.ContainsFunc(texts, func(i int) bool { return r.cells[i] != "" }) }
 	// Left in, these rows would pass for data in some of the columns.
-	if l.headings != nil && first.kinds()&numbers == 0 {
+	if l.headings != nil && first.kinds()&numbers == 0 && !hasText(first) {
 		for i, cell := range first.cells {
 			if classify(cell) == text && s.columns[i]&numbers != 0 {
 				return s, fault.New(fault.Format,
@@ -63,7 +65,7 @@ func (l layout) survey(onlyText bool) (survey, error) {
 		}
 	}
 	total := totalLabel.MatchString(last.cells[0]) && last.kinds()&numbers != 0
-	if total || classify(last.cells[0]) == text && labels&text == 0 && labels&numbers != 0 {
+	if total || classify(last.cells[0]) == text && labels&text == 0 && labels&numbers != 0 && !hasText(last) {
 		return s, fault.New(fault.Format,
 			"line %d starts with %s, and looks like a total or a note rather than a row: remove it",
 			last.line, format.Quote(last.cells[0]))
