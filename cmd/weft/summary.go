@@ -99,7 +99,7 @@ func summariseFile(ctx context.Context, path, key string) (summary, error) {
 
 func readInOrder(path, key string) ([]format.Tensor, error) {
 	if key == "" && isTable(path) {
-		t, err := openTable(path)
+		t, err := openTable(path, "")
 		if err != nil {
 			return nil, err
 		}

@@ -32,14 +32,15 @@ type tableFile struct {
 	path string
 }
 
-func openTable(path string) (tableFile, error) {
+// openTable takes the key of a column that will be picked, or "".
+func openTable(path, key string) (tableFile, error) {
 	t := tableFile{path: path}
 	f, err := formatOf(path)
 	if err != nil {
 		return t, err
 	}
 	err = withData(path, func(r *io.SectionReader) error {
-		t.Table, err = dialects[f].Open(r, "")
+		t.Table, err = dialects[f].Open(r, key)
 		return err
 	})
 	return t, err
@@ -139,7 +140,7 @@ func expressionInputs(e *expr.Expr, args []string) (in weft.Values, tables []tab
 		wanted = slices.DeleteFunc(wanted, func(w string) bool { return named && w == name })
 	}
 	for _, path := range paths {
-		t, err := openTable(path)
+		t, err := openTable(path, "")
 		switch {
 		case len(ns) == 1 && len(wanted) == 1 && (err != nil || t.matches(wanted[0]) == nil):
 			others = append(others, path) // The only input is the whole matrix.

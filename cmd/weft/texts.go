@@ -16,10 +16,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/weft/weft"
+	"github.com/weft/weft/internal/base/array"
+	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/format"
 	"github.com/weft/weft/pipeline"
-	"github.com/weft/weft/tensorio"
 )
 
 // textFlags are those of a command that gives texts to a model.
@@ -80,22 +80,25 @@ func (t *textFlags) texts(args []string) ([]string, error) {
 }
 
 func readColumn(path, key string) ([]string, error) {
-	t, err := openTable(path)
+	t, err := openTable(path, key)
 	if err != nil {
 		return nil, err
 	}
 	if key == "" {
 		return nil, fmt.Errorf("name a column, as in %s:COLUMN: there are %s", path, format.List(t.Names))
 	}
-	values, err := loadFile(path, key, tensorio.Columns(), tensorio.ParseAs(weft.String))
+	headings := format.List(t.Names) // Picking a column renames it.
+	columns, err := t.Picked(format.Request{Key: key, Types: map[string]dtype.Type{key: dtype.String}})
 	if err != nil {
-		return nil, err
+		return nil, inPath(path, err)
+	}
+	if len(columns) == 0 {
+		return nil, inPath(path, fmt.Errorf("column %s has no heading and no cells", key))
 	}
 	if _, err := strconv.Atoi(key); err == nil && t.HasHeader() {
-		fmt.Fprintln(os.Stderr, "weft: the first row is taken for the header:", printable(format.List(t.Names)))
+		fmt.Fprintln(os.Stderr, "weft: the first row is taken for the header:", printable(headings))
 	}
-	texts, err := weft.ToSlice[string](values[key])
-	return texts, inPath(path, err)
+	return array.Elements[string](columns[0].Array), nil
 }
 
 func readTexts(path string, split func([]byte) ([]string, error)) (texts []string, err error) {

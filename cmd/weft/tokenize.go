@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -53,9 +51,6 @@ As in Python's tokenizers, the file's own truncation and padding apply.
 }
 
 func (s *shared) openTokenizer(ctx context.Context, model string) (*tokenizer.Tokenizer, error) {
-	if exists(model) && strings.EqualFold(filepath.Ext(model), ".json") {
-		return tokenizer.Load(model)
-	}
 	folder, err := hub.Open(ctx, model, s.hubOptions()...)
 	if err != nil {
 		return nil, err

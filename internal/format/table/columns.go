@@ -62,6 +62,11 @@ func (d Dialect) readColumns(r *io.SectionReader, req format.Request) ([]format.
 	if req.Key == "" {
 		return t.Columns(func(int) bool { return true }, req)
 	}
+	return t.Picked(req)
+}
+
+// Picked reads the one column that the request's key names, under that name.
+func (t *Table) Picked(req format.Request) ([]format.Tensor, error) {
 	picked, err := t.find(req.Key)
 	if err != nil {
 		return nil, err
