@@ -310,3 +310,9 @@ func TestAnOpWithSeveralResultsRunsOnceAndSumsTheirGradients(t *testing.T) {
 	sinCos.Run = func(_ context.Context, in []tensor) ([]tensor, error) { return in, nil }
 	wantFailure(t, product(vec(1)).Err(), weft.ErrArgument, "Run gives 1 results")
 }
+
+func TestVmapTakesBranchesWithoutOperands(t *testing.T) {
+	constant := func(v float64) func(struct{}) tensor { return func(struct{}) tensor { return weft.From(v) } }
+	sign := func(x tensor) tensor { return weft.Cond(x.Less(0), constant(-1), constant(1), struct{}{}) }
+	gives(t, weft.Vmap(sign), vec(3, -2, 0), 1, -1, 1)
+}
