@@ -244,6 +244,16 @@ func votingStump(classes ints, low, high float32, attributes ...any) *pb.Node {
 	return nodeOf("label p = ai.onnx.ml:TreeEnsembleClassifier x", attributes...)
 }
 
+func TestScoresHaveTheirClassesWithoutAZipMap(t *testing.T) {
+	for after, want := range map[string]string{"ai.onnx.ml:Normalizer": `["no","yes"]`, "Neg": ""} {
+		m := modelOf(17, graphOf("x->y", votingStump(ints{0, 0}, 0.5, 1), nodeOf("y = "+after+" p")))
+		m.Opsets = append(m.Opsets, &pb.Opset{Domain: "ai.onnx.ml", Version: 3})
+		if got := must(onnx.LoadBytes(m.Encode())).Metadata()["weft.labels.y"]; got != want {
+			t.Errorf("after %s the labels are %q", after, got)
+		}
+	}
+}
+
 func TestTwoClassesAreScoredAsExportersMean(t *testing.T) {
 	const transform, base = "post_transform", "base_values"
 	x, ln3, both := f32(0, 2).Reshape(2, 1), float32(math.Log(3)), strs("no", "yes")

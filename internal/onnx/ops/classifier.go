@@ -12,14 +12,14 @@ import (
 // classical prefixes the operators for models other than neural networks.
 const classical = "ai.onnx.ml:"
 
-// labelsKey, followed by the name of a matrix that stands for maps, is the key in a
-// graph's metadata for the labels of its columns, as a JSON list.
-const labelsKey = "weft.labels."
+// LabelsKey, followed by the name of a matrix that stands for maps or holds a classifier's scores,
+// is the key in a graph's metadata for the labels of its columns, as a JSON list.
+const LabelsKey = "weft.labels."
 
 // noteLabels records the labels of a matrix, which are texts or else numbers, and returns how many there are.
 func noteLabels(n *Node, matrix string, texts []string, numbers []int64) int {
 	require(len(texts) > 0 != (len(numbers) > 0), fault.Format, "the labels must be either strings or integers")
-	if !n.host.Note(labelsKey+matrix, string(must(json.Marshal(either[any](len(texts) > 0, texts, numbers))))) {
+	if !n.host.Note(LabelsKey+matrix, string(must(json.Marshal(either[any](len(texts) > 0, texts, numbers))))) {
 		n.refuse("two lists of labels for %q are not supported", matrix)
 	}
 	return len(texts) + len(numbers)
