@@ -72,12 +72,12 @@ func TestARankingGoesByLogitsEvenWhereTheirScoresAreEqual(t *testing.T) {
 	types := toy.Tokens("input_ids", "attention_mask", "token_type_ids")
 	files := toy.Files{"config.json": `{"max_position_embeddings": 99, "pad_token_id": 0}`}
 	texts := []string{"c", strings.Repeat("a ", 50), "a c a", strings.Repeat("a ", 60), "d"}
-	want := []pipeline.Ranked{{3, 1}, {1, 1}, {2, sigmoid(2)}, {0, 0.5}, {4, 0.5}}
+	want := []pipeline.Ranked{{3, 1, 60}, {1, 1, 50}, {2, sigmoid(2), 2}, {0, 0.5, 0}, {4, 0.5, 0}}
 	for _, counted := range [][]int64{{4}, {5, 4}} {
 		r := opened(t, pipeline.OpenReranker, toyFolder(t, types, toy.Counter(counted...), files))
 		got, err := r.Rerank(t.Context(), "a a b", texts)
 		noError(t, err)
-		if !sameRanking(got, want, 1e-12) {
+		if !sameRanking(got, want, 1e-12) || got[0].Logit != want[0].Logit {
 			t.Errorf("with %d labels, got %v", len(counted), got)
 		}
 	}

@@ -21,31 +21,41 @@ type Embedder struct {
 // OpenEmbedder opens a model that gives a vector for each token or for each text. It pools, projects
 // and normalises as the folder's modules.json says, or else takes the mean and scales it to length 1.
 func OpenEmbedder(ctx context.Context, model string, opts ...Option) (*Embedder, error) {
-	return open(ctx, model, opts, func(f *folder) (e *Embedder, err error) {
-		e = new(Embedder)
-		if e.config, err = f.sentenceConfig(ctx); err != nil {
-			return nil, err
-		}
-		if e.head, err = f.head(ctx); err != nil {
-			return nil, err
-		}
-		e.encoder, err = f.encoder(ctx, e.head.output, e.config.length())
-		return e, err
-	})
+	return open(ctx, model, opts, func(f *folder) (*Embedder, error) { return f.embedder(ctx) })
+}
+
+func (f *folder) embedder(ctx context.Context) (e *Embedder, err error) {
+	e = new(Embedder)
+	if e.config, err = f.sentenceConfig(ctx); err != nil {
+		return nil, err
+	}
+	if e.head, err = f.head(ctx); err != nil {
+		return nil, err
+	}
+	if e.encoder, err = f.encoder(ctx, e.head.output, e.config.length()); err != nil {
+		return nil, err
+	}
+	return e, nil
 }
 
 // EmbedOption changes one call of [Embedder.Embed].
-type EmbedOption struct{ prompt string }
+type EmbedOption struct {
+	prompt string
+	counts *[]int
+}
 
 // Prompt puts the folder's prompt of this name, such as "query" or "document", before each text.
 // Without it, the folder's default applies, if there is one.
-func Prompt(name string) EmbedOption { return EmbedOption{name} }
+func Prompt(name string) EmbedOption { return EmbedOption{prompt: name} }
+
+// CountTokens has the call append to counts how many tokens the model reads of each text.
+func CountTokens(counts *[]int) EmbedOption { return EmbedOption{counts: counts} }
 
 // Embed returns float32 [texts, width], with a row for each text. A text that is too long is cut short.
 func (e *Embedder) Embed(ctx context.Context, texts []string, opts ...EmbedOption) (*weft.Tensor, error) {
-	name := e.config.DefaultPrompt
+	name, counts := e.config.DefaultPrompt, new([]int)
 	for _, opt := range opts {
-		name = cmp.Or(opt.prompt, name)
+		name, counts = cmp.Or(opt.prompt, name), cmp.Or(opt.counts, counts)
 	}
 	prompt, found := e.config.Prompts[name]
 	if !found && name != "" {
@@ -53,7 +63,7 @@ func (e *Embedder) Embed(ctx context.Context, texts []string, opts ...EmbedOptio
 			name, slices.Sorted(maps.Keys(e.config.Prompts)))
 	}
 	if len(texts) == 0 {
-		one, err := e.Embed(ctx, []string{"."}, opts...) // Only a run shows the width.
+		one, err := e.Embed(ctx, []string{"."}, Prompt(name)) // Only a run shows the width.
 		if err != nil {
 			return nil, err
 		}
@@ -68,6 +78,9 @@ func (e *Embedder) Embed(ctx context.Context, texts []string, opts ...EmbedOptio
 	})
 	if err != nil {
 		return nil, err
+	}
+	for _, encoding := range encodings {
+		*counts = append(*counts, len(encoding.IDs))
 	}
 	return e.encoder.rows(ctx, encodings, func(y, mask *weft.Tensor) (*weft.Tensor, error) {
 		y, err := e.head.apply(y, mask.With(0, weft.All(), weft.Range(0, skipped)))

@@ -44,27 +44,31 @@ type Report struct {
 // OpenGenerator opens a decoder, with or without a cache of keys and values. Its generation_config.json gives
 // the tokens that end a text, and the defaults for each [GenerateOption].
 func OpenGenerator(ctx context.Context, model string, opts ...Option) (*Generator, error) {
-	return open(ctx, model, opts, func(f *folder) (g *Generator, err error) {
-		g = &Generator{maxLength: cmp.Or(f.maxLength, f.config.positions())}
-		if g.decoder, err = f.decoder(ctx); err != nil {
-			return nil, err
-		}
-		if g.tokenizer, err = f.tokenizer(ctx); err != nil {
-			return nil, err
-		}
-		special, err := f.specialTokens(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if g.chat, err = f.chatFormat(ctx, special); err != nil {
-			return nil, err
-		}
-		g.defaults, err = f.generation(ctx)
-		if id, found := g.tokenizer.ID(special["eos_token"]); found && len(g.defaults.Ends) == 0 {
-			g.defaults.Ends = []int64{id}
-		}
-		return g, err
-	})
+	return open(ctx, model, opts, func(f *folder) (*Generator, error) { return f.generator(ctx) })
+}
+
+func (f *folder) generator(ctx context.Context) (g *Generator, err error) {
+	g = &Generator{maxLength: cmp.Or(f.maxLength, f.config.positions())}
+	if g.decoder, err = f.decoder(ctx); err != nil {
+		return nil, err
+	}
+	if g.tokenizer, err = f.tokenizer(ctx); err != nil {
+		return nil, err
+	}
+	special, err := f.specialTokens(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if g.chat, err = f.chatFormat(ctx, special); err != nil {
+		return nil, err
+	}
+	if g.defaults, err = f.generation(ctx); err != nil {
+		return nil, err
+	}
+	if id, found := g.tokenizer.ID(special["eos_token"]); found && len(g.defaults.Ends) == 0 {
+		g.defaults.Ends = []int64{id}
+	}
+	return g, nil
 }
 
 // Chats reports whether the folder has a chat template, which [Generator.Generate] needs.

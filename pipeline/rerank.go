@@ -16,6 +16,7 @@ type Reranker struct{ encoder *encoder }
 type Ranked struct {
 	Index int     `json:"index"`
 	Score float64 `json:"score"`
+	Logit float64 `json:"-"` // The score is its sigmoid.
 }
 
 // OpenReranker opens a cross-encoder: a classifier of pairs with one logit, or with two of which the
@@ -47,15 +48,15 @@ func (r *Reranker) Rerank(ctx context.Context, query string, texts []string) ([]
 	default:
 		return nil, failf(weft.ErrUnsupported, "the model has %d labels, and a reranker has one or two", labels)
 	}
-	// Far from 0, different logits have one sigmoid, so they give the order.
-	order, err := weft.ToSlice[float64](logits)
+	raw, err := weft.ToSlice[float64](logits)
 	if err != nil {
 		return nil, err
 	}
 	scores, err := weft.ToSlice[float64](logits.Sigmoid())
 	for i, score := range scores {
-		ranking[i] = Ranked{i, score}
+		ranking[i] = Ranked{i, score, raw[i]}
 	}
-	slices.SortStableFunc(ranking, func(a, b Ranked) int { return cmp.Compare(order[b.Index], order[a.Index]) })
+	// Far from 0, different logits have one sigmoid, so they give the order.
+	slices.SortStableFunc(ranking, func(a, b Ranked) int { return cmp.Compare(b.Logit, a.Logit) })
 	return ranking, err
 }
