@@ -179,6 +179,49 @@ func (g *Graph) SelectOutputs(names ...string) (*Graph, error) {
 	return g.retype(g.successor(), g.inputTypes(), nil, kept)
 }
 
+// Vmap returns the graph for many sets of inputs at once, as [Vmap] does for a function. Each input and output
+// gets a new first axis of open size, and each position along it has the result that g gives for it alone. So it
+// batches any model safely, even one with a fixed batch size or one that mixes its rows. It shares g's weights.
+//
+// No input may be left out. A sequence or an optional has no such axis, and gives [ErrUnsupported].
+func (g *Graph) Vmap() (*Graph, error) {
+	if g == nil {
+		return nil, errNilGraph
+	}
+	e, trace := g.engine(), graph.Record()
+	defer trace.Close()
+	for _, port := range slices.Concat(e.Inputs, e.Outputs) {
+		if port.Container != nil {
+			return nil, g.locate(fault.New(fault.Unsupported, "%q is a sequence or an optional", port.Name))
+		}
+	}
+	examples, in := trace.Symbol("examples"), make([]*graph.Value, len(e.Inputs))
+	for i, t := range g.inputTypes() {
+		if !t.Unranked {
+			t.Shape = append([]int{examples}, publicType(t, nil).Shape()...)
+		}
+		in[i] = trace.Input(e.Inputs[i].Name, t)
+	}
+	var failed error
+	out, err := op.Vmap(eager, in, func(example []*graph.Value) (out []*graph.Value) {
+		out, failed = e.Inline(eager, example)
+		return out
+	})
+	if err = cmp.Or(failed, err); err != nil {
+		return nil, g.locate(err)
+	}
+	outputs := make([]graph.Port, len(out))
+	for i, v := range out {
+		outputs[i] = graph.Port{Name: e.Outputs[i].Name, Value: v}
+	}
+	mapped, err := trace.Finish(outputs)
+	if err != nil {
+		return nil, g.locate(err)
+	}
+	mapped.Name, mapped.Metadata = e.Name, e.Metadata
+	return publish(mapped), nil
+}
+
 func (g *Graph) inputTypes() []graph.Type {
 	types := make([]graph.Type, len(g.engine().Inputs))
 	for i, port := range g.engine().Inputs {

@@ -197,3 +197,19 @@ func TestNodesGiveTheirValuesAndAttributes(t *testing.T) {
 	wantNumbers(t, constant, 3, 4)
 	wantFailure(t, constant.Assign(0), weft.ErrReadOnly)
 }
+
+func TestMappedGraphKeepsItsExamplesApart(t *testing.T) {
+	centred := graphOf(t, weft.Shaped(weft.Float64, "rows"), func(x tensor) tensor {
+		return x.Sub(x.Mean()).Add(x.Dim(0))
+	})
+	mapped, err := centred.Vmap()
+	noError(t, err)
+	if got := mapped.Inputs()[0].Type.String(); got != "float64[examples ?]" {
+		t.Errorf("the input is %s", got)
+	}
+	program, err := mapped.Compile(t.Context())
+	noError(t, err)
+	out, err := program.Run(t.Context(), weft.Values{"x": vec(1, 3, 10, 20, 5, 5).Reshape(3, 2)})
+	noError(t, err)
+	wantNumbers(t, out["y"], 1, 3, -3, 7, 2, 2)
+}

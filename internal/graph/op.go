@@ -89,6 +89,8 @@ type Op struct {
 	Tasks func(c *Call, out array.Array, in []array.Array) []*device.Task
 	// Routine fills out in Go. All the arrays are dense and on the host.
 	Routine func(c *Call, x device.Executor, out array.Array, in []array.Array) error
+	// Stacks says that the routine takes a stack of its one operand, and gives the stack of the results.
+	Stacks bool
 
 	// Control is set for a loop or a branch, which stays one node in a plan.
 	Control *Control

@@ -30,6 +30,8 @@ func batchRuleOf(o *graph.Op) batchRule {
 		return mappedCall.folding
 	case o.View != nil && (o.Grads != nil || o.Pullback != nil):
 		return mappedCall.steering
+	case o.Stacks:
+		return func(c mappedCall) *value { return c.again() }
 	}
 	switch o {
 	case graph.Identity, &StopGradient, &Afresh, &AsPairs, &AsComplex, &Component, &Ranking, &Sorted,

@@ -101,11 +101,11 @@ func cast(x *value, to dtype.Type) *value {
 	case from == to || from != dtype.String && to != dtype.String:
 		return op.As(x, to)
 	case to == dtype.String:
-		return routine(to, x.Shape(), formatNumbers, x)
+		return rowwise(to, x.Shape(), formatNumbers, x)
 	case to == dtype.Bool:
-		return op.As(routine(dtype.Float64, x.Shape(), parseNumbers, x), to)
+		return op.As(rowwise(dtype.Float64, x.Shape(), parseNumbers, x), to)
 	default:
-		return routine(to, x.Shape(), parseNumbers, x)
+		return rowwise(to, x.Shape(), parseNumbers, x)
 	}
 }
 
@@ -165,7 +165,7 @@ func bitCast(x *value, to dtype.Type) *value {
 		fault.DType, "%s does not have the bits of %s", from, to)
 	// A bool must be 0 or 1, so it is made from a byte.
 	t := either(to == dtype.Bool, dtype.Uint8, to)
-	return routine(t, x.Shape(), func(_ device.Executor, out array.Array, in []array.Array) error {
+	return rowwise(t, x.Shape(), func(_ device.Executor, out array.Array, in []array.Array) error {
 		copy(out.Bytes(), in[0].Bytes())
 		return nil
 	}, x)

@@ -187,7 +187,7 @@ func finderBy[T any, K comparable](keys *value, strict bool, t dtype.Type, ident
 	return func(x *value) *value {
 		alike := x.DType().IsFloat() == t.IsFloat() && x.DType().IsInteger() == t.IsInteger()
 		require(alike, fault.DType, "the input is %s, and the keys are %s", x.DType(), keys.DType())
-		return routine(dtype.Int64, x.Shape(), func(x device.Executor, out array.Array, in []array.Array) error {
+		return rowwise(dtype.Int64, x.Shape(), func(x device.Executor, out array.Array, in []array.Array) error {
 			found, wanted := array.Elements[int64](out), array.Elements[T](in[0])
 			return eachElement(x, len(wanted), func(i int) error {
 				at, known := positions[identify(wanted[i])]

@@ -18,7 +18,7 @@ func init() {
 			size := c.in[0].DType().Size()
 			require(size >= 4, fault.DType,
 				"only strings and numbers of 32 or 64 bits are hashed, not %s", c.in[0].DType())
-			return routine(t, c.in[0].Shape(), func(x device.Executor, out array.Array, in []array.Array) error {
+			return rowwise(t, c.in[0].Shape(), func(x device.Executor, out array.Array, in []array.Array) error {
 				keys, hashes := in[0], array.Elements[uint32](out)
 				return eachElement(x, len(hashes), func(i int) error {
 					if keys.DType == dtype.String {

@@ -177,8 +177,24 @@ func eachElement(x device.Executor, n int, visit func(i int) error) (err error) 
 
 // routine returns a tensor that Go code fills when the program runs.
 func routine(t dtype.Type, dims []int, fill filler, in ...*value) *value {
+	return checked(routineOp(t, dims, fill).Of(in))
+}
+
+// rowwise is [routine] for code that treats each row of x, or each element, by itself, and takes
+// their number from its arrays. Under Vmap it is called once, with a further axis in front.
+func rowwise(t dtype.Type, dims []int, fill filler, x *value) *value {
+	o, rank := routineOp(t, dims, fill), checked(x).Rank()
+	o.Stacks = true
+	o.Infer = func(c *graph.Call) (graph.Type, error) {
+		stack := c.In[0].Shape()[:c.In[0].Rank()-rank]
+		return graph.Type{DType: t, Shape: slices.Concat(stack, dims)}, nil
+	}
+	return checked(o.Of([]*value{x}))
+}
+
+func routineOp(t dtype.Type, dims []int, fill filler) *graph.Op {
 	check(shape.Check(dims))
-	o := &graph.Op{
+	return &graph.Op{
 		Name: "routine", Params: []graph.Param{graph.Tensors("operands")},
 		Infer: func(*graph.Call) (graph.Type, error) { return graph.Type{DType: t, Shape: dims}, nil },
 		Routine: func(_ *graph.Call, x device.Executor, out array.Array, in []array.Array) (err error) {
@@ -186,5 +202,4 @@ func routine(t dtype.Type, dims []int, fill filler, in ...*value) *value {
 			return fill(x, out, in)
 		},
 	}
-	return checked(o.Of(in))
 }

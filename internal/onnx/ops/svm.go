@@ -121,7 +121,7 @@ func contests(coefficients []float32, starts []int) (weights, positive, negative
 func coupledProbabilities(pairwise *value, classes int) *value {
 	pairwise = checked(op.Clip.Of(op.As(pairwise, dtype.Float64), 1e-7, 1-1e-7))
 	dims := []int{pairwise.Shape()[0], classes}
-	return routine(dtype.Float64, dims, func(x device.Executor, out array.Array, in []array.Array) error {
+	return rowwise(dtype.Float64, dims, func(x device.Executor, out array.Array, in []array.Array) error {
 		chances := array.Elements[float64](in[0])
 		q, err := device.Scratch[float64](x, classes*classes)
 		if err != nil {

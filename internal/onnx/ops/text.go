@@ -35,7 +35,7 @@ func init() {
 	define("RegexFullMatch", 20, "string -> bool", func(n *Node) kernel {
 		pattern := longestMatcher(n.text("pattern", ""))
 		return func(c *call) *value {
-			return routine(dtype.Bool, c.in[0].Shape(),
+			return rowwise(dtype.Bool, c.in[0].Shape(),
 				func(x device.Executor, out array.Array, in []array.Array) error {
 					matches, texts := array.Elements[bool](out), array.Elements[string](in[0])
 					return eachElement(x, len(texts), func(i int) error {

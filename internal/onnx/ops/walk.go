@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/shape"
 	"github.com/weft/weft/internal/device"
 	"github.com/weft/weft/internal/op"
 )
@@ -80,12 +81,13 @@ func (f *forest) walker() *walker {
 // scores returns what the trees give each sample for each target.
 func (w *walker) scores(x *value) *value {
 	x = samples(x)
-	rows, width := x.Shape()[0], x.Shape()[1]
-	require(width >= w.features,
+	require(x.Shape()[1] >= w.features,
 		fault.Shape, "the trees use %d features, and the input has shape %v", w.features, x.Shape())
 	t := either(x.DType() == dtype.Float64, dtype.Float64, dtype.Float32)
 	predict := either(t == dtype.Float64, predictRows[float64], predictRows[float32])
-	sums := routine(t, []int{rows, w.targets}, func(x device.Executor, out array.Array, in []array.Array) error {
+	dims := []int{x.Shape()[0], w.targets}
+	sums := rowwise(t, dims, func(x device.Executor, out array.Array, in []array.Array) error {
+		rows := shape.Size(out.Shape[:len(out.Shape)-1])
 		// A block of samples goes down some trees while both are in the cache.
 		const keysInCache, mostRows, fewestBlocks = 4096, 64, 8
 		block := max(1, min(keysInCache/len(w.columns), mostRows, rows/fewestBlocks))
@@ -110,7 +112,7 @@ func (w *walker) scores(x *value) *value {
 // predictRows adds in the input's type and in the trees' order, so that ties fall as they do in other
 // runtimes. keys has room for the rows' columns, and voted for a flag on each score, unless votes add up.
 func predictRows[F float32 | float64](w *walker, out, in array.Array, keys []uint64, voted []bool, lo, hi int) {
-	width, scores := in.Shape[1], array.Elements[F](out)[lo*w.targets:hi*w.targets]
+	width, scores := in.Shape[len(in.Shape)-1], array.Elements[F](out)[lo*w.targets:hi*w.targets]
 	for row := 0; row < hi-lo && w.features > 0; row++ {
 		sample, own := array.Elements[F](in)[(lo+row)*width:], keys[row*len(w.columns):]
 		for i, c := range w.columns {
