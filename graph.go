@@ -188,17 +188,24 @@ func (g *Graph) Vmap() (*Graph, error) {
 	if g == nil {
 		return nil, errNilGraph
 	}
-	e, trace := g.engine(), graph.Record()
+	e, trace := g.engine(), g.successor()
 	defer trace.Close()
 	for _, port := range slices.Concat(e.Inputs, e.Outputs) {
 		if port.Container != nil {
 			return nil, g.locate(fault.New(fault.Unsupported, "%q is a sequence or an optional", port.Name))
 		}
 	}
-	examples, in := trace.Symbol("examples"), make([]*graph.Value, len(e.Inputs))
+	name := "examples"
+	for slices.Contains(e.Symbols, name) {
+		name += "'"
+	}
+	examples, in := trace.Symbol(name), make([]*graph.Value, len(e.Inputs))
 	for i, t := range g.inputTypes() {
+		if e.Loose { // One name may stand for several sizes.
+			t.Shape = publicType(t, nil).Shape()
+		}
 		if !t.Unranked {
-			t.Shape = append([]int{examples}, publicType(t, nil).Shape()...)
+			t.Shape = append([]int{examples}, t.Shape...)
 		}
 		in[i] = trace.Input(e.Inputs[i].Name, t)
 	}

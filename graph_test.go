@@ -204,7 +204,7 @@ func TestMappedGraphKeepsItsExamplesApart(t *testing.T) {
 	})
 	mapped, err := centred.Vmap()
 	noError(t, err)
-	if got := mapped.Inputs()[0].Type.String(); got != "float64[examples ?]" {
+	if got := mapped.Inputs()[0].Type.String(); got != "float64[examples rows]" {
 		t.Errorf("the input is %s", got)
 	}
 	program, err := mapped.Compile(t.Context())

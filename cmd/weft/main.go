@@ -60,7 +60,7 @@ func newRoot() *cobra.Command {
 	s := new(shared)
 	s.addFlags(root)
 	root.AddCommand(newEval(s), newRun(s), newBench(s), newVerify(s), newInspect(s), newExport(s), newNamed(s),
-		newTokenize(s), newEmbed(s), newRerank(s), newClassify(s), newGenerate(s),
+		newTokenize(s), newEmbed(s), newRerank(s), newClassify(s), newGenerate(s), newScore(s),
 		newOps(s), newDevices(s), newVersion(s))
 	return root
 }

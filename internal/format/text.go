@@ -1,7 +1,9 @@
 package format
 
 import (
+	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"math"
 	"math/big"
@@ -14,6 +16,7 @@ import (
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
 	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/base/memory"
 )
 
 // ReadText returns a file as UTF-8, as its byte order mark directs if it has one.
@@ -24,6 +27,36 @@ func ReadText(r *io.SectionReader) ([]byte, error) {
 	text := bytes.NewBuffer(make([]byte, 0, r.Size()+bytes.MinRead))
 	_, err := text.ReadFrom(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	return text.Bytes(), err
+}
+
+// headSize is the most bytes from which the layout of a streamed file is told.
+const headSize = 4 << 20
+
+// StreamText is [ReadText] for a file that is not to be held. It also returns the whole lines at its start, which
+// are valid until text is read. Lines that end in a carriage return alone get a line feed in its place.
+func StreamText(r io.Reader) (text *bufio.Reader, head []byte, err error) {
+	text = bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), headSize)
+	if head, err = text.Peek(headSize); bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0 {
+		if err == nil || errors.Is(err, io.EOF) {
+			text = bufio.NewReaderSize(returnsAsFeeds{text}, headSize)
+			head, err = text.Peek(headSize)
+		}
+	}
+	switch {
+	case errors.Is(err, io.EOF):
+		return text, head, nil
+	case err == nil && bytes.IndexByte(head, '\n') < 0:
+		err = fault.New(fault.Limit, "the first line is longer than %s", memory.Format(headSize))
+	}
+	return text, head[:bytes.LastIndexByte(head, '\n')+1], err
+}
+
+type returnsAsFeeds struct{ io.Reader }
+
+func (r returnsAsFeeds) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 // Parse stores a decimal number, "true" or "false" at an offset of a numeric
@@ -107,14 +140,14 @@ func Append(dst []byte, a array.Array, offset int) []byte {
 	case t.IsUnsigned():
 		return strconv.AppendUint(dst, uint64(a.Int(offset)), 10)
 	default:
-		return appendFloat(dst, a.Float(offset), t)
+		// Few readers have half floats, and the others would take a bfloat16's own
+		// shortest form, such as 21900 for 21888, at its word.
+		return AppendFloat(dst, a.Float(offset), max(t.Bits(), 32))
 	}
 }
 
-func appendFloat(dst []byte, f float64, t dtype.Type) []byte {
-	// Few readers have half floats, and the others would take a bfloat16's own
-	// shortest form, such as 21900 for 21888, at its word.
-	bits := max(t.Bits(), 32)
+// AppendFloat is [Append] for a float of 32 or 64 bits.
+func AppendFloat(dst []byte, f float64, bits int) []byte {
 	switch {
 	case math.IsNaN(f):
 		return append(dst, "nan"...)

@@ -31,12 +31,19 @@ func (d Dialect) Open(r *io.SectionReader, key string) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{Names: make([]string, l.width), survey: survey{layout: l}}
-	uses, taken := map[string]int{}, map[string]bool{}
+	names, err := l.names()
+	if err != nil {
+		return nil, err
+	}
+	return &Table{Names: names, survey: survey{layout: l}}, nil
+}
+
+func (l layout) names() ([]string, error) {
+	names, uses, taken := make([]string, l.width), map[string]int{}, map[string]bool{}
 	for _, heading := range l.headings {
 		uses[heading]++
 	}
-	for i := range t.Names {
+	for i := range names {
 		name := l.heading(i)
 		if l.headings == nil {
 			name = strconv.Itoa(i)
@@ -46,9 +53,9 @@ func (d Dialect) Open(r *io.SectionReader, key string) (*Table, error) {
 		if taken[name] {
 			return nil, fault.New(fault.Format, "line %d: two columns would be named %s", l.top, format.Quote(name))
 		}
-		t.Names[i], taken[name] = name, true
+		names[i], taken[name] = name, true
 	}
-	return t, nil
+	return names, nil
 }
 
 // HasHeader reports whether the names are headings rather than positions.

@@ -4,6 +4,8 @@
 // the separator, titles and header. A survey of every cell gives the size and the
 // element types, and refuses whatever could be read in two ways. A last sweep parses
 // each cell into its place, so no number is kept as a string of its own.
+//
+// A [Stream] takes the first two steps on the head of a file alone, and then gives one row at a time.
 package table
 
 import (
@@ -43,13 +45,15 @@ func (d Dialect) Read(r *io.SectionReader, req format.Request) ([]format.Tensor,
 	return []format.Tensor{{Name: req.Key, Array: a}}, nil
 }
 
+var errZeroBytes = fault.New(fault.Format, "the file holds zero bytes, so it is not UTF-8 text: save it as CSV UTF-8")
+
 func readContent(r *io.SectionReader) ([]byte, error) {
 	content, err := format.ReadText(r)
 	if err != nil {
 		return nil, err
 	}
 	if bytes.IndexByte(content, 0) >= 0 {
-		return nil, fault.New(fault.Format, "the file holds zero bytes, so it is not UTF-8 text: save it as CSV UTF-8")
+		return nil, errZeroBytes
 	}
 	if bytes.IndexByte(content, '\n') < 0 {
 		content = bytes.ReplaceAll(content, []byte("\r"), []byte("\n")) // Excel's "CSV (Macintosh)".

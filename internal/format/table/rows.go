@@ -38,12 +38,17 @@ func (r row) kinds() kinds {
 	return seen &^ empty
 }
 
+func newReader(text io.Reader, separator rune) *csv.Reader {
+	r := csv.NewReader(text)
+	r.Comma, r.FieldsPerRecord, r.ReuseRecord = separator, -1, true
+	r.TrimLeadingSpace = separator != '\t' // It would swallow empty cells.
+	return r
+}
+
 // rows yields every record. A row's cells are valid until the next is read.
 func rows(content []byte, separator rune) iter.Seq2[row, error] {
 	return func(yield func(row, error) bool) {
-		r := csv.NewReader(bytes.NewReader(content))
-		r.Comma, r.FieldsPerRecord, r.ReuseRecord = separator, -1, true
-		r.TrimLeadingSpace = separator != '\t' // It would swallow empty cells.
+		r := newReader(bytes.NewReader(content), separator)
 		for {
 			next := content[r.InputOffset():]
 			cells, err := r.Read()

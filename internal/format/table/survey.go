@@ -23,6 +23,15 @@ type survey struct {
 
 var totalLabel = regexp.MustCompile(`(?i)^(?:(?:grand |sub)?totals?|sum):?$`)
 
+func (r row) isTotal() bool {
+	return len(r.cells[0]) <= len("grand totals:") && totalLabel.MatchString(r.cells[0]) && r.kinds()&numbers != 0
+}
+
+func (r row) asTotal() error {
+	return fault.New(fault.Format,
+		"starts with %s, and looks like a total or a note rather than a row: remove it", format.Quote(r.cells[0]))
+}
+
 // survey refuses a first or last row that is not data. If only some columns of texts are wanted, a row
 // that has one of those is data whatever stands beside it, unless it calls itself a total.
 func (l layout) survey(texts []int) (survey, error) {
@@ -64,11 +73,8 @@ func (l layout) survey(texts []int) (survey, error) {
 			}
 		}
 	}
-	total := totalLabel.MatchString(last.cells[0]) && last.kinds()&numbers != 0
-	if total || classify(last.cells[0]) == text && labels&text == 0 && labels&numbers != 0 && !hasText(last) {
-		return s, fault.New(fault.Format,
-			"line %d starts with %s, and looks like a total or a note rather than a row: remove it",
-			last.line, format.Quote(last.cells[0]))
+	if last.isTotal() || classify(last.cells[0]) == text && labels&text == 0 && labels&numbers != 0 && !hasText(last) {
+		return s, fault.New(fault.Format, "line %d %w", last.line, last.asTotal())
 	}
 	return s, nil
 }
@@ -102,6 +108,28 @@ func (s survey) all() ([]int, error) {
 	return picked, nil
 }
 
+// What is wrong with a cell that is meant as a number.
+const (
+	notPlain = "is not a plain number: save it without thousands separators, units or other formatting"
+	inDoubt  = "may have a decimal mark or a thousands separator: " +
+		"save the file with commas between cells, decimal points and no thousands separators"
+)
+
+// doubtful returns the kinds that cannot be read among cells of the kinds seen. A mark that may group thousands
+// is a decimal one if other numbers show that, or if none says otherwise and the separator goes with it.
+func (s survey) doubtful(seen kinds) (refused kinds) {
+	isDecimal := func(mark, other kinds, usual bool) bool {
+		return seen&other == 0 && (seen&mark != 0 || s.anywhere&other == 0 && (usual || s.anywhere&mark != 0))
+	}
+	if !isDecimal(point, comma, s.separator != ';') {
+		refused |= pointOrGroup
+	}
+	if !isDecimal(comma, point, s.separator == ';') {
+		refused |= commaOrGroup
+	}
+	return refused
+}
+
 // elementType returns the type of the picked columns, which is as unless that is
 // Invalid. It refuses cells that would be misread as that type.
 func (s survey) elementType(picked []int, as dtype.Type) (dtype.Type, error) {
@@ -109,13 +137,6 @@ func (s survey) elementType(picked []int, as dtype.Type) (dtype.Type, error) {
 	for _, i := range picked {
 		seen |= s.columns[i]
 	}
-	// A mark that may group thousands is a decimal one if other numbers show that,
-	// or if none says otherwise and the separator goes with it.
-	isDecimal := func(mark, other kinds, usual bool) bool {
-		return seen&mark != 0 || s.anywhere&other == 0 && (usual || s.anywhere&mark != 0)
-	}
-	const doubt = "may have a decimal mark or a thousands separator: " +
-		"save the file with commas between cells, decimal points and no thousands separators"
 	switch {
 	case as == dtype.String || as == dtype.Invalid && seen&text != 0 && seen&numbers == 0:
 		return dtype.String, nil
@@ -124,15 +145,12 @@ func (s survey) elementType(picked []int, as dtype.Type) (dtype.Type, error) {
 	case seen&text != 0:
 		return as, s.blame(picked, text, "is not a number")
 	case seen&formatted != 0:
-		return as, s.blame(picked, formatted,
-			"is not a plain number: save it without thousands separators, units or other formatting")
+		return as, s.blame(picked, formatted, notPlain)
 	case seen&points != 0 && seen&commas != 0:
 		return as, s.blame(picked, commas,
 			"has a comma, and other numbers have a point: save them with one decimal mark and no thousands separators")
-	case seen&pointOrGroup != 0 && !isDecimal(point, comma, s.separator != ';'):
-		return as, s.blame(picked, pointOrGroup, doubt)
-	case seen&commaOrGroup != 0 && !isDecimal(comma, point, s.separator == ';'):
-		return as, s.blame(picked, commaOrGroup, doubt)
+	case seen&s.doubtful(seen) != 0:
+		return as, s.blame(picked, seen&s.doubtful(seen), inDoubt)
 	case as != dtype.Invalid:
 		return as, nil
 	case seen == boolean:

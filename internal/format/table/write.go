@@ -80,13 +80,25 @@ func appendHeading(dst []byte, t format.Tensor, column int) []byte {
 	return appendText(dst, t.Name)
 }
 
+// AppendCell appends a cell that may be a text or a number. A plain number keeps its sign, which starts no formula.
+func AppendCell(dst []byte, s string) []byte {
+	if classifyNumber(s) != text {
+		return appendQuoted(dst, s)
+	}
+	return appendText(dst, s)
+}
+
 // appendText puts an apostrophe before what a spreadsheet would run as a formula.
-// It quotes the separators of every locale, which encoding/csv cannot be made to
-// do, since a cell that is split could start a formula too.
 func appendText(dst []byte, s string) []byte {
 	if strings.IndexAny(strings.TrimSpace(s), "=+-@＝＋－＠") == 0 || strings.IndexAny(s, "\t\r\n") == 0 {
 		s = "'" + s
 	}
+	return appendQuoted(dst, s)
+}
+
+// appendQuoted quotes the separators of every locale, which encoding/csv cannot be made to
+// do, since a cell that is split could start a formula too.
+func appendQuoted(dst []byte, s string) []byte {
 	if s == "" || strings.ContainsAny(s, ",;|\t\r\n\" ") {
 		s = `"` + strings.ReplaceAll(s, `"`, `""`) + `"`
 	}

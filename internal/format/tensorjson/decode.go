@@ -68,7 +68,7 @@ func standard(text []byte) []byte {
 // walks text that is known to be valid, which needs no Go value per element.
 func validate(text []byte) error {
 	if !utf8.Valid(text) {
-		return fault.New(fault.Format, "the JSON is not UTF-8 text")
+		return errNotUTF8
 	}
 	text = standard(text)
 	if json.Valid(text) {
@@ -86,7 +86,10 @@ func validate(text []byte) error {
 	return fault.New(fault.Format, "line %d: invalid JSON: %w", line, err)
 }
 
-var errTooDeep = fault.New(fault.Limit, "the JSON is nested deeper than the limit of %d axes", shape.MaxRank)
+var (
+	errTooDeep = fault.New(fault.Limit, "the JSON is nested deeper than the limit of %d axes", shape.MaxRank)
+	errNotUTF8 = fault.New(fault.Format, "the JSON is not UTF-8 text")
+)
 
 // object is the members of a JSON object, in order and with any repeats.
 type object struct {
@@ -101,7 +104,7 @@ func members(text []byte) object {
 		if key[0] == '}' {
 			return o
 		}
-		o.names = append(o.names, unquote(key))
+		o.names = append(o.names, Unquote(key))
 		o.values = append(o.values, s.value())
 	}
 }
@@ -127,7 +130,7 @@ func decode(text []byte, as dtype.Type) (array.Array, error) {
 		return array.Array{}, fault.New(fault.Format,
 			`a tensor has the fields "dtype", "shape" and "data", and this object has %s`, format.List(o.names))
 	}
-	name := unquote(o.get("dtype"))
+	name := Unquote(o.get("dtype"))
 	t, ok := dtype.Parse(name)
 	if !ok {
 		return array.Array{}, fault.New(fault.DType, "%s is not an element type", format.Quote(name))

@@ -122,14 +122,14 @@ func store(a array.Array, offset int, token []byte) error {
 	quoted := token[0] == '"'
 	switch special := nonFinite(token); {
 	case a.DType == dtype.String && quoted:
-		a.Set(offset, unquote(token))
+		a.Set(offset, Unquote(token))
 		return nil
 	case a.DType == dtype.String:
 		return fault.New(fault.DType, "%.60s is not a string, and strings never mix with other values", token)
 	case special != "" && a.DType.IsFloat():
 		return format.Parse(a, offset, special)
 	case quoted:
-		return fault.New(fault.DType, "the string %s is not a value of %s", format.Quote(unquote(token)), a.DType)
+		return fault.New(fault.DType, "the string %s is not a value of %s", format.Quote(Unquote(token)), a.DType)
 	default:
 		return format.Parse(a, offset, string(token))
 	}

@@ -1,6 +1,9 @@
 package tensorjson
 
-import "encoding/json"
+import (
+	"bytes"
+	"encoding/json"
+)
 
 // scanner cuts valid JSON into tokens, without the commas and colons.
 type scanner struct{ rest []byte }
@@ -54,8 +57,11 @@ func (s *scanner) value() []byte {
 	}
 }
 
-// unquote returns the text of a string, and any other value as it is written.
-func unquote(value []byte) string {
+// Unquote returns the text of a string, and any other value as it is written.
+func Unquote(value []byte) string {
+	if value[0] == '"' && bytes.IndexByte(value, '\\') < 0 {
+		return string(value[1 : len(value)-1])
+	}
 	var text string
 	if value[0] != '"' || json.Unmarshal(value, &text) != nil {
 		return string(value)

@@ -1,0 +1,154 @@
+package score
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/pipeline"
+)
+
+// Model computes rows. It is safe for concurrent use.
+type Model struct {
+	inputs, outputs []port
+	run             func(context.Context, weft.Values) (weft.Values, error)
+	// rowsAtOnce is 0 where the width of a row decides.
+	rowsAtOnce int
+}
+
+// port is an input or an output.
+type port struct {
+	name   string
+	labels []string // For its elements, if the model has any.
+
+	// These are for an input: its type in one row, and whether the model wants an axis for a batch before that.
+	dtype   weft.DType
+	sizes   []int
+	batched bool
+}
+
+// New compiles a model for rows. An embedder or a classifier of texts has one input, "text". Any other model
+// has those of its graph, and is run through [weft.Graph.Vmap], so that no row affects another.
+func New(ctx context.Context, model *pipeline.Model, opts ...weft.CompileOption) (*Model, error) {
+	switch {
+	case model == nil:
+		return nil, failf(weft.ErrArgument, "the model is nil")
+	case model.Embedder != nil:
+		return embedding(model.Embedder), nil
+	case model.Classifier != nil:
+		return classifying(ctx, model.Classifier)
+	}
+	mapped, err := model.Graph.Vmap()
+	if err != nil {
+		return nil, err
+	}
+	program, err := mapped.Compile(ctx, opts...)
+	if err != nil {
+		return nil, err
+	}
+	m, metadata := new(Model), mapped.Metadata()
+	for _, input := range model.Graph.Inputs() {
+		p := port{name: input.Name, labels: labelsOf(metadata, input.Name), dtype: input.Type.DType()}
+		if p.sizes = input.Type.Shape(); p.sizes == nil {
+			p.sizes = []int{-1, -1}
+		}
+		if p.batched = len(p.sizes) > 0 && (p.sizes[0] < 0 || p.sizes[0] == 1); p.batched {
+			p.sizes = p.sizes[1:]
+		}
+		m.inputs = append(m.inputs, p)
+	}
+	for _, output := range model.Graph.Outputs() {
+		m.outputs = append(m.outputs, port{name: output.Name, labels: labelsOf(metadata, output.Name)})
+	}
+	m.run = func(ctx context.Context, in weft.Values) (weft.Values, error) {
+		out, err := program.Run(ctx, in)
+		for name, y := range out {
+			if y = y.To(weft.From(0).Device()); y.Rank() > 1 && y.Shape()[1] == 1 {
+				y = y.Squeeze(1)
+			}
+			out[name] = y
+		}
+		return out, err
+	}
+	return m, nil
+}
+
+// labelsOf returns the classes or the keys that a classical model has for the columns of a matrix.
+func labelsOf(metadata map[string]string, name string) (labels []string) {
+	var items []json.RawMessage
+	_ = json.Unmarshal([]byte(metadata["weft.labels."+name]), &items) // Most have none.
+	for _, item := range items {
+		label := string(item)
+		_ = json.Unmarshal(item, &label) // An integer stays as it is written.
+		labels = append(labels, label)
+	}
+	return labels
+}
+
+// Run computes some rows, which lie along the first axis of each input and output. That axis takes the place of
+// the model's own for a batch. The elements of a row may also come flat, as [rows, width].
+func (m *Model) Run(ctx context.Context, rows weft.Values) (weft.Values, error) {
+	in := make(weft.Values, len(m.inputs))
+	for _, p := range m.inputs {
+		x, given := rows[p.name]
+		switch {
+		case !given:
+			return nil, failf(weft.ErrArgument, "input %q is missing", p.name)
+		case x.Err() != nil:
+			return nil, x.Err()
+		case x.Rank() == 0:
+			return nil, failf(weft.ErrShape, "input %q has no axis for its rows", p.name)
+		}
+		sizes := x.Shape()
+		if row := sizes[1:]; len(row) != len(p.sizes) {
+			fitted, fits := p.fit(product(row))
+			if !fits {
+				return nil, failf(weft.ErrShape, "a row of input %q must have the shape %v, and has %v", p.name, p.sizes, row)
+			}
+			sizes = append(sizes[:1:1], fitted...)
+		}
+		if p.batched {
+			sizes = slices.Insert(slices.Clone(sizes), 1, 1)
+		}
+		in[p.name] = x.Reshape(sizes...)
+	}
+	return m.run(ctx, in)
+}
+
+// fit returns the shape of a row that has so many elements, if there is just one such shape.
+func (p port) fit(width int) (sizes []int, fits bool) {
+	sizes = slices.Clone(p.sizes)
+	if open := slices.Index(sizes, -1); open >= 0 {
+		sizes[open] = 1
+		sizes[open] = width / max(product(sizes), 1)
+	}
+	return sizes, !slices.Contains(sizes, -1) && product(sizes) == width
+}
+
+// width returns how many elements a row has, or -1 if the model leaves that open.
+func (p port) width() int {
+	if slices.Contains(p.sizes, -1) {
+		return -1
+	}
+	return product(p.sizes)
+}
+
+func product(sizes []int) int {
+	n := 1
+	for _, size := range sizes {
+		n *= size
+	}
+	return n
+}
+
+// failf returns an error that matches kind, and whose message is the formatted text alone.
+func failf(kind error, format string, args ...any) error {
+	return &kinded{kind, fmt.Errorf(format, args...)}
+}
+
+type kinded struct{ kind, detail error }
+
+func (e *kinded) Error() string   { return e.detail.Error() }
+func (e *kinded) Unwrap() []error { return []error{e.kind, e.detail} }

@@ -1,0 +1,114 @@
+package table
+
+import (
+	"io"
+	"reflect"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
+	"github.com/parquet-go/parquet-go/encoding"
+
+	"github.com/weft/weft/internal/base/fault"
+	"github.com/weft/weft/internal/format"
+)
+
+// groupBytes is the size of values at which a row group ends. A group is held until then.
+const groupBytes = 16 << 20
+
+// present marks a value of an optional column as not null.
+func present(v parquet.Value) parquet.Value { return v.Level(0, 1, 0) }
+
+func (b *Block) encodeLeaves(columns []Cells) error {
+	for _, c := range columns {
+		node := c.cells.node()
+		leaves := make([][]parquet.Value, countLeaves(node))
+		for i := range leaves {
+			leaves[i] = make([]parquet.Value, 0, c.count)
+		}
+		for i := range c.count {
+			if err := c.cells.appendValues(leaves, c.row(i)); err != nil {
+				return c.at(i, err)
+			}
+		}
+		b.nodes, b.leaves = append(b.nodes, node), append(b.leaves, leaves...)
+	}
+	return nil
+}
+
+func countLeaves(node parquet.Node) (n int) {
+	if node.Leaf() {
+		return 1
+	}
+	for _, field := range node.Fields() {
+		n += countLeaves(field)
+	}
+	return n
+}
+
+type parquetWriter struct {
+	file *parquet.Writer
+	held int // Bytes in the row group.
+}
+
+func newParquetWriter(w io.Writer, first *Block) *parquetWriter {
+	var root orderedGroup
+	for i, node := range first.nodes {
+		root.fields = append(root.fields, plainField{node, first.names[i]})
+	}
+	// Each leaf has a page in the making, and an embedding has a thousand leaves.
+	page := min(max(groupBytes/4/len(first.leaves), 4<<10), parquet.DefaultPageBufferSize)
+	return &parquetWriter{file: parquet.NewWriter(w, parquet.NewSchema("schema", root),
+		parquet.DataPageVersion(1), parquet.PageBufferSize(page), parquet.ColumnPageBuffers(parquet.NewChunkBufferPool(page)))}
+}
+
+func (w *parquetWriter) write(first, b *Block) error {
+	for i, node := range b.nodes {
+		if !parquet.EqualNodes(node, first.nodes[i]) {
+			return fault.New(fault.DType, "column %s has another type than in the rows before, and Parquet has one for all",
+				format.Quote(b.names[i]))
+		}
+	}
+	for i, leaf := range w.file.ColumnWriters() {
+		if _, err := leaf.WriteRowValues(b.leaves[i]); err != nil {
+			return err
+		}
+		for _, v := range b.leaves[i] {
+			if w.held += 8; v.Kind() == parquet.ByteArray {
+				w.held += len(v.ByteArray())
+			}
+		}
+	}
+	if w.held < groupBytes {
+		return nil
+	}
+	w.held = 0
+	return w.file.Flush()
+}
+
+// orderedGroup keeps its columns in order, where a [parquet.Group] sorts them.
+type orderedGroup struct {
+	parquet.Group
+	fields []parquet.Field
+}
+
+func (g orderedGroup) Fields() []parquet.Field { return g.fields }
+
+// plainField is a node with the encoding and the compression that all readers have, whatever its own file used.
+type plainField struct {
+	parquet.Node
+	name string
+}
+
+func (f plainField) Name() string                { return f.name }
+func (f plainField) Encoding() encoding.Encoding { return &parquet.Plain }
+func (f plainField) Compression() compress.Codec { return &parquet.Snappy }
+
+// Value is for writing Go values, and rows come here as leaves.
+func (f plainField) Value(reflect.Value) reflect.Value { return reflect.Value{} }
+
+func (f plainField) Fields() (fields []parquet.Field) {
+	for _, field := range f.Node.Fields() {
+		fields = append(fields, plainField{field, field.Name()})
+	}
+	return fields
+}
