@@ -1,5 +1,5 @@
 // Weft evaluates tensor expressions, runs, checks, draws and exports ONNX models,
-// and gives texts and photos to them. Run "weft --help" for its commands.
+// gives texts, photos and tables to them, and serves them. Run "weft --help" for its commands.
 package main
 
 import (
@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -18,17 +19,23 @@ import (
 // eager op cannot be cancelled, and is abandoned after it.
 const grace = 300 * time.Millisecond
 
+// draining says that a signal is the command's usual end, and that it decides how long that takes.
+var draining atomic.Bool
+
 func main() {
-	// The handler lasts until the process ends.
-	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, release := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, func() {
+		if draining.Load() {
+			release() // A second signal ends the process at once.
+			return
+		}
 		time.Sleep(grace)
 		exitInterrupted()
 	})
 	root := newRoot()
 	root.SetArgs(shield(root, os.Args[1:]))
 	err := root.ExecuteContext(ctx)
-	if ctx.Err() != nil {
+	if ctx.Err() != nil && !draining.Load() {
 		exitInterrupted()
 	}
 	if err != nil {
@@ -60,7 +67,7 @@ func newRoot() *cobra.Command {
 	s := new(shared)
 	s.addFlags(root)
 	root.AddCommand(newEval(s), newRun(s), newBench(s), newVerify(s), newInspect(s), newExport(s), newNamed(s),
-		newTokenize(s), newEmbed(s), newRerank(s), newClassify(s), newGenerate(s), newScore(s),
+		newTokenize(s), newEmbed(s), newRerank(s), newClassify(s), newGenerate(s), newScore(s), newServe(s),
 		newOps(s), newDevices(s), newVersion(s))
 	return root
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"math"
+	"runtime"
 	"strconv"
 	"strings"
 	"unicode"
@@ -65,6 +66,13 @@ func (s *shared) compileOptions() []weft.CompileOption {
 		return []weft.CompileOption{weft.On(s.device), weft.NoWinograd()}
 	}
 	return []weft.CompileOption{weft.On(s.device)}
+}
+
+// limitProcessors applies --threads to runs that are started side by side.
+func (s *shared) limitProcessors() {
+	if s.threads > 0 {
+		runtime.GOMAXPROCS(min(s.threads, runtime.GOMAXPROCS(0)))
+	}
 }
 
 func (s *shared) onHost() bool { return s.device.Name() == "cpu" || s.device.Name() == "portable" }

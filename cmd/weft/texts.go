@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,11 +34,8 @@ func (t *textFlags) add(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// pipelineOptions also applies --threads to the runs that a pipeline starts side by side.
 func (s *shared) pipelineOptions(maxLength int) []pipeline.Option {
-	if s.threads > 0 {
-		runtime.GOMAXPROCS(min(s.threads, runtime.GOMAXPROCS(0)))
-	}
+	s.limitProcessors()
 	return []pipeline.Option{
 		pipeline.Hub(s.hubOptions()...), pipeline.Compile(s.compileOptions()...), pipeline.MaxLength(maxLength),
 	}

@@ -1,0 +1,90 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/pipeline"
+	"github.com/weft/weft/server/internal/batch"
+)
+
+// model is one version of a model, ready for requests.
+type model struct {
+	pipeline.Model
+	version string
+	source  string // What has been given to Load. It is empty after Add.
+	loaded  time.Time
+	// cold says why the model has not run on zeros. That alone does not make it broken.
+	cold error
+
+	inputs, outputs []weft.Port
+	tensors         *batch.Queue[weft.Values, weft.Values]
+	embeddings      *batch.Queue[[]string, embedded]
+	// tasks are chats and rankings, which share no run.
+	tasks *batch.Queue[func(context.Context) error, struct{}]
+}
+
+// batchSize is the most elements, or bytes of text, in a batch. A larger request gains nothing from company.
+const batchSize = 64 << 10
+
+// prepare compiles a model, and runs it once in each way that requests will.
+func (s *Server) prepare(ctx context.Context, opened *pipeline.Model, version, source string) (*model, error) {
+	if name := opened.Name; name == "" || !utf8.ValidString(name) ||
+		strings.ContainsFunc(name, func(r rune) bool { return r == '/' || unicode.IsControl(r) }) {
+		return nil, fmt.Errorf("%w: %q cannot be the name of a model in a URL", weft.ErrArgument, name)
+	}
+	m := &model{
+		Model: *opened, version: version, source: source, loaded: time.Now(),
+		inputs: opened.Graph.Inputs(), outputs: opened.Graph.Outputs(),
+	}
+	tensors, err := compileTensors(ctx, m.Graph, s.config.Compile)
+	if err != nil {
+		return nil, err
+	}
+	joinsTexts := false
+	switch {
+	case m.Embedder != nil:
+		joinsTexts, err = embedsApart(ctx, m.Embedder)
+	case m.Reranker != nil:
+		_, err = m.Reranker.Rerank(ctx, sampleTexts[0], sampleTexts)
+	case m.Generator == nil: // A generator runs when it is opened.
+		m.cold = tensors.warm(ctx, m.inputs)
+	}
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return nil, err
+	}
+	m.tensors = newQueue(s, m, tensors.stacked != nil, tensors.run)
+	m.embeddings = newQueue(s, m, joinsTexts, m.embedAll)
+	m.tasks = newQueue(s, m, false, func(ctx context.Context, tasks []func(context.Context) error) ([]struct{}, error) {
+		return []struct{}{{}}, tasks[0](ctx)
+	})
+	return m, nil
+}
+
+func newQueue[In, Out any](s *Server, m *model, batches bool,
+	run func(context.Context, []In) ([]Out, error)) *batch.Queue[In, Out] {
+	limits := batch.Limits{Workers: runtime.GOMAXPROCS(0), Waiting: s.config.MaxQueue, Jobs: 1, Size: batchSize}
+	if batches {
+		limits.Jobs = s.config.MaxBatch
+	}
+	sizes := s.metrics.GetOrCreatePrometheusHistogramExt(series("weft_batch_size", "model", m.Name), batchBuckets)
+	return batch.New(limits, func(ctx context.Context, in []In) ([]Out, error) {
+		sizes.Update(float64(len(in)))
+		return run(ctx, in)
+	})
+}
+
+func (m *model) waiting() int { return m.tensors.Len() + m.embeddings.Len() + m.tasks.Len() }
+
+// do runs a task in its turn, and returns when it has ended.
+func (m *model) do(ctx context.Context, task func(context.Context) error) error {
+	_, err := m.tasks.Do(ctx, "", 0, task)
+	return err
+}
