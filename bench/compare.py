@@ -8,7 +8,9 @@ import decoding
 import expressions
 import models
 import numerics
+import scoring
 import sequences
+import serving
 import sweep
 import training
 from timing import Settings
@@ -25,6 +27,8 @@ SUITES = {
     "varied": "trees, detectors' operators, a segmenter, recurrent and 8-bit models, beside the same",
     "decoding": "a decoder in float32, int8 and 4 bits, beside ONNX Runtime and OpenVINO",
     "sequences": "binding a new length; an LSTM and a GRU, beside ONNX Runtime; a simulation, beside jax.jit",
+    "serving": "weft serve under load, beside KServe's Python server; rows are ranker and embedder",
+    "scoring": "weft score on a million rows, beside pandas with ONNX Runtime (needs WEFT_CASES)",
     "gpu": "the workloads at 16 times the size, beside PyTorch and torch.compile (needs WEFT_PEERS with CUDA)",
 }
 
@@ -67,6 +71,10 @@ def main() -> None:
         decoding.compare(settings, args.only)
     if args.suite == "sequences":
         sequences.compare(settings, cases)
+    if args.suite == "serving":
+        serving.compare(settings, args.only)
+    if args.suite == "scoring":
+        scoring.compare(settings, cases or parser.error("WEFT_CASES does not name the folder of conformance data"))
     if args.suite == "sweep":
         sweep.compare(settings, args.only)
     if args.suite == "numerics":

@@ -40,7 +40,7 @@ var datatypes = sync.OnceValue(func() []*datatype {
 		integers[uint64]("UINT64", 5),
 		integers[int8]("INT8", 2), integers[int16]("INT16", 2), integers[int32]("INT32", 2), integers[int64]("INT64", 3),
 		halves[float16.Float16]("FP16"),
-		floats("FP32", 6, func(w uint64) float32 { return math.Float32frombits(uint32(w)) }),
+		singles(),
 		floats("FP64", 7, math.Float64frombits),
 		texts(),
 		halves[weft.BF16]("BF16"),
@@ -150,6 +150,20 @@ func floats[T float32 | float64](name string, contents int, fromWord func(uint64
 	return fixed(name, contents, parseFloat[T], appendFloat[T], func(w uint64) (T, bool) { return fromWord(w), true })
 }
 
+func singles() *datatype {
+	d := floats("FP32", 6, func(w uint64) float32 { return math.Float32frombits(uint32(w)) })
+	d.fromJSON = func(s *scanner, shape []int, count int) (*weft.Tensor, error) {
+		return scanElements(s, shape, count, func() float32 {
+			x, n := parseDecimal(s.text[s.at:])
+			if s.at += n; n == 0 {
+				return scan(s, parseFloat[float32], "of the datatype FP32")
+			}
+			return x
+		})
+	}
+	return d
+}
+
 // parseFloat takes what is not finite in all the ways that clients write it: null, NaN, "NaN" and their like.
 func parseFloat[T float32 | float64](word []byte) (T, bool) {
 	if string(word) == "null" {
@@ -181,7 +195,7 @@ func appendFloat[T float32 | float64](dst []byte, x T) []byte {
 
 // halves are float32 in JSON.
 func halves[T float16.Float16 | weft.BF16](name string) *datatype {
-	d, wide := fixed[T](name, 0, nil, nil, nil), floats[float32](name, 0, nil)
+	d, wide := fixed[T](name, 0, nil, nil, nil), singles()
 	d.fromJSON = func(s *scanner, shape []int, count int) (*weft.Tensor, error) {
 		x, err := wide.fromJSON(s, shape, count)
 		return x.Cast(d.dtype), err

@@ -83,11 +83,16 @@ func (s *Server) routeMethod(procedure, name string, answer func(*call, message)
 		g := &grpcCall{c, badRequest("the message cannot be read")} // Unless it is, connect tells the client why.
 		r := c.r.WithContext(context.WithValue(c.ctx, grpcCallKey{}, g))
 		r.Body = io.NopCloser(grpcBody{heldReader{r.Body, c}})
-		handler.ServeHTTP(c.w, r)
+		handler.ServeHTTP(unflushed{c.w}, r)
 		c.answered = true
 		return g.err
 	}})
 }
+
+// unflushed lets an answer leave together with its trailers.
+type unflushed struct{ http.ResponseWriter }
+
+func (unflushed) Flush() {}
 
 // grpcBody gives a refusal of the budget its own status.
 type grpcBody struct{ heldReader }

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 
@@ -73,6 +74,9 @@ func (c *serving) run(ctx context.Context, sources []string) error {
 	if !listener.Addr().(*net.TCPAddr).IP.IsLoopback() && c.config.APIKey == "" {
 		log.Warn("other machines can reach the server, and it has no API key")
 	}
+	// A small model leaves so little on the heap that the collector would run after every few hundred requests.
+	// Pages that are never touched count as live, and take no memory.
+	defer runtime.KeepAlive(make([]byte, 32<<20))
 	metrics.ExposeMetadata(true)
 	s := server.New(c.config)
 	// It listens while it loads, so that a probe can tell a slow start from a dead process.

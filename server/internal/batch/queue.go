@@ -39,7 +39,8 @@ type Queue[In, Out any] struct {
 
 	mu      sync.Mutex
 	waiting []*job[In, Out]
-	workers int
+	// Of the workers, those that are gathering have no jobs yet.
+	workers, gathering int
 }
 
 type job[In, Out any] struct {
@@ -94,11 +95,17 @@ func (q *Queue[In, Out]) add(j *job[In, Out]) bool {
 		return false
 	}
 	q.waiting = append(q.waiting, j)
-	if q.workers < q.limits.Workers {
+	q.hire()
+	return true
+}
+
+// hire starts a worker, unless one is about to take jobs anyway. The lock is held.
+func (q *Queue[In, Out]) hire() {
+	if len(q.waiting) > 0 && q.gathering == 0 && q.workers < q.limits.Workers {
 		q.workers++
+		q.gathering++
 		go q.work()
 	}
-	return true
 }
 
 // withdraw reports whether a job's caller can go, which it cannot while the job runs alone.
@@ -117,8 +124,10 @@ func (q *Queue[In, Out]) withdraw(j *job[In, Out]) bool {
 
 func (q *Queue[In, Out]) work() {
 	for {
-		// Callers that are ready to run get their jobs in first. With none, this returns at once.
-		runtime.Gosched()
+		// Callers that are ready to run get their jobs in first. With none, this takes no time.
+		for seen, n := -1, q.Len(); n > seen && n < q.limits.Jobs; seen, n = n, q.Len() {
+			runtime.Gosched()
+		}
 		ctx, jobs := q.take()
 		switch len(jobs) {
 		case 0:
@@ -128,6 +137,9 @@ func (q *Queue[In, Out]) work() {
 		default:
 			q.runTogether(ctx, jobs)
 		}
+		q.mu.Lock()
+		q.gathering++
+		q.mu.Unlock()
 	}
 }
 
@@ -147,9 +159,11 @@ func (q *Queue[In, Out]) take() (ctx context.Context, jobs []*job[In, Out]) {
 		jobs, size = append(jobs, j), size+j.size
 		return true
 	})
+	q.gathering--
 	if len(jobs) == 0 {
 		q.workers--
 	}
+	q.hire()
 	if len(jobs) < 2 {
 		return nil, jobs
 	}
