@@ -82,7 +82,7 @@ func Load(model *pb.Model, config Config) (*graph.Graph, []Refusal, error) {
 		return nil, nil, err
 	}
 	g.Name, g.Loose, g.Metadata, g.Source = config.Name, true, map[string]string{}, model
-	noteClasses(g.Metadata, model.Graph)
+	noteLabels(g.Metadata, model.Graph)
 	for _, entry := range model.Metadata {
 		g.Metadata[entry.Key] = entry.Value
 	}

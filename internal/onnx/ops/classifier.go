@@ -12,9 +12,13 @@ import (
 // classical prefixes the operators for models other than neural networks.
 const classical = "ai.onnx.ml:"
 
-// LabelsKey, followed by the name of a matrix that stands for maps or holds a classifier's scores,
-// is the key in a graph's metadata for the labels of its columns, as a JSON list.
-const LabelsKey = "weft.labels."
+// These keys in a graph's metadata, followed by the name of an input or an output, have JSON lists.
+const (
+	// LabelsKey is for the columns of a matrix that stands for maps, or holds a classifier's scores.
+	LabelsKey = "weft.labels."
+	// CategoriesKey is for the texts that the model knows in an input.
+	CategoriesKey = "weft.categories."
+)
 
 // noteLabels records the labels of a matrix, which are texts or else numbers, and returns how many there are.
 func noteLabels(n *Node, matrix string, texts []string, numbers []int64) int {
