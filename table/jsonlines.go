@@ -72,7 +72,8 @@ func openJSONLines(r io.Reader) (source, []Column, error) {
 	var firstFault error
 	for object := range bytes.Lines(head) {
 		names, values, err := tensorjson.Members(object)
-		if line++; err != nil && firstFault == nil && len(bytes.TrimSpace(object)) > 0 {
+		line++
+		if err != nil && firstFault == nil && len(bytes.TrimSpace(object)) > 0 {
 			firstFault = fault.New(fault.Format, "line %d: %w: each line must be one whole object", line, err)
 		}
 		for i, name := range names {
@@ -114,7 +115,8 @@ func (s *jsonSource) read(most int, selected []int) (*Rows, error) {
 		}
 		s.line++
 		if object := bytes.TrimSpace(s.lines.Bytes()); len(object) > 0 {
-			objects, rows.lines, size = append(objects, bytes.Clone(object)), append(rows.lines, s.line), size+len(object)
+			objects, rows.lines = append(objects, bytes.Clone(object)), append(rows.lines, s.line)
+			size += len(object)
 		}
 	}
 	if errors.Is(err, bufio.ErrTooLong) {

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"encoding/binary"
 	"math"
 	"math/big"
 	"strconv"
@@ -11,7 +10,6 @@ import (
 	"github.com/google/uuid"
 	"github.com/parquet-go/parquet-go"
 	logical "github.com/parquet-go/parquet-go/format"
-	"github.com/x448/float16"
 
 	"github.com/weft/weft/internal/base/array"
 	"github.com/weft/weft/internal/base/dtype"
@@ -23,7 +21,7 @@ import (
 // parquetColumn is a column of a Parquet file. Any can be copied to Parquet. Only scalars and
 // lists of them, which have one leaf, have another form.
 type parquetColumn struct {
-	field  *parquet.Column
+	field  plainField
 	leaves []*leafReader
 	// structured says that it is neither a scalar nor lists of them.
 	structured bool
@@ -40,24 +38,31 @@ type scalar struct {
 	exact bool
 }
 
-func describeParquet(field *parquet.Column) *parquetColumn {
-	c := &parquetColumn{field: field}
-	var visit func(node *parquet.Column, inList bool)
-	visit = func(node *parquet.Column, inList bool) {
+// describeParquet is told which of the file's leaves hold float16, which the decoder does not know of.
+func describeParquet(column *parquet.Column, halves map[int]bool) *parquetColumn {
+	c := new(parquetColumn)
+	var visit func(node *parquet.Column, inList bool) plainField
+	visit = func(node *parquet.Column, inList bool) plainField {
+		field := plain(node.Name(), node)
 		if node.Repeated() {
 			c.element = node.MaxDefinitionLevel()
 		}
 		if node.Leaf() {
-			c.leaves, c.scalar = append(c.leaves, &leafReader{column: node}), scalarOf(node.Type())
-			return
+			leaf := &leafReader{column: node, half: halves[node.Index()]}
+			if leaf.half {
+				field.typ = parquet.FloatType
+			}
+			c.leaves, c.scalar = append(c.leaves, leaf), scalarOf(field.typ)
+			return field
 		}
 		_, isList := annotation(node.Type()).(*logical.ListType)
 		c.structured = c.structured || len(node.Columns()) != 1 || !isList && !inList
 		for _, child := range node.Columns() {
-			visit(child, isList)
+			field.fields = append(field.fields, visit(child, isList))
 		}
+		return field
 	}
-	visit(field, false)
+	c.field = visit(column, false)
 	return c
 }
 
@@ -80,10 +85,6 @@ func scalarOf(t parquet.Type) scalar {
 		}
 	case *logical.DecimalType:
 		return number(func(v parquet.Value) string { return decimalText(v, int(a.Scale)) })
-	case *logical.Float16Type:
-		return number(func(v parquet.Value) string {
-			return floatText(float64(float16.Frombits(binary.LittleEndian.Uint16(v.ByteArray())).Float32()), 32)
-		})
 	case *logical.DateType:
 		return moment(24*time.Hour, time.DateOnly)
 	case *logical.TimeType:

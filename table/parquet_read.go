@@ -2,11 +2,14 @@ package table
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"io"
 	"io/fs"
 
 	"github.com/parquet-go/parquet-go"
+	logical "github.com/parquet-go/parquet-go/format"
+	"github.com/x448/float16"
 
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/format"
@@ -19,13 +22,13 @@ type parquetSource struct {
 	done    int64 // Rows.
 }
 
-func openParquet(r io.Reader) (_ source, columns []Column, err error) {
-	defer asDamage(&err)
+func openParquet(r io.Reader) (source, []Column, error) {
 	file, ok := r.(interface {
 		io.ReaderAt
 		io.Seeker
 	})
 	var size int64
+	var err error
 	if ok {
 		size, err = file.Seek(0, io.SeekEnd)
 	}
@@ -33,45 +36,65 @@ func openParquet(r io.Reader) (_ source, columns []Column, err error) {
 		return nil, nil, fault.New(fault.Unsupported, "Parquet is read from its end, so it cannot come from a pipe")
 	}
 	s := new(parquetSource)
-	if s.file, err = parquet.OpenFile(file, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true)); err != nil {
+	if err := decoding(func() error { return s.open(file, size) }); err != nil {
 		return nil, nil, err
 	}
-	named := map[string]bool{}
-	for _, column := range s.file.Root().Columns() {
-		if named[column.Name()] {
-			return nil, nil, errors.New("two columns are named " + format.Quote(column.Name()))
-		}
-		c := describeParquet(column)
-		named[column.Name()] = true
-		s.columns, columns = append(s.columns, c), append(columns, Column{column.Name(), c.numeric(), c.element > 0})
+	columns := make([]Column, len(s.columns))
+	for i, c := range s.columns {
+		columns[i] = Column{c.field.name, c.numeric(), c.element > 0}
 	}
 	return s, columns, nil
 }
 
-// asDamage makes weft's error of one from the decoder, which may also panic on a damaged file.
-func asDamage(err *error) {
-	_, unreadable := errors.AsType[*fs.PathError](*err)
-	if cause := recover(); cause != nil {
-		*err = fault.New(fault.Format, "the file is not valid Parquet: %v", cause)
-	} else if *err != nil && *err != io.EOF && !unreadable && !errors.Is(*err, fault.Unsupported) {
-		*err = fault.New(fault.Format, "the file is not valid Parquet: %v", *err) //nolint:errorlint // It must not pass for io.EOF.
+func (s *parquetSource) open(file io.ReaderAt, size int64) (err error) {
+	s.file, err = parquet.OpenFile(file, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil {
+		return err
 	}
+	named, halves := map[string]bool{}, map[int]bool{}
+	for _, element := range s.file.Metadata().Schema[1:] {
+		if _, half := element.LogicalType.Value.(*logical.Float16Type); element.Type.Valid {
+			halves[len(halves)] = half
+		}
+	}
+	for _, column := range s.file.Root().Columns() {
+		if named[column.Name()] {
+			return errors.New("two columns are named " + format.Quote(column.Name()))
+		}
+		s.columns, named[column.Name()] = append(s.columns, describeParquet(column, halves)), true
+	}
+	return nil
 }
 
-func (s *parquetSource) read(most int, selected []int) (rows *Rows, err error) {
-	defer asDamage(&err)
-	rows = new(Rows)
-	count := int(min(int64(most), max(s.file.NumRows()-s.done, 0)))
+// decoding gives weft's error for one from the decoder, which may also panic on a damaged file.
+func decoding(decode func() error) (err error) {
+	defer func() {
+		cause := recover()
+		if _, unreadable := errors.AsType[*fs.PathError](err); err != nil && !unreadable {
+			cause = err // It is not wrapped, because it may be io.EOF.
+		}
+		if cause != nil {
+			err = fault.New(fault.Format, "the file is not valid Parquet: %v", cause)
+		}
+	}()
+	return decode()
+}
+
+func (s *parquetSource) read(most int, selected []int) (*Rows, error) {
+	rows, count := new(Rows), int(min(int64(most), max(s.file.NumRows()-s.done, 0)))
 	columns := make([]*parquetCells, len(selected))
 	for i, position := range selected {
-		columns[i] = &parquetCells{parquetColumn: s.columns[position]}
-		for _, leaf := range columns[i].leaves {
-			values, err := leaf.read(s.file.RowGroups(), count)
+		c := &parquetCells{s.columns[position], make([]leafValues, len(s.columns[position].leaves))}
+		for j, leaf := range c.leaves {
+			err := decoding(func() (err error) {
+				c.values[j], err = leaf.read(s.file.RowGroups(), count)
+				return err
+			})
 			if err != nil {
-				return rows, inColumn(columns[i].field.Name(), err)
+				return rows, inColumn(c.field.name, err)
 			}
-			columns[i].values = append(columns[i].values, values)
 		}
+		columns[i] = c
 	}
 	for _, c := range columns {
 		rows.columns = append(rows.columns, c)
@@ -106,7 +129,8 @@ func parquetRowText(columns []*parquetCells, row int) string {
 // leafReader reads the values of a leaf through all its pages and row groups.
 type leafReader struct {
 	column *parquet.Column
-	groups int // Those that have been begun.
+	half   bool // Its values are widened to float32.
+	groups int  // Those that have been begun.
 	pages  parquet.Pages
 	page   parquet.ValueReader
 	buffer [256]parquet.Value
@@ -156,6 +180,12 @@ func (l *leafReader) read(groups []parquet.RowGroup, rows int) (v leafValues, er
 	if repeated {
 		v.starts = append(v.starts, len(v.values))
 	}
+	for i, x := range v.values {
+		if l.half && !x.IsNull() {
+			wide := float16.Frombits(binary.LittleEndian.Uint16(x.ByteArray())).Float32()
+			v.values[i] = parquet.FloatValue(wide).Level(x.RepetitionLevel(), x.DefinitionLevel(), 0)
+		}
+	}
 	return v, nil
 }
 
@@ -165,14 +195,15 @@ func (l *leafReader) refill(groups []parquet.RowGroup) error {
 		switch {
 		case l.page != nil:
 			n, err := l.page.ReadValues(l.buffer[:])
-			if l.ahead = l.buffer[:n]; err == io.EOF {
+			l.ahead = l.buffer[:n]
+			if errors.Is(err, io.EOF) {
 				l.page = nil
 			} else if err != nil || n == 0 {
 				return cmp.Or(err, io.ErrNoProgress)
 			}
 		case l.pages != nil:
 			page, err := l.pages.ReadPage()
-			if err == io.EOF {
+			if errors.Is(err, io.EOF) {
 				err, l.pages = l.pages.Close(), nil
 			} else if err == nil {
 				l.page = page.Values()

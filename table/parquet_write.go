@@ -46,25 +46,27 @@ func countLeaves(node parquet.Node) (n int) {
 }
 
 type parquetWriter struct {
-	file *parquet.Writer
+	file *parquet.GenericWriter[any]
 	held int // Bytes in the row group.
 }
 
 func newParquetWriter(w io.Writer, first *Block) *parquetWriter {
 	var root orderedGroup
 	for i, node := range first.nodes {
-		root.fields = append(root.fields, plainField{node, first.names[i]})
+		root.fields = append(root.fields, plain(first.names[i], node))
 	}
 	// Each leaf has a page in the making, and an embedding has a thousand leaves.
 	page := min(max(groupBytes/4/len(first.leaves), 4<<10), parquet.DefaultPageBufferSize)
-	return &parquetWriter{file: parquet.NewWriter(w, parquet.NewSchema("schema", root),
-		parquet.DataPageVersion(1), parquet.PageBufferSize(page), parquet.ColumnPageBuffers(parquet.NewChunkBufferPool(page)))}
+	file := parquet.NewGenericWriter[any](w, parquet.NewSchema("schema", root), parquet.DataPageVersion(1),
+		parquet.PageBufferSize(page), parquet.ColumnPageBuffers(parquet.NewChunkBufferPool(page)))
+	return &parquetWriter{file: file}
 }
 
 func (w *parquetWriter) write(first, b *Block) error {
 	for i, node := range b.nodes {
 		if !parquet.EqualNodes(node, first.nodes[i]) {
-			return fault.New(fault.DType, "column %s has another type than in the rows before, and Parquet has one for all",
+			return fault.New(fault.DType,
+				"column %s has another type than in the rows before, and Parquet has one for all",
 				format.Quote(b.names[i]))
 		}
 	}
@@ -73,7 +75,8 @@ func (w *parquetWriter) write(first, b *Block) error {
 			return err
 		}
 		for _, v := range b.leaves[i] {
-			if w.held += 8; v.Kind() == parquet.ByteArray {
+			w.held += 8
+			if v.Kind() == parquet.ByteArray {
 				w.held += len(v.ByteArray())
 			}
 		}
@@ -96,19 +99,24 @@ func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 // plainField is a node with the encoding and the compression that all readers have, whatever its own file used.
 type plainField struct {
 	parquet.Node
-	name string
+	name   string
+	typ    parquet.Type
+	fields []parquet.Field
 }
 
+// plain leaves the fields of a group to the caller, unless the node is plain already.
+func plain(name string, node parquet.Node) plainField {
+	if f, ok := node.(plainField); ok {
+		return f
+	}
+	return plainField{Node: node, name: name, typ: node.Type()}
+}
+
+func (f plainField) Type() parquet.Type          { return f.typ }
+func (f plainField) Fields() []parquet.Field     { return f.fields }
 func (f plainField) Name() string                { return f.name }
 func (f plainField) Encoding() encoding.Encoding { return &parquet.Plain }
 func (f plainField) Compression() compress.Codec { return &parquet.Snappy }
 
 // Value is for writing Go values, and rows come here as leaves.
 func (f plainField) Value(reflect.Value) reflect.Value { return reflect.Value{} }
-
-func (f plainField) Fields() (fields []parquet.Field) {
-	for _, field := range f.Node.Fields() {
-		fields = append(fields, plainField{field, field.Name()})
-	}
-	return fields
-}

@@ -106,7 +106,8 @@ func (r *Reader) Read(most int) (*Rows, error) {
 		return nil, fault.New(fault.Argument, "cannot read %d rows", most)
 	}
 	rows := new(Rows)
-	if r.begun = true; r.err == nil || errors.Is(r.err, io.EOF) {
+	r.begun = true
+	if r.err == nil || errors.Is(r.err, io.EOF) {
 		rows, r.err = r.source.read(most, r.selected)
 		rows.names = r.names
 	}

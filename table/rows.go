@@ -64,7 +64,7 @@ func (r *Rows) column(name string) (readCells, error) {
 }
 
 // Tensor returns a new tensor of [rows, width] with the values of some columns side by side. A list gives all
-// of its values. With a width of -1, the first good row decides.
+// of its values. With a width of -1, the first row that has no error yet decides.
 //
 // A string gets a cell's text, so 01234 and NA stay as they are, and a null is empty. A float gets NaN for
 // what is missing. A row that does not fit gets an error, and its elements are unspecified.
@@ -84,7 +84,8 @@ func (r *Rows) Tensor(d weft.DType, width int, columns ...string) (*weft.Tensor,
 	fill := func(a array.Array, row, room int) (n int) {
 		for i := 0; i < len(sources) && r.faults[row] == nil; i++ {
 			count, err := sources[i].store(row, a, row*room+n, room-n)
-			if n += count; err != nil {
+			n += count
+			if err != nil {
 				r.faults[row] = inColumn(columns[i], err)
 			}
 		}

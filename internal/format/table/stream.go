@@ -99,22 +99,31 @@ func (s *Stream) Next() (Record, error) {
 		return Record{Line: s.blank - 1, Err: errBlank}, nil
 	}
 	s.blank, s.started = 0, true
-	switch width := s.layout.width; {
-	case r.Err != nil:
-	case len(r.Cells) < width || r.row().extent() > width:
-		r.Err = fault.New(fault.Format,
-			"the number of cells is %d, and on line %d it is %d", len(r.Cells), s.layout.top, width)
-	case width > 1 && slices.Equal(r.Cells[:width], s.layout.headings):
-		r.Err = fault.New(fault.Format, "the row repeats the header: remove it")
-	case r.row().isTotal():
+	if r.Err == nil {
+		r.Err = s.misshapen(r)
+	}
+	if r.Err == nil && r.row().isTotal() {
 		next, err := s.filled()
 		if errors.Is(err, io.EOF) {
-			r.Err = fault.New(fault.Format, "the row %w", r.row().asTotal())
-		} else if s.hold(next); err != nil {
-			return r, err
+			r.Err, err = fault.New(fault.Format, "the row %w", r.row().asTotal()), nil
+		} else {
+			s.hold(next)
 		}
+		return r, err
 	}
 	return r, nil
+}
+
+func (s *Stream) misshapen(r Record) error {
+	switch width := s.layout.width; {
+	case len(r.Cells) < width || r.row().extent() > width:
+		return fault.New(fault.Format,
+			"the number of cells is %d, and on line %d it is %d", len(r.Cells), s.layout.top, width)
+	case width > 1 && slices.Equal(r.Cells[:width], s.layout.headings):
+		return fault.New(fault.Format, "the row repeats the header: remove it")
+	default:
+		return nil
+	}
 }
 
 func (s *Stream) hold(r Record) { s.ahead = &r }
