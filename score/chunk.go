@@ -19,10 +19,11 @@ type chunk struct {
 	share  float64
 
 	// These are final once done is closed.
-	done     chan struct{}
-	blocks   []*table.Block
-	failures map[int]error // The model's, by row.
-	err      error         // One that no row is to blame for.
+	done       chan struct{}
+	blocks     []*table.Block
+	failures   map[int]error // The model's, by row.
+	nearMisses []nearMiss
+	err        error // One that no row is to blame for.
 }
 
 func (c *chunk) score(ctx context.Context) {
@@ -37,7 +38,9 @@ func (c *chunk) score(ctx context.Context) {
 	if c.failures = map[int]error{}; err == nil && len(good) > 0 {
 		err = c.bisect(ctx, in, good)
 	}
-	c.err = cmp.Or(ctx.Err(), err)
+	if c.err = cmp.Or(ctx.Err(), err); c.err == nil {
+		c.findNearMisses(in)
+	}
 }
 
 // scoreNothing makes a block without rows.
@@ -110,8 +113,8 @@ func (c *chunk) run(ctx context.Context, in weft.Values, rows []int) ([]*weft.Te
 	}
 	for i, y := range out {
 		if got, want := y.Shape()[1], len(c.layout.outputs[i]); got != want {
-			return nil, failf(weft.ErrShape,
-				"output %q has %d elements, and the first row has given it %d columns", c.model.outputs[i].name, got, want)
+			return nil, failf(weft.ErrShape, "output %q has %d elements, and the first row has given it %d columns",
+				c.model.outputs[i].name, got, want)
 		}
 	}
 	return out, nil

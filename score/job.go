@@ -23,6 +23,9 @@ type Config struct {
 	Feeds map[string][]string
 	// Reject gets each row that cannot be scored. If it is nil, or returns an error, that row stops the job.
 	Reject func(BadRow) error
+	// Warn gets the first text of each input, in each table, that the model takes for unknown although it is close
+	// to one of its categories: "us" for "US", or 1234 for 01234. The row is scored as it is written.
+	Warn func(message string)
 	// Progress gets the rows that have just been written, and [table.Reader.Progress].
 	Progress func(rows int, share float64)
 }
@@ -51,9 +54,10 @@ type Job struct {
 
 // binding is where one table has the columns of a job.
 type binding struct {
-	feeds map[string][]string
-	kept  []string
-	unit  string // What its rows are counted in.
+	feeds  map[string][]string
+	kept   []string
+	warned map[string]bool // By input.
+	unit   string          // What its rows are counted in.
 }
 
 // NewJob returns a job that writes to w.
@@ -75,7 +79,7 @@ func (j *Job) Open(r io.Reader, f table.Format) (*table.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	h, b := headingsOf(reader.Columns()), binding{unit: "line"}
+	h, b := headingsOf(reader.Columns()), binding{warned: map[string]bool{}, unit: "line"}
 	if f == table.Parquet {
 		b.unit = "row"
 	}
@@ -186,6 +190,12 @@ func (j *Job) write(c *chunk) error {
 			return err
 		}
 		written--
+	}
+	for _, miss := range c.nearMisses {
+		if j.config.Warn != nil && !c.warned[miss.input] {
+			j.config.Warn(fmt.Sprintf("%s %d: %s", c.unit, c.rows.Line(miss.row), miss.text))
+		}
+		c.warned[miss.input] = true
 	}
 	for _, block := range c.blocks {
 		if err := j.writer.Write(block); err != nil {

@@ -1,6 +1,7 @@
 package score
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -13,7 +14,7 @@ import (
 // Model computes rows. It is safe for concurrent use.
 type Model struct {
 	inputs, outputs []port
-	run             func(context.Context, weft.Values) (weft.Values, error)
+	run             runner
 	// rowsAtOnce is 0 where the width of a row decides.
 	rowsAtOnce int
 }
@@ -24,9 +25,10 @@ type port struct {
 	labels []string // For its elements, if the model has any.
 
 	// These are for an input: its type in one row, and whether the model wants an axis for a batch before that.
-	dtype   weft.DType
-	sizes   []int
-	batched bool
+	dtype      weft.DType
+	sizes      []int
+	batched    bool
+	categories categories
 }
 
 // New compiles a model for rows. An embedder or a classifier of texts has one input, "text". Any other model
@@ -40,17 +42,16 @@ func New(ctx context.Context, model *pipeline.Model, opts ...weft.CompileOption)
 	case model.Classifier != nil:
 		return classifying(ctx, model.Classifier)
 	}
-	mapped, err := model.Graph.Vmap()
+	run, err := compileRows(ctx, model.Graph, opts)
 	if err != nil {
 		return nil, err
 	}
-	program, err := mapped.Compile(ctx, opts...)
-	if err != nil {
-		return nil, err
-	}
-	m, metadata := new(Model), mapped.Metadata()
+	m, metadata := &Model{run: run}, model.Graph.Metadata()
 	for _, input := range model.Graph.Inputs() {
-		p := port{name: input.Name, labels: labelsOf(metadata, input.Name), dtype: input.Type.DType()}
+		p := port{name: input.Name, labels: listOf(metadata["weft.labels."+input.Name]), dtype: input.Type.DType()}
+		if p.dtype == weft.String {
+			p.categories = categoriesOf(listOf(metadata["weft.categories."+input.Name]))
+		}
 		if p.sizes = input.Type.Shape(); p.sizes == nil {
 			p.sizes = []int{-1, -1}
 		}
@@ -60,10 +61,32 @@ func New(ctx context.Context, model *pipeline.Model, opts ...weft.CompileOption)
 		m.inputs = append(m.inputs, p)
 	}
 	for _, output := range model.Graph.Outputs() {
-		m.outputs = append(m.outputs, port{name: output.Name, labels: labelsOf(metadata, output.Name)})
+		m.outputs = append(m.outputs, port{name: output.Name, labels: listOf(metadata["weft.labels."+output.Name])})
 	}
-	m.run = func(ctx context.Context, in weft.Values) (weft.Values, error) {
-		out, err := program.Run(ctx, in)
+	return m, nil
+}
+
+// runner computes rows that are stacked along the first axis of each tensor.
+type runner func(context.Context, weft.Values) (weft.Values, error)
+
+func compileRows(ctx context.Context, g *weft.Graph, opts []weft.CompileOption) (runner, error) {
+	mapped, err := g.Vmap()
+	if err != nil {
+		return nil, err
+	}
+	alone, err := g.Compile(ctx, opts...)
+	if err != nil {
+		return nil, err
+	}
+	together, err := mapped.Compile(ctx, opts...)
+	first := g.Inputs()[0].Name // Vmap needs one.
+	return func(ctx context.Context, in weft.Values) (weft.Values, error) {
+		out, err := together.Run(ctx, in)
+		if err != nil && in[first].Shape()[0] == 1 {
+			// The model's own program names the node at fault.
+			_, located := alone.Run(ctx, weft.Map(func(x *weft.Tensor) *weft.Tensor { return x.Squeeze(0) }, in))
+			return nil, cmp.Or(located, err)
+		}
 		for name, y := range out {
 			if y = y.To(weft.From(0).Device()); y.Rank() > 1 && y.Shape()[1] == 1 {
 				y = y.Squeeze(1)
@@ -71,14 +94,13 @@ func New(ctx context.Context, model *pipeline.Model, opts ...weft.CompileOption)
 			out[name] = y
 		}
 		return out, err
-	}
-	return m, nil
+	}, err
 }
 
-// labelsOf returns the classes or the keys that a classical model has for the columns of a matrix.
-func labelsOf(metadata map[string]string, name string) (labels []string) {
+// listOf reads a list of labels from the metadata of a classical model.
+func listOf(text string) (labels []string) {
 	var items []json.RawMessage
-	_ = json.Unmarshal([]byte(metadata["weft.labels."+name]), &items) // Most have none.
+	_ = json.Unmarshal([]byte(text), &items) // Most have none.
 	for _, item := range items {
 		label := string(item)
 		_ = json.Unmarshal(item, &label) // An integer stays as it is written.
@@ -105,7 +127,8 @@ func (m *Model) Run(ctx context.Context, rows weft.Values) (weft.Values, error) 
 		if row := sizes[1:]; len(row) != len(p.sizes) {
 			fitted, fits := p.fit(product(row))
 			if !fits {
-				return nil, failf(weft.ErrShape, "a row of input %q must have the shape %v, and has %v", p.name, p.sizes, row)
+				return nil, failf(weft.ErrShape, "a row of input %q must have the shape %v, and has %v",
+					p.name, p.sizes, row)
 			}
 			sizes = append(sizes[:1:1], fitted...)
 		}

@@ -140,6 +140,9 @@ func (c *scoring) run(ctx context.Context, name string) error {
 		return c.withRejects(&config, func() error {
 			bar := newRowBar(c.toFile())
 			defer bar.end()
+			config.Warn = func(message string) {
+				fmt.Fprintln(os.Stderr, "weft:", printable(inPath(c.paths[c.current], errors.New(message)).Error()))
+			}
 			config.Progress = func(rows int, share float64) {
 				bar.add(rows, (float64(c.current)+share)/float64(len(c.paths)))
 			}
