@@ -119,7 +119,7 @@ def ranker(settings: Settings) -> None:
             with running([*peer, str(case.model), str(port), str(workers)], port, None):
                 theirs = figures(settings, port, file, 64)
             scores = [[score_in(base64.b64decode(answer)) for answer in f["alone"]] for f in (ours, theirs)]
-            np.testing.assert_allclose(*scores, atol=1e-5)
+            np.testing.assert_allclose(scores[0], scores[1], atol=1e-5)
             rows.append(row_of(f"{form}, KServe, workers: {max(workers, 1)}", theirs, ours))
     print_table(["ranker-mlp, 64 clients", *HEADER], rows)
 

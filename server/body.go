@@ -29,7 +29,8 @@ func (c *call) hold(bytes int) error {
 	c.held += int64(bytes)
 	switch used := b.used.Add(int64(bytes)); {
 	case c.held > b.limit:
-		return failf(http.StatusRequestEntityTooLarge, "decoded, the request is larger than the limit of %d bytes", b.limit)
+		return failf(http.StatusRequestEntityTooLarge,
+			"decoded, the request is larger than the limit of %d bytes", b.limit)
 	case used > b.limit:
 		return errBusy
 	default:

@@ -38,7 +38,8 @@ var datatypes = sync.OnceValue(func() []*datatype {
 		fixed("BOOL", 1, parseBool, strconv.AppendBool, func(w uint64) (bool, bool) { return w != 0, true }),
 		integers[uint8]("UINT8", 4), integers[uint16]("UINT16", 4), integers[uint32]("UINT32", 4),
 		integers[uint64]("UINT64", 5),
-		integers[int8]("INT8", 2), integers[int16]("INT16", 2), integers[int32]("INT32", 2), integers[int64]("INT64", 3),
+		integers[int8]("INT8", 2), integers[int16]("INT16", 2), integers[int32]("INT32", 2),
+		integers[int64]("INT64", 3),
 		halves[float16.Float16]("FP16"),
 		singles(),
 		floats("FP64", 7, math.Float64frombits),
@@ -69,7 +70,8 @@ func fixed[T weft.Element](name string, contents int, parse func([]byte) (T, boo
 	what := "of the datatype " + name
 	d.fromRaw = func(raw []byte, count int) (*weft.Tensor, error) {
 		if len(raw)%d.size != 0 || len(raw)/d.size != count {
-			return nil, badRequest("the data has %d bytes, and the shape needs %d elements of %d", len(raw), count, d.size)
+			return nil, badRequest("the data has %d bytes, and the shape needs %d elements of %d",
+				len(raw), count, d.size)
 		}
 		elements := make([]T, count)
 		_, err := binary.Decode(raw, binary.LittleEndian, elements)
@@ -200,7 +202,9 @@ func halves[T float16.Float16 | weft.BF16](name string) *datatype {
 		x, err := wide.fromJSON(s, shape, count)
 		return x.Cast(d.dtype), err
 	}
-	d.appendJSON = func(dst []byte, t *weft.Tensor) ([]byte, error) { return wide.appendJSON(dst, t.Cast(weft.Float32)) }
+	d.appendJSON = func(dst []byte, t *weft.Tensor) ([]byte, error) {
+		return wide.appendJSON(dst, t.Cast(weft.Float32))
+	}
 	return d
 }
 

@@ -18,7 +18,7 @@ func parseDecimal(text []byte) (value float32, n int) {
 	count, decimals := n-start, 0
 	if count > 0 && n < len(text) && text[n] == '.' {
 		point := n + 1
-		if digits == 0 {
+		if count == 1 && digits == 0 {
 			count = 0
 		}
 		digits, n = appendDigits(digits, text, point)

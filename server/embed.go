@@ -62,7 +62,8 @@ func embedsApart(ctx context.Context, e *pipeline.Embedder) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return weft.Item[bool](together.Sub(weft.Concat(0, alone...)).Abs().Max().LessEqual(together.Abs().Max().Mul(rounding)))
+	moved := together.Sub(weft.Concat(0, alone...)).Abs().Max()
+	return weft.Item[bool](moved.LessEqual(together.Abs().Max().Mul(rounding)))
 }
 
 func (s *Server) embed(c *call) error {
@@ -111,7 +112,8 @@ func (s *Server) embed(c *call) error {
 func shortened(vector []float32, width int) []float32 {
 	var whole, start float64
 	for i, x := range vector {
-		if whole += float64(x) * float64(x); i < width {
+		whole += float64(x) * float64(x)
+		if i < width {
 			start = whole
 		}
 	}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"compress/zlib"
 	"context"
 	"errors"
 	"io"
@@ -23,10 +24,11 @@ func (s *Server) routeGRPC() {
 	})
 	s.routeMethod("/grpc.health.v1.Health/Check", "health", func(*call, message) (message, error) {
 		const serving, notServing = 1, 2
-		if s.ready() != nil {
-			return message{}.integer(1, notServing), nil
+		status := notServing
+		if s.ready() == nil {
+			status = serving
 		}
-		return message{}.integer(1, serving), nil
+		return message{}.integer(1, status), nil
 	})
 	s.routeMethod(inferenceService+"ModelReady", "metadata", func(c *call, request message) (message, error) {
 		_, missing := c.findInMessage(request)
@@ -71,23 +73,37 @@ func (s *Server) routeMethod(procedure, name string, answer func(*call, message)
 		if c.err = c.hold(len(*request)); c.err == nil {
 			response, c.err = answer(c.call, *request)
 		}
-		if c.expectReader(); c.err != nil {
+		c.expectReader()
+		if c.err != nil {
 			return nil, statusOf(failureOf(c.err))
 		}
 		return &response, nil
 	},
 		connect.WithCodec(wireCodec{}), connect.WithReadMaxBytes(int(limit)),
+		connect.WithCompression("deflate", func() connect.Decompressor { return new(inflater) },
+			func() connect.Compressor { return zlib.NewWriter(io.Discard) }),
 		// Clients offer gzip unasked, and it takes far longer than sending floats does.
 		connect.WithCompressMinBytes(math.MaxInt))
-	s.route("POST "+procedure, endpoint{name: name, public: name == "health", refuse: refuseAsGRPC, handle: func(c *call) error {
+	handle := func(c *call) error {
 		g := &grpcCall{c, badRequest("the message cannot be read")} // Unless it is, connect tells the client why.
 		r := c.r.WithContext(context.WithValue(c.ctx, grpcCallKey{}, g))
 		r.Body = io.NopCloser(grpcBody{heldReader{r.Body, c}})
 		handler.ServeHTTP(unflushed{c.w}, r)
 		c.answered = true
 		return g.err
-	}})
+	}
+	s.route("POST "+procedure, endpoint{name: name, public: name == "health", refuse: refuseAsGRPC, handle: handle})
 }
+
+// inflater is zlib's reader as connect pools it.
+type inflater struct{ io.Reader }
+
+func (i *inflater) Reset(r io.Reader) (err error) {
+	i.Reader, err = zlib.NewReader(r)
+	return err
+}
+
+func (*inflater) Close() error { return nil }
 
 // unflushed lets an answer leave together with its trailers.
 type unflushed struct{ http.ResponseWriter }
@@ -119,7 +135,8 @@ var grpcCodes = map[int]connect.Code{
 }
 
 func statusOf(f *failure) error {
-	return connect.NewError(cmp.Or(grpcCodes[f.status], connect.CodeInternal), errors.New(strings.ToValidUTF8(f.message, "?")))
+	code := cmp.Or(grpcCodes[f.status], connect.CodeInternal)
+	return connect.NewError(code, errors.New(strings.ToValidUTF8(f.message, "?")))
 }
 
 func refuseAsGRPC(c *call, f *failure) {

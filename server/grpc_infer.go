@@ -131,9 +131,10 @@ func (d *grpcDecoder) elements(contents []byte, t *datatype, count int) (*weft.T
 		return nil, badRequest("the data of %s must be in raw_input_contents", t.name)
 	}
 	room, kind := min(count, len(contents)), protowire.VarintType
-	if t.dtype == weft.Float32 {
+	switch t.dtype {
+	case weft.Float32:
 		kind = protowire.Fixed32Type
-	} else if t.dtype == weft.Float64 {
+	case weft.Float64:
 		kind = protowire.Fixed64Type
 	}
 	d.fail(d.call.hold((8 + t.size) * room))

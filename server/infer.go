@@ -85,8 +85,11 @@ func (c *call) infer(m *model, request *inference) ([]output, error) {
 	}
 	values, size := make(weft.Values, len(request.inputs)), 0
 	for _, in := range request.inputs {
-		if values[in.name] != nil {
-			return nil, badRequest("input %.80q is given twice", in.name)
+		switch {
+		case !hasPort(m.inputs, in.name):
+			return nil, badRequest("model %q has no input %.80q", m.Name, in.name)
+		case values[in.name] != nil:
+			return nil, badRequest("input %q is given twice", in.name)
 		}
 		if values[in.name], err = c.tensor(in); err != nil {
 			return nil, fmt.Errorf("input %.80q: %w", in.name, err)
@@ -109,6 +112,10 @@ func (c *call) infer(m *model, request *inference) ([]output, error) {
 	return withResults(outputs, results)
 }
 
+func hasPort(ports []weft.Port, name string) bool {
+	return slices.ContainsFunc(ports, func(port weft.Port) bool { return port.Name == name })
+}
+
 func (m *model) wanted(request *inference) ([]output, error) {
 	if len(request.outputs) == 0 {
 		outputs := make([]output, len(m.outputs))
@@ -119,7 +126,7 @@ func (m *model) wanted(request *inference) ([]output, error) {
 	}
 	for i, out := range request.outputs {
 		switch {
-		case !slices.ContainsFunc(m.outputs, func(port weft.Port) bool { return port.Name == out.name }):
+		case !hasPort(m.outputs, out.name):
 			return nil, badRequest("model %q has no output %.80q", m.Name, out.name)
 		case slices.ContainsFunc(request.outputs[:i], func(earlier output) bool { return earlier.name == out.name }):
 			return nil, badRequest("output %q is asked for twice", out.name)
@@ -139,7 +146,8 @@ func (c *call) tensor(in input) (*weft.Tensor, error) {
 		if size < 0 {
 			return nil, badRequest("the shape %v has a negative size", in.shape)
 		}
-		if count, extent = count*size, extent*min(int64(max(size, 1)), limit+1); extent > limit {
+		count, extent = count*size, extent*min(int64(max(size, 1)), limit+1)
+		if extent > limit {
 			return nil, badRequest("the shape %v is larger than the limit of %d elements", in.shape, limit)
 		}
 	}
@@ -171,11 +179,10 @@ func withResults(outputs []output, results weft.Values) ([]output, error) {
 	outputs = slices.DeleteFunc(outputs, func(out output) bool { return results[out.name] == nil })
 	for i, out := range outputs {
 		y := results[out.name]
-		if _, isSequence := y.Sequence(); isSequence {
-			return nil, badRequest("output %q is a sequence, which the protocol cannot carry: ask for the others", out.name)
-		}
-		if outputs[i].tensor, outputs[i].datatype = y, datatypeOf(y.DType()); outputs[i].datatype == nil {
-			return nil, badRequest("output %q is %s, which the protocol cannot carry: ask for the others", out.name, y.DType())
+		outputs[i].tensor, outputs[i].datatype = y, datatypeOf(y.DType())
+		if _, isSequence := y.Sequence(); isSequence || outputs[i].datatype == nil {
+			return nil, badRequest("output %q is %s, which the protocol cannot carry: ask for the others",
+				out.name, y.Type())
 		}
 	}
 	return outputs, nil

@@ -86,7 +86,8 @@ func (m *model) configuration() modelConfig {
 		tensors := make([]tensorConfig, len(ports))
 		for i, t := range describePorts(ports) {
 			code := 1 + slices.Index(datatypes(), datatypeNamed(t.Datatype))
-			tensors[i] = tensorConfig{t.Name, "TYPE_" + strings.Replace(t.Datatype, "BYTES", "STRING", 1), t.Shape, code}
+			name := "TYPE_" + strings.Replace(t.Datatype, "BYTES", "STRING", 1)
+			tensors[i] = tensorConfig{t.Name, name, t.Shape, code}
 		}
 		return tensors
 	}

@@ -16,7 +16,7 @@ import (
 
 // The upper bounds of the histograms' buckets.
 var (
-	secondBuckets = []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 120}
+	secondBuckets = []float64{.00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 120}
 	batchBuckets  = []float64{1, 2, 4, 8, 16, 32, 64, 128, 256}
 )
 

@@ -82,7 +82,8 @@ func versionsIn(folder string) []string {
 	entries, _ := os.ReadDir(folder) // What cannot be read has no version.
 	numbers := map[string]uint64{}
 	for _, entry := range entries {
-		if n, err := strconv.ParseUint(entry.Name(), 10, 64); err == nil && isFolder(filepath.Join(folder, entry.Name())) {
+		n, err := strconv.ParseUint(entry.Name(), 10, 64)
+		if err == nil && isFolder(filepath.Join(folder, entry.Name())) {
 			numbers[entry.Name()] = n
 		}
 	}
@@ -144,7 +145,7 @@ func (r *repository) refresh(ctx context.Context, start bool) error {
 		if r.models[name] == nil {
 			r.models[name] = &watched{failed: map[string]string{}}
 			if isFile(filepath.Join(folders[name], "config.pbtxt")) {
-				r.server.config.Logger.Warn("config.pbtxt is not read: the model's file says what it takes", "model", name)
+				r.server.config.Logger.Warn("config.pbtxt is not read", "model", name)
 			}
 		}
 		err = errors.Join(err, r.update(ctx, name, folders[name], start))

@@ -8,7 +8,9 @@ func (s *Server) routeREST() {
 	route := func(pattern, name string, handle func(*call) error) {
 		s.route(pattern, endpoint{name: name, public: name == "health", refuse: refuseAsOIP, handle: handle})
 	}
-	route("GET /v2/health/live", "health", func(c *call) error { return c.replyJSON(http.StatusOK, object{"live": true}) })
+	route("GET /v2/health/live", "health", func(c *call) error {
+		return c.replyJSON(http.StatusOK, object{"live": true})
+	})
 	route("GET /v2/health/ready", "health", s.answerReady)
 	for _, path := range []string{"/v2", "/v2/{$}"} {
 		route("GET "+path, "metadata", func(c *call) error { return c.replyJSON(http.StatusOK, describeServer()) })

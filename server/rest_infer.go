@@ -67,7 +67,10 @@ func (d *restDecoder) request() (*inference, error) {
 				"timeout":            func() { r.timeout = microseconds(d.integer()) },
 			})
 		case "inputs":
-			d.list(func() { r.inputs = append(r.inputs, d.input()); d.checkCount(len(r.inputs)) })
+			d.list(func() {
+				r.inputs = append(r.inputs, d.input())
+				d.checkCount(len(r.inputs))
+			})
 		case "outputs":
 			d.list(func() {
 				out, decided := d.output()
@@ -194,7 +197,8 @@ func (c *call) replyOutputs(m *model, id string, outputs []output) (err error) {
 	var raw []byte
 	anyBinary := false
 	text = appendList(append(text, `,"outputs":`...), outputs, func(text []byte, out output) []byte {
-		text = append(appendString(append(text, `{"name":`...), out.name), `,"datatype":"`+out.datatype.name+`","shape":`...)
+		text = appendString(append(text, `{"name":`...), out.name)
+		text = append(text, `,"datatype":"`+out.datatype.name+`","shape":`...)
 		text = appendList(text, out.tensor.Shape(), appendInteger)
 		var failed error
 		if before := len(raw); out.binary {

@@ -68,7 +68,8 @@ func (s *Server) route(pattern string, e endpoint) {
 			err = e.handle(c)
 		} else {
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			err = failf(http.StatusUnauthorized, "the API key is missing or wrong: send it as Authorization: Bearer KEY")
+			err = failf(http.StatusUnauthorized,
+				"the API key is missing or wrong: send it as Authorization: Bearer KEY")
 		}
 		f := failureOf(err)
 		if f != nil {

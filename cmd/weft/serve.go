@@ -56,7 +56,8 @@ has answered its requests.
 		"drop a client that takes this `TIME` to send or to receive")
 	flags.DurationVar(&c.config.DrainTimeout, "drain-timeout", 25*time.Second,
 		"on SIGTERM, wait this `TIME` for requests")
-	flags.StringVar(&c.logs, "log-level", "info", "log from this `LEVEL`: debug, which has each request, info, warn or error")
+	flags.StringVar(&c.logs, "log-level", "info",
+		"log from this `LEVEL`: debug, which has each request, info, warn or error")
 	return cmd
 }
 
