@@ -49,7 +49,8 @@ type (
 )
 
 func init() {
-	register.DoFn7x1[context.Context, beam.Window, beam.EventTime, beam.T, Row, emitResult, emitFailure, error](new(inferFn))
+	register.DoFn7x1[context.Context, beam.Window, beam.EventTime, beam.T, Row, emitResult, emitFailure, error](
+		new(inferFn))
 	register.Emitter3[beam.EventTime, beam.T, Row]()
 	register.Emitter3[beam.EventTime, beam.T, Failure]()
 }

@@ -65,8 +65,12 @@ func (j *job) plan(ctx context.Context, glob string) ([]shard, error) {
 		shards[i] = shard{input, fmt.Sprintf("part-%05d-of-%05d.%s", i, len(inputs), f)}
 	}
 	for _, folder := range j.folders() {
-		if old, err := list(ctx, folder+"part-*"); err != nil || len(old) > 0 {
-			return nil, cmp.Or(err, fmt.Errorf("%s has shards already, which would mix with the new: use an empty folder", folder))
+		old, err := list(ctx, folder+"part-*")
+		if len(old) > 0 {
+			err = fmt.Errorf("%s has shards already, which would mix with the new: use an empty folder", folder)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	return shards, j.withTable(ctx, inputs[0], io.Discard, j.config(), func(scoring *score.Job, _ *table.Reader) error {

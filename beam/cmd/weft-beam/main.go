@@ -23,7 +23,8 @@ import (
 
 func main() {
 	j := job{Feeds: map[string][]string{}}
-	flag.StringVar(&j.Model.Path, "model", "", "the `MODEL`: an .onnx file, a folder in Hugging Face's layout, or hf:ORG/NAME")
+	flag.StringVar(&j.Model.Path, "model", "",
+		"the `MODEL`: an .onnx file, a folder in Hugging Face's layout, or hf:ORG/NAME")
 	flag.StringVar(&j.Model.Variant, "variant", "", "use the model's file of this `NAME`: q4 is onnx/model_q4.onnx")
 	input := flag.String("input", "", "the tables, as a `GLOB` in quotes: .csv, .tsv, .jsonl or .parquet")
 	flag.StringVar(&j.Output, "output", "", "write the shards into this `FOLDER`")
@@ -76,7 +77,8 @@ func run(ctx context.Context, j job, input string) error {
 			}
 		}
 		if len(counts) > 0 {
-			fmt.Fprintf(os.Stderr, "weft-beam: scored rows: %d, rejected rows: %d\n", counts["rows"], counts["failed_rows"])
+			fmt.Fprintf(os.Stderr, "weft-beam: scored rows: %d, rejected rows: %d\n",
+				counts["rows"], counts["failed_rows"])
 		}
 	}
 	return nil

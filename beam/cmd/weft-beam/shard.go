@@ -11,6 +11,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/io/filesystem"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/weft/weft/beam/internal/worker"
@@ -53,6 +54,7 @@ type scoreFn struct{ Job job }
 func (f *scoreFn) ProcessElement(ctx context.Context, s shard, emit func(draft)) error {
 	j, config := &f.Job, f.Job.config()
 	config.Progress = func(rows int, _ float64) { worker.Rows.Inc(ctx, int64(rows)) }
+	config.Warn = func(message string) { log.Warnf(ctx, "%s: %s", s.Input, message) }
 	scoreShard := func() error {
 		scored, err := j.write(ctx, j.Output, s.Name, func(w io.Writer) error {
 			return j.withTable(ctx, s.Input, w, config, func(scoring *score.Job, rows *table.Reader) error {

@@ -21,6 +21,9 @@ func publicPackages(t *testing.T) (packages []*types.Package) {
 	args := []string{"list", "-export", "-f", `{{if ne .Name "main"}}{{.ImportPath}} {{.Export}}{{end}}`}
 	for _, name := range sources(t) {
 		dir := "./" + path.Dir(name)
+		if strings.HasPrefix(name, "beam/") {
+			continue // It is a module of its own, which takes minutes to build.
+		}
 		if path.Ext(name) == ".go" && !strings.Contains(dir+"/", "/internal/") && !slices.Contains(args, dir) {
 			args = append(args, dir)
 		}
