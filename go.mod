@@ -3,7 +3,6 @@ module github.com/weft/weft
 go 1.26.0
 
 require (
-	connectrpc.com/connect v1.21.1
 	github.com/VictoriaMetrics/metrics v1.45.0
 	github.com/dlclark/regexp2/v2 v2.13.3
 	github.com/ebitengine/purego v0.11.3

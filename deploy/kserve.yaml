@@ -14,7 +14,11 @@ spec:
   containers:
     - name: kserve-container
       image: weft:latest
-      args: [serve, "{{.Name}}=/mnt/models", "--listen=:8080", --json]
+      args: [serve, "{{.Name}}=/mnt/models", "--listen=:8080", --json, --drain-timeout=20s]
+      lifecycle:
+        # Requests keep coming until the pod has been taken out of its service. This needs Kubernetes 1.30.
+        preStop:
+          sleep: {seconds: 5}
       ports:
         - containerPort: 8080
       readinessProbe:

@@ -11,45 +11,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
-	"sync/atomic"
 )
-
-// budget bounds the memory that all requests in progress hold for their bodies, and for what is decoded of them.
-type budget struct {
-	limit int64
-	used  atomic.Int64
-}
-
-// budgetFor leaves room for a few of the largest requests.
-func budgetFor(maxBody int64) int64 { return max(256<<20, 8*min(maxBody, 1<<50)) }
-
-// hold counts memory against the budget until the call ends.
-func (c *call) hold(bytes int) error {
-	b := &c.server.memory
-	c.held += int64(bytes)
-	switch used := b.used.Add(int64(bytes)); {
-	case c.held > b.limit:
-		return failf(http.StatusRequestEntityTooLarge,
-			"decoded, the request is larger than the limit of %d bytes", b.limit)
-	case used > b.limit:
-		return errBusy
-	default:
-		return nil
-	}
-}
-
-func (c *call) release() { c.server.memory.used.Add(-c.held) }
-
-// heldReader counts bytes as they arrive, so that a client cannot reserve memory by a promise.
-type heldReader struct {
-	io.Reader
-	call *call
-}
-
-func (r heldReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	return n, cmp.Or(r.call.hold(n), err)
-}
 
 func tooLarge(limit int64) *failure {
 	return failf(http.StatusRequestEntityTooLarge, "the request is larger than the limit of %d bytes", limit)
@@ -57,26 +19,54 @@ func tooLarge(limit int64) *failure {
 
 // body returns the request's body, decompressed.
 func (c *call) body(limit int64) ([]byte, error) {
-	if limit = min(limit, c.server.config.MaxBody); c.r.ContentLength > limit {
+	return c.content(c.r.Body, c.r.ContentLength, c.r.Header.Get("Content-Encoding"), limit)
+}
+
+// content reads and decompresses the rest of a body, whose size is -1 if it is not known.
+func (c *call) content(r io.ReadCloser, size int64, encoding string, limit int64) (content []byte, err error) {
+	limit = min(limit, c.server.config.MaxBody)
+	if size > limit {
 		return nil, tooLarge(limit)
 	}
-	content := http.MaxBytesReader(c.w, c.r.Body, limit)
-	var err error
-	switch encoding := c.r.Header.Get("Content-Encoding"); encoding {
+	r = http.MaxBytesReader(c.w, r, limit)
+	switch encoding {
 	case "", "identity":
+		content, err = c.readAll(r, size)
+		return content, c.bodyFailure(err)
 	case "gzip":
-		content, err = gzip.NewReader(content)
+		r, err = gzip.NewReader(r)
 	case "deflate":
-		content, err = zlib.NewReader(content)
+		r, err = zlib.NewReader(r)
 	default:
 		return nil, failf(http.StatusUnsupportedMediaType, "the encoding %.40q is not gzip or deflate", encoding)
 	}
-	const mostOnTrust = 64 << 10
-	body := bytes.NewBuffer(make([]byte, 0, min(max(c.r.ContentLength, 0), mostOnTrust)+bytes.MinRead))
 	if err == nil {
-		_, err = body.ReadFrom(heldReader{http.MaxBytesReader(c.w, content, limit), c})
+		content, err = c.readAll(http.MaxBytesReader(c.w, r, limit), -1)
 	}
-	return body.Bytes(), c.bodyFailure(err)
+	return content, c.bodyFailure(err)
+}
+
+// readAll takes memory as the bytes arrive, so that a client cannot reserve it by a promise.
+func (c *call) readAll(r io.Reader, size int64) (content []byte, err error) {
+	for err == nil {
+		if len(content) == cap(content) {
+			more := max(len(content), 64<<10)
+			if left := size - int64(len(content)); left >= 0 {
+				more = int(min(int64(more), left+1)) // One more shows the end.
+			}
+			if err := c.hold(more); err != nil {
+				return nil, err
+			}
+			content = append(make([]byte, 0, len(content)+more), content...)
+		}
+		var n int
+		n, err = r.Read(content[len(content):cap(content)])
+		content = content[:len(content)+n]
+	}
+	if errors.Is(err, io.EOF) {
+		return content, nil
+	}
+	return nil, err
 }
 
 func (c *call) bodyFailure(err error) error {

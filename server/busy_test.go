@@ -3,6 +3,7 @@ package server_test
 import (
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -94,7 +95,8 @@ func TestEachAnswerInABatchIsTheOneAlone(t *testing.T) {
 		r := g.gated(newRig(t, server.Config{}), width, model)
 		bodies := make([]string, requests)
 		for i := range bodies {
-			bodies[i] = row(width, must(weft.ToSlice[float32](weft.RandomNormal(i, weft.Float32, width)))...)
+			data := must(json.Marshal(must(weft.ToSlice[float32](weft.RandomNormal(i, weft.Float32, 2*width)))))
+			bodies[i] = input("FP32", fmt.Sprintf("[2, %d]", width), string(data))
 		}
 		answers := g.whileBusy(r, width, bodies, func() {})
 		if runs := r.metric(`weft_batch_size_count{model="m"}`); int(runs) != runtime.GOMAXPROCS(0)+1 {
@@ -191,6 +193,20 @@ func TestBodiesInProgressShareABudget(t *testing.T) {
 	close(release)
 	<-first
 	r.gives("POST /v1/embeddings", big, 200, "embedding")
+}
+
+func TestAnswersThatWaitForTheirClientsShareTheBudget(t *testing.T) {
+	r := newRig(t, server.Config{MaxBody: 1 << 10}).unary("m", weft.Shaped(weft.Uint8, 1), func(x *weft.Tensor) *weft.Tensor {
+		return x.BroadcastTo(130 << 20)
+	})
+	head := binaryInput("UINT8", "[1]", 1)
+	request := httptest.NewRequest(http.MethodPost, "/v2/models/m/infer", strings.NewReader(head+"a"))
+	request.Header.Set(lengthHeader, fmt.Sprint(len(head)))
+	w := stallingWriter{httptest.NewRecorder(), make(chan struct{}), make(chan struct{})}
+	go r.ServeHTTP(w, request)
+	<-w.stalled
+	defer close(w.release)
+	r.gives(inferOn("m"), head+"a", 429, "try again", lengthHeader, fmt.Sprint(len(head)))
 }
 
 // stallingWriter is a client that does not take its answer.

@@ -34,10 +34,13 @@ func (c *call) expectReader() {
 }
 
 // reply sends a whole answer. A client that does not take it has gone, and nothing is left to tell it.
-func (c *call) reply(status int, contentType string, parts ...[]byte) {
+func (c *call) reply(status int, contentType string, parts ...[]byte) error {
 	size := 0
 	for _, part := range parts {
 		size += len(part)
+	}
+	if err := c.holdAnswer(size); err != nil {
+		return err
 	}
 	header := c.w.Header()
 	header.Set("Content-Type", contentType)
@@ -51,6 +54,7 @@ func (c *call) reply(status int, contentType string, parts ...[]byte) {
 	for _, part := range parts {
 		_, _ = c.w.Write(part)
 	}
+	return nil
 }
 
 const jsonType = "application/json"
@@ -60,8 +64,8 @@ type object = map[string]any
 
 func (c *call) replyJSON(status int, value any) error {
 	text, err := json.Marshal(value)
-	if err == nil {
-		c.reply(status, jsonType, text)
+	if err != nil {
+		return err
 	}
-	return err
+	return c.reply(status, jsonType, text)
 }

@@ -43,10 +43,11 @@ func (c *catalog) get(name string) *model {
 	return c.serving[name]
 }
 
-func (c *catalog) empty() bool {
+// unused reports whether no model has ever been put.
+func (c *catalog) unused() bool {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return len(c.serving) == 0
+	return c.serving == nil
 }
 
 // all returns the models in the order of their names.
@@ -60,7 +61,7 @@ func (c *catalog) all() []*model {
 func (c *call) find(name, version string) (*model, error) {
 	m := c.server.models.get(name)
 	switch {
-	case m == nil && (c.server.loading.Load() > 0 || c.server.models.empty()):
+	case m == nil && c.server.loads():
 		return nil, errLoading
 	case m == nil:
 		return nil, failf(http.StatusNotFound, "there is no model %.80q", name)
@@ -76,7 +77,7 @@ func (c *call) findFor(name, task string, can func(*model) bool) (*model, error)
 	if name == "" {
 		able := slices.DeleteFunc(c.server.models.all(), func(m *model) bool { return !can(m) })
 		switch {
-		case c.server.loading.Load() > 0:
+		case c.server.loads():
 			return nil, errLoading
 		case len(able) == 0:
 			return nil, failf(http.StatusNotFound, "no model here can %s", task)
@@ -87,7 +88,7 @@ func (c *call) findFor(name, task string, can func(*model) bool) (*model, error)
 	}
 	m, err := c.find(name, "")
 	if err == nil && !can(m) {
-		err = badRequest("model %q cannot %s", name, task)
+		err = badRequest("%v", m.cannot(task))
 	}
 	return m, err
 }

@@ -34,13 +34,15 @@ type chatRequest struct {
 	Stop                oneOrMore
 
 	// These would change the answer, and are taken only as their defaults.
-	N                *int
-	Tools, Functions []struct{}
-	Logprobs         bool
-	LogitBias        map[string]float64    `json:"logit_bias"`
-	PresencePenalty  float64               `json:"presence_penalty"`
-	FrequencyPenalty float64               `json:"frequency_penalty"`
-	ResponseFormat   struct{ Type string } `json:"response_format"`
+	N                 *int
+	Tools, Functions  []struct{}
+	Logprobs          bool
+	LogitBias         map[string]float64    `json:"logit_bias"`
+	PresencePenalty   float64               `json:"presence_penalty"`
+	FrequencyPenalty  float64               `json:"frequency_penalty"`
+	RepetitionPenalty *float64              `json:"repetition_penalty"`
+	MinP              float64               `json:"min_p"`
+	ResponseFormat    struct{ Type string } `json:"response_format"`
 }
 
 // chatContent is a text, or a list of parts that are all texts.
@@ -79,6 +81,10 @@ func (r *chatRequest) unsupported() string {
 		return "presence_penalty"
 	case r.FrequencyPenalty != 0:
 		return "frequency_penalty"
+	case r.RepetitionPenalty != nil && *r.RepetitionPenalty != 1:
+		return "repetition_penalty"
+	case r.MinP != 0:
+		return "min_p"
 	case cmp.Or(r.ResponseFormat.Type, "text") != "text":
 		return "response_format"
 	default:
@@ -139,7 +145,7 @@ func (s *Server) chat(c *call) error {
 	if err := c.decodeJSON(&request); err != nil {
 		return err
 	}
-	m, err := c.findFor(request.Model, "chat", func(m *model) bool { return m.Generator != nil })
+	m, err := c.findFor(request.Model, "chat", (*model).chats)
 	chat, badChat := request.conversation()
 	opts, badOption := request.options()
 	if err = cmp.Or(err, badChat, badOption); err != nil {

@@ -6,8 +6,8 @@
 //	...
 //	http.Handle("/", s)
 //
-// Requests that arrive while a model is busy run as one batch, and each gets the answer that it would get alone.
-// An idle model runs a request at once, and one that is too busy refuses it at once.
+// Requests that arrive while a model is busy run as one batch, and each gets the answer that it would get alone,
+// up to rounding. An idle model runs a request at once, and one that is too busy refuses it at once.
 //
 // gRPC needs HTTP/2. [Server.Serve] sets that up, with timeouts and draining.
 package server

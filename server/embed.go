@@ -76,7 +76,7 @@ func (s *Server) embed(c *call) error {
 	if err := c.decodeJSON(&request); err != nil {
 		return err
 	}
-	m, err := c.findFor(request.Model, "embed", func(m *model) bool { return m.Embedder != nil })
+	m, err := c.findFor(request.Model, "embed", (*model).embeds)
 	if err = cmp.Or(err, checkTexts("input", request.Input)); err != nil {
 		return err
 	}

@@ -3,8 +3,10 @@ package server
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
+	"net/http"
 	"slices"
 	"time"
 
@@ -45,10 +47,10 @@ var (
 	errTensors = badRequest("the request has more than %d inputs or outputs", maxTensors)
 )
 
-// checkParameter refuses those of Triton's parameters that would change the meaning of a tensor.
+// checkParameter refuses those of Triton's parameters that would change the meaning of a request.
 func checkParameter(name string) error {
 	switch name {
-	case "classification", "shared_memory_region":
+	case "classification", "shared_memory_region", "sequence_id":
 		return badRequest("the parameter %s is not supported", name)
 	default:
 		return nil
@@ -106,6 +108,9 @@ func (c *call) infer(m *model, request *inference) ([]output, error) {
 		defer cancel()
 	}
 	results, err := m.tensors.Do(ctx, m.signature(values), size, values)
+	if errors.Is(err, weft.ErrLimit) && c.take(0) > 0 {
+		err = failf(http.StatusTooManyRequests, "%v; other requests hold memory too, so try again later", err)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,9 @@ package server
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -48,6 +50,9 @@ func (s *Server) Load(ctx context.Context, sources ...string) error {
 			err = r.watch(ctx)
 		} else {
 			err = s.loadVersion(ctx, name, "1", path, source)
+			if errors.Is(err, fs.ErrNotExist) && isFolder(path) {
+				err = fmt.Errorf("%w; a repository has NAME/VERSION/model.onnx, where VERSION is a number", err)
+			}
 		}
 		if err != nil {
 			return err
@@ -84,8 +89,10 @@ func (s *Server) install(ctx context.Context, opened *pipeline.Model, version, s
 	if err != nil {
 		return err
 	}
-	if old := s.models.get(m.Name); m.cold != nil && old != nil && old.cold == nil && old.source == source {
-		return fmt.Errorf("it fails on zeros, which version %s does not: %w", old.version, m.cold)
+	if old := s.models.get(m.Name); old != nil && old.source == source {
+		if err := m.fallsShortOf(old); err != nil {
+			return err
+		}
 	}
 	if err := s.models.put(m); err != nil {
 		return err

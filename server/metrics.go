@@ -77,6 +77,5 @@ func (s *Server) writeMetrics(c *call) error {
 		metrics.WriteGaugeUint64(&text, series("weft_model_info", "model", m.Name, "version", m.version), 1)
 	}
 	metrics.WriteProcessMetrics(&text)
-	c.reply(http.StatusOK, "text/plain; version=0.0.4; charset=utf-8", text.Bytes())
-	return nil
+	return c.reply(http.StatusOK, "text/plain; version=0.0.4; charset=utf-8", text.Bytes())
 }

@@ -88,3 +88,39 @@ func (m *model) do(ctx context.Context, task func(context.Context) error) error 
 	_, err := m.tasks.Do(ctx, "", 0, task)
 	return err
 }
+
+func (m *model) embeds() bool  { return m.Embedder != nil }
+func (m *model) reranks() bool { return m.Reranker != nil }
+func (m *model) chats() bool   { return m.Generator != nil && m.Generator.Chats() }
+
+// cannot says why the model is not fit for a task on texts.
+func (m *model) cannot(task string) error {
+	switch {
+	case m.NoText != nil:
+		return fmt.Errorf("model %q cannot %s: %w", m.Name, task, m.NoText)
+	case m.Generator != nil && task == "chat":
+		return fmt.Errorf("model %q cannot chat: it has no chat template", m.Name)
+	default:
+		return fmt.Errorf("model %q cannot %s", m.Name, task)
+	}
+}
+
+// fallsShortOf says what a new version cannot do that the old one can, as when some of its files have not arrived.
+// Going back to an earlier version is always meant.
+func (m *model) fallsShortOf(old *model) (err error) {
+	switch {
+	case compareVersions(m.version, old.version) < 0:
+	case m.cold != nil && old.cold == nil:
+		err = fmt.Errorf("it fails on zeros: %w", m.cold)
+	case old.embeds() && !m.embeds():
+		err = m.cannot("embed")
+	case old.reranks() && !m.reranks():
+		err = m.cannot("rerank")
+	case old.chats() && !m.chats():
+		err = m.cannot("chat")
+	}
+	if err != nil {
+		return fmt.Errorf("unlike version %s, %w", old.version, err)
+	}
+	return nil
+}

@@ -52,7 +52,7 @@ func (l *oneOrMore) UnmarshalJSON(text []byte) error {
 	}
 	var items []*string
 	if json.Unmarshal(text, &items) != nil || slices.Contains(items, nil) {
-		return badRequest("%.40s is not a text or a list of texts", text)
+		return badRequest("%.40s is not a text or a list of texts, and token ids are not supported", text)
 	}
 	*l = make(oneOrMore, len(items))
 	for i, item := range items {

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"iter"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -109,16 +108,4 @@ func (r *wireReader) words(f field, kind protowire.Type) iter.Seq[uint64] {
 			}
 		}
 	}
-}
-
-// wireCodec gives package connect the messages as they are.
-type wireCodec struct{}
-
-func (wireCodec) Name() string { return "proto" }
-
-func (wireCodec) Marshal(m any) ([]byte, error) { return *m.(*message), nil }
-
-func (wireCodec) Unmarshal(data []byte, m any) error {
-	*m.(*message) = bytes.Clone(data) // Its buffer is used again.
-	return nil
 }

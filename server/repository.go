@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -78,18 +77,20 @@ func isFolder(path string) bool {
 }
 
 // versionsIn returns the folders in a folder whose names are numbers, the greatest first.
-func versionsIn(folder string) []string {
+func versionsIn(folder string) (versions []string) {
 	entries, _ := os.ReadDir(folder) // What cannot be read has no version.
-	numbers := map[string]uint64{}
 	for _, entry := range entries {
-		n, err := strconv.ParseUint(entry.Name(), 10, 64)
-		if err == nil && isFolder(filepath.Join(folder, entry.Name())) {
-			numbers[entry.Name()] = n
+		if name := entry.Name(); strings.Trim(name, "0123456789") == "" && isFolder(filepath.Join(folder, name)) {
+			versions = append(versions, name)
 		}
 	}
-	return slices.SortedFunc(maps.Keys(numbers), func(a, b string) int {
-		return cmp.Or(cmp.Compare(numbers[b], numbers[a]), cmp.Compare(a, b))
-	})
+	slices.SortStableFunc(versions, func(a, b string) int { return compareVersions(b, a) })
+	return versions
+}
+
+func compareVersions(a, b string) int {
+	a, b = strings.TrimLeft(a, "0"), strings.TrimLeft(b, "0")
+	return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 }
 
 func stampOf(folder string) string {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/testing/toy"
 	"github.com/weft/weft/onnx"
 	"github.com/weft/weft/server"
 )
@@ -126,4 +127,19 @@ func TestAModelIsNamedAfterItsFolder(t *testing.T) {
 			t.Errorf("%s gives %v", source, err)
 		}
 	}
+}
+
+func TestAVersionThatLacksItsTokenizerDoesNotReplaceAnEmbedder(t *testing.T) {
+	root, r := t.TempDir(), newRig(t, server.Config{Poll: time.Millisecond})
+	whole, partial := filepath.Join(root, "1"), t.TempDir()
+	for _, dir := range []string{whole, partial} {
+		must(0, toy.Write(dir, toy.Tokens("input_ids"), toy.Encoder, nil))
+	}
+	must(0, r.Load(t.Context(), "m="+root))
+	must(0, os.Remove(filepath.Join(partial, "tokenizer.json")))
+	must(0, os.Rename(partial, filepath.Join(root, "2")))
+	eventually(t, "it is refused", func() bool { return r.metric(`weft_load_failures_total{model="m"}`) == 1 })
+	r.gives(embeddings, `{"input": "a"}`, 200, "embedding")
+	must(0, os.Link(filepath.Join(whole, "tokenizer.json"), filepath.Join(root, "2", "tokenizer.json")))
+	eventually(t, "it serves", func() bool { return r.metric(`weft_model_info{model="m",version="2"}`) == 1 })
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 
+	"github.com/weft/weft"
 	"github.com/weft/weft/pipeline"
 )
 
@@ -23,6 +25,13 @@ func refuseAsTEI(c *call, f *failure) {
 	_ = c.replyJSON(f.status, object{"error": f.message, "error_type": kind}) // Strings cannot fail.
 }
 
+// onlyReranks reports whether the model gives one logit. One that gives two may as well tell moods apart.
+func (m *model) onlyReranks() bool {
+	return m.reranks() && slices.ContainsFunc(m.outputs, func(p weft.Port) bool {
+		return p.Name == "logits" && p.Type.Shape()[1] == 1
+	})
+}
+
 func (s *Server) rerank(c *call) error {
 	var request struct {
 		Model      string
@@ -35,7 +44,11 @@ func (s *Server) rerank(c *call) error {
 	if err := c.decodeJSON(&request); err != nil {
 		return err
 	}
-	m, err := c.findFor(request.Model, "rerank", func(m *model) bool { return m.Reranker != nil })
+	can := (*model).reranks
+	if request.Model == "" && slices.ContainsFunc(s.models.all(), (*model).onlyReranks) {
+		can = (*model).onlyReranks
+	}
+	m, err := c.findFor(request.Model, "rerank", can)
 	switch err = cmp.Or(err, checkTexts("texts", request.Texts)); {
 	case err != nil:
 		return err

@@ -30,6 +30,7 @@ func (s *Server) routeREST() {
 var errNoControl = failf(http.StatusForbidden, "a request cannot load or unload a model: change the repository's files")
 
 func refuseAsOIP(c *call, f *failure) {
+	c.w.Header().Del(headerLength)
 	_ = c.replyJSON(f.status, object{"error": f.message}) // Strings cannot fail.
 }
 

@@ -213,11 +213,10 @@ func (c *call) replyOutputs(m *model, id string, outputs []output) (err error) {
 	text = append(text, '}')
 	switch {
 	case err != nil:
-	case anyBinary:
-		c.w.Header().Set(headerLength, strconv.Itoa(len(text)))
-		c.reply(http.StatusOK, "application/octet-stream", text, raw)
-	default:
-		c.reply(http.StatusOK, jsonType, text)
+		return err
+	case !anyBinary:
+		return c.reply(http.StatusOK, jsonType, text)
 	}
-	return err
+	c.w.Header().Set(headerLength, strconv.Itoa(len(text)))
+	return c.reply(http.StatusOK, "application/octet-stream", text, raw)
 }

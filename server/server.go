@@ -93,11 +93,14 @@ func (s *Server) ready() error {
 	switch {
 	case s.draining.Load():
 		return failf(http.StatusServiceUnavailable, "the server is stopping")
-	case s.loading.Load() > 0 || s.models.empty():
+	case s.loads():
 		return errLoading
 	default:
 		return nil
 	}
 }
+
+// loads reports whether models are still to come.
+func (s *Server) loads() bool { return s.loading.Load() > 0 || s.models.unused() }
 
 var errLoading = failf(http.StatusServiceUnavailable, "the models are not loaded yet")

@@ -113,7 +113,9 @@ func TestAChatIsAnsweredWholeOrInEvents(t *testing.T) {
 }
 
 func TestRerankingIsAsTextEmbeddingsInferenceHasIt(t *testing.T) {
-	r := newRig(t, server.Config{}).withToys()
+	r, moods := newRig(t, server.Config{}).withToys(), t.TempDir()
+	must(0, toy.Write(moods, toy.Tokens("input_ids"), toy.Counter(4, 5), nil))
+	must(0, r.Load(t.Context(), moods))
 	r.gives("POST /rerank", `{"query": "a", "texts": ["b", "a a"], "raw_scores": true, "return_text": true}`,
 		200, `[{"index":1,"score":2,"text":"a a"},{"index":0,"score":0,"text":"b"}]`)
 	r.gives("POST /rerank", `{"query": "a", "texts": ["b"], "truncate": true}`, 200, `[{"index":0,"score":0.5}]`)

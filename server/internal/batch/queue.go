@@ -9,7 +9,6 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
-	"sync/atomic"
 )
 
 // ErrFull refuses a job for which the queue has no room.
@@ -34,13 +33,12 @@ type Limits struct {
 type Queue[In, Out any] struct {
 	limits Limits
 	run    func(context.Context, []In) ([]Out, error)
-	// apart says that jobs have failed together and succeeded alone, so batches would only waste time.
-	apart atomic.Bool
 
 	mu      sync.Mutex
 	waiting []*job[In, Out]
 	// Of the workers, those that are gathering have no jobs yet.
 	workers, gathering int
+	apart              int // The jobs that are still to run alone.
 }
 
 type job[In, Out any] struct {
@@ -149,7 +147,8 @@ func (q *Queue[In, Out]) take() (ctx context.Context, jobs []*job[In, Out]) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	most, size := q.limits.Jobs, 0
-	if q.apart.Load() {
+	if q.apart > 0 && len(q.waiting) > 0 {
+		q.apart--
 		most = 1
 	}
 	q.waiting = slices.DeleteFunc(q.waiting, func(j *job[In, Out]) bool {
@@ -208,7 +207,10 @@ func (q *Queue[In, Out]) runTogether(ctx context.Context, jobs []*job[In, Out]) 
 		}
 	}
 	if !blamed {
-		q.apart.Store(true)
+		// Jobs that fail only together are likely to do so again. This keeps that waste to a sixteenth.
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.apart = 16 * len(jobs)
 	}
 }
 

@@ -111,9 +111,16 @@ func TestABadJobFailsAloneAndBatchingGoesOn(t *testing.T) {
 		"A at 1s, B at 4s, C at 6s, D at 6s, bad: refused at 3s, panic: panic: on purpose at 5s")
 }
 
-func TestJobsThatFailOnlyTogetherEndTheBatching(t *testing.T) {
-	inRig(t, roomy, func(r *rig) { r.send(time.Hour, "a", "shy", "b", "c", "d", "e") },
-		"a shy+b+c shy b c d e", "A at 1s, B at 4s, C at 5s, D at 6s, E at 7s, SHY at 3s")
+func TestJobsThatFailOnlyTogetherPauseTheBatching(t *testing.T) {
+	const pause = 32
+	results := []string{"A at 1s", "B at 4s", "D at 37s", "E at 37s", "SHY at 3s"}
+	for i := range pause {
+		results = append(results, fmt.Sprint("C at ", 5+i, "s"))
+	}
+	slices.Sort(results)
+	inRig(t, batch.Limits{Workers: 1, Waiting: 99, Jobs: 2, Size: 99}, func(r *rig) {
+		r.send(time.Hour, slices.Concat([]string{"a", "shy", "b"}, slices.Repeat([]string{"c"}, pause), []string{"d", "e"})...)
+	}, "a shy+b shy b "+strings.Repeat("c ", pause)+"d+e", strings.Join(results, ", "))
 }
 
 func TestWorkStopsOnlyWhenAllItsCallersHaveGone(t *testing.T) {
