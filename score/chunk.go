@@ -21,7 +21,7 @@ type chunk struct {
 	// These are final once done is closed.
 	done       chan struct{}
 	blocks     []*table.Block
-	failures   map[int]error // The model's, by row.
+	failures   map[int]error // By row, of those that could be read.
 	nearMisses []nearMiss
 	err        error // One that no row is to blame for.
 }
@@ -78,9 +78,13 @@ func (c *chunk) inputs() (in weft.Values, err error) {
 // bisect scores some rows. If they fail together, it halves them until those at fault fail alone.
 func (c *chunk) bisect(ctx context.Context, in weft.Values, rows []int) error {
 	out, err := c.run(ctx, in, rows)
+	if err == nil {
+		// Only a cell that the output cannot hold is a row's fault.
+		if err = c.encode(out, rows); !errors.Is(err, weft.ErrFormat) && !errors.Is(err, weft.ErrDType) {
+			return err
+		}
+	}
 	switch {
-	case err == nil:
-		return c.encode(out, rows)
 	case ctx.Err() != nil || errors.Is(err, weft.ErrDevice):
 		return err
 	case len(rows) == 1:
@@ -109,7 +113,7 @@ func (c *chunk) run(ctx context.Context, in weft.Values, rows []int) ([]*weft.Te
 		out[i] = y.Reshape(len(rows), product(y.Shape()[1:]))
 	}
 	if c.layout == nil {
-		c.layout = newLayout(c.model, in, out, c.kept)
+		c.layout = newLayout(c.model, in, out, c.keptAs)
 	}
 	for i, y := range out {
 		if got, want := y.Shape()[1], len(c.layout.outputs[i]); got != want {
@@ -122,8 +126,8 @@ func (c *chunk) run(ctx context.Context, in weft.Values, rows []int) ([]*weft.Te
 
 func (c *chunk) encode(out []*weft.Tensor, rows []int) error {
 	var columns []table.Cells
-	for _, name := range c.kept {
-		columns = append(columns, c.rows.Cells(name, rows))
+	for i, name := range c.kept {
+		columns = append(columns, c.rows.Cells(name, rows).As(c.keptAs[i]))
 	}
 	for i, y := range out {
 		for element, name := range c.layout.outputs[i] {
@@ -131,6 +135,8 @@ func (c *chunk) encode(out []*weft.Tensor, rows []int) error {
 		}
 	}
 	block, err := c.format.Encode(columns...)
-	c.blocks = append(c.blocks, block)
+	if err == nil {
+		c.blocks = append(c.blocks, block)
+	}
 	return err
 }

@@ -74,18 +74,21 @@ func list(names []string) string {
 }
 
 // named returns the columns that an input's own names stand for, or nil.
-func (h headings) named(p port) []string {
+func (h headings) named(p port) (columns []string, err error) {
 	if column, found := h.find(p.name); found {
-		return []string{column}
+		return []string{column}, nil
 	}
-	var columns []string
-	for {
-		column, found := h.find(fmt.Sprintf("%s[%d]", p.name, len(columns)))
-		if !found {
-			return columns
-		}
-		columns = append(columns, column)
+	// A heading that is repeated has its position after it, and so has this form too.
+	indexed := regexp.MustCompile(`(?i)^` + regexp.QuoteMeta(p.name) + `\[\d+\]$`)
+	alike := slices.DeleteFunc(namesOf(h.columns), func(name string) bool { return !indexed.MatchString(name) })
+	for i := range alike {
+		columns = append(columns, fmt.Sprintf("%s[%d]", p.name, i))
 	}
+	columns, err = h.findAll(columns)
+	if _, fits := p.fit(len(alike)); len(alike) > 0 && (err != nil || !fits) {
+		err = failf(weft.ErrArgument, "its heading is repeated, or its columns do not fit it: %s", list(alike))
+	}
+	return columns, err
 }
 
 // match returns the columns for each input: those that are given, those of its name, or else all that are left.
@@ -96,7 +99,7 @@ func (h headings) match(inputs []port, given map[string][]string, kept []string)
 	for _, p := range inputs {
 		columns, err := h.findAll(given[p.name])
 		if err == nil && len(columns) == 0 {
-			columns = h.named(p)
+			columns, err = h.named(p)
 		}
 		if err == nil && len(columns) == 0 {
 			columns, err = h.findAll(p.labels)

@@ -23,8 +23,8 @@ type Config struct {
 	Feeds map[string][]string
 	// Reject gets each row that cannot be scored. If it is nil, or returns an error, that row stops the job.
 	Reject func(BadRow) error
-	// Warn gets the first text of each input, in each table, that the model takes for unknown although it is close
-	// to one of its categories: "us" for "US", or 1234 for 01234. The row is scored as it is written.
+	// Warn gets what may be a mistake in a table: blank rows at its end, and the first text of each input that the
+	// model takes for unknown although it is close to one of its categories, as "us" is to "US" or 1234 to 01234.
 	Warn func(message string)
 	// Progress gets the rows that have just been written, and [table.Reader.Progress].
 	Progress func(rows int, share float64)
@@ -54,10 +54,10 @@ type Job struct {
 
 // binding is where one table has the columns of a job.
 type binding struct {
-	feeds  map[string][]string
-	kept   []string
-	warned map[string]bool // By input.
-	unit   string          // What its rows are counted in.
+	feeds        map[string][]string
+	kept, keptAs []string        // The table's names, and the output's.
+	warned       map[string]bool // By input.
+	unit         string          // What its rows are counted in.
 }
 
 // NewJob returns a job that writes to w.
@@ -87,9 +87,9 @@ func (j *Job) Open(r io.Reader, f table.Format) (*table.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range kept {
+	for i, name := range kept {
 		if !slices.Contains(b.kept, name) {
-			b.kept = append(b.kept, name)
+			b.kept, b.keptAs = append(b.kept, name), append(b.keptAs, j.config.Keep[i])
 		}
 	}
 	if b.feeds, err = h.match(j.model.inputs, j.feeds, b.kept); err != nil {
@@ -109,6 +109,14 @@ func (j *Job) Score(ctx context.Context, reader *table.Reader) error {
 		return failf(weft.ErrArgument, "the job has not opened this table, or has scored it")
 	}
 	delete(j.opened, reader)
+	err := j.scoreRows(ctx, reader, b)
+	if n := reader.Trailing(); err == nil && n > 0 && j.config.Warn != nil {
+		j.config.Warn(fmt.Sprintf("blank rows at the end have been passed over: %d", n))
+	}
+	return err
+}
+
+func (j *Job) scoreRows(ctx context.Context, reader *table.Reader, b binding) error {
 	// Rows go one by one until one has shown how wide they all are.
 	for j.layout == nil {
 		c, err := j.read(reader, b, 1)

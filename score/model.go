@@ -31,8 +31,8 @@ type port struct {
 	categories categories
 }
 
-// New compiles a model for rows. An embedder or a classifier of texts has one input, "text". Any other model
-// has those of its graph, and is run through [weft.Graph.Vmap], so that no row affects another.
+// New compiles a model for rows. An embedder or a classifier of texts has one input, "text", and a cross-encoder
+// "query" too. Any other has those of its graph, and runs through [weft.Graph.Vmap], so that no row affects another.
 func New(ctx context.Context, model *pipeline.Model, opts ...weft.CompileOption) (*Model, error) {
 	switch {
 	case model == nil:
@@ -40,7 +40,7 @@ func New(ctx context.Context, model *pipeline.Model, opts ...weft.CompileOption)
 	case model.Embedder != nil:
 		return embedding(model.Embedder), nil
 	case model.Classifier != nil:
-		return classifying(ctx, model.Classifier)
+		return classifying(ctx, model)
 	}
 	run, err := compileRows(ctx, model.Graph, opts)
 	if err != nil {
@@ -122,6 +122,8 @@ func (m *Model) Run(ctx context.Context, rows weft.Values) (weft.Values, error) 
 			return nil, x.Err()
 		case x.Rank() == 0:
 			return nil, failf(weft.ErrShape, "input %q has no axis for its rows", p.name)
+		case x.Shape()[0] != rows[m.inputs[0].name].Shape()[0]:
+			return nil, failf(weft.ErrShape, "input %q has another number of rows than %q", p.name, m.inputs[0].name)
 		}
 		sizes := x.Shape()
 		if row := sizes[1:]; len(row) != len(p.sizes) {

@@ -81,7 +81,7 @@ func keep(columns ...string) score.Config { return score.Config{Keep: columns} }
 
 func TestColumnsFeedInputsByNameAndInTheirType(t *testing.T) {
 	got := scored(t, lookup(t), keep("ID", "i", "id"), "I,id,name\n2,007,01234\n0,b,NA\n", "name,I,id\nc,1,\n")
-	if want := "id,I,echo,y[0],y[1]\n007,2,01234,4.0,5.0\nb,0,NA,0.0,1.0\n\"\",1,c,2.0,3.0\n"; got != want {
+	if want := "ID,i,echo,y[0],y[1]\n007,2,01234,4.0,5.0\nb,0,NA,0.0,1.0\n\"\",1,c,2.0,3.0\n"; got != want {
 		t.Error(got)
 	}
 }
@@ -114,6 +114,7 @@ func TestNumbersFillAMatrixOnlyWhereTheyFit(t *testing.T) {
 		`do not fit it: ["a" "b"]`:          scored(t, three, keep("id"), "id,a,b\n9,1,2\n"),
 		`there is no column "c"`:            scored(t, three, keep(), "a,b,c\n1,2,3\n", "a,b,d\n1,2,3\n"),
 		`there is no column "key"`:          scored(t, three, keep("key"), "a,b,c\n1,2,3\n"),
+		`its heading is repeated`:           scored(t, lookup(t), keep(), "i,name,i\n1,a,1\n"),
 		`needs the columns ["i"]`:           scored(t, lookup(t), keep(), "name,j\na,1\n"),
 		`no input "z"`: scored(t, three, score.Config{Feeds: map[string][]string{"z": {"a"}}},
 			"a,b,c\n1,2,3\n"),
@@ -215,6 +216,15 @@ func TestATextThatIsCloseToACategoryIsScoredAsItIsAndNamedOnce(t *testing.T) {
 	}
 }
 
+func TestBlankRowsAtTheEndAreNamed(t *testing.T) {
+	warning := ""
+	config := score.Config{Warn: func(message string) { warning += message }}
+	got := scored(t, digits(t, "n", 2), config, "a,b\n1,2\n,\n\n,\n")
+	if got != "y\n12\n" || warning != "blank rows at the end have been passed over: 2" {
+		t.Errorf("got %q and %q", got, warning)
+	}
+}
+
 // endless repeats a row.
 type endless struct{}
 
@@ -261,6 +271,11 @@ func TestAColumnOfTextsFeedsAPipeline(t *testing.T) {
 	labelled := toy.Files{"config.json": `{"id2label": {"0": "yes", "1": "no"}, "problem_type": "regression"}`}
 	got = scored(t, open(toy.Counter(4, 5), labelled), keep(), "note,text\nb,a a b\na,b\n")
 	if got != "label,score[no],score[yes]\nyes,1.0,2.0\nno,1.0,0.0\n" {
+		t.Error(got)
+	}
+
+	got = scored(t, open(toy.Counter(4), nil), keep(), "text,query\nb,c\na,c\nb,a\n")
+	if got != "score\n0.5\n0.7310586\n0.7310586\n" { // The sigmoids of 0 and 1.
 		t.Error(got)
 	}
 }

@@ -1,6 +1,7 @@
 package score
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -31,11 +32,43 @@ func embedding(e *pipeline.Embedder) *Model {
 	})
 }
 
+// ranking gives the score of a text for a query. Adjacent rows that have one query run together.
+func ranking(r *pipeline.Reranker) *Model {
+	run := func(ctx context.Context, in weft.Values) (weft.Values, error) {
+		queries, badQueries := weft.ToSlice[string](in["query"])
+		texts, err := weft.ToSlice[string](in["text"])
+		if err = cmp.Or(badQueries, err); err != nil {
+			return nil, err
+		}
+		scores := make([]float32, len(texts))
+		for start, end := 0, 0; start < len(texts); start = end {
+			for end < len(texts) && queries[end] == queries[start] {
+				end++
+			}
+			ranks, err := r.Rerank(ctx, queries[start], texts[start:end])
+			if err != nil {
+				return nil, err
+			}
+			for _, rank := range ranks {
+				scores[start+rank.Index] = float32(rank.Score)
+			}
+		}
+		return weft.Values{"score": weft.Wrap(scores)}, nil
+	}
+	inputs := []port{{name: "query", dtype: weft.String}, {name: "text", dtype: weft.String}}
+	return &Model{inputs: inputs, outputs: []port{{name: "score"}}, run: run, rowsAtOnce: textsAtOnce}
+}
+
 // classifying gives the likeliest label, and the score of each in the order of their names.
-func classifying(ctx context.Context, c *pipeline.Classifier) (*Model, error) {
+// A model with one label is a cross-encoder.
+func classifying(ctx context.Context, model *pipeline.Model) (*Model, error) {
+	c := model.Classifier
 	sample, err := c.Classify(ctx, []string{"."})
 	if err != nil {
 		return nil, err
+	}
+	if len(sample[0]) == 1 && model.Reranker != nil {
+		return ranking(model.Reranker), nil
 	}
 	var names []string
 	for _, label := range sample[0] {

@@ -24,7 +24,8 @@ func (c *call) take(bytes int) (others int64) {
 func (c *call) hold(bytes int) error {
 	switch others, limit := c.take(bytes), c.server.memory.limit; {
 	case c.held > limit:
-		return failf(http.StatusRequestEntityTooLarge, "decoded, the request is larger than the limit of %d bytes", limit)
+		return failf(http.StatusRequestEntityTooLarge,
+			"decoded, the request is larger than the limit of %d bytes", limit)
 	case c.held+others > limit:
 		return errBusy
 	default:

@@ -196,7 +196,8 @@ func TestBodiesInProgressShareABudget(t *testing.T) {
 }
 
 func TestAnswersThatWaitForTheirClientsShareTheBudget(t *testing.T) {
-	r := newRig(t, server.Config{MaxBody: 1 << 10}).unary("m", weft.Shaped(weft.Uint8, 1), func(x *weft.Tensor) *weft.Tensor {
+	r := newRig(t, server.Config{MaxBody: 1 << 10})
+	r.unary("m", weft.Shaped(weft.Uint8, 1), func(x *weft.Tensor) *weft.Tensor {
 		return x.BroadcastTo(130 << 20)
 	})
 	head := binaryInput("UINT8", "[1]", 1)

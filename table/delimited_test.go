@@ -1,6 +1,7 @@
 package table_test
 
 import (
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -67,6 +68,44 @@ func TestQuotesBetweenTabsMayBeText(t *testing.T) {
 	got := listing("zip\tx\n\"Hi,\" she said\t1\n\"a\tb\"\t2\n\"\t3", table.TSV)
 	if want := `"\"Hi,\" she said" 1` + "\n" + `"a\tb" 2` + "\n" + `"\"" 3`; got != want {
 		t.Error(got)
+	}
+}
+
+func TestAQuoteInATSVJoinsNoRowsUnnoticed(t *testing.T) {
+	for rest, want := range map[string]string{
+		"b\t2\nc\t3\n":        `"\"a" 1|"b" 2|"c" 3`,
+		"b\t2\n\"c\"\tx\n":    `"\"a" 1|"b" 2|4: column "x"`,
+		"b\t2\nc 6 ft\"\t3\n": "stop: line 2: a quote that closes on a later line",
+	} {
+		got := listing("zip\tx\n\"a\t1\n"+rest, table.TSV)
+		if !strings.HasPrefix(strings.ReplaceAll(got, "\n", "|"), want) {
+			t.Errorf("%q gives %s", rest, got)
+		}
+	}
+}
+
+func TestAHeaderIsToldFromATitleAndFromARow(t *testing.T) {
+	for content, want := range map[string]string{
+		"text\nHome | 2019\nAbout | 2020\n": "[text] 2",
+		"body\nHome | 2019\nAbout | 2020\n": "[body] 2",
+		"body\na;b\nc;d\ne;f\n":             "[body] 3",
+		"Notes\nid;body\n1;a\n2;b\n":        "[id body] 2",
+		"0,1,2\n0.5,1.0,2.0\n":              "[0 1 2] 1",
+		"0.0,1.0,2.0\n0.5,1.0,2.0\n":        "[0 1 2] 2",
+		"0,1,2\n3,4,5\n":                    "line 1 counts from 0",
+	} {
+		r, err := table.NewReader(strings.NewReader(content), table.CSV, "text")
+		if err != nil {
+			wantFailure(t, err, want)
+			continue
+		}
+		var names []string
+		for _, c := range r.Columns() {
+			names = append(names, c.Name)
+		}
+		if got := fmt.Sprint(names, must(r.Read(9)).Len()); got != want {
+			t.Errorf("%q gives %s", content, got)
+		}
 	}
 }
 

@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -23,15 +25,15 @@ import (
 type jsonSource struct {
 	lines *bufio.Scanner
 	line  int
-	keys  []jsonKey
+	keys  []*jsonKey
 }
 
 // jsonKey is a column, with what the head of the file shows of its values.
 type jsonKey struct {
 	name  string
 	kinds jsonKinds
-	list  bool
-	lead  int // Of numbers over texts.
+	// These are the leads of numbers over texts, and of lists over other values.
+	lead, lists int
 }
 
 // jsonKinds is a set of the kinds of value. Null is none.
@@ -67,7 +69,7 @@ func openJSONLines(r io.Reader) (source, []Column, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	s, places, line := &jsonSource{lines: bufio.NewScanner(text)}, map[string]int{}, 0
+	s, known, line := &jsonSource{lines: bufio.NewScanner(text)}, map[string]*jsonKey{}, 0
 	s.lines.Buffer(nil, delimited.MaxRow)
 	var firstFault error
 	for object := range bytes.Lines(head) {
@@ -77,10 +79,11 @@ func openJSONLines(r io.Reader) (source, []Column, error) {
 			firstFault = fault.New(fault.Format, "line %d: %w: each line must be one whole object", line, err)
 		}
 		for i, name := range names {
-			if _, known := places[name]; !known {
-				places[name], s.keys = len(s.keys), append(s.keys, jsonKey{name: name})
+			if known[name] == nil {
+				known[name] = &jsonKey{name: name}
+				s.keys = slices.Insert(s.keys, s.placeBefore(names[i+1:], known), known[name])
 			}
-			s.keys[places[name]].note(values[i])
+			known[name].note(values[i])
 		}
 	}
 	if len(s.keys) == 0 {
@@ -88,13 +91,29 @@ func openJSONLines(r io.Reader) (source, []Column, error) {
 	}
 	columns := make([]Column, len(s.keys))
 	for i, key := range s.keys {
-		columns[i] = Column{key.name, key.lead >= 0, key.list}
+		columns[i] = Column{key.name, key.lead >= 0, key.lists > 0}
 	}
 	return s, columns, nil
 }
 
+// placeBefore returns the position for a new key that has some others after it. Spark leaves out each key whose
+// value is null, so the first object need not show the order.
+func (s *jsonSource) placeBefore(later []string, known map[string]*jsonKey) int {
+	for _, name := range later {
+		if key := known[name]; key != nil {
+			return max(slices.Index(s.keys, key), 0) // A key that is given twice is not there yet.
+		}
+	}
+	return len(s.keys)
+}
+
 func (k *jsonKey) note(value []byte) {
-	k.kinds, k.list = k.kinds|kindOfJSON(value), k.list || value[0] == '['
+	k.kinds |= kindOfJSON(value)
+	if value[0] == '[' {
+		k.lists++
+	} else if value[0] != 'n' {
+		k.lists--
+	}
 	switch bytes.TrimLeft(value, "[ \t")[0] {
 	case '"', '{':
 		k.lead--
@@ -129,7 +148,7 @@ func (s *jsonSource) read(most int, selected []int) (*Rows, error) {
 func (s *jsonSource) parse(rows *Rows, objects [][]byte, selected []int) {
 	columns := make(map[string]*jsonCells, len(selected))
 	for _, position := range selected {
-		c := &jsonCells{make([][]byte, len(objects)), s.keys[position].kinds}
+		c := &jsonCells{make([][]byte, len(objects)), s.keys[position]}
 		columns[s.keys[position].name], rows.columns = c, append(rows.columns, c)
 	}
 	rows.faults = make([]error, len(objects))
@@ -151,7 +170,7 @@ func (s *jsonSource) parse(rows *Rows, objects [][]byte, selected []int) {
 // jsonCells are values as they are written. A key that an object lacks is null.
 type jsonCells struct {
 	values [][]byte
-	kinds  jsonKinds
+	*jsonKey
 }
 
 var jsonNull = []byte("null")
@@ -172,6 +191,9 @@ func jsonTextOf(value []byte) string {
 }
 
 func (c *jsonCells) store(row int, a array.Array, offset, room int) (n int, err error) {
+	if c.lists > 0 && c.at(row)[0] == 'n' {
+		return 0, nil
+	}
 	for token := range tensorjson.Tokens(c.at(row)) {
 		switch token[0] {
 		case '[', ']':
@@ -194,7 +216,14 @@ func (c *jsonCells) appendDelimited(dst []byte, row int) ([]byte, error) {
 }
 
 func (c *jsonCells) appendJSON(dst []byte, row int) ([]byte, error) {
-	return append(dst, c.at(row)...), nil
+	switch value := c.at(row); string(value) {
+	case "NaN":
+		return append(dst, jsonNull...), nil
+	case "Infinity", "-Infinity":
+		return appendJSONString(dst, strings.Replace(string(value), "Infinity", "inf", 1)), nil
+	default:
+		return append(dst, value...), nil
+	}
 }
 
 func (c *jsonCells) node() parquet.Node {

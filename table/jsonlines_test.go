@@ -61,3 +61,17 @@ func TestJSONIsCopiedAsItIsWritten(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestKeysThatAreLeftOutKeepTheirPlace(t *testing.T) {
+	const content = `{"b": 1, "d": null}` + "\n" + `{"a": 1, "b": 1, "c": 1, "d": [1, 2], "e": 1}`
+	names := ""
+	for _, c := range must(table.NewReader(strings.NewReader(content), table.JSONLines)).Columns() {
+		names += c.Name
+	}
+	if names != "abcde" {
+		t.Error(names)
+	}
+	rows := allRows(content, table.JSONLines)
+	wefttest.Equal(t, must(rows.Tensor(weft.Float32, -1, "d")).Slice(weft.At(1)), []float32{1, 2})
+	wantFailure(t, rows.Err(0), "there is no value")
+}

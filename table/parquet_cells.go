@@ -27,6 +27,8 @@ type parquetColumn struct {
 	structured bool
 	// element is the definition level from which a value is an element of a list, and not the lack of one.
 	element int
+	// deepened is what a copy adds to each definition level.
+	deepened int
 	scalar
 }
 
@@ -63,6 +65,10 @@ func describeParquet(column *parquet.Column, halves map[int]bool) *parquetColumn
 		return field
 	}
 	c.field = visit(column, false)
+	if column.Required() {
+		// Parts of one table differ in whether a column may be null, and are to be copied into one.
+		c.field.Node, c.deepened = parquet.Optional(column), 1
+	}
 	return c
 }
 
@@ -264,7 +270,9 @@ func (c *parquetCells) node() parquet.Node { return c.field }
 
 func (c *parquetCells) appendValues(leaves [][]parquet.Value, row int) error {
 	for i, values := range c.values {
-		leaves[i] = append(leaves[i], values.of(row)...)
+		for _, v := range values.of(row) {
+			leaves[i] = append(leaves[i], v.Level(v.RepetitionLevel(), v.DefinitionLevel()+c.deepened, 0))
+		}
 	}
 	return nil
 }

@@ -1,15 +1,13 @@
 package table
 
 import (
-	"cmp"
-	"encoding/binary"
 	"errors"
 	"io"
 	"io/fs"
+	"unsafe"
 
 	"github.com/parquet-go/parquet-go"
 	logical "github.com/parquet-go/parquet-go/format"
-	"github.com/x448/float16"
 
 	"github.com/weft/weft/internal/base/fault"
 	"github.com/weft/weft/internal/format"
@@ -81,20 +79,22 @@ func decoding(decode func() error) (err error) {
 }
 
 func (s *parquetSource) read(most int, selected []int) (*Rows, error) {
-	rows, count := new(Rows), int(min(int64(most), max(s.file.NumRows()-s.done, 0)))
-	columns := make([]*parquetCells, len(selected))
+	rows, columns := new(Rows), make([]*parquetCells, len(selected))
 	for i, position := range selected {
-		c := &parquetCells{s.columns[position], make([]leafValues, len(s.columns[position].leaves))}
-		for j, leaf := range c.leaves {
-			err := decoding(func() (err error) {
-				c.values[j], err = leaf.read(s.file.RowGroups(), count)
-				return err
-			})
+		columns[i] = &parquetCells{s.columns[position], make([]leafValues, len(s.columns[position].leaves))}
+	}
+	// Only reading shows how long the rows are, so the steps start small.
+	const longestStep = 256
+	count, most := 0, int(min(int64(most), s.file.NumRows()-s.done))
+	for size := 0; count < most && size < chunkBytes; {
+		count = min(count+min(count+1, longestStep), most)
+		for _, c := range columns {
+			added, err := c.extend(s.file.RowGroups(), count)
 			if err != nil {
 				return rows, inColumn(c.field.name, err)
 			}
+			size += added
 		}
-		columns[i] = c
 	}
 	for _, c := range columns {
 		rows.columns = append(rows.columns, c)
@@ -111,6 +111,22 @@ func (s *parquetSource) read(most int, selected []int) (*Rows, error) {
 	return rows, nil
 }
 
+// extend reads on until the cells have so many rows, and returns the bytes that this adds.
+func (c *parquetCells) extend(groups []parquet.RowGroup, rows int) (size int, err error) {
+	err = decoding(func() error {
+		for i, leaf := range c.leaves {
+			v, before := &c.values[i], len(c.values[i].values)
+			if err := leaf.extend(v, groups, rows); err != nil {
+				return err
+			}
+			leaf.widen(v.values[before:])
+			size += sizeOf(v.values[before:]) + (len(v.values)-before)*int(unsafe.Sizeof(parquet.Value{}))
+		}
+		return nil
+	})
+	return size, err
+}
+
 func parquetRowText(columns []*parquetCells, row int) string {
 	text := []byte{'{'}
 	for _, c := range columns {
@@ -124,99 +140,4 @@ func parquetRowText(columns []*parquetCells, row int) string {
 		text = append(append(appendJSONString(text, c.field.Name()), ':'), value...)
 	}
 	return string(append(text, '}'))
-}
-
-// leafReader reads the values of a leaf through all its pages and row groups.
-type leafReader struct {
-	column *parquet.Column
-	half   bool // Its values are widened to float32.
-	groups int  // Those that have been begun.
-	pages  parquet.Pages
-	page   parquet.ValueReader
-	buffer [256]parquet.Value
-	ahead  []parquet.Value // Those in the buffer that have not been taken.
-}
-
-// leafValues are the values of some rows in a leaf. Each row has at least one, which may be null.
-type leafValues struct {
-	values []parquet.Value
-	starts []int // For each row and for the end, unless each has just one.
-}
-
-func (v leafValues) of(row int) []parquet.Value {
-	if v.starts == nil {
-		return v.values[row : row+1]
-	}
-	return v.values[v.starts[row]:v.starts[row+1]]
-}
-
-var errTooFewValues = errors.New("it has fewer values than the file has rows")
-
-func (l *leafReader) read(groups []parquet.RowGroup, rows int) (v leafValues, err error) {
-	repeated := l.column.MaxRepetitionLevel() > 0
-	v.values = make([]parquet.Value, 0, rows)
-	for repeated || len(v.values) < rows {
-		if err := l.refill(groups); err != nil {
-			return v, err
-		}
-		if len(l.ahead) == 0 {
-			break
-		}
-		n := min(len(l.ahead), rows-len(v.values))
-		if repeated {
-			if l.ahead[0].RepetitionLevel() == 0 {
-				if len(v.starts) == rows {
-					break
-				}
-				v.starts = append(v.starts, len(v.values))
-			}
-			n = 1
-		}
-		v.values, l.ahead = append(v.values, l.ahead[:n]...), l.ahead[n:]
-	}
-	if len(v.values) < rows || repeated && len(v.starts) < rows {
-		return v, errTooFewValues
-	}
-	if repeated {
-		v.starts = append(v.starts, len(v.values))
-	}
-	for i, x := range v.values {
-		if l.half && !x.IsNull() {
-			wide := float16.Frombits(binary.LittleEndian.Uint16(x.ByteArray())).Float32()
-			v.values[i] = parquet.FloatValue(wide).Level(x.RepetitionLevel(), x.DefinitionLevel(), 0)
-		}
-	}
-	return v, nil
-}
-
-// refill leaves no value ahead only at the end. It releases no page, because rows may still point into it.
-func (l *leafReader) refill(groups []parquet.RowGroup) error {
-	for len(l.ahead) == 0 {
-		switch {
-		case l.page != nil:
-			n, err := l.page.ReadValues(l.buffer[:])
-			l.ahead = l.buffer[:n]
-			if errors.Is(err, io.EOF) {
-				l.page = nil
-			} else if err != nil || n == 0 {
-				return cmp.Or(err, io.ErrNoProgress)
-			}
-		case l.pages != nil:
-			page, err := l.pages.ReadPage()
-			if errors.Is(err, io.EOF) {
-				err, l.pages = l.pages.Close(), nil
-			} else if err == nil {
-				l.page = page.Values()
-			}
-			if err != nil {
-				return err
-			}
-		case l.groups < len(groups):
-			l.pages = groups[l.groups].ColumnChunks()[l.column.Index()].Pages()
-			l.groups++
-		default:
-			return nil
-		}
-	}
-	return nil
 }

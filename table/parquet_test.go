@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -106,4 +107,22 @@ func TestDamagedParquetIsAnError(t *testing.T) {
 	}
 	_, err := table.NewReader(io.MultiReader(strings.NewReader(file)), table.Parquet)
 	wantFailure(t, err, "cannot come from a pipe")
+}
+
+func TestLongRowsComeFewAtATime(t *testing.T) {
+	long := []table.Cells{table.CellsOf("text", weft.From(slices.Repeat([]string{strings.Repeat("a", 1<<18)}, 64)))}
+	for _, f := range formats {
+		if n := must(must(table.NewReader(strings.NewReader(written(f, long)), f, "text")).Read(64)).Len(); n > 32 {
+			t.Errorf("%s gives %d rows of 256 KiB", f, n)
+		}
+	}
+}
+
+func TestPartsThatDifferInWhetherAColumnMayBeNullAreCopiedIntoOne(t *testing.T) {
+	first := []int{0}
+	required := allRows(written(table.Parquet, []table.Cells{table.CellsOf("id", weft.From([]int{7}))}), table.Parquet)
+	optional := allRows(`{"id": 8}`, table.JSONLines)
+	both := written(table.Parquet,
+		[]table.Cells{required.Cells("id", first)}, []table.Cells{optional.Cells("id", first)})
+	wefttest.Equal(t, must(allRows(both, table.Parquet).Tensor(weft.Int64, 1, "id")), [][]int64{{7}, {8}})
 }

@@ -12,8 +12,9 @@ import (
 	"github.com/weft/weft/internal/format"
 )
 
-// groupBytes is the size of values at which a row group ends. A group is held until then.
-const groupBytes = 16 << 20
+// A row group is held until it ends, and a few KiB for each of its leaves until the file does.
+// So a wide table has larger groups.
+const leastGroupBytes, mostGroupBytes, groupBytesOfLeaf = 16 << 20, 128 << 20, 128 << 10
 
 // present marks a value of an optional column as not null.
 func present(v parquet.Value) parquet.Value { return v.Level(0, 1, 0) }
@@ -27,7 +28,7 @@ func (b *Block) encodeLeaves(columns []Cells) error {
 		}
 		for i := range c.count {
 			if err := c.cells.appendValues(leaves, c.row(i)); err != nil {
-				return c.at(i, err)
+				return inColumn(c.name, err)
 			}
 		}
 		b.nodes, b.leaves = append(b.nodes, node), append(b.leaves, leaves...)
@@ -46,8 +47,8 @@ func countLeaves(node parquet.Node) (n int) {
 }
 
 type parquetWriter struct {
-	file *parquet.GenericWriter[any]
-	held int // Bytes in the row group.
+	file       *parquet.GenericWriter[any]
+	held, most int // Bytes in the row group.
 }
 
 func newParquetWriter(w io.Writer, first *Block) *parquetWriter {
@@ -56,36 +57,47 @@ func newParquetWriter(w io.Writer, first *Block) *parquetWriter {
 		root.fields = append(root.fields, plain(first.names[i], node))
 	}
 	// Each leaf has a page in the making, and an embedding has a thousand leaves.
-	page := min(max(groupBytes/4/len(first.leaves), 4<<10), parquet.DefaultPageBufferSize)
+	page := min(max(leastGroupBytes/2/len(first.leaves), 4<<10), parquet.DefaultPageBufferSize)
 	file := parquet.NewGenericWriter[any](w, parquet.NewSchema("schema", root), parquet.DataPageVersion(1),
 		parquet.PageBufferSize(page), parquet.ColumnPageBuffers(parquet.NewChunkBufferPool(page)))
-	return &parquetWriter{file: file}
+	most := min(max(len(first.leaves)*groupBytesOfLeaf, leastGroupBytes), mostGroupBytes)
+	return &parquetWriter{file: file, most: most}
 }
 
 func (w *parquetWriter) write(first, b *Block) error {
 	for i, node := range b.nodes {
 		if !parquet.EqualNodes(node, first.nodes[i]) {
 			return fault.New(fault.DType,
-				"column %s has another type than in the rows before, and Parquet has one for all",
-				format.Quote(b.names[i]))
+				"column %s is %s, and has been %s: Parquet has one type for all rows",
+				format.Quote(b.names[i]), node.Type(), first.nodes[i].Type())
 		}
 	}
 	for i, leaf := range w.file.ColumnWriters() {
 		if _, err := leaf.WriteRowValues(b.leaves[i]); err != nil {
 			return err
 		}
-		for _, v := range b.leaves[i] {
-			w.held += 8
-			if v.Kind() == parquet.ByteArray {
-				w.held += len(v.ByteArray())
-			}
-		}
+		w.held += sizeOf(b.leaves[i])
 	}
-	if w.held < groupBytes {
+	if w.held < w.most {
 		return nil
 	}
 	w.held = 0
 	return w.file.Flush()
+}
+
+// sizeOf returns about the bytes of some values in a file, before they are compressed.
+func sizeOf(values []parquet.Value) (size int) {
+	for _, v := range values {
+		switch v.Kind() {
+		case parquet.ByteArray, parquet.FixedLenByteArray:
+			size += 4 + len(v.ByteArray())
+		case parquet.Int64, parquet.Double:
+			size += 8
+		default:
+			size += 4
+		}
+	}
+	return size
 }
 
 // orderedGroup keeps its columns in order, where a [parquet.Group] sorts them.
@@ -107,6 +119,7 @@ type plainField struct {
 // plain leaves the fields of a group to the caller, unless the node is plain already.
 func plain(name string, node parquet.Node) plainField {
 	if f, ok := node.(plainField); ok {
+		f.name = name
 		return f
 	}
 	return plainField{Node: node, name: name, typ: node.Type()}

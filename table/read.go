@@ -137,3 +137,12 @@ func (r *Reader) Progress() float64 {
 	}
 	return min(float64(at)/float64(max(info.Size(), 1)), 1)
 }
+
+// Trailing returns how many rows without any value have been passed over at the end of CSV or TSV, once that has
+// been read. A spreadsheet saves such rows below a table, but pandas writes the same for a row of missing values.
+func (r *Reader) Trailing() int {
+	if s, ok := r.source.(delimitedSource); ok {
+		return s.Trailing()
+	}
+	return 0
+}

@@ -64,7 +64,7 @@ func (r *Rows) column(name string) (readCells, error) {
 }
 
 // Tensor returns a new tensor of [rows, width] with the values of some columns side by side. A list gives all
-// of its values. With a width of -1, the first row that has no error yet decides.
+// of its values. With a width of -1, the first row that has values and no error yet decides.
 //
 // A string gets a cell's text, so 01234 and NA stay as they are, and a null is empty. A float gets NaN for
 // what is missing. A row that does not fit gets an error, and its elements are unspecified.
@@ -92,7 +92,11 @@ func (r *Rows) Tensor(d weft.DType, width int, columns ...string) (*weft.Tensor,
 		return n
 	}
 	for row := 0; row < r.Len() && width < 0; row++ {
-		if n := fill(array.Array{DType: t}, row, 0); r.faults[row] == nil {
+		switch n := fill(array.Array{DType: t}, row, 0); {
+		case r.faults[row] != nil:
+		case n == 0:
+			r.faults[row] = fault.New(fault.Shape, "there is no value in %s", format.List(columns))
+		default:
 			width = n
 		}
 	}
@@ -116,7 +120,7 @@ func inColumn(name string, err error) error {
 
 // Cells returns the cells of a column in some good rows, to be written as they are.
 func (r *Rows) Cells(column string, rows []int) Cells {
-	c := Cells{name: column, rows: rows, count: len(rows), lines: r.lines}
+	c := Cells{name: column, rows: rows, count: len(rows)}
 	c.cells, c.err = r.column(column)
 	for i := 0; i < len(rows) && c.err == nil; i++ {
 		if row := rows[i]; row < 0 || row >= r.Len() || r.faults[row] != nil {

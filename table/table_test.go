@@ -131,7 +131,8 @@ func TestColumnsMustFitTogether(t *testing.T) {
 	w := table.NewWriter(io.Discard)
 	must(0, w.Write(must(table.Parquet.Encode(one))))
 	wantFailure(t, w.Write(must(table.Parquet.Encode(two))), "cannot follow")
-	wantFailure(t, w.Write(must(table.Parquet.Encode(table.CellsOf("a", weft.From([]string{"x"}))))), "another type")
+	text := table.CellsOf("a", weft.From([]string{"x"}))
+	wantFailure(t, w.Write(must(table.Parquet.Encode(text))), "has been INT(64,true)")
 }
 
 // FuzzAnyFileGivesRowsOrAnError also copies what it reads to each format.

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"fmt"
 	"io"
 	"slices"
 
@@ -17,9 +16,8 @@ type Cells struct {
 	name  string
 	cells cells
 	count int
-	// rows picks among the cells, which stand on these lines. Both are nil for all the cells of a tensor.
-	rows, lines []int
-	err         error
+	rows  []int // These pick among the cells, unless they are nil.
+	err   error
 }
 
 // cells is a column that can be written in any format.
@@ -31,16 +29,17 @@ type cells interface {
 	appendValues(leaves [][]parquet.Value, row int) error
 }
 
-func (c *Cells) row(i int) int {
+func (c Cells) row(i int) int {
 	if c.rows == nil {
 		return i
 	}
 	return c.rows[i]
 }
 
-// at adds the place of a cell to an error. Only cells from a file have any.
-func (c *Cells) at(i int, err error) error {
-	return fmt.Errorf("line %d: %w", c.lines[c.row(i)], inColumn(c.name, err))
+// As returns the cells under another name.
+func (c Cells) As(name string) Cells {
+	c.name = name
+	return c
 }
 
 // Block is some rows that are ready to be written.
@@ -54,6 +53,8 @@ type Block struct {
 }
 
 // Encode makes a block of columns of one length, which may be 0.
+//
+// A cell that the format cannot hold gives [weft.ErrFormat] or [weft.ErrDType].
 //
 // In CSV and TSV, a text that a spreadsheet would run as a formula gets an apostrophe before it. JSON Lines has
 // null for NaN, and "inf" and "-inf". Cells keep their type as far as the format has it: those of CSV are strings.
@@ -109,7 +110,7 @@ func (b *Block) encodeLines(columns []Cells, before []string,
 		for j := range columns {
 			c := &columns[j]
 			if b.text, err = appendCell(c.cells, append(b.text, before[j]...), c.row(i)); err != nil {
-				return c.at(i, err)
+				return inColumn(c.name, err)
 			}
 		}
 		b.text = append(b.text, end...)

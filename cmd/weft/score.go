@@ -80,11 +80,12 @@ func (c *scoring) outputTable() (table.Format, error) {
 	}
 }
 
-// checkPaths refuses what would fail, or lose a table, only after the work is done.
+// checkPaths refuses what would fail, or lose a table, only after the work is done. It also drops empty files.
 func (c *scoring) checkPaths() error {
-	if c.toFile() && filepath.Clean(c.output) == filepath.Clean(c.rejects) {
+	if c.toFile() && c.rejects != "" && samePath(c.output, c.rejects) {
 		return errors.New("the rejects need another file than the output")
 	}
+	var empty []string
 	for _, path := range c.paths {
 		if path == standard {
 			continue
@@ -99,13 +100,28 @@ func (c *scoring) checkPaths() error {
 		if err != nil {
 			return err
 		}
-		for _, output := range []string{c.output, c.rejects} {
-			if written, err := os.Stat(output); err == nil && os.SameFile(info, written) {
-				return fmt.Errorf("%s is an input, and would be lost: write to another file", output)
-			}
+		if samePath(path, c.output) || samePath(path, c.rejects) {
+			return fmt.Errorf("%s is an input, and would be lost: write to another file", path)
+		}
+		// Spark leaves an empty part where it has had no rows.
+		if info.Mode().IsRegular() && info.Size() == 0 {
+			empty = append(empty, path)
 		}
 	}
+	if len(empty) < len(c.paths) {
+		c.paths = slices.DeleteFunc(c.paths, func(path string) bool { return slices.Contains(empty, path) })
+	}
 	return nil
+}
+
+// samePath reports whether two paths lead to one file, which need not exist yet.
+func samePath(a, b string) bool {
+	same := func(a, b string) bool {
+		first, _ := os.Stat(a) // What is missing is the same as nothing.
+		second, _ := os.Stat(b)
+		return os.SameFile(first, second)
+	}
+	return same(a, b) || filepath.Base(a) == filepath.Base(b) && same(filepath.Dir(a), filepath.Dir(b))
 }
 
 func (c *scoring) run(ctx context.Context, name string) error {
@@ -193,7 +209,7 @@ func (c *scoring) scoreTable(ctx context.Context, job *score.Job, path string, g
 		return err
 	}
 	defer file.Close()
-	rows, err := job.Open(file, f)
+	rows, err := job.Open(interruptible(ctx, file), f)
 	if err != nil {
 		return inPath(path, err)
 	}
@@ -203,4 +219,18 @@ func (c *scoring) scoreTable(ctx context.Context, job *score.Job, path string, g
 		}
 	}
 	return inPath(path, job.Score(ctx, rows))
+}
+
+// interruptible lets a read from a pipe end with ctx, so that the output's draft is removed before the process ends.
+func interruptible(ctx context.Context, file *os.File) io.Reader {
+	if info, err := file.Stat(); err != nil || info.Mode().IsRegular() {
+		return file
+	}
+	r, w := io.Pipe()
+	context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
+	go func() {
+		_, err := io.Copy(w, file)
+		w.CloseWithError(err)
+	}()
+	return r
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -36,7 +37,7 @@ type shard struct{ Input, Name string }
 // plan lists the shards. It also finds the columns in the first input, so that all
 // inputs feed the model alike, and a mistake shows before any worker starts.
 func (j *job) plan(ctx context.Context, glob string) ([]shard, error) {
-	j.ID, glob = rand.Text(), anchored(glob)
+	j.ID = rand.Text()
 	if _, err := os.Stat(j.Model.Path); err == nil {
 		j.Model.Path = anchored(j.Model.Path)
 	}
@@ -47,12 +48,10 @@ func (j *job) plan(ctx context.Context, glob string) ([]shard, error) {
 	if j.Rejects == j.Output {
 		return nil, errors.New("the rejects need another folder than the output")
 	}
-	inputs, err := list(ctx, glob)
+	inputs, err := tablesIn(ctx, glob)
 	if err != nil {
 		return nil, err
 	}
-	// Spark and Hadoop leave such files beside their tables.
-	inputs = slices.DeleteFunc(inputs, func(input string) bool { return strings.IndexAny(path.Base(input), "._") == 0 })
 	if len(inputs) == 0 {
 		return nil, fmt.Errorf("no table matches %s", glob)
 	}
@@ -62,10 +61,10 @@ func (j *job) plan(ctx context.Context, glob string) ([]shard, error) {
 		if err != nil {
 			return nil, err
 		}
-		shards[i] = shard{input, fmt.Sprintf("part-%05d-of-%05d.%s", i, len(inputs), f)}
+		shards[i] = shard{anchored(input), fmt.Sprintf("part-%05d-of-%05d.%s", i, len(inputs), f)}
 	}
 	for _, folder := range j.folders() {
-		old, err := list(ctx, folder+"part-*")
+		old, err := list(ctx, worker.Literal(folder)+"part-*")
 		if len(old) > 0 {
 			err = fmt.Errorf("%s has shards already, which would mix with the new: use an empty folder", folder)
 		}
@@ -74,6 +73,11 @@ func (j *job) plan(ctx context.Context, glob string) ([]shard, error) {
 		}
 	}
 	return shards, j.withTable(ctx, inputs[0], io.Discard, j.config(), func(scoring *score.Job, _ *table.Reader) error {
+		for _, input := range slices.Sorted(maps.Keys(scoring.Feeds())) {
+			if columns := scoring.Feeds()[input]; j.Feeds[input] == nil && columns[0] != input {
+				fmt.Fprintf(os.Stderr, "weft-beam: input %q takes %q\n", input, columns)
+			}
+		}
 		j.Feeds = scoring.Feeds()
 		return nil
 	})
@@ -108,6 +112,22 @@ func list(ctx context.Context, glob string) (paths []string, err error) {
 		return err
 	})
 	slices.Sort(paths)
+	return paths, err
+}
+
+// tablesIn leaves out the markers and the empty parts that Spark and Hadoop leave beside their tables.
+func tablesIn(ctx context.Context, glob string) ([]string, error) {
+	paths, err := list(ctx, glob)
+	if err != nil {
+		return nil, err
+	}
+	err = withFiles(ctx, glob, func(files filesystem.Interface) error {
+		paths = slices.DeleteFunc(paths, func(name string) bool {
+			size, unknown := files.Size(ctx, name)
+			return strings.IndexAny(path.Base(name), "._") == 0 || size == 0 && unknown == nil
+		})
+		return nil
+	})
 	return paths, err
 }
 

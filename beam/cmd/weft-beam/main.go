@@ -26,6 +26,7 @@ func main() {
 	flag.StringVar(&j.Model.Path, "model", "",
 		"the `MODEL`: an .onnx file, a folder in Hugging Face's layout, or hf:ORG/NAME")
 	flag.StringVar(&j.Model.Variant, "variant", "", "use the model's file of this `NAME`: q4 is onnx/model_q4.onnx")
+	flag.IntVar(&j.Model.MaxLength, "max-length", 0, "cut each text to `N` tokens (default: the model's limit)")
 	input := flag.String("input", "", "the tables, as a `GLOB` in quotes: .csv, .tsv, .jsonl or .parquet")
 	flag.StringVar(&j.Output, "output", "", "write the shards into this `FOLDER`")
 	flag.StringVar(&j.Rejects, "rejects", "", "write bad rows into this `FOLDER`, and go on")
@@ -67,7 +68,7 @@ func run(ctx context.Context, j job, input string) error {
 	beam.ParDo0(s.Scope("Publish"), &publishFn{j}, beam.GroupByKey(s, beam.AddFixedKey(s, written)))
 	result, err := beamx.RunWithMetrics(ctx, p)
 	if err != nil {
-		return errors.Join(err, j.removeDrafts(context.WithoutCancel(ctx)))
+		return errors.Join(lastCause(ctx, err), j.removeDrafts(context.WithoutCancel(ctx)))
 	}
 	if result != nil {
 		counts := map[string]int64{}
@@ -82,4 +83,13 @@ func run(ctx context.Context, j job, input string) error {
 		}
 	}
 	return nil
+}
+
+// lastCause drops the plan that Beam puts before a cause, and that its log has already.
+func lastCause(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	text := strings.TrimSpace(err.Error())
+	return errors.New(strings.TrimSpace(text[strings.LastIndexByte(text, '\n')+1:]))
 }

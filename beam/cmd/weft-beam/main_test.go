@@ -72,6 +72,7 @@ func inFolder(t *testing.T) (formats []table.Format) {
 	must(0, onnx.Save("model.onnx", g))
 	must(0, os.Mkdir("in", 0o700))
 	must(0, os.WriteFile("in/_SUCCESS", nil, 0o600))
+	must(0, os.WriteFile("in/empty.csv", nil, 0o600))
 	formats = []table.Format{table.CSV, table.Parquet, table.JSONLines, table.TSV, table.CSV}
 	for i, f := range formats {
 		ids := weft.Arange(0, rowsInFile, 1)
@@ -121,7 +122,7 @@ func TestEachInputGivesAShardOnPrismInThisProcessOrInAnother(t *testing.T) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	for folder, flags := range map[string][]string{
-		"here": nil, "there": {"--runner=universal", "--endpoint=" + address, "--environment_type=LOOPBACK"},
+		"he[r]e": nil, "there": {"--runner=universal", "--endpoint=" + address, "--environment_type=LOOPBACK"},
 	} {
 		out, ok := command(t, append(flags, "--input", "in/*", "--output", folder)...)
 		if !ok || !strings.Contains(out, "scored rows: 15000, rejected rows: 0") {
@@ -129,7 +130,7 @@ func TestEachInputGivesAShardOnPrismInThisProcessOrInAnother(t *testing.T) {
 		}
 		checkShards(t, folder, formats)
 	}
-	out, ok := command(t, "--input", "in/0.csv", "--output", "here")
+	out, ok := command(t, "--input", "in/0.csv", "--output", "he[r]e")
 	if ok || !strings.Contains(out, "has shards already") {
 		t.Error(out)
 	}

@@ -93,8 +93,9 @@ type publishFn struct{ Job job }
 func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*draft) bool) error {
 	for d := new(draft); next(d); {
 		err := withFiles(ctx, d.Final, func(files filesystem.Interface) error {
-			if _, missing := files.Size(ctx, d.Final); missing == nil {
-				return nil
+			if _, gone := files.Size(ctx, d.Path); gone != nil {
+				_, err := files.Size(ctx, d.Final)
+				return err
 			}
 			return filesystem.Rename(ctx, files, d.Path, d.Final)
 		})
@@ -108,7 +109,7 @@ func (f *publishFn) ProcessElement(ctx context.Context, _ int, next func(*draft)
 func (j *job) removeDrafts(ctx context.Context) (err error) {
 	for _, folder := range j.folders() {
 		err = errors.Join(err, withFiles(ctx, folder, func(files filesystem.Interface) error {
-			drafts, err := files.List(ctx, j.draftPrefix(folder)+"*")
+			drafts, err := files.List(ctx, worker.Literal(j.draftPrefix(folder))+"*")
 			if remover, ok := files.(filesystem.Remover); ok {
 				for _, path := range drafts {
 					err = errors.Join(err, remover.Remove(ctx, path))

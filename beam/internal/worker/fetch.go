@@ -15,6 +15,11 @@ import (
 // IsRemote reports whether a path is in one of Beam's file systems other than the disk.
 func IsRemote(path string) bool { return strings.Contains(path, "://") }
 
+// Literal returns the pattern that matches only a path.
+func Literal(path string) string {
+	return strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]").Replace(path)
+}
+
 // fetchModel copies a file with its external data, or a folder, into a local folder, and returns its new path.
 func fetchModel(ctx context.Context, path, into string) (string, error) {
 	files, err := filesystem.New(ctx, path)
@@ -26,11 +31,11 @@ func fetchModel(ctx context.Context, path, into string) (string, error) {
 	if strings.HasSuffix(strings.ToLower(path), ".onnx") {
 		folder = path[:strings.LastIndex(path, "/")+1]
 		model = path[len(folder):]
-		patterns = []string{model + "*"}
+		patterns = []string{Literal(model) + "*"}
 	}
 	fetched := map[string]bool{}
 	for _, pattern := range patterns {
-		found, err := files.List(ctx, folder+pattern)
+		found, err := files.List(ctx, Literal(folder)+pattern)
 		if err != nil {
 			return "", err
 		}

@@ -27,7 +27,10 @@ var (
 )
 
 // Spec says which model is meant.
-type Spec struct{ Path, Variant, Device string }
+type Spec struct {
+	Path, Variant, Device string
+	MaxLength             int
+}
 
 // loaded has the models of the jobs that this process has worked on, which for a worker is one job.
 var loaded = struct {
@@ -67,7 +70,8 @@ func (s Spec) open(ctx context.Context) (*score.Model, error) {
 			return nil, fmt.Errorf("%s: %w", s.Path, err)
 		}
 	}
-	opened, err := pipeline.Open(ctx, path, pipeline.Hub(hub.Variant(s.Variant)), pipeline.Compile(weft.On(device)))
+	opened, err := pipeline.Open(ctx, path,
+		pipeline.Hub(hub.Variant(s.Variant)), pipeline.Compile(weft.On(device)), pipeline.MaxLength(s.MaxLength))
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,10 @@ type expectation struct {
 
 // findLayout skips any titles and tells whether the row below is a header.
 func findLayout(content []byte, usual rune, want expectation) (layout, error) {
-	s := takeSample(content, usual)
+	return takeSample(content, usual).layout(content, want)
+}
+
+func (s sample) layout(content []byte, want expectation) (layout, error) {
 	l := layout{content: content, separator: s.separator}
 	if len(s.rows) == 0 {
 		for _, err := range rows(content, s.separator) {

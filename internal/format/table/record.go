@@ -34,13 +34,14 @@ func (r Record) row() row { return row{cells: r.Cells, line: r.Line} }
 type records struct {
 	text    io.Reader
 	csv     *csv.Reader
+	width   int
 	pending []byte // What has been read from the text, and belongs to no record yet.
 	line    int    // That of the first pending byte.
 }
 
-func newRecords(text io.Reader, separator rune) *records {
-	r := &records{text: text, line: 1}
-	r.csv = newReader(r, separator)
+func newRecords(text io.Reader, l layout) *records {
+	r := &records{text: text, width: l.width, line: 1}
+	r.csv = newReader(r, l.separator)
 	return r
 }
 
@@ -62,6 +63,17 @@ func (r *records) next() (Record, error) {
 	raw := bytes.TrimLeft(taken, "\r\n")
 	blanks := bytes.Count(taken[:len(taken)-len(raw)], []byte("\n"))
 	record := Record{Line: r.line + blanks, Raw: bytes.TrimRight(raw, "\r\n"), blanks: blanks}
+	if first, spans := r.spansRows(record.Raw); spans && err == nil {
+		return record, fault.New(fault.Format, "line %d: a quote that closes on a later line may join several rows: "+
+			"quote that cell, and write its own quotes twice", record.Line)
+	} else if spans {
+		// The quote is text, so all that follows its line is read again.
+		r.text = io.MultiReader(bytes.NewReader(r.pending[len(taken)-len(raw)+len(first):]), r.text)
+		r.csv, r.pending, r.line = newReader(r, '\t'), nil, record.Line+1
+		record.Raw = bytes.TrimRight(first, "\r\n")
+		record.Cells, record.Err = r.resplit(record.Raw, nil)
+		return record, nil
+	}
 	r.pending, r.line = r.pending[len(taken):], record.Line+bytes.Count(raw, []byte("\n"))
 	if err == nil {
 		record.Cells = slices.Clone(cells)
@@ -82,6 +94,17 @@ func (r *records) next() (Record, error) {
 	}
 	record.Cells, record.Err = r.resplit(record.Raw, misquoted)
 	return record, nil
+}
+
+// spansRows reports whether the first two lines of a record would each be a row of a TSV that quotes nothing.
+func (r *records) spansRows(raw []byte) (first []byte, spans bool) {
+	end := bytes.IndexByte(raw, '\n')
+	if end < 0 || r.csv.Comma != '\t' || r.width == 1 {
+		return nil, false
+	}
+	second, _, _ := bytes.Cut(raw[end+1:], []byte("\n"))
+	tab := []byte("\t")
+	return raw[:end+1], bytes.Count(raw[:end], tab) == r.width-1 && bytes.Count(second, tab) == r.width-1
 }
 
 // isQuoted reports whether a cell of the latest record starts with a quote.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/weft/weft/internal/base/array"
@@ -24,9 +25,9 @@ type Stream struct {
 	doubtful []kinds // For each column.
 	records  *records
 	started  bool
-	// ahead is a row that has been read to judge those before it, of which the blank ones start on the line blank.
-	ahead *Record
-	blank int
+	// ahead is a row that has been read to judge those before it, of which the blank ones have these lines.
+	ahead  *Record
+	blanks []int
 }
 
 // Stream finds the header. A row that has one of the expected headings is that, whatever else it holds.
@@ -38,19 +39,12 @@ func (d Dialect) Stream(r io.Reader, expected []string) (*Stream, error) {
 	if bytes.IndexByte(head, 0) >= 0 {
 		return nil, errZeroBytes
 	}
-	want, top := expectation{named: true}, takeSample(head, rune(d))
-	for _, r := range top.rows {
-		if i := slices.IndexFunc(expected, r.names); i >= 0 && len(r.cells) == top.cells {
-			want.key = expected[i]
-			break
-		}
-	}
-	l, err := findLayout(head, rune(d), want)
+	l, err := d.streamLayout(head, expected)
 	if err != nil {
 		return nil, err
 	}
 	l.content = nil
-	s := &Stream{layout: l, records: newRecords(text, l.separator)}
+	s := &Stream{layout: l, records: newRecords(text, l)}
 	if s.Names, err = l.names(); err != nil {
 		return nil, err
 	}
@@ -58,10 +52,50 @@ func (d Dialect) Stream(r io.Reader, expected []string) (*Stream, error) {
 	return s, nil
 }
 
+func (d Dialect) streamLayout(head []byte, expected []string) (layout, error) {
+	s, usual := takeSample(head, rune(d)), sampleWith(head, rune(d))
+	want := s.expecting(expected)
+	l, err := s.layout(head, want)
+	if s.separator != usual.separator && usual.cells == 1 && want.key == "" && len(s.rows[0].cells) == 1 {
+		// A heading over texts that hold another separator looks like a title over a table.
+		own := usual.expecting(expected)
+		if own.key != "" || l.top == s.rows[0].line+1 && (l.headings == nil || kindsOf(s.rows)&numbers == 0) {
+			return usual.layout(head, own)
+		}
+	}
+	if err != nil || l.headings != nil {
+		return l, err
+	}
+	// pandas heads the columns of an array with their positions.
+	top := slices.IndexFunc(s.rows, func(r row) bool { return r.line == l.top })
+	for i, cell := range s.rows[top].cells {
+		if cell != strconv.Itoa(i) {
+			return l, nil
+		}
+	}
+	switch floats := kindsOf(s.rows[top+1:])&(points|commas) != 0; {
+	case floats && l.width > 2:
+		l.headings = s.rows[top].cells
+	case floats || l.width > 1:
+		err = fault.New(fault.Format,
+			"line %d counts from 0, so it may be a header or a row: give the table a header with names", l.top)
+	}
+	return l, err
+}
+
+func (s sample) expecting(headings []string) expectation {
+	for _, r := range s.rows {
+		if i := slices.IndexFunc(headings, r.names); i >= 0 && len(r.cells) == s.cells {
+			return expectation{key: headings[i], named: true}
+		}
+	}
+	return expectation{named: true}
+}
+
 func (s *Stream) surveyHead(head []byte) {
 	const mostCells = 1 << 16
 	seen := survey{layout: s.layout, columns: make([]kinds, s.layout.width)}
-	rows := Stream{layout: s.layout, records: newRecords(bytes.NewReader(head), s.layout.separator)}
+	rows := Stream{layout: s.layout, records: newRecords(bytes.NewReader(head), s.layout)}
 	lead := make([]int, s.layout.width) // Of numbers over texts.
 	for range 1 + mostCells/s.layout.width {
 		r, err := rows.Next()
@@ -93,12 +127,12 @@ func (s *Stream) Next() (Record, error) {
 	if err != nil {
 		return r, err
 	}
-	if s.blank > 0 && s.blank < r.Line {
+	if len(s.blanks) > 0 {
 		s.hold(r)
-		s.blank++
-		return Record{Line: s.blank - 1, Err: errBlank}, nil
+		r, s.blanks = Record{Line: s.blanks[0], Err: errBlank}, s.blanks[1:]
+		return r, nil
 	}
-	s.blank, s.started = 0, true
+	s.started = true
 	if r.Err == nil {
 		r.Err = s.misshapen(r)
 	}
@@ -126,9 +160,12 @@ func (s *Stream) misshapen(r Record) error {
 	}
 }
 
+// Trailing returns how many blank rows have been passed over at the end, once Next has reached that.
+func (s *Stream) Trailing() int { return len(s.blanks) }
+
 func (s *Stream) hold(r Record) { s.ahead = &r }
 
-// filled returns the next row of data that is not blank, and notes where blank ones before it start.
+// filled returns the next row of data that is not blank, and notes the blank ones before it.
 // Those around the table are no rows, and neither is an empty line where a row would have separators.
 func (s *Stream) filled() (Record, error) {
 	if r := s.ahead; r != nil {
@@ -145,10 +182,11 @@ func (s *Stream) filled() (Record, error) {
 		}
 		single := s.layout.width == 1
 		filled := r.Err != nil || r.row().extent() > 0 || single && len(bytes.TrimSpace(r.Raw)) > 0
-		if s.blank == 0 && single && s.started {
-			s.blank = r.Line - r.blanks
-		} else if s.blank == 0 && !filled && len(r.Cells) >= s.layout.width && !single {
-			s.blank = r.Line
+		for line := r.Line - r.blanks; single && s.started && line < r.Line; line++ {
+			s.blanks = append(s.blanks, line)
+		}
+		if !filled && len(r.Cells) >= s.layout.width && (s.started || !single) {
+			s.blanks = append(s.blanks, r.Line)
 		}
 		if filled {
 			return r, nil

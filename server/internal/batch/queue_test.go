@@ -119,7 +119,7 @@ func TestJobsThatFailOnlyTogetherPauseTheBatching(t *testing.T) {
 	}
 	slices.Sort(results)
 	inRig(t, batch.Limits{Workers: 1, Waiting: 99, Jobs: 2, Size: 99}, func(r *rig) {
-		r.send(time.Hour, slices.Concat([]string{"a", "shy", "b"}, slices.Repeat([]string{"c"}, pause), []string{"d", "e"})...)
+		r.send(time.Hour, strings.Fields("a shy b "+strings.Repeat("c ", pause)+"d e")...)
 	}, "a shy+b shy b "+strings.Repeat("c ", pause)+"d+e", strings.Join(results, ", "))
 }
 
