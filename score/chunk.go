@@ -35,10 +35,12 @@ func (c *chunk) score(ctx context.Context) {
 			good = append(good, row)
 		}
 	}
-	if c.failures = map[int]error{}; err == nil && len(good) > 0 {
+	c.failures = map[int]error{}
+	if err == nil && len(good) > 0 {
 		err = c.bisect(ctx, in, good)
 	}
-	if c.err = cmp.Or(ctx.Err(), err); c.err == nil {
+	c.err = cmp.Or(ctx.Err(), err)
+	if c.err == nil {
 		c.findNearMisses(in)
 	}
 }

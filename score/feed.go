@@ -60,7 +60,7 @@ func namesOf(columns []table.Column) []string {
 func (h headings) String() string {
 	names := namesOf(h.columns)
 	if len(names) > 0 && names[0] == "0" && names[len(names)-1] == strconv.Itoa(len(names)-1) {
-		return "the table has no header, so its columns are 0 to " + names[len(names)-1]
+		return "the table has no names, so its columns are 0 to " + names[len(names)-1]
 	}
 	return "the table has " + list(names)
 }
@@ -75,7 +75,10 @@ func list(names []string) string {
 
 // named returns the columns that an input's own names stand for, or nil.
 func (h headings) named(p port) (columns []string, err error) {
-	if column, found := h.find(p.name); found {
+	// A matrix X may well be of the columns x, y and z.
+	column, found := h.find(p.name)
+	isList := slices.ContainsFunc(h.columns, func(c table.Column) bool { return c.Name == column && c.List })
+	if _, fits := p.fit(1); found && (fits || isList) {
 		return []string{column}, nil
 	}
 	// A heading that is repeated has its position after it, and so has this form too.
@@ -107,7 +110,8 @@ func (h headings) match(inputs []port, given map[string][]string, kept []string)
 		if err != nil {
 			return nil, fmt.Errorf("input %q: %w", p.name, err)
 		}
-		if names = append(names, p.name); len(columns) == 0 {
+		names = append(names, p.name)
+		if len(columns) == 0 {
 			unfed, lacking = append(unfed, p), append(lacking, p.name)
 		}
 		feeds[p.name] = columns

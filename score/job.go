@@ -135,7 +135,8 @@ func (j *Job) scoreRows(ctx context.Context, reader *table.Reader, b binding) er
 	go func() {
 		defer close(written)
 		for c := range pending {
-			if <-c.done; ctx.Err() == nil {
+			<-c.done
+			if ctx.Err() == nil {
 				if err := j.write(c); err != nil {
 					stop(err)
 				}

@@ -52,10 +52,12 @@ func New(ctx context.Context, model *pipeline.Model, opts ...weft.CompileOption)
 		if p.dtype == weft.String {
 			p.categories = categoriesOf(listOf(metadata["weft.categories."+input.Name]))
 		}
-		if p.sizes = input.Type.Shape(); p.sizes == nil {
+		p.sizes = input.Type.Shape()
+		if p.sizes == nil {
 			p.sizes = []int{-1, -1}
 		}
-		if p.batched = len(p.sizes) > 0 && (p.sizes[0] < 0 || p.sizes[0] == 1); p.batched {
+		p.batched = len(p.sizes) > 0 && (p.sizes[0] < 0 || p.sizes[0] == 1)
+		if p.batched {
 			p.sizes = p.sizes[1:]
 		}
 		m.inputs = append(m.inputs, p)
@@ -88,7 +90,8 @@ func compileRows(ctx context.Context, g *weft.Graph, opts []weft.CompileOption) 
 			return nil, cmp.Or(located, err)
 		}
 		for name, y := range out {
-			if y = y.To(weft.From(0).Device()); y.Rank() > 1 && y.Shape()[1] == 1 {
+			y = y.To(weft.From(0).Device())
+			if y.Rank() > 1 && y.Shape()[1] == 1 {
 				y = y.Squeeze(1)
 			}
 			out[name] = y

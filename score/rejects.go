@@ -32,7 +32,8 @@ func (r *Rejects) Add(file string, row BadRow) error {
 	cause := fmt.Sprint(row.Err)
 	r.files, r.lines = append(r.files, valid(file)), append(r.lines, int64(row.Line))
 	r.causes, r.texts = append(r.causes, valid(cause)), append(r.texts, valid(row.Text))
-	if r.bytes += len(cause) + len(row.Text); r.bytes < mostHeld {
+	r.bytes += len(cause) + len(row.Text)
+	if r.bytes < mostHeld {
 		return nil
 	}
 	return r.flush()

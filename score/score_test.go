@@ -95,6 +95,7 @@ func TestNumbersFillAMatrixOnlyWhereTheyFit(t *testing.T) {
 		want   string
 	}{
 		{three, keep(), []string{"a,b,c\n1,2,3\n", "c,z,a,b\n6,0,4,5\n"}, "y\n123\n456\n"},
+		{three, keep(), []string{"X,Y,Z\n1,2,3\n"}, "y\n123\n"},
 		{three, keep(), []string{"1,2,3\n4,5,6\n"}, "y\n123\n456\n"},
 		{three, keep("id"), []string{",a,id,note,b,c\n0,1,9,hi,2,3\n"}, "id,y\n9,123\n"},
 		{three, keep("a", "b", "c"), []string{"a,b,c\n1,2,3\n"}, "a,b,c,y\n1,2,3,123\n"},

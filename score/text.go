@@ -75,7 +75,8 @@ func classifying(ctx context.Context, model *pipeline.Model) (*Model, error) {
 		names = append(names, label.Name)
 	}
 	slices.Sort(names)
-	if names = slices.Compact(names); len(names) < max(len(sample[0]), 1) {
+	names = slices.Compact(names)
+	if len(names) < max(len(sample[0]), 1) {
 		return nil, failf(weft.ErrFormat, "the model's labels must each have a name of their own")
 	}
 	outputs := []port{{name: "label"}, {name: "score", labels: names}}
