@@ -58,7 +58,8 @@ func (c *chatContent) UnmarshalJSON(text []byte) error {
 	}
 	texts := make([]string, len(parts))
 	for i, part := range parts {
-		if texts[i] = part.Text; part.Type != "text" {
+		texts[i] = part.Text
+		if part.Type != "text" {
 			return badRequest("a part of a message has the type %.40q, and only text is supported", part.Type)
 		}
 	}
@@ -106,7 +107,8 @@ func (r *chatRequest) conversation() ([]pipeline.Message, error) {
 		if !slices.Contains([]string{"system", "user", "assistant"}, chat[i].Role) || len(m.ToolCalls) > 0 {
 			return nil, badRequest("message %d must be a text whose role is system, developer, user or assistant", i)
 		}
-		if size += len(m.Content); size > maxTextBytes {
+		size += len(m.Content)
+		if size > maxTextBytes {
 			return nil, failf(http.StatusRequestEntityTooLarge, "the messages are longer than %d bytes", maxTextBytes)
 		}
 	}

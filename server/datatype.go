@@ -157,7 +157,8 @@ func singles() *datatype {
 	d.fromJSON = func(s *scanner, shape []int, count int) (*weft.Tensor, error) {
 		return scanElements(s, shape, count, func() float32 {
 			x, n := parseDecimal(s.text[s.at:])
-			if s.at += n; n == 0 {
+			s.at += n
+			if n == 0 {
 				return scan(s, parseFloat[float32], "of the datatype FP32")
 			}
 			return x

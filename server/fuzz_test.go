@@ -1,11 +1,7 @@
 package server_test
 
 import (
-	"bytes"
-	"encoding/binary"
 	"encoding/json"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,16 +43,10 @@ func FuzzGRPC(f *testing.F) {
 	f.Add([]byte("\n\x04FP32*\x14\n\x01x\x12\x04FP32\x18\x01\x18\x01*\x055abcd2\x03\n\x01y"))
 	f.Add([]byte("\n\x05BYTES*\x0e\n\x01x\x12\x05BYTES\x1a\x02\x01\x01:\x05\x01\x00\x00\x00a"))
 	f.Fuzz(func(t *testing.T, message []byte) {
-		frame := append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message))), message...)
-		in := httptest.NewRequest(http.MethodPost, "/inference.GRPCInferenceService/ModelInfer", bytes.NewReader(frame))
-		in.Header.Set("Content-Type", "application/grpc")
-		out := httptest.NewRecorder()
-		r.ServeHTTP(out, in)
+		status, answer := r.callInfer(t.Context(), framed(0, string(message)))
 		const ok, invalid, late, notFound, tooLarge = "0", "3", "4", "5", "8"
-		result := out.Result()
-		status := result.Trailer.Get("Grpc-Status") + result.Header.Get("Grpc-Status")
 		if !slices.Contains([]string{ok, invalid, late, notFound, tooLarge}, status) {
-			t.Error(result.Header, result.Trailer)
+			t.Error(status, answer)
 		}
 	})
 }

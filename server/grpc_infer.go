@@ -111,7 +111,8 @@ func (d *grpcDecoder) input(encoded []byte) (in input, hasContents bool) {
 			in.datatype = string(f.content)
 		case 3:
 			for size := range d.words(f, protowire.VarintType) {
-				if in.shape = append(in.shape, sizeOf(int64(size))); len(in.shape) > maxRank {
+				in.shape = append(in.shape, sizeOf(int64(size)))
+				if len(in.shape) > maxRank {
 					d.fail(errRank)
 				}
 			}
@@ -146,12 +147,14 @@ func (d *grpcDecoder) elements(contents []byte, t *datatype, count int) (*weft.T
 		case int(f.number) != t.contents:
 			d.fail(badRequest("the contents are in another field than that of %s", t.name))
 		case t.dtype == weft.String:
-			if found++; found <= count {
+			found++
+			if found <= count {
 				texts = append(texts, string(f.content))
 			}
 		default:
 			for word := range d.words(f, kind) {
-				if found++; found <= count {
+				found++
+				if found <= count {
 					words = append(words, word)
 				}
 			}

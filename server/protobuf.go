@@ -57,13 +57,17 @@ func (r *wireReader) fields(m []byte) iter.Seq[field] {
 		for len(m) > 0 && r.err == nil {
 			var f field
 			var n int
-			if f.number, f.kind, n = protowire.ConsumeTag(m); n >= 0 {
+			f.number, f.kind, n = protowire.ConsumeTag(m)
+			if n >= 0 {
 				m = m[n:]
 				n = f.consume(m)
 			}
 			if n < 0 {
 				r.fail(errWire)
-			} else if m = m[n:]; !yield(f) {
+				return
+			}
+			m = m[n:]
+			if !yield(f) {
 				return
 			}
 		}
@@ -103,7 +107,10 @@ func (r *wireReader) words(f field, kind protowire.Type) iter.Seq[uint64] {
 			n := item.consume(packed)
 			if n < 0 {
 				r.fail(errWire)
-			} else if packed = packed[n:]; !yield(item.word) {
+				return
+			}
+			packed = packed[n:]
+			if !yield(item.word) {
 				return
 			}
 		}

@@ -181,7 +181,8 @@ func (d *restDecoder) skipData() {
 
 func (d *restDecoder) shape() (sizes []int) {
 	d.list(func() {
-		if sizes = append(sizes, sizeOf(d.integer())); len(sizes) > maxRank {
+		sizes = append(sizes, sizeOf(d.integer()))
+		if len(sizes) > maxRank {
 			d.err = cmp.Or(d.err, error(errRank))
 		}
 	})

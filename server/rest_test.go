@@ -1,7 +1,6 @@
 package server_test
 
 import (
-	"compress/gzip"
 	"fmt"
 	"strconv"
 	"strings"
@@ -109,13 +108,6 @@ func TestABadRequestIsToldItsFault(t *testing.T) {
 
 func TestABodyIsLimitedBeforeAndAfterItIsDecompressed(t *testing.T) {
 	r := newRig(t, server.Config{MaxBody: 1000}).withToys()
-	zipped := func(text string) string {
-		var packed strings.Builder
-		w := gzip.NewWriter(&packed)
-		must(w.Write([]byte(text)))
-		must(0, w.Close())
-		return packed.String()
-	}
 	good := input("INT8", "[1, 1]", "[1]")
 	long := good + strings.Repeat(" ", 1000)
 	r.gives(inferOn("INT8"), zipped(good), 200, `"data":[1]`, "Content-Encoding", "gzip")

@@ -66,7 +66,8 @@ func (s *scanner) items(open, shut byte, item func()) {
 	if s.expect(open); s.take(shut) {
 		return
 	}
-	if s.depth++; s.depth > maxDepth {
+	s.depth++
+	if s.depth > maxDepth {
 		s.fail("the JSON is nested deeper than %d levels", maxDepth)
 	}
 	for more := s.err == nil; more; more = s.take(',') {
@@ -103,7 +104,8 @@ func (s *scanner) word() []byte {
 				n++
 			}
 		}
-		if n++; n > len(text) {
+		n++
+		if n > len(text) {
 			s.fail("a string is not closed")
 		}
 	} else {

@@ -43,10 +43,11 @@ func main() {
 	connect := dialer(fmt.Sprint("127.0.0.1:", *port), w)
 	alone, send := make([][]byte, len(w.Bodies)), connect()
 	for i := range alone {
-		var status int
-		if status, alone[i] = send(i); status != http.StatusOK {
-			log.Fatalf("status %d: %s", status, alone[i])
+		status, answer := send(i)
+		if status != http.StatusOK {
+			log.Fatalf("status %d: %s", status, answer)
 		}
+		alone[i] = answer
 	}
 	var period time.Duration
 	if *rate > 0 {

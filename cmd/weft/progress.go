@@ -62,7 +62,8 @@ func newRowBar(toFile bool) *rowBar {
 }
 
 func (b *rowBar) add(rows int, share float64) {
-	if b.rows += int64(rows); b.bar != nil {
+	b.rows += int64(rows)
+	if b.bar != nil {
 		b.bar.Describe(fmt.Sprint(b.rows, " rows"))
 		_ = b.bar.Set(min(int(share*rowBarSteps), rowBarSteps-1)) // The job does not depend on the bar.
 	}

@@ -169,7 +169,8 @@ func (q *Queue[In, Out]) take() (ctx context.Context, jobs []*job[In, Out]) {
 	ctx, cancel := context.WithCancel(context.Background()) //nolint:govet // It has no parent to leak into.
 	present := len(jobs)
 	leave := func() {
-		if present--; present == 0 {
+		present--
+		if present == 0 {
 			cancel()
 		}
 	}
