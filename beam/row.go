@@ -10,7 +10,8 @@ import (
 )
 
 // Row is the inputs or the outputs of a model for one example, by name and without the axis of a batch.
-// A model of texts takes one string, named "text". Like any element, a row must not be changed once it is emitted.
+// A model of texts takes one string, named "text", and a cross-encoder takes "query" too.
+// Like any element, a row must not be changed once it is emitted.
 type Row map[string]*weft.Tensor
 
 // Failure is a row that the model has refused, with the reason.

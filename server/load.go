@@ -14,8 +14,11 @@ import (
 	"github.com/weft/weft/pipeline"
 )
 
-// Add serves a model under its name, as version 1. It replaces one of that name that has been added, and
-// returns when it has been warmed up. A graph of your own needs only the fields Name and Graph.
+// Add serves a model under its name, as version 1. It returns when the model has been warmed up.
+// A graph of your own needs only the fields Name and Graph.
+//
+// It replaces one of that name that has been added, and fails if the old one can embed, rerank, chat or
+// run on zeros and the new one cannot.
 func (s *Server) Add(ctx context.Context, opened *pipeline.Model) error {
 	if opened == nil {
 		return fmt.Errorf("%w: the model is nil", weft.ErrArgument)
