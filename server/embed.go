@@ -23,7 +23,11 @@ type embedded struct {
 // embedAll embeds the texts of some requests in one call.
 func (m *model) embedAll(ctx context.Context, requests [][]string) ([]embedded, error) {
 	var counts []int
-	vectors, err := embedTexts(ctx, m.Embedder, slices.Concat(requests...), pipeline.CountTokens(&counts))
+	y, err := m.Embedder.Embed(ctx, slices.Concat(requests...), pipeline.CountTokens(&counts))
+	if err != nil {
+		return nil, err
+	}
+	vectors, err := weft.ToNested[[][]float32](y)
 	if err != nil {
 		return nil, err
 	}
@@ -38,16 +42,7 @@ func (m *model) embedAll(ctx context.Context, requests [][]string) ([]embedded, 
 	return results, nil
 }
 
-func embedTexts(ctx context.Context, e *pipeline.Embedder, texts []string,
-	opts ...pipeline.EmbedOption) ([][]float32, error) {
-	y, err := e.Embed(ctx, texts, opts...)
-	if err != nil {
-		return nil, err
-	}
-	return weft.ToNested[[][]float32](y)
-}
-
-// sampleTexts are of two lengths, and twice of one, so that a model meets both padding and company.
+// sampleTexts differ in length but for one pair, so that a model meets both padding and company.
 var sampleTexts = []string{"a b c", "Rates fell again in 2020, and nobody knew why!", "d e f", "g"}
 
 // embedsApart reports whether a text's vector is the same, but for rounding, beside other texts.
@@ -117,8 +112,9 @@ func shortened(vector []float32, width int) []float32 {
 			start = whole
 		}
 	}
+	scale := math.Sqrt(whole / start)
 	for i := 0; i < width && start > 0; i++ {
-		vector[i] = float32(float64(vector[i]) * math.Sqrt(whole/start))
+		vector[i] = float32(float64(vector[i]) * scale)
 	}
 	return vector[:width]
 }

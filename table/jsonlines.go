@@ -226,13 +226,25 @@ func (c *jsonCells) appendJSON(dst []byte, row int) ([]byte, error) {
 	}
 }
 
+// common returns the one kind that holds the values of all.
+func (k jsonKinds) common() jsonKinds {
+	switch k {
+	case jsonBool, jsonInteger:
+		return k
+	case jsonFloat, jsonFloat | jsonInteger:
+		return jsonFloat
+	default:
+		return jsonText
+	}
+}
+
 func (c *jsonCells) node() parquet.Node {
-	switch c.kinds {
+	switch c.kinds.common() {
 	case jsonBool:
 		return parquet.Optional(parquet.Leaf(parquet.BooleanType))
 	case jsonInteger:
 		return parquet.Optional(parquet.Int(64))
-	case jsonFloat, jsonFloat | jsonInteger:
+	case jsonFloat:
 		return parquet.Optional(parquet.Leaf(parquet.DoubleType))
 	default:
 		return parquet.Optional(parquet.String())
@@ -242,23 +254,23 @@ func (c *jsonCells) node() parquet.Node {
 func (c *jsonCells) appendValues(leaves [][]parquet.Value, row int) error {
 	value := c.at(row)
 	var v parquet.Value
-	switch kind, numbers := kindOfJSON(value), jsonInteger|jsonFloat; {
+	switch kind, column := kindOfJSON(value), c.kinds.common(); {
 	case kind == 0:
 		leaves[0] = append(leaves[0], parquet.NullValue())
 		return nil
-	case c.kinds == jsonBool && kind == jsonBool:
-		v = parquet.BooleanValue(value[0] == 't')
-	case c.kinds == jsonInteger && kind == jsonInteger:
-		n, _ := strconv.ParseInt(string(value), 10, 64) // Its kind says that it fits.
-		v = parquet.Int64Value(n)
-	case c.kinds|jsonInteger == numbers && kind&numbers != 0:
-		f, _ := strconv.ParseFloat(string(value), 64) // What is too large becomes infinite.
-		v = parquet.DoubleValue(f)
-	case c.node().Type().Kind() == parquet.ByteArray:
-		v = parquet.ByteArrayValue([]byte(jsonTextOf(value)))
-	default:
+	case (column | kind).common() != column:
 		return fault.New(fault.DType, "%s is not of the type that the first rows have, and Parquet has one for all",
 			format.Quote(string(value)))
+	case column == jsonBool:
+		v = parquet.BooleanValue(value[0] == 't')
+	case column == jsonInteger:
+		n, _ := strconv.ParseInt(string(value), 10, 64) // Its kind says that it fits.
+		v = parquet.Int64Value(n)
+	case column == jsonFloat:
+		f, _ := strconv.ParseFloat(string(value), 64) // What is too large becomes infinite.
+		v = parquet.DoubleValue(f)
+	default:
+		v = parquet.ByteArrayValue([]byte(jsonTextOf(value)))
 	}
 	leaves[0] = append(leaves[0], present(v))
 	return nil

@@ -13,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"github.com/weft/weft/internal/format"
 	"github.com/weft/weft/pipeline"
@@ -131,7 +130,7 @@ type generated struct {
 // writeGenerated prints each piece as it comes, unless the flags ask for a file or for JSON.
 func (s *shared) writeGenerated(pieces iter.Seq2[string, error], report *pipeline.Report) error {
 	asJSON := s.reportsJSON()
-	streaming, onTerminal := !asJSON && !s.toFile(), term.IsTerminal(int(os.Stdout.Fd()))
+	streaming, onTerminal := !asJSON && !s.toFile(), isTerminal(os.Stdout)
 	var text strings.Builder
 	for piece, err := range pieces {
 		if err != nil {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/onnx/cases"
@@ -66,7 +65,7 @@ A case passes, is wrong, or is refused. The exit status is 1 unless all pass.`,
 		}
 		bar := progressbar.NewOptions(len(r.Cases),
 			progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(),
-			progressbar.OptionClearOnFinish(), progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))))
+			progressbar.OptionClearOnFinish(), progressbar.OptionSetVisibility(isTerminal(os.Stderr)))
 		for i, c := range r.Cases {
 			bar.Describe(printable(filepath.Base(c.Folder)))
 			r.record(i, verify(ctx, c.Folder, through, s))

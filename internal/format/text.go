@@ -36,11 +36,11 @@ const headSize = 4 << 20
 // are valid until text is read. Lines that end in a carriage return alone get a line feed in its place.
 func StreamText(r io.Reader) (text *bufio.Reader, head []byte, err error) {
 	text = bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), headSize)
-	if head, err = text.Peek(headSize); bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0 {
-		if err == nil || errors.Is(err, io.EOF) {
-			text = bufio.NewReaderSize(returnsAsFeeds{text}, headSize)
-			head, err = text.Peek(headSize)
-		}
+	head, err = text.Peek(headSize)
+	onlyReturns := bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head, '\r') >= 0
+	if onlyReturns && (err == nil || errors.Is(err, io.EOF)) {
+		text = bufio.NewReaderSize(returnsAsFeeds{text}, headSize)
+		head, err = text.Peek(headSize)
 	}
 	switch {
 	case errors.Is(err, io.EOF):

@@ -167,8 +167,11 @@ func Iota(like *Value, n int) *Value {
 	return FromArray(a)
 }
 
-// Leading returns a value whose trace an op on all the values would join.
+// Leading returns a value whose trace an op on all the values would join. Of no values, that is a constant.
 func Leading(values []*Value) *Value {
+	if len(values) == 0 {
+		return From(0)
+	}
 	t, _ := join(values) // The op reports any error.
 	return values[max(0, slices.IndexFunc(values, func(v *Value) bool { return v.trace == t }))]
 }

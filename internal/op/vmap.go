@@ -153,8 +153,7 @@ func (b batch) call(g *graph.Graph, in []*value, mappedInputs []bool) ([]*value,
 
 // replay returns the outputs of a graph, each of which is mapped only if its slot is.
 func (b batch) replay(g *graph.Graph, in []*value, mapped []bool) ([]*value, error) {
-	// A branch may have no operand, and then computes on constants.
-	slots, like := g.Start(in), graph.Leading(append(slices.Clip(in), graph.From(0)))
+	slots, like := g.Start(in), graph.Leading(in)
 	if like.Staged() {
 		g.DeferConstants(slots)
 	} else {

@@ -64,11 +64,7 @@ func (j *job) plan(ctx context.Context, glob string) ([]shard, error) {
 		shards[i] = shard{anchored(input), fmt.Sprintf("part-%05d-of-%05d.%s", i, len(inputs), f)}
 	}
 	for _, folder := range j.folders() {
-		old, err := list(ctx, worker.Literal(folder)+"part-*")
-		if len(old) > 0 {
-			err = fmt.Errorf("%s has shards already, which would mix with the new: use an empty folder", folder)
-		}
-		if err != nil {
+		if err := checkNoShards(ctx, folder); err != nil {
 			return nil, err
 		}
 	}
@@ -97,6 +93,35 @@ func (j *job) folders() []string {
 
 func (j *job) config() score.Config { return score.Config{Keep: j.Keep, Feeds: j.Feeds} }
 
+// tablesIn leaves out the markers and the empty parts that Spark and Hadoop leave beside their tables.
+func tablesIn(ctx context.Context, glob string) (paths []string, err error) {
+	err = withFiles(ctx, glob, func(files filesystem.Interface) error {
+		if paths, err = files.List(ctx, glob); err != nil {
+			return err
+		}
+		paths = slices.DeleteFunc(paths, func(name string) bool {
+			if strings.IndexAny(path.Base(name), "._") == 0 {
+				return true
+			}
+			size, unknown := files.Size(ctx, name)
+			return size == 0 && unknown == nil
+		})
+		return nil
+	})
+	slices.Sort(paths)
+	return paths, err
+}
+
+func checkNoShards(ctx context.Context, folder string) error {
+	return withFiles(ctx, folder, func(files filesystem.Interface) error {
+		old, err := files.List(ctx, worker.Literal(folder)+"part-*")
+		if len(old) > 0 {
+			return fmt.Errorf("%s has shards already, which would mix with the new: use an empty folder", folder)
+		}
+		return err
+	})
+}
+
 func withFiles(ctx context.Context, path string, use func(filesystem.Interface) error) error {
 	files, err := filesystem.New(ctx, path)
 	if err != nil {
@@ -104,31 +129,6 @@ func withFiles(ctx context.Context, path string, use func(filesystem.Interface) 
 	}
 	defer files.Close()
 	return use(files)
-}
-
-func list(ctx context.Context, glob string) (paths []string, err error) {
-	err = withFiles(ctx, glob, func(files filesystem.Interface) error {
-		paths, err = files.List(ctx, glob)
-		return err
-	})
-	slices.Sort(paths)
-	return paths, err
-}
-
-// tablesIn leaves out the markers and the empty parts that Spark and Hadoop leave beside their tables.
-func tablesIn(ctx context.Context, glob string) ([]string, error) {
-	paths, err := list(ctx, glob)
-	if err != nil {
-		return nil, err
-	}
-	err = withFiles(ctx, glob, func(files filesystem.Interface) error {
-		paths = slices.DeleteFunc(paths, func(name string) bool {
-			size, unknown := files.Size(ctx, name)
-			return strings.IndexAny(path.Base(name), "._") == 0 || size == 0 && unknown == nil
-		})
-		return nil
-	})
-	return paths, err
 }
 
 // withTable opens an input for a job that writes to w in the input's format.
